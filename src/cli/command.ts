@@ -1,0 +1,52 @@
+import type { Command } from 'commander';
+import type { Settings } from '../config/settings.js';
+import type { Logger } from '../log/logger.js';
+import type { Outcome, Progress } from '../model/outcome.js';
+
+export const EXIT = { done: 0, failed: 1, usage: 2, changes: 3 } as const;
+
+export type OutputFormat = 'text' | 'json' | 'markdown';
+
+/** What every command gets: the global flags and the ways out. */
+export interface Cli {
+  /** The command's name. */
+  command: string;
+  dryRun: boolean;
+  output: OutputFormat;
+  /** Empty: all. */
+  clusters: string[];
+  colour: boolean;
+  log: Logger;
+  /** Aborted by the first SIGINT or SIGTERM. */
+  signal: AbortSignal;
+  /** The path of config.toml, from the flag, the environment or the default. */
+  configFile: string;
+  settings(): Promise<Settings>;
+  /** To stdout, as it is, with a final newline. */
+  print(text: string): void;
+  /** A line for people on stderr; redacted and made printable. */
+  note(text: string): void;
+  /** Shown only on a terminal. */
+  progress(progress: Progress): void;
+  /** Prints in the chosen format, and gives the exit status. */
+  report(outcome: Outcome, options?: { exitCode?: boolean }): Promise<number>;
+}
+
+/** A command's file default-exports one of these. */
+export interface CommandSpec {
+  /** Adds arguments and flags. */
+  define(command: Command): void;
+  /** Whole command lines, for `--help`. */
+  examples: string[];
+  /** Gives the exit status. A thrown TrueupError is printed in the chosen format. */
+  run(cli: Cli, command: Command): Promise<number>;
+}
+
+/** What `trueup --help` knows without loading the command. */
+export interface CommandEntry {
+  name: string;
+  summary: string;
+  /** It runs until stopped, so it logs at info by default. */
+  service?: boolean;
+  load(): Promise<{ default: CommandSpec }>;
+}

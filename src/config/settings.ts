@@ -1,0 +1,65 @@
+import type { Policy } from '../model/app.js';
+import type { StringMap } from '../model/resource.js';
+
+// Paths on disk are absolute here, and defaults are filled in.
+
+export interface SourceSettings {
+  name: string;
+  url: string;
+  ref?: string;
+  tokenFile?: string;
+  sshKeyFile?: string;
+  knownHostsFile?: string;
+  allowedSignersFile?: string;
+}
+
+export interface ClusterSettings {
+  name: string;
+  kubeconfig?: string;
+  context?: string;
+  /** In place of a kubeconfig, for a cluster that an app-interface tree describes. */
+  direct?: { server: string; token: string; adminToken?: string; ca?: string; insecureSkipTlsVerify?: boolean };
+  stateNamespace: string;
+  /** The server's own setting, which no request reveals. */
+  nodePortRange: [number, number];
+  vars: StringMap;
+}
+
+/** Strings may still hold `${var}`. */
+export interface AppSettings {
+  name: string;
+  source: string;
+  /** Its clusters in rollout order; one stage when it has no `stages`. */
+  stages: string[][];
+  path: string;
+  namespace?: string;
+  ref?: string;
+  schedule?: string;
+  dependsOn: string[];
+  include: string[];
+  exclude: string[];
+  substitute: boolean;
+  sopsKeyFile?: string;
+  helm?: { release?: string; values: string[] };
+  policy: Policy;
+}
+
+export interface AppSetSettings {
+  name: string;
+  glob: string;
+  /** Delete the objects of an app whose folder went. */
+  pruneVanished: boolean;
+  /** Its `name` is the pattern for app names. An empty `path` means the matching folder. */
+  app: AppSettings;
+}
+
+export interface Settings {
+  /** Absent with `--repo`. */
+  file?: string;
+  instance: string;
+  cacheDir: string;
+  sources: Map<string, SourceSettings>;
+  clusters: Map<string, ClusterSettings>;
+  apps: AppSettings[];
+  appSets: AppSetSettings[];
+}

@@ -1,0 +1,158 @@
+import type { Problem } from './problem.js';
+import type { Identity, Resource } from './resource.js';
+
+/** One object as git asks for it. Treat it as read-only: renderings are shared. */
+export interface Desired {
+  resource: Resource;
+  /** The file, from the repository's root. */
+  source: string;
+  line?: number;
+  /** Pointers to values that are not plain in git; `''` is the whole object. A Secret's data needs none. */
+  secretAt?: string[];
+  /** Pointers to values that come out differently each time the same input is rendered. */
+  volatileAt?: string[];
+  /**
+   * Set when the app supplies only some fields of an object that it does not own: the field manager that holds them.
+   * Such an object is never created, marked or deleted.
+   */
+  sharedAs?: string;
+}
+
+/** Fields that git does not decide once the object exists. With neither pointers nor managers: the whole object. */
+export interface IgnoreRule {
+  /** `Kind` or `Kind.group`. */
+  kind?: string;
+  /** `*` is a wildcard here and in `namespace`. */
+  name?: string;
+  namespace?: string;
+  /** JSON pointers; a step of `*` matches every key or position. */
+  pointers?: string[];
+  managers?: string[];
+}
+
+export interface Policy {
+  prune: boolean;
+  wait: boolean;
+  timeoutMs: number;
+  onError: 'stop' | 'continue';
+  maxDeletes?: number;
+  allowEmpty?: boolean;
+  allowMassDelete?: boolean;
+  /** Its deletes end someone's access, so a neighbour that fails to render does not delay them. */
+  revokes?: boolean;
+  /** `flux`, `argocd`, `helm`, `kapp`, `qontract`, `qontract:INTEGRATION`, `app:NAME`, `instance:NAME`... */
+  takeOver: string[];
+  ignore: IgnoreRule[];
+  previousNames: string[];
+  /** `namespace/name` to impersonate. */
+  serviceAccount?: string;
+  /** Use the cluster's admin token for the app's objects. */
+  admin?: boolean;
+  /** `*` is a wildcard. */
+  allowNamespaces?: string[];
+}
+
+export const DEFAULT_POLICY: Policy = {
+  prune: true,
+  wait: false,
+  timeoutMs: 300_000,
+  onError: 'stop',
+  takeOver: [],
+  ignore: [],
+  previousNames: [],
+};
+
+export interface AppRef {
+  name: string;
+  cluster: string;
+}
+
+export function appKey({ name, cluster }: AppRef): string {
+  return `${cluster}\n${name}`;
+}
+
+export interface Dependency extends AppRef {
+  /**
+   * `order`: it goes first when both are in one pass, and nothing more.
+   * `healthy`: it must be in sync and healthy. `stage`: the same, at the same commit.
+   */
+  needs: 'order' | 'healthy' | 'stage';
+}
+
+/** Where an app comes from. Kept in its inventory, so `url` holds no credentials. */
+export interface Origin {
+  url: string;
+  path: string;
+  /** The app set that made it. */
+  set?: string;
+  /** Synced with `--repo`: no config lists it, so it is never an orphan. */
+  adHoc?: boolean;
+}
+
+/** What is known of an app on a cluster without rendering it. */
+export interface AppDefinition extends AppRef {
+  integration: string;
+  origin: Origin;
+  /** The key in `[sources]`, and the ref that it follows there. */
+  source: string;
+  ref?: string;
+  /** For resources that name none. */
+  namespace?: string;
+  schedule?: string;
+  policy: Policy;
+  after: Dependency[];
+  /** All that it could ever hold. While it fails to render, only these wait for it before they are pruned. */
+  scope?: { namespaces?: string[]; kinds?: string[] };
+}
+
+export interface Rendering {
+  resources: Desired[];
+  /** Objects that git orders deleted, whoever made them. */
+  absent?: (Identity & { source: string })[];
+  /** With any error the resources are incomplete, and prove nothing about what left git. */
+  errors: Problem[];
+  warnings: Problem[];
+}
+
+export interface Capabilities {
+  kubeVersion: string;
+  /** `group/version` and `group/version/Kind`. */
+  apiVersions: string[];
+}
+
+export interface ResolveRequest {
+  /** A ref or commit in place of the app's own. */
+  ref?: string;
+  /** Absent when there is no cluster. Called only by what needs it. */
+  capabilities?: () => Promise<Capabilities>;
+}
+
+/** An app at one commit, not yet rendered. */
+export interface Resolved {
+  revision: string;
+  /**
+   * A hash of everything that the rendering depends on, and not of the commit. While it and the cluster stand still,
+   * nothing is rendered. It is stored on the cluster: leave it out when it would depend on a secret.
+   */
+  inputKey?: string;
+  /** Bad input comes back in `errors`. */
+  render(): Promise<Rendering>;
+}
+
+export interface AppSource extends AppDefinition {
+  /** Rejects with a TrueupError when the repository, ref or path cannot be had. */
+  resolve(request: ResolveRequest): Promise<Resolved>;
+}
+
+/** What the reconciler sees. */
+export interface App extends AppDefinition, Rendering {
+  revision: string;
+  inputKey?: string;
+}
+
+/** Whether `text` fits a pattern in which `*` stands for anything. */
+export function fits(pattern: string, text: string): boolean {
+  if (!pattern.includes('*')) return pattern === text;
+  const parts = pattern.split('*').map((part) => part.replace(/[^\w]/g, '\\$&'));
+  return new RegExp(`^${parts.join('.*')}$`, 's').test(text);
+}

@@ -1,0 +1,101 @@
+import type { Problem } from './problem.js';
+import type { Identity } from './resource.js';
+
+export type Action = 'create' | 'update' | 'adopt' | 'replace' | 'delete' | 'restart' | 'hook';
+
+/** Who judged a change. */
+export type Verified = 'server' | 'stand-in' | 'schema' | 'rehearsal' | 'none';
+
+export type AppState = 'synced' | 'out-of-sync' | 'failed' | 'blocked' | 'suspended' | 'orphaned';
+
+export type Health = 'healthy' | 'progressing' | 'paused' | 'failed' | 'unknown';
+
+/** One change as users see it. It never holds a secret. */
+export interface Change {
+  action: Action;
+  apiVersion: string;
+  kind: string;
+  /** Absent at cluster scope. */
+  namespace?: string;
+  name: string;
+  source?: string;
+  verified: Verified;
+  /** Unified hunks with no file header: lines start with `@@`, `+`, `-` or a space. May be empty. */
+  diff: string;
+  /** Why an object that we own changes: git moved, or the cluster did. */
+  cause?: 'git' | 'drift';
+  /** The field managers behind the drift. */
+  driftedBy?: string[];
+  /** Helper steps and caveats, a sentence each. */
+  notes?: string[];
+  /** Why it failed, or would. The app's `errors` lists it too. */
+  error?: Problem;
+  /** Only in a real run: whether it reached the cluster. */
+  applied?: boolean;
+}
+
+/** A `suspend`, or with `revision` a `rollback --hold`. */
+export interface Hold {
+  /** Absent: every app. */
+  app?: string;
+  /** Absent: the whole app. */
+  object?: Identity;
+  /** The app keeps syncing, but at this commit. */
+  revision?: string;
+  by: string;
+  reason?: string;
+  since: string;
+  until?: string;
+}
+
+/** One sync that changed something or failed. */
+export interface HistoryEntry {
+  time: string;
+  revision: string;
+  /** The command, such as `sync` or `daemon`. */
+  by: string;
+  ok: boolean;
+  counts: Partial<Record<Action, number>>;
+  /** The first few changes, such as `update Deployment shop/web`. */
+  changes: string[];
+  error?: string;
+}
+
+export interface AppOutcome {
+  name: string;
+  cluster: string;
+  integration: string;
+  /** Empty when no commit could be read. */
+  revision: string;
+  ok: boolean;
+  state: AppState;
+  health: Health;
+  /** Why it is blocked, suspended or not healthy. */
+  reason?: string;
+  /** When a sync last changed something or failed. */
+  lastSync?: string;
+  holds?: Hold[];
+  unchanged: number;
+  errors: Problem[];
+  warnings: Problem[];
+  changes: Change[];
+}
+
+/** The document of `--output json`. */
+export interface Outcome {
+  version: 1;
+  dryRun: boolean;
+  ok: boolean;
+  errors: Problem[];
+  apps: AppOutcome[];
+}
+
+/** What long work says about itself while it runs. */
+export interface Progress {
+  app: string;
+  cluster: string;
+  phase: 'rendering' | 'planning' | 'applying' | 'waiting' | 'pruning' | 'done';
+  done?: number;
+  total?: number;
+  detail?: string;
+}

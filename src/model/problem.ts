@@ -1,0 +1,35 @@
+/** An error or a warning, as users see it. */
+export interface Problem {
+  /** Stable and kebab-case, for scripts. */
+  code: string;
+  message: string;
+  /** `file` or `file:line`. */
+  source?: string;
+}
+
+/** A failure that we expected: shown as its message, with no stack trace. */
+export class TrueupError extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+    readonly source?: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Bad flags or config: exit status 2. */
+export class UsageError extends TrueupError {}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function problemOf(error: unknown): Problem {
+  if (!(error instanceof TrueupError)) return { code: 'internal', message: messageOf(error) };
+  return { code: error.code, message: error.message, ...(error.source && { source: error.source }) };
+}
+
+export function placeOf({ source, line }: { source: string; line?: number }): string {
+  return line ? `${source}:${line}` : source;
+}

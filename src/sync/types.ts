@@ -1,0 +1,53 @@
+import type { Client } from '../cluster/types.js';
+import type { Settings } from '../config/settings.js';
+import type { Logger } from '../log/logger.js';
+import type { AppDefinition } from '../model/app.js';
+import type { AppOutcome, Progress } from '../model/outcome.js';
+import type { Spotter } from '../reconcile/observe/sighting.js';
+
+export interface SessionOptions {
+  settings: Settings;
+  log: Logger;
+  /** For the User-Agent and the history. */
+  command: string;
+  /** The most requests in flight to one cluster. */
+  concurrency?: number;
+  /** Lets a watch cache stand in for the metadata lists. Called once for each cluster. */
+  spotter?(cluster: string, client: Client): Spotter;
+}
+
+export interface CatalogOptions {
+  /** In place of every source's own ref. */
+  ref?: string;
+  worktree?: boolean;
+  /** Which sources to fetch first; default: each one as it is needed. */
+  fetch?(source: string): boolean;
+  signal?: AbortSignal;
+}
+
+export interface PassOptions {
+  dryRun: boolean;
+  /** App names; an unknown one is a UsageError. Empty or absent: all. */
+  apps?: string[];
+  clusters?: string[];
+  /** Narrows further. Apps left out still count as dependencies and as owners. */
+  select?(app: AppDefinition): boolean;
+  /** Report orphans, and prune retired apps. Default: when no `apps` are named. `select` is asked about them too. */
+  orphans?: boolean;
+  deep?: boolean;
+  wait?: boolean;
+  /** Look at health even where nothing waits for it. */
+  health?: boolean;
+  takeOver?: string[];
+  allowEmpty?: boolean;
+  allowMassDelete?: boolean;
+  /** Plan as if these holds were lifted. Dry run only. */
+  ignoreHolds?: boolean;
+  /** Nothing new starts and waits end; what is in flight finishes and is recorded. */
+  signal?: AbortSignal;
+  /** Throws when this process may no longer write. */
+  fence?(): void;
+  onProgress?(progress: Progress): void;
+  /** As each app ends. */
+  onApp?(outcome: AppOutcome): void;
+}
