@@ -1,0 +1,56 @@
+import { objectAt, stringAt } from '../../model/json.js';
+import { groupKind, identityOf, type Resource } from '../../model/resource.js';
+import { argoRun, rollout } from './rules/argo.js';
+import { byConditions } from './rules/conditions.js';
+import { apiService, customResourceDefinition, service, volume } from './rules/plumbing.js';
+import { job, pod } from './rules/runs.js';
+import { daemonSet, deployment, replicaSet, statefulSet } from './rules/workloads.js';
+import { HEALTHY, type HealthRule, lags, NOT_SEEN, progressing, type Verdict } from './verdict.js';
+
+const RULES: HealthRule[] = [
+  deployment,
+  statefulSet,
+  daemonSet,
+  replicaSet,
+  job,
+  pod,
+  service,
+  volume,
+  customResourceDefinition,
+  apiService,
+  rollout,
+  argoRun,
+];
+
+const RULE_OF = new Map(RULES.flatMap((rule) => rule.kinds.map((kind) => [kind, rule] as const)));
+
+// Named one by one, since CRDs such as Gateway API's also end in k8s.io.
+const BUILT_IN_GROUP =
+  /^([^.]*|(admissionregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
+
+export function isCustom({ group }: { group: string }): boolean {
+  return !BUILT_IN_GROUP.test(group);
+}
+
+/** False for kinds that are healthy by existing. */
+export function hasHealth(type: { group: string; kind: string }): boolean {
+  return RULE_OF.has(groupKind(type)) || isCustom(type);
+}
+
+export function assess(resource: Resource): Verdict {
+  const identity = identityOf(resource);
+  if (resource.metadata.deletionTimestamp) return progressing('it is being deleted');
+  if (!hasHealth(identity)) return HEALTHY;
+  if (lags(resource, objectAt(resource, 'status'))) return NOT_SEEN;
+  return (RULE_OF.get(groupKind(identity))?.assess ?? byConditions)(resource);
+}
+
+/** Healthy once it has run to its end. That end counts even while a TTL is deleting it. */
+export function assessHook(resource: Resource): Verdict {
+  const verdict = assess({ ...resource, metadata: { ...resource.metadata, deletionTimestamp: undefined } });
+  const isPod = groupKind(identityOf(resource)) === 'Pod';
+  if (isPod && verdict.health === 'healthy' && stringAt(resource, 'status', 'phase') !== 'Succeeded') {
+    return progressing('it is still running');
+  }
+  return verdict;
+}

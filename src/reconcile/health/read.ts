@@ -1,0 +1,62 @@
+import { type ApiType, hasStatus, type Reader, type Target } from '../../cluster/types.js';
+import { INSTANCE_LABEL } from '../../model/marks.js';
+import { groupKind, keyOf, type Resource } from '../../model/resource.js';
+
+/** Up to this many objects of a kind are cheaper to ask for by name. */
+const FEW = 3;
+
+export function targetKey({ type, namespace, name }: Target): string {
+  return keyOf({ group: type.group, kind: type.kind, namespace: type.namespaced ? namespace : '', name });
+}
+
+export function keyAs(type: ApiType, { metadata }: Resource): string {
+  return targetKey({ type, namespace: metadata.namespace ?? '', name: metadata.name });
+}
+
+export type Group = [Target, ...Target[]];
+
+export function groupBy(targets: Target[], key: (target: Target) => string): Group[] {
+  const groups = new Map<string, Group>();
+  for (const target of targets) {
+    const group = groups.get(key(target));
+    if (group) group.push(target);
+    else groups.set(key(target), [target]);
+  }
+  return [...groups.values()];
+}
+
+export const byKind = (targets: Target[]): Group[] => groupBy(targets, ({ type }) => groupKind(type));
+
+export const byNamespace = (targets: Target[]): Group[] =>
+  groupBy(targets, ({ type, namespace }) => (type.namespaced ? namespace : ''));
+
+type Visit = (target: Target, resource: Resource | undefined) => Promise<void>;
+
+async function readKind(reader: Reader, targets: Group, visit: Visit): Promise<void> {
+  const [{ type }] = targets;
+  const left = new Map(targets.map((target) => [targetKey(target), target]));
+  if (targets.length > FEW) {
+    const namespaces = byNamespace(targets);
+    const namespace = type.namespaced && namespaces.length === 1 ? targets[0].namespace : undefined;
+    try {
+      for await (const { items } of reader.list(type, { namespace, labelSelector: INSTANCE_LABEL })) {
+        for (const item of items) {
+          const target = left.get(keyAs(type, item));
+          if (target && left.delete(targetKey(target))) await visit(target, item);
+        }
+      }
+    } catch (error) {
+      if (!hasStatus(error, 403, 404)) throw error;
+      if (namespaces.length > 1) {
+        await Promise.all(namespaces.map((group) => readKind(reader, group, visit)));
+        return;
+      }
+    }
+  }
+  await Promise.all([...left.values()].map(async (target) => visit(target, await reader.get(target))));
+}
+
+/** Visits each target's live object, or undefined, with one list a kind where that is allowed. */
+export async function readEach(reader: Reader, targets: Target[], visit: Visit): Promise<void> {
+  await Promise.all(byKind(targets).map((group) => readKind(reader, group, visit)));
+}

@@ -1,0 +1,40 @@
+import { at, listAt, objectAt, stringAt } from '../../../model/json.js';
+import { condition, count, explain, failed, HEALTHY, type HealthRule, paused, progressing } from '../verdict.js';
+
+export const job: HealthRule = {
+  kinds: ['Job.batch'],
+  assess(resource) {
+    const failure = condition(resource, 'Failed', 'True') ?? condition(resource, 'FailureTarget', 'True');
+    if (failure) return failed(explain(failure, 'it failed'));
+    if (condition(resource, 'Complete', 'True')) return HEALTHY;
+    if (at(resource, 'spec', 'suspend') === true) return paused('it is suspended');
+    const pods = ['active', 'succeeded', 'failed'].map((field) => `${count(resource, field)} ${field}`);
+    return progressing(`it has not finished (pods: ${pods.join(', ')})`);
+  },
+};
+
+// A failed image pull is not here: it often heals.
+const HOPELESS = ['CrashLoopBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
+
+export const pod: HealthRule = {
+  kinds: ['Pod'],
+  assess(resource) {
+    const status = objectAt(resource, 'status');
+    if (status?.phase === 'Succeeded') return HEALTHY;
+    if (status?.phase === 'Failed') return failed(explain(status, 'it failed'));
+    if (condition(resource, 'Ready', 'True')) return HEALTHY;
+    const waiting = [...listAt(status, 'initContainerStatuses'), ...listAt(status, 'containerStatuses')].flatMap(
+      (container) => {
+        const state = objectAt(container, 'state', 'waiting');
+        if (!state) return [];
+        const reason = `container ${stringAt(container, 'name')}: ${explain(state, 'waiting')}`;
+        return HOPELESS.includes(stringAt(state, 'reason') ?? '') ? failed(reason) : progressing(reason);
+      },
+    );
+    return (
+      waiting.find(({ health }) => health === 'failed') ??
+      waiting[0] ??
+      progressing(explain(condition(resource, 'PodScheduled', 'False'), 'it is not ready'))
+    );
+  },
+};

@@ -1,0 +1,87 @@
+import { at, numberAt, stringAt } from '../../../model/json.js';
+import type { Resource } from '../../../model/resource.js';
+import {
+  condition,
+  count,
+  explain,
+  failed,
+  HEALTHY,
+  type HealthRule,
+  NOT_SEEN,
+  paused,
+  progressing,
+  short,
+  type Verdict,
+} from '../verdict.js';
+
+const wanted = (resource: Resource): number => numberAt(resource, 'spec', 'replicas') ?? 1;
+
+const updatesOnDelete = (resource: Resource): boolean =>
+  stringAt(resource, 'spec', 'updateStrategy', 'type') === 'OnDelete';
+
+function surplus(resource: Resource): Verdict | undefined {
+  const extra = count(resource, 'replicas') - wanted(resource);
+  return extra > 0
+    ? progressing(`${extra} old ${extra === 1 ? 'replica is' : 'replicas are'} still running`)
+    : undefined;
+}
+
+function cannotMakePods(resource: Resource): Verdict | undefined {
+  const failure = condition(resource, 'ReplicaFailure', 'True');
+  return failure && progressing(explain(failure, 'its pods cannot be created'));
+}
+
+export const deployment: HealthRule = {
+  kinds: ['Deployment.apps'],
+  assess(resource) {
+    const progress = condition(resource, 'Progressing');
+    if (progress?.reason === 'ProgressDeadlineExceeded') return failed(explain(progress, ''));
+    const pending =
+      cannotMakePods(resource) ??
+      short(resource, 'updatedReplicas', wanted(resource), 'replicas are updated') ??
+      surplus(resource) ??
+      short(resource, 'availableReplicas', wanted(resource), 'replicas are available');
+    if (!pending) return HEALTHY;
+    return at(resource, 'spec', 'paused') === true ? paused(`its rollout is paused: ${pending.reason}`) : pending;
+  },
+};
+
+export const statefulSet: HealthRule = {
+  kinds: ['StatefulSet.apps'],
+  assess(resource) {
+    const heldBack = numberAt(resource, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
+    const toUpdate = updatesOnDelete(resource) ? 0 : wanted(resource) - heldBack;
+    // Ready and available differ only under minReadySeconds.
+    const settled = numberAt(resource, 'spec', 'minReadySeconds') ? wanted(resource) : 0;
+    return (
+      short(resource, 'updatedReplicas', toUpdate, 'replicas are updated') ??
+      surplus(resource) ??
+      short(resource, 'readyReplicas', wanted(resource), 'replicas are ready') ??
+      short(resource, 'availableReplicas', settled, 'replicas are available') ??
+      HEALTHY
+    );
+  },
+};
+
+export const daemonSet: HealthRule = {
+  kinds: ['DaemonSet.apps'],
+  assess(resource) {
+    // A new DaemonSet says that it wants no pods until its controller has counted the nodes.
+    if (!count(resource, 'observedGeneration')) return NOT_SEEN;
+    const nodes = count(resource, 'desiredNumberScheduled');
+    return (
+      short(resource, 'updatedNumberScheduled', updatesOnDelete(resource) ? 0 : nodes, 'pods are updated') ??
+      short(resource, 'numberAvailable', nodes, 'pods are available') ??
+      HEALTHY
+    );
+  },
+};
+
+export const replicaSet: HealthRule = {
+  kinds: ['ReplicaSet.apps', 'ReplicationController'],
+  assess: (resource) =>
+    cannotMakePods(resource) ??
+    surplus(resource) ??
+    short(resource, 'availableReplicas', wanted(resource), 'replicas are available') ??
+    HEALTHY,
+};

@@ -1,0 +1,51 @@
+import { isObject, type JsonObject, listAt, numberAt, stringAt } from '../../model/json.js';
+import type { Health } from '../../model/outcome.js';
+import type { Resource } from '../../model/resource.js';
+
+export interface Verdict {
+  health: Health;
+  reason?: string;
+}
+
+export interface HealthRule {
+  /** As `groupKind` spells them. */
+  kinds: string[];
+  /** Called only for an object that is not being deleted and whose status does not lag. */
+  assess(resource: Resource): Verdict;
+}
+
+export const HEALTHY: Verdict = { health: 'healthy' };
+
+export const progressing = (reason: string): Verdict => ({ health: 'progressing', reason });
+export const paused = (reason: string): Verdict => ({ health: 'paused', reason });
+export const failed = (reason: string): Verdict => ({ health: 'failed', reason });
+
+export const NOT_SEEN = progressing('its controller has not seen the latest change');
+
+/** The condition of a type, and of a status if one is given. */
+export function condition(resource: Resource, type: string, status?: 'True' | 'False'): JsonObject | undefined {
+  return listAt(resource, 'status', 'conditions')
+    .filter(isObject)
+    .find((entry) => entry.type === type && (!status || entry.status === status));
+}
+
+/** The `reason` and `message` of a condition or a status. */
+export function explain(entry: JsonObject | undefined, otherwise: string): string {
+  return [stringAt(entry, 'reason'), stringAt(entry, 'message')].filter(Boolean).join(': ') || otherwise;
+}
+
+/** A status counter. The server leaves out zeros. */
+export function count(resource: Resource, field: string): number {
+  return numberAt(resource, 'status', field) ?? 0;
+}
+
+/** Progressing while a status counter is below its goal. */
+export function short(resource: Resource, field: string, goal: number, what: string): Verdict | undefined {
+  const have = count(resource, field);
+  return have < goal ? progressing(`${have} of ${goal} ${what}`) : undefined;
+}
+
+/** Whether a status or a condition describes an earlier generation. Argo Rollouts writes the number as a string. */
+export function lags(resource: Resource, report: JsonObject | undefined): boolean {
+  return Number(report?.observedGeneration ?? Number.NaN) < (resource.metadata.generation ?? 0);
+}
