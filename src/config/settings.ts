@@ -1,5 +1,7 @@
 import type { Policy } from '../model/app.js';
 import type { StringMap } from '../model/resource.js';
+import type { AppInterfaceSettings } from './app-interface.js';
+import type { DaemonSettings } from './daemon.js';
 
 // Paths on disk are absolute here, and defaults are filled in.
 
@@ -62,4 +64,6 @@ export interface Settings {
   clusters: Map<string, ClusterSettings>;
   apps: AppSettings[];
   appSets: AppSetSettings[];
+  appInterface?: AppInterfaceSettings;
+  daemon: DaemonSettings;
 }

@@ -1,0 +1,95 @@
+import { posix } from 'node:path';
+import * as z from 'zod/mini';
+import { cron, defaulted, matching, onDisk, optional, required, table, text } from './fields.js';
+import { policyShape, resolvePolicy } from './policy.js';
+import type { AppSetSettings, AppSettings } from './settings.js';
+import { ref } from './source.js';
+
+const inRepository = text.check(
+  z.refine(
+    (path) => !/^(\/|\.\.(\/|$))/.test(posix.normalize(path)),
+    'must lie inside the repository, and be written from its root with no leading "/"',
+  ),
+);
+
+const appNamespace = matching(
+  /^(?!-)([a-z0-9-]|\$\{[^{}]+\}){0,62}([a-z0-9]|\$\{[^{}]+\})$/,
+  'a namespace: up to 63 lower-case letters, digits and "-"',
+);
+
+const clusterList = z.array(text).check(z.minLength(1, 'must name a cluster'));
+
+const appShape = {
+  source: optional(text, 'A name under [sources]. Needed when there are several.'),
+  cluster: optional(text, 'A name under [clusters]. With several, give this, clusters or stages.'),
+  clusters: optional(clusterList, 'Clusters that get the app together.'),
+  stages: optional(
+    z.array(clusterList).check(z.minLength(1, 'must name a cluster')),
+    'Lists of clusters. Each gets a commit once the one before is healthy at it.',
+  ),
+  path: optional(inRepository, "Manifests, a kustomization or a chart. Default: the root, or a set's matching folder."),
+  namespace: optional(appNamespace, 'For resources that name none.'),
+  ref: optional(ref, "A branch, tag or commit in place of the source's."),
+  schedule: optional(cron, "A cron schedule in place of the daemon's."),
+  depends_on: optional(z.array(text), 'Apps that must be in sync and healthy first.'),
+  include: optional(z.array(text), 'Globs under path; only matching files are read.'),
+  exclude: optional(z.array(text), 'Globs under path; matching files are not read.'),
+  substitute: defaulted(z.boolean(), false, 'Replace ${name} in the manifests too.'),
+  sops_key_file: optional(text, 'The age keys for files that SOPS encrypted.'),
+  helm: optional(
+    table({
+      release: optional(text, "The release name. Default: the app's name."),
+      values: optional(z.array(text), 'Values files; later ones win.'),
+    }),
+    'For a path that holds a chart.',
+  ),
+  ...policyShape,
+};
+
+export const appSchema = table(appShape);
+
+export const appSetSchema = table({
+  glob: required(inRepository, 'Folders that become apps; each {name} captures one step as ${name}.'),
+  name: required(text, 'The name of each app, such as "${team}-${app}".'),
+  prune_vanished: defaulted(z.boolean(), false, 'Delete the objects of an app whose folder went.'),
+  ...appShape,
+});
+
+/** Where the config file lies, and what an app that names no source or cluster gets. */
+export interface Surroundings {
+  folder: string;
+  source: string;
+  cluster: string;
+}
+
+function tidy(path: string): string {
+  return posix.normalize(path).replace(/\/$/, '');
+}
+
+export function resolveApp(name: string, app: z.output<typeof appSchema>, around: Surroundings): AppSettings {
+  return {
+    name,
+    source: app.source ?? around.source,
+    stages: app.stages ?? [app.clusters ?? [app.cluster ?? around.cluster]],
+    path: tidy(app.path ?? '').replace(/^\.$/, ''),
+    namespace: app.namespace,
+    ref: app.ref,
+    schedule: app.schedule,
+    dependsOn: app.depends_on ?? [],
+    include: app.include ?? [],
+    exclude: app.exclude ?? [],
+    substitute: app.substitute,
+    sopsKeyFile: onDisk(around.folder, app.sops_key_file),
+    helm: app.helm && { release: app.helm.release, values: app.helm.values ?? [] },
+    policy: resolvePolicy(app),
+  };
+}
+
+export function resolveAppSet(name: string, set: z.output<typeof appSetSchema>, around: Surroundings): AppSetSettings {
+  return {
+    name,
+    glob: tidy(set.glob),
+    pruneVanished: set.prune_vanished,
+    app: { ...resolveApp(set.name, set, around), path: set.path === undefined ? '' : tidy(set.path) },
+  };
+}

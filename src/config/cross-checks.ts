@@ -1,0 +1,80 @@
+import { at, entriesOf, isObject, type Json, type JsonObject, objectAt, type Path, stringAt } from '../model/json.js';
+import { didYouMean } from '../model/suggest.js';
+import { dependencyFaults } from './dependencies.js';
+import type { Fault } from './faults.js';
+import { NAME, NAME_HINT } from './fields.js';
+import { DEFAULT_CLUSTER } from './schema.js';
+
+// These read the file as written, so that they can report beside the schema. A value of the wrong type is passed over.
+
+function namesIn(raw: JsonObject, section: string): string[] {
+  return Object.keys(objectAt(raw, section) ?? {});
+}
+
+function* unsafeNames(raw: JsonObject): Generator<Fault> {
+  for (const section of ['sources', 'clusters', 'apps', 'app_sets']) {
+    for (const name of namesIn(raw, section)) {
+      if (!NAME.test(name)) yield { path: [section, name], message: `must be named with ${NAME_HINT}` };
+    }
+  }
+}
+
+function unknown(path: Path, noun: string, name: string, known: string[]): Fault {
+  return { path, message: `names "${name}", which is not under [${noun}]${didYouMean(name, known)}` };
+}
+
+function* sourceFaults(user: JsonObject, path: Path, sources: string[]): Generator<Fault> {
+  const name = stringAt(user, 'source');
+  if (name && !sources.includes(name)) yield unknown([...path, 'source'], 'sources', name, sources);
+  if (at(user, 'source') !== undefined || sources.length === 1) return;
+  const remedy = sources.length ? `set source to one of ${sources.join(', ')}` : 'add [sources.main] with a url';
+  yield { path, message: `has no source: ${remedy}` };
+}
+
+function stringsIn(value: Json | undefined): string[] {
+  if (Array.isArray(value)) return value.flatMap(stringsIn);
+  return typeof value === 'string' ? [value] : [];
+}
+
+function* clusterFaults(app: JsonObject, path: Path, clusters: string[]): Generator<Fault> {
+  const [key, second] = ['cluster', 'clusters', 'stages'].filter((name) => at(app, name) !== undefined);
+  if (second) yield { path: [...path, second], message: `cannot be given with ${key}` };
+  if (!key) {
+    if (clusters.length > 1) yield { path, message: `has no cluster: set cluster to one of ${clusters.join(', ')}` };
+    return;
+  }
+  const names = stringsIn(app[key]);
+  for (const [index, name] of names.entries()) {
+    if (names.indexOf(name) < index) yield { path: [...path, key], message: `names "${name}" twice` };
+    else if (!clusters.includes(name)) yield unknown([...path, key], 'clusters', name, clusters);
+  }
+}
+
+/** Two apps that claim one name would each take the other's objects. */
+function* renameFaults(raw: JsonObject): Generator<Fault> {
+  const claims = new Map(namesIn(raw, 'apps').map((name) => [name, 'the name of an app']));
+  for (const [name, app] of entriesOf(objectAt(raw, 'apps'))) {
+    for (const previous of stringsIn(at(app, 'previous_names'))) {
+      const claim = claims.get(previous);
+      if (claim) yield { path: ['apps', name, 'previous_names'], message: `holds "${previous}", which is ${claim}` };
+      else claims.set(previous, `already a previous name of ${name}`);
+    }
+  }
+}
+
+export function* crossCheck(raw: JsonObject): Generator<Fault> {
+  yield* unsafeNames(raw);
+  const sources = namesIn(raw, 'sources');
+  const clusters = namesIn(raw, 'clusters');
+  for (const section of ['apps', 'app_sets']) {
+    for (const [name, app] of entriesOf(objectAt(raw, section))) {
+      if (!isObject(app)) continue;
+      yield* sourceFaults(app, [section, name], sources);
+      yield* clusterFaults(app, [section, name], clusters.length ? clusters : [DEFAULT_CLUSTER]);
+    }
+  }
+  const appInterface = objectAt(raw, 'app_interface');
+  if (appInterface) yield* sourceFaults(appInterface, ['app_interface'], sources);
+  yield* renameFaults(raw);
+  yield* dependencyFaults(raw);
+}
