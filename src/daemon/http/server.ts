@@ -1,0 +1,70 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import type { Logger } from '../../log/logger.js';
+import { messageOf, UsageError } from '../../model/problem.js';
+import { refusalOf } from './guard.js';
+import { type Route, sendText } from './route.js';
+
+export interface ServerOptions {
+  host: string;
+  /** 0: any free one. */
+  port: number;
+  routes: Route[];
+  /** Asked at each request, since the config can change. */
+  tokenFile(): string | undefined;
+  log: Logger;
+}
+
+export interface HttpServer {
+  /** Such as `http://127.0.0.1:9090`. */
+  url: string;
+  close(): Promise<void>;
+}
+
+async function dispatch(options: ServerOptions, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  response.setHeader('x-content-type-options', 'nosniff').setHeader('cache-control', 'no-store');
+  if (!request.url?.startsWith('/')) return sendText(response, 400, 'bad request');
+  const url = new URL(`http://localhost${request.url}`);
+  const here = options.routes.filter((route) => route.path === url.pathname);
+  if (here.length === 0) return sendText(response, 404, 'not found');
+  const route = here.find(({ method }) => method === (request.method === 'HEAD' ? 'GET' : request.method));
+  if (!route) {
+    response.setHeader('allow', here.map(({ method }) => method).join(', '));
+    return sendText(response, 405, 'method not allowed');
+  }
+  if (route.access === 'guarded') {
+    const refusal = await refusalOf(request.headers, { host: options.host, tokenFile: options.tokenFile() });
+    if (refusal?.status === 401) response.setHeader('www-authenticate', 'Basic realm="trueup", charset="UTF-8"');
+    if (refusal) return sendText(response, refusal.status, refusal.message);
+  }
+  await route.handle({ request, response, url });
+}
+
+export async function startServer(options: ServerOptions): Promise<HttpServer> {
+  const { host, port, log } = options;
+  const limits = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 5000 };
+  const server = createServer(limits, (request, response) => {
+    dispatch(options, request, response).catch((error: unknown) => {
+      // A caller that hangs up is no fault of ours.
+      if (request.socket.destroyed) return;
+      log.warn({ path: request.url?.split('?')[0], error: messageOf(error) }, 'could not answer a request');
+      if (response.headersSent) response.destroy();
+      else sendText(response, 500, "could not answer: see the daemon's log");
+    });
+  });
+  server.maxConnections = 1024;
+  const shown = host.includes(':') ? `[${host}]` : host;
+  await once(server.listen(port, host), 'listening').catch((error: unknown) => {
+    throw new UsageError('listen', `cannot listen on ${shown}:${port}: ${messageOf(error)}`);
+  });
+  server.on('error', (error) => log.warn({ error: error.message }, 'could not accept a connection'));
+  return {
+    url: `http://${shown}:${(server.address() as AddressInfo).port}`,
+    async close() {
+      const closed = once(server.close(), 'close');
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}

@@ -1,0 +1,114 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Logger } from '../log/logger.js';
+import { type AppRef, appKey } from '../model/app.js';
+import type { AppOutcome, Change } from '../model/outcome.js';
+import { messageOf } from '../model/problem.js';
+import type { AppRecord, AppStore, DaemonInfo, Drift, StoreEvent } from './store.js';
+
+const DRIFTS_KEPT = 20;
+/** Characters of diff kept for one pass of one app. A first sync would otherwise pin every manifest in memory. */
+const DIFF_BUDGET = 64 * 1024;
+
+export interface WritableStore extends AppStore {
+  record(outcome: AppOutcome, from: Pick<AppRecord, 'led' | 'source'>): void;
+  amend(app: AppRef, change: (record: AppRecord) => AppRecord): void;
+  remove(app: AppRef): void;
+  setInfo(info: Partial<DaemonInfo>): void;
+}
+
+function withinBudget(changes: Change[]): Change[] {
+  let left = DIFF_BUDGET;
+  return changes.map((change) => {
+    if (change.diff.length > left) {
+      return { ...change, diff: '', notes: [...(change.notes ?? []), 'The daemon did not keep this diff.'] };
+    }
+    left -= change.diff.length;
+    return change;
+  });
+}
+
+/** Drift that stays unrepaired is found by every pass, and is news only once. */
+function newDrift(changes: Change[], previous: AppRecord | undefined, time: string): Drift[] {
+  const pending = previous?.outcome.changes.filter((change) => change.cause === 'drift' && !change.applied) ?? [];
+  return changes
+    .filter((change) => change.cause === 'drift' && !pending.some((known) => isDeepStrictEqual(known, change)))
+    .map((change) => ({ ...change, time }));
+}
+
+function inOrder({ outcome: a }: AppRecord, { outcome: b }: AppRecord): number {
+  if (a.name !== b.name) return a.name < b.name ? -1 : 1;
+  return a.cluster < b.cluster ? -1 : 1;
+}
+
+export function createStore(
+  first: DaemonInfo,
+  details: Pick<AppStore, 'members' | 'history'>,
+  log: Logger,
+): WritableStore {
+  let info = first;
+  const records = new Map<string, AppRecord>();
+  const listeners = new Set<(event: StoreEvent) => void>();
+  const list = (): AppRecord[] => [...records.values()].sort(inOrder);
+
+  function tell(event: StoreEvent): void {
+    for (const listener of listeners) {
+      try {
+        listener(event);
+      } catch (error) {
+        log.error({ error: messageOf(error) }, 'could not report a change');
+      }
+    }
+  }
+
+  function put(record: AppRecord): void {
+    const previous = records.get(appKey(record.outcome));
+    records.set(appKey(record.outcome), record);
+    if (!isDeepStrictEqual(previous, { ...record, checkedAt: previous?.checkedAt })) {
+      tell({ type: 'app', record, previous });
+    }
+  }
+
+  return {
+    ...details,
+    list,
+    info: () => info,
+    get: (app) => records.get(appKey(app)),
+    outcome() {
+      const apps = list().map((record) => record.outcome);
+      const ok = info.errors.length === 0 && apps.every((app) => app.ok);
+      return { version: 1, dryRun: info.dryRun, ok, errors: info.errors, apps };
+    },
+    subscribe(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+    record(outcome, { led, source }) {
+      const time = new Date().toISOString();
+      const previous = records.get(appKey(outcome));
+      const changes = withinBudget(outcome.changes);
+      const applied = changes.filter((change) => change.applied);
+      put({
+        outcome: { ...outcome, changes },
+        checkedAt: time,
+        led,
+        source,
+        lastApplied: applied.length ? { time, revision: outcome.revision, changes: applied } : previous?.lastApplied,
+        drift: [...newDrift(changes, previous, time), ...(previous?.drift ?? [])].slice(0, DRIFTS_KEPT),
+        phase: undefined,
+      });
+    },
+    amend(app, change) {
+      const record = records.get(appKey(app));
+      if (record) put(change(record));
+    },
+    remove({ name, cluster }) {
+      if (records.delete(appKey({ name, cluster }))) tell({ type: 'removed', app: { name, cluster } });
+    },
+    setInfo(change) {
+      const next = { ...info, ...change };
+      if (isDeepStrictEqual(info, next)) return;
+      info = next;
+      tell({ type: 'info', info });
+    },
+  };
+}

@@ -1,0 +1,40 @@
+import { hash } from 'node:crypto';
+import { type AppRef, appKey } from '../model/app.js';
+import { UsageError } from '../model/problem.js';
+
+export interface Shard {
+  id: number;
+  count: number;
+}
+
+const MOST_SHARDS = 1024;
+
+/**
+ * Rendezvous hashing: going from N shards to N + 1 moves only the apps that the new shard takes.
+ * Two versions may run side by side, so the result must never change.
+ */
+export function shardOf(app: AppRef, count: number): number {
+  if (count === 1) return 0;
+  const scores = Array.from({ length: count }, (_, id) => hash('sha256', `${id}\n${appKey(app)}`));
+  return scores.indexOf(scores.reduce((best, score) => (score > best ? score : best)));
+}
+
+export function inShard(app: AppRef, { id, count }: Shard): boolean {
+  return shardOf(app, count) === id;
+}
+
+function wholeNumber(text: string, what: string, least: number, most: number): number {
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+  throw new UsageError('usage', `${what} must be a whole number from ${least} to ${most}, not "${text}"`);
+}
+
+/** From the flags, else `SHARDS` and `SHARD_ID`, else the index that ends a StatefulSet pod's name. */
+export function chooseShard(flags: { shards?: string; shardId?: string }, env: NodeJS.ProcessEnv): Shard {
+  const count = wholeNumber(flags.shards ?? (env.SHARDS || '1'), '--shards (SHARDS)', 1, MOST_SHARDS);
+  const given = flags.shardId ?? (env.SHARD_ID || undefined);
+  if (given !== undefined) return { id: wholeNumber(given, '--shard-id (SHARD_ID)', 0, count - 1), count };
+  if (count === 1) return { id: 0, count };
+  const index = /-(\d+)$/.exec(env.HOSTNAME ?? '')?.[1];
+  if (index === undefined) throw new UsageError('usage', `with ${count} shards, give --shard-id or set SHARD_ID`);
+  return { id: wholeNumber(index, `the pod index of ${env.HOSTNAME}`, 0, count - 1), count };
+}
