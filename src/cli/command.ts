@@ -5,7 +5,27 @@ import type { Outcome, Progress } from '../model/outcome.js';
 
 export const EXIT = { done: 0, failed: 1, usage: 2, changes: 3 } as const;
 
-export type OutputFormat = 'text' | 'json' | 'markdown';
+export const OUTPUT_FORMATS = ['text', 'json', 'markdown'] as const;
+export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
+
+/** A result that is not an Outcome, in each format. */
+export interface View {
+  /** Gets `version: 1`, and `ok: true` and `errors: []` unless it has its own. Redacted, but for identity fields. */
+  json: object;
+  /** Printed as it is: build it with report/safe.ts and report/table.ts. */
+  text(colour: boolean): string;
+  /** Default: the text in a fence. */
+  markdown?(): string;
+}
+
+export interface ReportRequest {
+  /** Give status 3 when there are changes. */
+  exitCode?: boolean;
+  /** The changes are between two commits, and no cluster was asked. */
+  offline?: boolean;
+  /** What the command has to say before the plan. Its JSON fields join the Outcome's. */
+  preface?: View;
+}
 
 /** What every command gets: the global flags and the ways out. */
 export interface Cli {
@@ -28,8 +48,10 @@ export interface Cli {
   note(text: string): void;
   /** Shown only on a terminal. */
   progress(progress: Progress): void;
+  /** Prints in the chosen format. */
+  show(view: View): void;
   /** Prints in the chosen format, and gives the exit status. */
-  report(outcome: Outcome, options?: { exitCode?: boolean }): Promise<number>;
+  report(outcome: Outcome, options?: ReportRequest): Promise<number>;
 }
 
 /** A command's file default-exports one of these. */
@@ -38,6 +60,8 @@ export interface CommandSpec {
   define(command: Command): void;
   /** Whole command lines, for `--help`. */
   examples: string[];
+  /** The formats that it can print; any other is a usage error. Default: all. */
+  outputs?: OutputFormat[];
   /** Gives the exit status. A thrown TrueupError is printed in the chosen format. */
   run(cli: Cli, command: Command): Promise<number>;
 }

@@ -1,0 +1,70 @@
+import { type Command, Option } from 'commander';
+import { LOG_LEVELS, type LogLevel } from '../log/logger.js';
+import { UsageError } from '../model/problem.js';
+import { didYouMean } from '../model/suggest.js';
+import { OUTPUT_FORMATS, type OutputFormat } from './command.js';
+
+export interface GlobalFlags {
+  configFile: string;
+  dryRun: boolean;
+  logLevel?: LogLevel;
+  output: OutputFormat;
+  clusters: string[];
+}
+
+interface Typed {
+  config?: string;
+  dryRun?: boolean;
+  logLevel?: string;
+  output?: string;
+  cluster?: string[];
+}
+
+// Python's names, which scripts written for qontract-reconcile pass.
+const LEVEL_ALIASES = new Map([
+  ['warning', 'warn'],
+  ['critical', 'error'],
+]);
+
+/**
+ * Only the program has them, and it picks them out of the whole line before a command sees it. So a flag that lost its
+ * value, as in `--reason $EMPTY --dry-run`, is an error and cannot swallow `--dry-run`.
+ * Values are checked later, so that `--output json` is known whatever else is wrong.
+ */
+export function addGlobalFlags(program: Command): void {
+  const repeat = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+  program
+    .option('--config <file>', 'the config file (default: $TRUEUP_CONFIG, else ./config.toml)')
+    .option('--dry-run', 'show what would change, and change nothing')
+    .option('--no-dry-run', 'make the changes (the default)')
+    .addOption(new Option('--cluster <name>', 'only this cluster; repeat it for several').argParser(repeat))
+    .option('-o, --output <format>', `${OUTPUT_FORMATS.join(', ')} (default: text)`)
+    .option('--log-level <level>', `${LOG_LEVELS.join(', ')} (default: warn; info for the daemon)`);
+}
+
+function choose<T extends string>(flag: string, typed: string, known: readonly T[]): T {
+  const choice = known.find((each) => each === typed);
+  if (choice) return choice;
+  throw new UsageError('usage', `${flag} takes ${known.join(', ')}, not "${typed}"${didYouMean(typed, known)}`);
+}
+
+export function readGlobalFlags(program: Command, env: NodeJS.ProcessEnv): GlobalFlags {
+  const { config, dryRun = false, logLevel, output = 'text', cluster = [] } = program.opts<Typed>();
+  // An unset shell variable must not quietly mean another config, or every cluster.
+  if (config === '') throw new UsageError('usage', '--config is empty');
+  if (cluster.includes('')) throw new UsageError('usage', '--cluster is empty');
+  const level = logLevel?.toLowerCase();
+  return {
+    configFile: config ?? (env.TRUEUP_CONFIG || 'config.toml'),
+    dryRun,
+    logLevel: level === undefined ? undefined : choose('--log-level', LEVEL_ALIASES.get(level) ?? level, LOG_LEVELS),
+    output: choose('--output', output, OUTPUT_FORMATS),
+    clusters: [...new Set(cluster)],
+  };
+}
+
+/** As much as can be known of a command line that may be wrong. */
+export function guessFlags(program: Command): Pick<GlobalFlags, 'dryRun' | 'output'> {
+  const { dryRun = false, output } = program.opts<Typed>();
+  return { dryRun, output: OUTPUT_FORMATS.find((format) => format === output) ?? 'text' };
+}

@@ -1,0 +1,106 @@
+import type { AppOutcome, Change, Outcome } from '../model/outcome.js';
+import type { Problem } from '../model/problem.js';
+import { describe } from '../model/resource.js';
+import { type Fate, fateOf } from './fate.js';
+import { safeName } from './safe.js';
+import { series } from './words.js';
+
+/** Something that is the same on several clusters. */
+export interface Shared<T> {
+  first: T;
+  all: T[];
+  clusters: string[];
+}
+
+export interface FatedChange extends Change {
+  fate: Fate;
+}
+
+/** One app, across the clusters on which there is something to say. */
+export interface Section {
+  name: string;
+  apps: AppOutcome[];
+  changes: Shared<FatedChange>[];
+  errors: Shared<Problem>[];
+  warnings: Shared<Problem>[];
+}
+
+export function share<T>(
+  apps: AppOutcome[],
+  itemsOf: (app: AppOutcome) => T[],
+  keyOf: (item: T) => unknown,
+): Shared<T>[] {
+  const groups = new Map<string, Shared<T>>();
+  for (const app of apps) {
+    const seen = new Map<string, number>();
+    for (const item of itemsOf(app)) {
+      // Twins on one cluster, such as a hook that runs before and after, stay two.
+      const key = JSON.stringify(keyOf(item));
+      const nth = (seen.get(key) ?? 0) + 1;
+      seen.set(key, nth);
+      const group = groups.get(`${nth}${key}`) ?? { first: item, all: [], clusters: [] };
+      groups.set(`${nth}${key}`, group);
+      group.all.push(item);
+      group.clusters.push(app.cluster);
+    }
+  }
+  return [...groups.values()];
+}
+
+/** The lines round a change and the file that it comes from often differ by cluster, and do not make it another change. */
+function essenceOf({ diff, source: _source, error: _error, ...rest }: FatedChange): unknown {
+  return [Object.entries(rest).sort(), diff.split('\n').filter((line) => /^[+-]/.test(line))];
+}
+
+/** Says so when the diff that stands for all is not quite the diff of each. */
+export function contextNote({ first, all, clusters }: Shared<FatedChange>): string | undefined {
+  const body = (diff: string): string => diff.replace(/^@@.*?@@/gm, '');
+  if (all.every(({ diff }) => diff === first.diff || body(diff) === body(first.diff))) return undefined;
+  return `the unchanged lines shown are those on ${safeName(clusters[0] ?? '')}`;
+}
+
+export function sourceOf({ all }: Shared<FatedChange>): string {
+  const [first, ...others] = new Set(all.flatMap(({ source }) => source ?? []));
+  return safeName(first ?? '') + (others.length ? ` and ${others.length} more` : '');
+}
+
+/** `prod`, `eu and us`, or `4 clusters (a, b, c, d)`. */
+export function clusterNames(clusters: string[]): string {
+  const names = clusters.map(safeName);
+  return names.length > 3 ? `${names.length} clusters (${names.join(', ')})` : series(names);
+}
+
+const problemKey = ({ code, message, source }: Problem): unknown => [code, message, source];
+
+/** Every error once, each naming its object where it has one. */
+function errorsOf({ errors, changes }: AppOutcome): Problem[] {
+  const key = (problem: Problem): string => JSON.stringify(problemKey(problem));
+  const attached = new Set(changes.flatMap(({ error }) => (error ? key(error) : [])));
+  const named = changes.flatMap(({ error, ...object }) => {
+    if (!error) return [];
+    const message = error.message.includes(object.name)
+      ? error.message
+      : `${safeName(describe(object))}: ${error.message}`;
+    return { ...error, message, source: error.source ?? object.source };
+  });
+  return [...named, ...errors.filter((error) => !attached.has(key(error)))];
+}
+
+export function isQuiet({ ok, state, health, reason, holds, changes, errors, warnings }: AppOutcome): boolean {
+  const remarks = (holds?.length ?? 0) + changes.length + errors.length + warnings.length;
+  return ok && state === 'synced' && (health === 'healthy' || health === 'unknown') && !reason && !remarks;
+}
+
+export function sectionsOf(apps: AppOutcome[], { dryRun }: Outcome): Section[] {
+  const byName = new Map<string, AppOutcome[]>();
+  for (const app of apps) byName.set(app.name, [...(byName.get(app.name) ?? []), app]);
+  const fated = (app: AppOutcome): FatedChange[] =>
+    app.changes.map((change) => ({ ...change, fate: fateOf(change, app, dryRun) }));
+  return [...byName].map(([name, apps]) => ({
+    name,
+    apps,
+    changes: share(apps, fated, essenceOf),
+    errors: share(apps, errorsOf, problemKey),
+    warnings: share(apps, (app) => app.warnings, problemKey),
+  }));
+}

@@ -1,0 +1,123 @@
+import type { Action, AppOutcome, Outcome } from '../model/outcome.js';
+import type { Problem } from '../model/problem.js';
+import { describe } from '../model/resource.js';
+import { ACTIONS, verbOf } from './fate.js';
+import { clusterNames, isQuiet, type Section, type Shared, sectionsOf, share } from './group.js';
+import { bytes, COMMENT_BYTES, firstLines } from './markdown-budget.js';
+import { type Entry, foldedDiffs } from './markdown-diffs.js';
+import { cell, code } from './markup.js';
+import { safeLine, safeName } from './safe.js';
+import { holdOf, type ReportOptions, stateOf, summaryOf } from './summary.js';
+import { capitalized, count, figure, shortCommit } from './words.js';
+
+const LONGEST_MESSAGE = 1000;
+
+// Kept back from each part for the lines that say what later parts had to leave out.
+const RESERVE = 600;
+
+const inApp = (app: string, clusters: string[]): string => `${code(safeName(app))} on ${code(clusterNames(clusters))}`;
+
+function message(text: string): string {
+  const line = [...safeLine(text)];
+  return code(line.length > LONGEST_MESSAGE ? `${line.slice(0, LONGEST_MESSAGE).join('')}…` : line.join(''));
+}
+
+const problemItem = (problem: Problem): string =>
+  `${problem.source ? `${code(safeName(problem.source))}: ` : ''}${message(problem.message)}`;
+
+function tableLines(sections: Section[], { dryRun }: Outcome, offline?: boolean): string[] {
+  const used = ACTIONS.filter((action) =>
+    sections.some(({ changes }) => changes.some(({ first }) => first.action === action)),
+  );
+  const amounts = ({ changes, unchanged }: AppOutcome): string[] =>
+    [...used.map((action) => changes.filter((change) => change.action === action).length), unchanged].map((n) =>
+      n ? figure(n) : '',
+    );
+  const row = (app: AppOutcome): string[] => [
+    code(safeName(shortCommit(app.revision))),
+    ...(offline ? [] : [stateOf(app, dryRun)]),
+    ...amounts(app),
+  ];
+  const names = ['App', 'Cluster', 'Commit', ...(offline ? [] : ['State'])];
+  const figures = [...used.map(capitalized), 'Unchanged'];
+  const rows = sections.flatMap(({ name, apps }) =>
+    share(
+      apps,
+      (app) => [row(app)],
+      (cells) => cells,
+    ).map(({ first, clusters }) => [code(safeName(name)), code(clusterNames(clusters)), ...first]),
+  );
+  if (!rows.length) return [];
+  return [[...names, ...figures], [...names.map(() => '---'), ...figures.map(() => '--:')], ...rows].map(
+    (cells) => `| ${cells.map(cell).join(' | ')} |`,
+  );
+}
+
+/** Objects under their app, which is named once so that a long list stays small. */
+function objectItems(entries: Entry[]): string[] {
+  const lists = new Map<string, string[]>();
+  for (const { app, clusters, first } of entries) {
+    const heading = `- ${capitalized(verbOf(first.action, first.fate))} in ${inApp(app, clusters)}:`;
+    const list = lists.get(heading) ?? [];
+    list.push(`  - ${code(safeName(describe(first)))}`);
+    lists.set(heading, list);
+  }
+  return [...lists].flatMap(([heading, list]) => [heading, ...list]);
+}
+
+function remarkItems({ name, apps }: Section): string[] {
+  const remarks = ({ reason, holds = [], errors }: AppOutcome): string[] => [
+    ...(reason && !errors.length ? [reason] : []),
+    ...holds.map(holdOf),
+  ];
+  return share(apps, remarks, String).map(({ first, clusters }) => `- ${inApp(name, clusters)}: ${message(first)}`);
+}
+
+/** For a pull request. To fit in a comment it shortens diffs, then other lists, and never the list of deletes. */
+export function markdownReport(outcome: Outcome, options: ReportOptions & { taken?: number } = {}): string {
+  const sections = sectionsOf(
+    outcome.apps.filter((app) => !isQuiet(app)),
+    outcome,
+  );
+  const judged = outcome.dryRun && !options.offline;
+  const entries = sections.flatMap(({ name, changes }) =>
+    changes.map((change): Entry => ({ ...change, app: name, doubted: judged && change.first.fate !== 'doomed' })),
+  );
+  const doing = (action: Action): Entry[] => entries.filter(({ first }) => first.action === action);
+  const unjudged = entries.filter(({ first, doubted }) => doubted && first.verified === 'none');
+  const problems = (pick: (section: Section) => Shared<Problem>[]): string[] =>
+    sections.flatMap((section) =>
+      pick(section).map(({ first, clusters }) => `- ${inApp(section.name, clusters)}: ${problemItem(first)}`),
+    );
+
+  const kind = options.offline ? 'diff' : outcome.dryRun ? 'plan' : 'sync';
+  const quiet = outcome.apps.filter(isQuiet).length;
+  const summary = [...summaryOf(outcome, options), ...(quiet ? [`${count(quiet, 'app')} with nothing to do.`] : [])];
+  const title = `### trueup ${kind}${outcome.ok ? '' : ': failed'}\n\n${summary.join(' ')}`;
+
+  let room = COMMENT_BYTES - (options.taken ?? 0) - bytes(title);
+  /** Takes at most a fraction of the room that is left. */
+  const part = (heading: string, lines: string[], fraction: number | 'whole', least = 0): string => {
+    if (!lines.length) return '';
+    const fitting = fraction === 'whole' ? lines.length : firstLines(lines, (room - RESERVE) * fraction).kept.length;
+    const kept = fitting < least ? [] : lines.slice(0, fitting);
+    const rest = kept.length < lines.length ? `_${count(lines.length - kept.length, 'more line')} did not fit._` : '';
+    const text = [heading && `#### ${heading}`, kept.join('\n'), rest].filter(Boolean).join('\n\n');
+    room -= bytes(text) + 2;
+    return text;
+  };
+  // In the order of their claim to the room.
+  const deletes = part('Deletes', objectItems(doing('delete')), 'whole');
+  const replaces = part('Replaces (deleted, then created again)', objectItems(doing('replace')), 0.8);
+  const errors = part(
+    'Errors',
+    [...outcome.errors.map((error) => `- ${problemItem(error)}`), ...problems((each) => each.errors)],
+    0.4,
+  );
+  const table = part('', tableLines(sections, outcome, options.offline), 0.3, 3);
+  const unverified = part('Not verified (the server could not judge these yet)', objectItems(unjudged), 0.3);
+  const warnings = part('Warnings', [...sections.flatMap(remarkItems), ...problems((each) => each.warnings)], 0.2);
+  const riskiestFirst = [...new Set([...doing('delete'), ...doing('replace'), ...unjudged, ...entries])];
+  const diffs = entries.length ? ['#### Changes', ...foldedDiffs(riskiestFirst, room - 16)] : [];
+  return [title, table, errors, deletes, replaces, unverified, warnings, ...diffs].filter(Boolean).join('\n\n');
+}

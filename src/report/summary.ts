@@ -1,0 +1,66 @@
+import type { Action, AppOutcome, Hold, Outcome } from '../model/outcome.js';
+import { describe } from '../model/resource.js';
+import { ACTIONS, type Fate, fateOf, VERBS } from './fate.js';
+import { safeLine, safeName } from './safe.js';
+import { capitalized, count, figure, relativeTime, series, shortCommit } from './words.js';
+
+export interface ReportOptions {
+  /** No cluster was asked: the changes are between two commits, so nothing is said of state or of who verified them. */
+  offline?: boolean;
+  /** A signal cut the run short. */
+  interrupted?: boolean;
+}
+
+/** `out of sync`, `synced, healthy`, `would fail`. */
+export function stateOf({ state, health }: AppOutcome, dryRun: boolean): string {
+  const words = state === 'failed' && dryRun ? 'would fail' : state.replaceAll('-', ' ');
+  return health === 'unknown' ? words : `${words}, ${health === 'failed' ? 'unhealthy' : health}`;
+}
+
+export function holdOf({ app, object, revision, by, reason, until }: Hold): string {
+  const what = object ? `${safeName(describe(object))} is` : app ? 'the app is' : 'every app is';
+  const how = revision ? `pinned to ${safeName(shortCommit(revision))}` : 'suspended';
+  const ends = until ? `, ending ${safeName(relativeTime(until))}` : '';
+  return `${what} ${how} by ${safeName(by)}${ends}${reason ? `: ${safeLine(reason)}` : ''}`;
+}
+
+function tally(actions: Action[], tense: 'present' | 'past'): string {
+  return series(
+    ACTIONS.flatMap((action) => {
+      const amount = actions.filter((each) => each === action).length;
+      const verb = VERBS[action][tense];
+      if (!amount) return [];
+      return action === 'hook' ? verb.replace('hook', count(amount, 'hook')) : `${verb} ${figure(amount)}`;
+    }),
+  );
+}
+
+/** The closing sentences: what happened or would, and then all that did not. */
+export function summaryOf({ apps, dryRun, ok }: Outcome, { offline, interrupted }: ReportOptions): string[] {
+  const changes = apps.flatMap((app) => app.changes.map((change) => ({ change, fate: fateOf(change, app, dryRun) })));
+  const having = (...fates: Fate[]): typeof changes => changes.filter(({ fate }) => fates.includes(fate));
+  const going = having('planned', 'applied', 'soured').map(({ change }) => change.action);
+  const unchanged = apps.reduce((sum, app) => sum + app.unchanged, 0);
+  const inState = (state: string): number => apps.filter((app) => app.state === state).length;
+
+  const done = dryRun ? `would ${tally(going, 'present')}` : tally(going, 'past');
+  const nothing = ok && !changes.length ? 'no changes' : dryRun ? 'nothing is ready to apply' : 'nothing was applied';
+  const headline = `${going.length ? done : nothing}${unchanged ? `; ${figure(unchanged)} unchanged` : ''}`;
+  const unverified = offline ? 0 : having('planned').filter(({ change }) => change.verified === 'none').length;
+  const remarks: [number, string, string][] = [
+    [unverified, 'change', 'could not be verified'],
+    [having('doomed').length, 'change', 'would fail'],
+    [having('held').length, 'change', 'planned in apps that would fail or must wait'],
+    [having('failed', 'soured').length, 'change', 'failed'],
+    [having('skipped').length, 'change', 'not applied'],
+    [apps.filter((app) => !app.ok && app.state !== 'blocked').length, 'app', dryRun ? 'would fail' : 'failed'],
+    [inState('blocked'), 'app', 'blocked'],
+    [inState('suspended'), 'app', 'suspended'],
+    [inState('orphaned'), 'app', 'orphaned'],
+  ];
+  return [
+    ...(interrupted ? ['Interrupted.'] : []),
+    `${dryRun && !offline ? `Dry run: ${headline}` : capitalized(headline)}.`,
+    ...remarks.flatMap(([amount, noun, what]) => (amount ? `${count(amount, noun)} ${what}.` : [])),
+  ];
+}

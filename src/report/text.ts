@@ -1,0 +1,86 @@
+import type { AppOutcome, Outcome } from '../model/outcome.js';
+import type { Problem } from '../model/problem.js';
+import { clusterNames, isQuiet, type Section, sectionsOf, share } from './group.js';
+import { type Paint, painter, STATUS_STYLE } from './paint.js';
+import { safeLine, safeName, safeText } from './safe.js';
+import { holdOf, type ReportOptions, stateOf, summaryOf } from './summary.js';
+import { changeLines } from './text-change.js';
+import { count, shortCommit } from './words.js';
+
+const MOST_QUIET_LINES = 5;
+
+interface Look extends ReportOptions {
+  dryRun: boolean;
+  paint: Paint;
+}
+
+/** `place: message`. Later lines are indented, so that a message cannot pass for a line of the report. */
+export function problemText({ message, source }: Problem): string {
+  const place = source && !message.includes(source) ? `${safeName(source)}: ` : '';
+  return `${place}${safeText(message).trimEnd().replaceAll('\n', '\n    ')}`;
+}
+
+/** One heading for each set of clusters on which the app stands alike. */
+function headingLines({ name, apps }: Section, { dryRun, offline, paint }: Look): string[] {
+  const standing = (app: AppOutcome): unknown => [app.revision, app.state, app.health, app.reason, app.holds];
+  return share(apps, (app) => [app], standing).flatMap(({ first: app, clusters }) => {
+    const commit = app.revision && paint('dim', ` at ${safeName(shortCommit(app.revision))}`);
+    const style = STATUS_STYLE[app.state === 'synced' && app.health !== 'unknown' ? app.health : app.state];
+    const state = offline ? '' : `: ${paint(style, stateOf(app, dryRun))}`;
+    const holds = app.holds ?? [];
+    const repeated =
+      app.errors.some(({ message }) => message === app.reason) || (app.state === 'suspended' && holds.length);
+    const remarks = [...(app.reason && !repeated ? [safeLine(app.reason)] : []), ...holds.map(holdOf)];
+    return [
+      `${paint('bold', safeName(name))} on ${clusterNames(clusters)}${commit}${state}`,
+      ...remarks.map((line) => `  ${line}`),
+    ];
+  });
+}
+
+function sectionLines(section: Section, look: Look): string[] {
+  const { apps, changes, warnings } = section;
+  const where = (clusters: string[]): string => (clusters.length < apps.length ? ` on ${clusterNames(clusters)}` : '');
+  const blocks = changes.map((change) => changeLines(change, { ...look, where: where(change.clusters) }));
+  const spaced = blocks.flatMap((block, i) =>
+    block.length > 3 || (blocks[i - 1]?.length ?? 0) > 3 ? ['', ...block] : block,
+  );
+  const warned = warnings.map(
+    ({ first, clusters }) => `${look.paint('yellow', `warning${where(clusters)}:`)} ${problemText(first)}`,
+  );
+  const gap = warned.length && (blocks.at(-1)?.length ?? 0) > 3 ? [''] : [];
+  return [...headingLines(section, look), ...[...spaced, ...gap, ...warned].map((line) => line && `  ${line}`)];
+}
+
+function quietLines(outcome: Outcome, look: Look): string[] {
+  const quiet = outcome.apps.filter(isQuiet);
+  const lines = look.offline ? [] : sectionsOf(quiet, outcome).flatMap((section) => headingLines(section, look));
+  if (lines.length <= MOST_QUIET_LINES) return lines;
+  return [
+    look.paint('green', `${count(quiet.length, quiet.length < outcome.apps.length ? 'other app' : 'app')} in sync.`),
+  ];
+}
+
+/** For a terminal. Errors and the summary come last, where the eye lands after a long plan. */
+export function textReport(outcome: Outcome, options: ReportOptions & { colour: boolean }): string {
+  const paint = painter(options.colour);
+  const look = { ...options, dryRun: outcome.dryRun, paint };
+  const sections = sectionsOf(
+    outcome.apps.filter((app) => !isQuiet(app)),
+    outcome,
+  );
+  const errors = [
+    ...outcome.errors.map((error) => `${paint('red', 'error:')} ${problemText(error)}`),
+    ...sections.flatMap(({ name, errors }) =>
+      errors.map(
+        ({ first, clusters }) =>
+          `${paint('red', 'error:')} ${safeName(name)} on ${clusterNames(clusters)}: ${problemText(first)}`,
+      ),
+    ),
+  ];
+  const summary = paint(outcome.ok ? 'bold' : 'red', summaryOf(outcome, options).join(' '));
+  return [...sections.map((section) => sectionLines(section, look)), quietLines(outcome, look), errors, [summary]]
+    .filter((lines) => lines.length)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n');
+}
