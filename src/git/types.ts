@@ -22,10 +22,10 @@ export interface Tree {
 export interface Repository {
   /** Without credentials. */
   url: string;
-  /** Brings the mirror up to the remote. */
+  /** Asks the remote where its refs are now. The commits themselves are fetched as `tree` needs them. */
   fetch(signal?: AbortSignal): Promise<void>;
   /** A branch, tag or commit as of the last fetch (the first call fetches if none did); default: the source's ref. */
-  tree(ref?: string): Promise<Tree>;
+  tree(ref?: string, signal?: AbortSignal): Promise<Tree>;
   /** Uncommitted files of a local source. */
   worktree(): Promise<Tree>;
 }
