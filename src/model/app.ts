@@ -12,7 +12,7 @@ export interface Desired {
   /** Pointers to values that come out differently each time the same input is rendered. */
   volatileAt?: string[];
   /**
-   * Set when the app supplies only some fields of an object that it does not own: the field manager that holds them.
+   * Set when the app supplies only some fields of an object that it does not own: their field manager, `trueup-SOMETHING`.
    * Such an object is never created, marked or deleted.
    */
   sharedAs?: string;
@@ -103,6 +103,8 @@ export interface AppDefinition extends AppRef {
   after: Dependency[];
   /** All that it could ever hold. While it fails to render, only these wait for it before they are pruned. */
   scope?: { namespaces?: string[]; kinds?: string[] };
+  /** Set on the empty app that ends one: its inventory goes with its last member. `release` deletes nothing. */
+  ending?: 'retire' | 'uninstall' | 'release';
 }
 
 export interface Rendering {
@@ -123,6 +125,8 @@ export interface Capabilities {
 export interface ResolveRequest {
   /** A ref or commit in place of the app's own. */
   ref?: string;
+  /** Use no key: a stand-in, which changes when the stored form does, takes each secret's place. Never applied. */
+  sealed?: boolean;
   /** Absent when there is no cluster. Called only by what needs it. */
   capabilities?: () => Promise<Capabilities>;
 }

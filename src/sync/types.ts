@@ -12,7 +12,7 @@ export interface SessionOptions {
   command: string;
   /** The most requests in flight to one cluster. */
   concurrency?: number;
-  /** Lets a watch cache stand in for the metadata lists. Called once for each cluster. */
+  /** Lets a watch cache stand in for the metadata lists. Called once for each cluster and identity. */
   spotter?(cluster: string, client: Client): Spotter;
 }
 
@@ -45,6 +45,10 @@ export interface PassOptions {
   ignoreHolds?: boolean;
   /** Nothing new starts and waits end; what is in flight finishes and is recorded. */
   signal?: AbortSignal;
+  /** The same for one app. Its error then has the code `interrupted`. */
+  signalFor?(app: AppDefinition): AbortSignal;
+  /** Asked before any write, with the commit of the app's last sync. False fails the app with the code `moved`. */
+  mayFollow?(app: AppDefinition, revision: string): boolean;
   /** Throws when this process may no longer write. */
   fence?(): void;
   onProgress?(progress: Progress): void;

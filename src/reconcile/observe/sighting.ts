@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { ApiType, Query } from '../../cluster/types.js';
+import type { ApiType, Query, Reader } from '../../cluster/types.js';
 import { objectAt } from '../../model/json.js';
 import { FIELD_MANAGER, MARK } from '../../model/marks.js';
 import type { ManagedFields, Metadata, StringMap } from '../../model/resource.js';
@@ -10,6 +10,8 @@ export interface Sighting {
   resourceVersion: string;
   /** While it stands still, so does everything that we would set or revert. */
   fingerprint: string;
+  /** The same for the fields that another app supplies under a manager of its own. */
+  sharedFingerprint?: string;
   /** The app that its marks name. */
   app?: string;
 }
@@ -39,19 +41,42 @@ function ownedValues(values: StringMap | undefined, field: string, entries: Mana
     .sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-export function sight(type: ApiType, metadata: Metadata): Sighting {
-  const { uid = '', resourceVersion = '', generation, managedFields = [] } = metadata;
-  const parts: unknown[] = [uid];
-  if (generation && countsGenerations(type)) {
-    const ours = managedFields.filter((entry) => entry.manager.startsWith(FIELD_MANAGER));
+function fingerprintOf(type: ApiType, metadata: Metadata, ours: ManagedFields[]): string {
+  const parts: unknown[] = [metadata.uid];
+  // All that can be set on a Namespace is in its metadata.
+  if ((metadata.generation && countsGenerations(type)) || (type.group === '' && type.kind === 'Namespace')) {
+    const edits = metadata.managedFields?.filter(isHandEdit) ?? [];
     parts.push(
-      generation,
+      metadata.generation,
       metadata.deletionTimestamp,
       ownedValues(metadata.labels, 'f:labels', ours),
       ownedValues(metadata.annotations, 'f:annotations', ours),
-      [...ours, ...managedFields.filter(isHandEdit)].map((entry) => [entry.manager, entry.time, entry.fieldsV1]),
+      [...ours, ...edits].map((entry) => [entry.manager, entry.time, entry.fieldsV1]),
     );
-  } else parts.push(resourceVersion);
-  const fingerprint = hash('sha256', JSON.stringify(parts), 'base64url').slice(0, 16);
-  return { uid, resourceVersion, fingerprint, app: metadata.annotations?.[MARK.app] };
+  } else parts.push(metadata.resourceVersion);
+  return hash('sha256', JSON.stringify(parts), 'base64url').slice(0, 16);
+}
+
+export function sight(type: ApiType, metadata: Metadata): Sighting {
+  const { uid = '', resourceVersion = '', managedFields = [] } = metadata;
+  const ours = managedFields.filter(({ manager }) => manager === FIELD_MANAGER);
+  const shared = managedFields.filter(({ manager }) => manager.startsWith(`${FIELD_MANAGER}-`));
+  return {
+    uid,
+    resourceVersion,
+    fingerprint: fingerprintOf(type, metadata, ours),
+    sharedFingerprint: shared.length > 0 ? fingerprintOf(type, metadata, shared) : undefined,
+    app: metadata.annotations?.[MARK.app],
+  };
+}
+
+/** A plain list for each call. */
+export function listingSpotter(reader: Reader): Spotter {
+  return async (type, query) => {
+    const sightings = new Map<string, Sighting>();
+    for await (const page of reader.listMetadata(type, query)) {
+      for (const metadata of page.items) sightings.set(spotKey(metadata), sight(type, metadata));
+    }
+    return sightings;
+  };
 }

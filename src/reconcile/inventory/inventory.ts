@@ -1,0 +1,32 @@
+import { keyOf } from '../../model/resource.js';
+import type { Head } from './head.js';
+import type { Member } from './member.js';
+import type { NoteCache } from './notes.js';
+import type { AppRecord } from './record.js';
+
+/** What is known of an app before it is planned: the cluster's word, and local notes on top. */
+export interface Inventory {
+  head?: Head;
+  /** Heads under the app's previous names. Their members are included. */
+  former: Head[];
+  record?: AppRecord;
+  members: ReadonlyMap<string, Member>;
+}
+
+export async function readInventory(head: Head | undefined, former: Head[], cache: NoteCache): Promise<Inventory> {
+  const members = new Map<string, Member>();
+  for (const old of former)
+    for (const member of await old.members()) members.set(keyOf(member), { ...member, fingerprint: undefined });
+  const notes = head && (await cache.read(head));
+  for (const member of (await head?.members()) ?? []) {
+    const key = keyOf(member);
+    const fingerprint = notes?.fingerprints[key];
+    members.set(key, fingerprint ? { ...member, fingerprint } : member);
+  }
+  const stored = (head ?? former[0])?.record;
+  const record =
+    stored && notes
+      ? { ...stored, inputKey: notes.inputKey, rulesKey: notes.rulesKey, settled: notes.settled }
+      : stored;
+  return { head, former, record, members };
+}

@@ -1,0 +1,57 @@
+import { hash } from 'node:crypto';
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { VERSION } from '../../model/version.js';
+import type { Head } from './head.js';
+import type { AppRecord } from './record.js';
+
+/** What a pass learnt that is not worth a write to the cluster. It holds only while the inventory stands still. */
+export interface Notes extends Pick<AppRecord, 'inputKey' | 'rulesKey' | 'settled'> {
+  fingerprints: Record<string, string>;
+}
+
+/** In memory and on disk. A file that is missing, damaged or from another version costs requests and nothing else. */
+export class NoteCache {
+  private readonly known = new Map<string, { stamp: string; notes?: Notes }>();
+  private readonly folder: string;
+
+  constructor(cacheDir: string) {
+    this.folder = join(cacheDir, 'fingerprints');
+  }
+
+  async read(head: Head): Promise<Notes | undefined> {
+    const stamp = stampOf(head);
+    const known = this.known.get(head.uid);
+    if (known) return known.stamp === stamp ? known.notes : undefined;
+    const [seal, body = ''] = (await readFile(this.fileOf(head), 'utf8').catch(() => '')).split('\n');
+    const notes = seal === sealOf(stamp, body) ? (JSON.parse(body) as Notes) : undefined;
+    this.known.set(head.uid, { stamp, notes });
+    return notes;
+  }
+
+  async write(head: Head, notes: Notes): Promise<void> {
+    const stamp = stampOf(head);
+    this.known.set(head.uid, { stamp, notes });
+    const body = JSON.stringify(notes);
+    const draft = `${this.fileOf(head)}.${process.pid}`;
+    try {
+      await mkdir(this.folder, { recursive: true });
+      await writeFile(draft, `${sealOf(stamp, body)}\n${body}`, { mode: 0o600 });
+      await rename(draft, this.fileOf(head));
+    } catch {
+      // A read-only or full disk must not fail a sync.
+    }
+  }
+
+  private fileOf({ uid }: Head): string {
+    return join(this.folder, hash('sha256', uid).slice(0, 32));
+  }
+}
+
+function stampOf({ uid, record }: Head): string {
+  return `${VERSION} ${uid} ${record.serial}`;
+}
+
+function sealOf(stamp: string, body: string): string {
+  return hash('sha256', `${stamp}\n${body}`);
+}

@@ -1,0 +1,117 @@
+import { hasStatus, type Reader } from '../../cluster/types.js';
+import type { Hold } from '../../model/outcome.js';
+import { TrueupError } from '../../model/problem.js';
+import type { Resource } from '../../model/resource.js';
+import type { Spotter } from '../observe/sighting.js';
+import { type Head, openHead } from './head.js';
+import { openHolds } from './holds.js';
+import { CONFIG_MAPS, configMapAt, headName, holdsName, type Place, STATE_LABEL } from './place.js';
+
+/** One installation's inventories and holds on one cluster, as of one moment. */
+export interface State {
+  /** Throws when the app's inventory cannot be read. */
+  headOf(app: string): Head | undefined;
+  heads: Head[];
+  /** The inventories that are damaged or too new. */
+  unreadable: TrueupError[];
+  holds: Hold[];
+}
+
+interface Entry {
+  resourceVersion: string;
+  content: Head | Hold[] | TrueupError;
+}
+
+// Past this many changes, one list costs less than a GET for each.
+const FEW = 4;
+
+/** Remembers what it read, so that a later read fetches only what changed. */
+export class StateStore {
+  private readonly entries = new Map<string, Entry>();
+
+  constructor(
+    private readonly reader: Reader,
+    readonly place: Place,
+  ) {}
+
+  /** Takes note of a state object that was just read or written. */
+  learn(object: Resource): Entry {
+    const { name, resourceVersion = '' } = object.metadata;
+    const known = this.entries.get(name);
+    if (known?.resourceVersion === resourceVersion) return known;
+    const entry = { resourceVersion, content: this.open(object) };
+    this.entries.set(name, entry);
+    return entry;
+  }
+
+  /** An app's head straight from the server. */
+  async freshHead(app: string): Promise<Head | undefined> {
+    const object = await this.reader.get(configMapAt(this.place, headName(this.place, app)));
+    return object && (usable(this.learn(object)) as Head);
+  }
+
+  async read(spot: Spotter): Promise<State> {
+    const known = [...this.entries.keys()];
+    const current = await this.current(spot).catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      throw new TrueupError(
+        error.code,
+        `Cannot read the inventories in namespace "${this.place.namespace}": ${error.message}. ` +
+          'Grant access to its ConfigMaps, or choose another state_namespace.',
+      );
+    });
+    for (const name of known) if (!current.has(name)) this.entries.delete(name);
+    const holds = usable(current.get(holdsName(this.place))) as Hold[] | undefined;
+    current.delete(holdsName(this.place));
+    const contents = [...current.values()].map(({ content }) => content as Head | TrueupError);
+    return {
+      headOf: (app) => usable(current.get(headName(this.place, app))) as Head | undefined,
+      heads: contents.filter((content): content is Head => !(content instanceof TrueupError)),
+      unreadable: contents.filter((content) => content instanceof TrueupError),
+      holds: holds ?? [],
+    };
+  }
+
+  private async current(spot: Spotter): Promise<Map<string, Entry>> {
+    const query = { namespace: this.place.namespace, labelSelector: `${STATE_LABEL}=${this.place.instance}` };
+    const current = new Map<string, Entry>();
+    const changed = new Set<string>();
+    for (const [key, { resourceVersion }] of await spot(CONFIG_MAPS, query)) {
+      const name = key.slice(key.indexOf('/') + 1);
+      const known = this.entries.get(name);
+      if (known?.resourceVersion === resourceVersion) current.set(name, known);
+      else changed.add(name);
+    }
+    // A watch may not have caught up with a head that we wrote a moment ago.
+    for (const name of this.entries.keys()) if (!current.has(name)) changed.add(name);
+    if (changed.size > FEW) {
+      current.clear();
+      for await (const page of this.reader.list(CONFIG_MAPS, query)) {
+        for (const object of page.items) current.set(object.metadata.name, this.learn(object));
+      }
+      return current;
+    }
+    for (const object of await Promise.all(
+      [...changed].map((name) => this.reader.get(configMapAt(this.place, name))),
+    )) {
+      if (object) current.set(object.metadata.name, this.learn(object));
+    }
+    return current;
+  }
+
+  private open(object: Resource): Entry['content'] {
+    try {
+      return object.metadata.name === holdsName(this.place)
+        ? openHolds(object)
+        : openHead(object, this.place, this.reader);
+    } catch (error) {
+      if (error instanceof TrueupError) return error;
+      throw error;
+    }
+  }
+}
+
+function usable(entry: Entry | undefined): Head | Hold[] | undefined {
+  if (entry?.content instanceof TrueupError) throw entry.content;
+  return entry?.content;
+}

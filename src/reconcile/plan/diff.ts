@@ -1,0 +1,65 @@
+import { redact } from '../../log/secrets.js';
+import { toYaml } from '../../manifest/print.js';
+import { INSTANCE_LABEL, LAST_APPLIED, MARK } from '../../model/marks.js';
+import type { Resource, StringMap } from '../../model/resource.js';
+import { masked } from './mask.js';
+
+const HIDDEN = new Set<string>([INSTANCE_LABEL, LAST_APPLIED, ...Object.values(MARK)]);
+// Past this, finding the shortest diff takes longer than anyone would read it.
+const MOST_EDITS = 2000;
+
+/** The object less the bookkeeping that the server changes on its own. */
+export function comparable(resource: Resource): Resource {
+  const { managedFields, resourceVersion, generation, uid, creationTimestamp, selfLink, ...metadata } =
+    resource.metadata;
+  return { ...resource, metadata };
+}
+
+function visible(map: StringMap | undefined): StringMap | undefined {
+  const entries = Object.entries(map ?? {}).filter(([key]) => !HIDDEN.has(key));
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** What a reader cares about: no bookkeeping and no marks. */
+export function substance(resource: Resource): Resource {
+  const { metadata } = comparable(resource);
+  return {
+    ...resource,
+    metadata: { ...metadata, labels: visible(metadata.labels), annotations: visible(metadata.annotations) },
+  };
+}
+
+function linesOf(text: string): string[] {
+  return text === '' ? [] : text.replace(/\n$/, '').split('\n');
+}
+
+function wholesale(before: string[], after: string[]): string {
+  const range = (lines: string[]): string => `${Math.min(lines.length, 1)},${lines.length}`;
+  return [
+    `@@ -${range(before)} +${range(after)} @@`,
+    ...before.map((line) => `-${line}`),
+    ...after.map((line) => `+${line}`),
+  ].join('\n');
+}
+
+/** Unified hunks between two states of an object, with secrets masked. */
+export async function diffOf(
+  before: Resource | undefined,
+  after: Resource | undefined,
+  secretAt?: readonly string[],
+): Promise<string> {
+  const show = (resource: Resource | undefined, other: Resource | undefined, label: string): string =>
+    resource ? toYaml(masked(substance(resource), secretAt, other && { other, label })) : '';
+  const [old, fresh] = [show(before, after, 'before'), show(after, before, 'after')];
+  if (old === fresh) return '';
+  const patch =
+    old &&
+    fresh &&
+    (await import('diff')).structuredPatch('', '', old, fresh, '', '', { context: 3, maxEditLength: MOST_EDITS });
+  if (!patch) return redact(wholesale(linesOf(old), linesOf(fresh)));
+  const hunks = patch.hunks.map((hunk) => [
+    `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
+    ...hunk.lines,
+  ]);
+  return redact(hunks.flat().join('\n'));
+}

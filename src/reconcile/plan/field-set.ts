@@ -1,0 +1,135 @@
+import {
+  at,
+  entriesOf,
+  equal,
+  isObject,
+  type Json,
+  type JsonObject,
+  objectAt,
+  own,
+  type Path,
+  setOwn,
+} from '../../model/json.js';
+import { childrenOf } from '../../model/paths.js';
+
+/** A `fieldsV1` tree. `f:` names a field, `k:` a list item by its keys, `v:` one by its value, `.` the node itself. */
+export type FieldSet = JsonObject;
+
+export function isEmpty(set: FieldSet): boolean {
+  return Object.keys(set).length === 0;
+}
+
+function selects(element: string, item: Json, index: number): boolean {
+  if (element.startsWith('i:')) return Number(element.slice(2)) === index;
+  if (element.startsWith('v:')) return equal(JSON.parse(element.slice(2)), item);
+  if (!element.startsWith('k:')) return false;
+  // Git may leave out a port's protocol, the one list key with a default.
+  const keyAt = (key: string): Json | undefined => at(item, key) ?? (key === 'protocol' ? 'TCP' : undefined);
+  return entriesOf(JSON.parse(element.slice(2))).every(([key, value]) => equal(keyAt(key), value));
+}
+
+/** The key or position in `value` that an element of a set names. */
+function stepFor(element: string, value: Json | undefined): string | number | undefined {
+  if (element.startsWith('f:')) return at(value, element.slice(2)) === undefined ? undefined : element.slice(2);
+  const index = Array.isArray(value) ? value.findIndex((item, i) => selects(element, item, i)) : -1;
+  return index < 0 ? undefined : index;
+}
+
+function elementFor(set: FieldSet, parent: Json | undefined, step: string | number): string | undefined {
+  if (!Array.isArray(parent)) return `f:${step}`;
+  return Object.keys(set).find((element) => selects(element, parent[Number(step)] ?? null, Number(step)));
+}
+
+/** The part of a set that covers one child of `parent`. An empty set is a leaf: the child is owned whole. */
+export function childSet(set: FieldSet, parent: Json | undefined, step: string | number): FieldSet | undefined {
+  const element = elementFor(set, parent, step);
+  return element === undefined ? undefined : objectAt(set, element);
+}
+
+/** Whether the set holds the value at a path, something under it, or a list that is owned whole and contains it. */
+export function owns(set: FieldSet | undefined, object: Json | undefined, path: Path): boolean {
+  const [step, ...rest] = path;
+  if (!set || step === undefined) return set !== undefined;
+  if (isEmpty(set) && Array.isArray(object)) return true;
+  return owns(childSet(set, object, step), at(object, step), rest);
+}
+
+export function setOf(paths: string[][]): FieldSet {
+  return union(paths.map((path) => path.reduceRight((below: FieldSet, step) => ({ [`f:${step}`]: below }), {})));
+}
+
+export function union(sets: FieldSet[]): FieldSet {
+  const result: FieldSet = {};
+  for (const element of new Set(sets.flatMap((set) => Object.keys(set)))) {
+    const below = sets.map((set) => objectAt(set, element)).filter((set) => set !== undefined);
+    const merged = union(below);
+    // A leaf in one set is the node itself, which needs spelling out once it has children.
+    result[element] = !isEmpty(merged) && below.some(isEmpty) ? { '.': {}, ...merged } : merged;
+  }
+  return result;
+}
+
+/** Parts a set into the leaves that `keep` picks by their path in `object`, and the rest. */
+export function split(
+  set: FieldSet,
+  object: Json | undefined,
+  keep: (path: Path) => boolean,
+  path: Path = [],
+): { kept: FieldSet; rest: FieldSet } {
+  const kept: FieldSet = {};
+  const rest: FieldSet = {};
+  for (const [element, below] of entriesOf(set)) {
+    if (element === '.' || !isObject(below)) continue;
+    const step = stepFor(element, object) ?? element.slice(2);
+    const here = [...path, step];
+    if (Object.keys(below).every((key) => key === '.')) {
+      (keep(here) ? kept : rest)[element] = below;
+      continue;
+    }
+    const parts = split(below, at(object, step), keep, here);
+    if (!isEmpty(parts.kept)) kept[element] = parts.kept;
+    if (!isEmpty(parts.rest)) rest[element] = parts.rest;
+  }
+  // The node itself stays with whoever keeps something inside it.
+  if ('.' in set) (isEmpty(kept) ? rest : kept)['.'] = {};
+  return { kept, rest };
+}
+
+/** What an apply of `body` leaves of a value: that which only `released` holds, and the body does not set, goes. */
+export function prune(value: Json, released: FieldSet, others: FieldSet | undefined, body: Json | undefined): Json {
+  const left = childrenOf(value).flatMap(([step, child]): [string | number, Json][] => {
+    const element = elementFor(released, value, step);
+    const below = element === undefined ? undefined : objectAt(released, element);
+    if (element === undefined || !below) return [[step, child]];
+    const wantedStep = stepFor(element, body);
+    const wanted = wantedStep === undefined ? undefined : at(body, wantedStep);
+    const held = others && childSet(others, value, step);
+    return wanted === undefined && !held ? [] : [[step, prune(child, below, held, wanted)]];
+  });
+  if (Array.isArray(value)) return left.map(([, child]) => child);
+  return isObject(value) ? Object.fromEntries(left) : value;
+}
+
+/** `live` with `body` merged in as an apply would. `known`, everyone's fields, tells keyed lists from atomic ones. */
+export function overlay(live: Json | undefined, body: Json, known: FieldSet | undefined): Json {
+  if (!known || isEmpty(known))
+    return known || !isObject(live) || !isObject(body) ? body : mergeKeys(live, body, undefined);
+  if (isObject(live) && isObject(body)) return mergeKeys(live, body, known);
+  if (!Array.isArray(live) || !Array.isArray(body)) return body;
+  const matched = new Set<number>();
+  const merged = body.map((item, i) => {
+    const element = elementFor(known, body, i);
+    const index = element === undefined ? undefined : stepFor(element, live);
+    if (element === undefined || typeof index !== 'number') return item;
+    matched.add(index);
+    return overlay(live[index], item, objectAt(known, element));
+  });
+  return [...merged, ...live.filter((_, i) => !matched.has(i))];
+}
+
+function mergeKeys(live: JsonObject, body: JsonObject, known: FieldSet | undefined): JsonObject {
+  const result = { ...live };
+  for (const [key, value] of entriesOf(body))
+    setOwn(result, key, overlay(own(live, key), value, objectAt(known, `f:${key}`)));
+  return result;
+}
