@@ -3,6 +3,7 @@ import type { Logger } from '../log/logger.js';
 import { type AppRef, appKey } from '../model/app.js';
 import type { AppOutcome, Change } from '../model/outcome.js';
 import { messageOf } from '../model/problem.js';
+import { describe } from '../model/resource.js';
 import type { AppRecord, AppStore, DaemonInfo, Drift, StoreEvent } from './store.js';
 
 const DRIFTS_KEPT = 20;
@@ -30,8 +31,9 @@ function withinBudget(changes: Change[]): Change[] {
 /** Drift that stays unrepaired is found by every pass, and is news only once. */
 function newDrift(changes: Change[], previous: AppRecord | undefined, time: string): Drift[] {
   const pending = previous?.outcome.changes.filter((change) => change.cause === 'drift' && !change.applied) ?? [];
+  const known = new Map(pending.map((change) => [describe(change), change]));
   return changes
-    .filter((change) => change.cause === 'drift' && !pending.some((known) => isDeepStrictEqual(known, change)))
+    .filter((change) => change.cause === 'drift' && !isDeepStrictEqual(known.get(describe(change)), change))
     .map((change) => ({ ...change, time }));
 }
 
@@ -60,11 +62,11 @@ export function createStore(
     }
   }
 
-  function put(record: AppRecord): void {
+  function put(record: AppRecord, drift: Drift[] = []): void {
     const previous = records.get(appKey(record.outcome));
     records.set(appKey(record.outcome), record);
     if (!isDeepStrictEqual(previous, { ...record, checkedAt: previous?.checkedAt })) {
-      tell({ type: 'app', record, previous });
+      tell({ type: 'app', record, previous, drift });
     }
   }
 
@@ -87,15 +89,17 @@ export function createStore(
       const previous = records.get(appKey(outcome));
       const changes = withinBudget(outcome.changes);
       const applied = changes.filter((change) => change.applied);
-      put({
+      const drift = newDrift(changes, previous, time);
+      const record = {
         outcome: { ...outcome, changes },
         checkedAt: time,
         led,
         source,
         lastApplied: applied.length ? { time, revision: outcome.revision, changes: applied } : previous?.lastApplied,
-        drift: [...newDrift(changes, previous, time), ...(previous?.drift ?? [])].slice(0, DRIFTS_KEPT),
+        drift: [...drift, ...(previous?.drift ?? [])].slice(0, DRIFTS_KEPT),
         phase: undefined,
-      });
+      };
+      put(record, drift);
     },
     amend(app, change) {
       const record = records.get(appKey(app));

@@ -15,8 +15,9 @@ const MOST_SHARDS = 1024;
  */
 export function shardOf(app: AppRef, count: number): number {
   if (count === 1) return 0;
-  const scores = Array.from({ length: count }, (_, id) => hash('sha256', `${id}\n${appKey(app)}`));
-  return scores.indexOf(scores.reduce((best, score) => (score > best ? score : best)));
+  const score = (id: number): number => hash('sha256', `${id}\n${appKey(app)}`, 'buffer').readUIntBE(0, 6);
+  const scores = Array.from({ length: count }, (_, id) => score(id));
+  return scores.indexOf(Math.max(...scores));
 }
 
 export function inShard(app: AppRef, { id, count }: Shard): boolean {

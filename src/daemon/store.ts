@@ -46,7 +46,8 @@ export interface DaemonInfo {
 }
 
 export type StoreEvent =
-  | { type: 'app'; record: AppRecord; previous?: AppRecord }
+  /** `drift` is all that this change newly found, which may be more than the record keeps. */
+  | { type: 'app'; record: AppRecord; previous?: AppRecord; drift: Drift[] }
   | { type: 'removed'; app: AppRef }
   | { type: 'info'; info: DaemonInfo };
 

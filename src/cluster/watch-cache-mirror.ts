@@ -1,0 +1,156 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from '../log/logger.js';
+import { messageOf } from '../model/problem.js';
+import { groupKind, type Identity, type Metadata } from '../model/resource.js';
+import { type ApiType, hasStatus, type Query, type Reader } from './types.js';
+
+export interface Versioned {
+  resourceVersion: string;
+}
+
+export interface Movement<T> {
+  object: Identity;
+  before?: T;
+  after?: T;
+}
+
+export interface MirrorOptions<T> {
+  /** The little that is kept of an object. */
+  keep(type: ApiType, metadata: Metadata): T;
+  /** Also told what a fresh list shows to have happened while the watch was down. */
+  onMove(movement: Movement<T>): void;
+  log: Logger;
+}
+
+const SHORTEST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 5000;
+/** Between lists, where RBAC allows no watch. */
+const FORBIDDEN_PAUSE_MS = 60_000;
+const IDLE_MS = 3_600_000;
+
+/** The metadata that one query selects, kept current by a watch. It ends by itself when it has nothing to look after. */
+export class Mirror<T extends Versioned> {
+  /** Whether the items are the server's, as far as a working watch can tell. */
+  current = false;
+  ended = false;
+  private items?: Map<string, T>;
+  private version?: string;
+  private readAt = performance.now();
+  private attempt = new AbortController();
+  private waiting: { resolve(items: Map<string, T>): void; reject(error: unknown): void }[] = [];
+
+  constructor(
+    private readonly reader: Reader,
+    private readonly type: ApiType,
+    private readonly query: Query,
+    private readonly options: MirrorOptions<T>,
+  ) {}
+
+  /** By `namespace/name`. Unless the watch is working, the answer comes from a list, or is that list's error. */
+  read(): Promise<ReadonlyMap<string, T>> {
+    this.readAt = performance.now();
+    if (this.current && this.items) return Promise.resolve(this.items);
+    this.version = undefined;
+    this.attempt.abort();
+    return new Promise((resolve, reject) => this.waiting.push({ resolve, reject }));
+  }
+
+  end(): void {
+    this.ended = true;
+    this.current = false;
+    this.attempt.abort();
+  }
+
+  async run(): Promise<void> {
+    let failures = 0;
+    while (!this.ended) {
+      const began = performance.now();
+      let forbidden = false;
+      try {
+        if (this.version === undefined) await this.list();
+        await this.follow();
+      } catch (error) {
+        this.version = undefined;
+        forbidden = hasStatus(error, 403);
+        if (!this.ended) this.complain(error, failures);
+      }
+      this.current = false;
+      if (!this.items?.size && performance.now() - this.readAt > IDLE_MS) this.end();
+      failures = performance.now() - began > 2 * LONGEST_PAUSE_MS ? 0 : failures + 1;
+      if (failures > 0) await this.pause(failures, forbidden ? FORBIDDEN_PAUSE_MS : LONGEST_PAUSE_MS);
+    }
+    for (const { reject } of this.waiting.splice(0)) reject(new Error('the watch has ended'));
+  }
+
+  private complain(error: unknown, failures: number): void {
+    const fields = { kind: groupKind(this.type), namespace: this.query.namespace, error: messageOf(error) };
+    // One break is routine: servers restart, and history expires.
+    this.options.log[failures === 5 ? 'warn' : 'debug'](fields, 'a watch is down; listing in its place');
+  }
+
+  private async pause(failures: number, longest: number): Promise<void> {
+    if (this.ended || this.waiting.length > 0) return;
+    this.attempt = new AbortController();
+    const ms = Math.min(SHORTEST_PAUSE_MS * 2 ** (failures - 1), longest) * (0.5 + Math.random() / 2);
+    await sleep(ms, undefined, { signal: this.attempt.signal }).catch(() => {});
+  }
+
+  private async list(): Promise<void> {
+    const items = new Map<string, T>();
+    let version = '';
+    try {
+      for await (const page of this.reader.listMetadata(this.type, this.query)) {
+        for (const item of page.items) items.set(keyIn(item), this.options.keep(this.type, item));
+        version = page.resourceVersion;
+      }
+    } catch (error) {
+      // The kind has gone, and its objects with it.
+      if (hasStatus(error, 404)) this.replace(new Map());
+      if (!this.items?.size) this.end();
+      for (const { reject } of this.waiting.splice(0)) reject(error);
+      throw error;
+    }
+    this.version = version;
+    this.current = !this.ended;
+    this.replace(items);
+    for (const { resolve } of this.waiting.splice(0)) resolve(items);
+  }
+
+  private replace(items: Map<string, T>): void {
+    const old = this.items;
+    this.items = items;
+    if (!old) return;
+    for (const key of new Set([...old.keys(), ...items.keys()])) this.moved(key, old.get(key), items.get(key));
+  }
+
+  private async follow(): Promise<void> {
+    if (this.ended) return;
+    this.attempt = new AbortController();
+    const { signal } = this.attempt;
+    const onOpen = (): void => {
+      this.current = !signal.aborted;
+    };
+    const options = { ...this.query, resourceVersion: this.version, metadataOnly: true, signal, onOpen };
+    for await (const { type, object } of this.reader.watch(this.type, options)) {
+      if (signal.aborted) return;
+      this.version = object.metadata.resourceVersion;
+      if (type === 'BOOKMARK') continue;
+      const key = keyIn(object.metadata);
+      const before = this.items?.get(key);
+      const after = type === 'DELETED' ? undefined : this.options.keep(this.type, object.metadata);
+      if (after) this.items?.set(key, after);
+      else this.items?.delete(key);
+      this.moved(key, before, after);
+    }
+  }
+
+  private moved(key: string, before: T | undefined, after: T | undefined): void {
+    if (this.ended || before?.resourceVersion === after?.resourceVersion) return;
+    const [namespace = '', name = ''] = key.split('/');
+    this.options.onMove({ object: { group: this.type.group, kind: this.type.kind, namespace, name }, before, after });
+  }
+}
+
+function keyIn({ namespace = '', name }: Metadata): string {
+  return `${namespace}/${name}`;
+}
