@@ -39,7 +39,11 @@ const appShape = {
   helm: optional(
     table({
       release: optional(text, "The release name. Default: the app's name."),
-      values: optional(z.array(text), 'Values files; later ones win.'),
+      values: optional(z.array(text), 'Values files, from path; later ones win.'),
+      repositories: optional(
+        z.array(matching(/^(https?|oci):\/\/\S+$/, 'an https, http or oci address')),
+        'The only places from which dependencies that are not in git may be downloaded.',
+      ),
     }),
     'For a path that holds a chart.',
   ),
@@ -80,7 +84,11 @@ export function resolveApp(name: string, app: z.output<typeof appSchema>, around
     exclude: app.exclude ?? [],
     substitute: app.substitute,
     sopsKeyFile: onDisk(around.folder, app.sops_key_file),
-    helm: app.helm && { release: app.helm.release, values: app.helm.values ?? [] },
+    helm: app.helm && {
+      release: app.helm.release,
+      values: app.helm.values ?? [],
+      repositories: app.helm.repositories ?? [],
+    },
     policy: resolvePolicy(app),
   };
 }

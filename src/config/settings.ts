@@ -42,7 +42,7 @@ export interface AppSettings {
   exclude: string[];
   substitute: boolean;
   sopsKeyFile?: string;
-  helm?: { release?: string; values: string[] };
+  helm?: { release?: string; values: string[]; repositories: string[] };
   policy: Policy;
 }
 

@@ -1,0 +1,104 @@
+import { at, type Json, type Path } from '../model/json.js';
+import { type Problem, TrueupError } from '../model/problem.js';
+import { readUsualYaml } from './fast-yaml.js';
+import type { Places } from './general-yaml.js';
+import { JsonStream } from './json-stream.js';
+import { checkSize } from './limits.js';
+import { Reading } from './reading.js';
+import { firstContent, type Span, splitDocuments, withLineFeeds } from './split.js';
+
+export interface Document {
+  value: Json;
+  /** Where its content starts. */
+  line: number;
+}
+
+interface Parsed {
+  reading: Reading;
+  documents: (Document & { span: Span })[];
+}
+
+function readJson(text: string, file: string): Parsed {
+  const reading = new Reading(text, file);
+  const stream = new JsonStream(reading);
+  const documents: Parsed['documents'] = [];
+  while (stream.peek()) {
+    const start = stream.at;
+    const line = reading.lineAt(start);
+    const value = stream.value();
+    if (value !== null) documents.push({ value, line, span: { start, source: `${text.slice(start, stream.at)}\n` } });
+  }
+  return { reading, documents };
+}
+
+async function readYaml(text: string, file: string): Promise<Parsed> {
+  const reading = new Reading(withLineFeeds(text), file);
+  const documents: Parsed['documents'] = [];
+  for (const span of splitDocuments(reading)) {
+    const content = firstContent(span.source);
+    if (content < 0) continue;
+    const line = reading.lineAt(span.start + content);
+    let value = readUsualYaml(span.source, reading.budget);
+    if (value === undefined) value = (await import('./general-yaml.js')).readAnyYaml(reading, span);
+    if (value !== null) documents.push({ value, line, span });
+  }
+  return { reading, documents };
+}
+
+function hasCode(error: unknown, code: string): boolean {
+  return error instanceof TrueupError && error.code === code;
+}
+
+/** As for kubectl, the content decides and not the file's name: what starts as JSON and is not may still be YAML. */
+async function read(text: string, file: string): Promise<Parsed> {
+  checkSize(text.length, file);
+  if (!/^\s*[{[]/.test(text)) return readYaml(text, file);
+  try {
+    return readJson(text, file);
+  } catch (jsonError) {
+    if (!hasCode(jsonError, 'bad-json')) throw jsonError;
+    return readYaml(text, file).catch((yamlError: unknown) => {
+      throw /^[\s[]*\{\s*"/.test(text) && !/^---/m.test(text) ? jsonError : yamlError;
+    });
+  }
+}
+
+/** The YAML or JSON documents of a file as kubectl reads them, less the empty ones. Rejects with file and line. */
+export async function parseDocuments(
+  text: string,
+  file: string,
+): Promise<{ documents: Document[]; warnings: Problem[] }> {
+  const { reading, documents } = await read(text, file);
+  return { documents: documents.map(({ value, line }) => ({ value, line })), warnings: reading.warnings };
+}
+
+/** Finds the line of a key or list item, following aliases and merges; undefined where the file has no such path. */
+export type LineFinder = (documentIndex: number, path: Path) => number | undefined;
+
+/** For text that `parseDocuments` takes. It parses once, however many lines are asked for. */
+export async function lineFinder(text: string): Promise<LineFinder> {
+  const [{ reading, documents }, { readAnyYaml }] = await Promise.all([read(text, ''), import('./general-yaml.js')]);
+  const places: Places = new WeakMap();
+  const placed = new Map<Span, Json>();
+  const place = (span: Span): Json => {
+    try {
+      return readAnyYaml(new Reading(reading.text, ''), span, places);
+    } catch (error) {
+      // It is too large for the general parser, or JSON that is not YAML.
+      if (error instanceof TrueupError) return null;
+      throw error;
+    }
+  };
+  return (documentIndex, path) => {
+    const document = documents[documentIndex];
+    if (!document || path.length === 0) return document?.line;
+    if (!placed.has(document.span)) placed.set(document.span, place(document.span));
+    const parent = at(placed.get(document.span), ...path.slice(0, -1));
+    const offset = typeof parent === 'object' && parent ? places.get(parent)?.get(String(path.at(-1))) : undefined;
+    return offset === undefined ? undefined : reading.lineAt(offset);
+  };
+}
+
+export async function lineOf(text: string, documentIndex: number, path: Path): Promise<number | undefined> {
+  return (await lineFinder(text))(documentIndex, path);
+}

@@ -1,0 +1,87 @@
+import type { Scalar as ScalarNode } from 'yaml';
+import { plainKey, plainValue, type Scalar } from './plain.js';
+import type { Reading } from './reading.js';
+import { blockScalar, doubleQuoted, foldLines, singleQuoted } from './scalars.js';
+import type { Span } from './split.js';
+
+const STANDARD = 'tag:yaml.org,2002:';
+
+const TYPED: Record<string, (value: Scalar | undefined) => boolean> = {
+  [`${STANDARD}null`]: (value) => value === null,
+  [`${STANDARD}bool`]: (value) => typeof value === 'boolean',
+  [`${STANDARD}int`]: (value) => typeof value === 'bigint' || Number.isInteger(value),
+  [`${STANDARD}float`]: (value) => typeof value === 'bigint' || typeof value === 'number',
+};
+
+function decodeBinary(text: string): string | undefined {
+  const base64 = text.replaceAll('\n', '');
+  const decoded = Buffer.from(base64, 'base64').toString();
+  return Buffer.from(decoded).toString('base64') === base64 ? decoded : undefined;
+}
+
+/** Gives the general parser's scalars the meaning that they have for kubectl. */
+export class ScalarReader {
+  constructor(
+    private readonly reading: Reading,
+    private readonly span: Span,
+  ) {}
+
+  private refuse(node: ScalarNode.Parsed, message: string): never {
+    throw this.reading.error(message, this.span.start + node.range[0]);
+  }
+
+  private text(node: ScalarNode.Parsed): string {
+    const token = node.srcToken;
+    if (!token) return '';
+    const { source } = this.span;
+    if (token.type === 'block-scalar') {
+      const end = node.range[1];
+      const header = /^[|>][-+\d]*/.exec(source.slice(token.offset, token.offset + 3))?.[0] ?? '';
+      const block = blockScalar(source, end - token.source.length, header, token.indent);
+      // The two parsers must agree on where it ends, or lines would be lost or read twice.
+      const disputed = source.slice(Math.min(end, block.end), Math.max(end, block.end));
+      if (/^[ \t]*[^\s#]/m.test(disputed)) this.refuse(node, 'not valid YAML: the block of text is unevenly indented');
+      return block.value;
+    }
+    const written = source.slice(token.offset, token.offset + token.source.length);
+    if (token.type === 'single-quoted-scalar') return singleQuoted(written.slice(1, -1));
+    if (token.type !== 'double-quoted-scalar') return foldLines(written);
+    return (
+      doubleQuoted(written.slice(1, -1)) ??
+      this.refuse(
+        node,
+        'not valid YAML: a "\\" in double quotes starts no valid escape; double it, or use single quotes',
+      )
+    );
+  }
+
+  /** `resolves` is false for text that is a string whatever it looks like. */
+  private read(node: ScalarNode.Parsed): { text: string; resolves: boolean } {
+    const text = this.text(node);
+    if (node.tag === `${STANDARD}binary`) {
+      return {
+        text: decodeBinary(text) ?? this.refuse(node, '!!binary must hold UTF-8 text in base64'),
+        resolves: false,
+      };
+    }
+    const fits = TYPED[node.tag ?? ''];
+    if (fits && !fits(plainValue(text))) this.refuse(node, 'the value is not of the type that its tag names');
+    return { text, resolves: fits !== undefined || (!node.tag && (node.type ?? 'PLAIN') === 'PLAIN') };
+  }
+
+  value(node: ScalarNode.Parsed): Scalar {
+    const { text, resolves } = this.read(node);
+    const value = resolves ? plainValue(text) : text;
+    return value === undefined ? this.refuse(node, 'JSON has no infinity and no NaN; put the value in quotes') : value;
+  }
+
+  key(node: ScalarNode.Parsed): string {
+    const { text, resolves } = this.read(node);
+    const key = resolves ? plainKey(text) : text;
+    return key ?? this.refuse(node, 'a key cannot be null or an integer over 63 bits; put it in quotes');
+  }
+
+  isMergeKey(node: ScalarNode.Parsed): boolean {
+    return node.source === '<<' && (node.tag ? ['!', `${STANDARD}merge`].includes(node.tag) : node.type === 'PLAIN');
+  }
+}
