@@ -1,0 +1,27 @@
+import type { Tree } from '../git/types.js';
+import type { Rendering, ResolveRequest } from '../model/app.js';
+import type { Json } from '../model/json.js';
+import type { StringMap } from '../model/resource.js';
+
+/** What may decrypt an app's files. `sealed` decrypts nothing and puts stand-ins where the secrets are. */
+export type Keys = { use: 'file'; file: string } | { use: 'ambient' | 'none' | 'sealed' };
+
+/** One app on one cluster, with the variables in its keys filled in. */
+export interface RenderRequest extends Pick<ResolveRequest, 'capabilities'> {
+  tree: Tree;
+  cacheDir: string;
+  path: string;
+  namespace?: string;
+  include: string[];
+  exclude: string[];
+  /** Absent without `substitute`. */
+  vars?: StringMap;
+  keys: Keys;
+}
+
+/** A rendering that has not run yet. */
+export interface Recipe {
+  /** All that `run` depends on. */
+  input: Json;
+  run(): Promise<Rendering>;
+}
