@@ -1,5 +1,7 @@
 import type { SourceSettings } from '../config/settings.js';
 import { parseAddress, withoutCredentials } from './address.js';
+import { authorOf } from './author.js';
+import { historyOf } from './history.js';
 import { type MirrorOptions, openMirror, type Want } from './mirror.js';
 import { openResolver } from './resolver.js';
 import { signatureCheck } from './signature.js';
@@ -59,6 +61,8 @@ function connect(source: SourceSettings, options: RepositoryOptions): Omit<Repos
       return tree;
     },
     worktree: () => openWorktree(address),
+    history: () => historyOf(mirror),
+    author: () => authorOf(mirror, resolver, ownRef),
   };
 }
 
@@ -74,5 +78,7 @@ export function openRepository(source: SourceSettings, options: RepositoryOption
     fetch: async (signal) => connected().fetch(signal),
     tree: async (ref, signal) => connected().tree(ref, signal),
     worktree: async () => connected().worktree(),
+    history: () => connected().history(),
+    author: () => connected().author(),
   };
 }

@@ -28,4 +28,41 @@ export interface Repository {
   tree(ref?: string, signal?: AbortSignal): Promise<Tree>;
   /** Uncommitted files of a local source. */
   worktree(): Promise<Tree>;
+  history(): History;
+  author(): Author;
+}
+
+export interface CommitInfo {
+  commit: string;
+  author: string;
+  time: string;
+  subject: string;
+}
+
+/** New bytes for a file, or a file or folder put back as it was in another commit (where it may be absent). */
+export type FileChange = { path: string; bytes: Buffer } | { path: string; from: string };
+
+export interface ChangedFile {
+  path: string;
+  change: 'added' | 'modified' | 'deleted';
+}
+
+/** The past of commits that `tree` has given. Paths are literal, and `''` is the root. */
+export interface History {
+  /** The commits along first parents that touched any of the paths, newest first. */
+  log(commit: string, paths: readonly string[]): Promise<CommitInfo[]>;
+  describe(commit: string): Promise<CommitInfo>;
+  /** The commit that last changed each line, from line 1 at index 0. */
+  blame(commit: string, path: string): Promise<CommitInfo[]>;
+  changedFiles(from: string, to: string, paths?: readonly string[]): Promise<ChangedFile[]>;
+}
+
+/** Commits made for the user. */
+export interface Author {
+  /** As of the last fetch; undefined for a tag, a commit or a name that is not there. */
+  branch(ref?: string): Promise<{ name: string; commit: string } | undefined>;
+  /** Stays in the mirror, where `tree` can read it. Signed if the user's git config says so. */
+  commit(parent: string, changes: readonly FileChange[], message: string): Promise<string>;
+  /** Never forced. False: the branch has moved on. */
+  push(commit: string, branch: string, signal?: AbortSignal): Promise<boolean>;
 }

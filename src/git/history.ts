@@ -1,0 +1,59 @@
+import type { Mirror } from './mirror.js';
+import type { ChangedFile, CommitInfo, History } from './types.js';
+
+// Plumbing throughout, which the user's log and diff settings do not change.
+const REV_LIST = ['rev-list', '--encoding=UTF-8', '--format=%x00%H%x00%an%x00%at%x00%s'];
+const CHANGES: Record<string, ChangedFile['change']> = { A: 'added', D: 'deleted' };
+
+export function pathspecs(paths: readonly string[]): string[] {
+  return paths.includes('') ? [] : ['--', ...paths];
+}
+
+function timeOf(seconds: string): string {
+  return new Date(Number(seconds) * 1000).toISOString().replace('.000', '');
+}
+
+function parseCommits(text: string): CommitInfo[] {
+  return [...text.matchAll(/\0(\w+)\0([^\0]*)\0(\d*)\0([^\n]*)/g)].map(
+    ([, commit = '', author = '', seconds = '', subject = '']) => ({ commit, author, time: timeOf(seconds), subject }),
+  );
+}
+
+/** Porcelain output describes a commit only the first time that it names it. */
+function parseBlame(text: string): CommitInfo[] {
+  const known = new Map<string, CommitInfo>();
+  const lines: CommitInfo[] = [];
+  for (const line of text.split('\n')) {
+    const [key = ''] = line.split(' ', 1);
+    const value = line.slice(key.length + 1);
+    const current = lines.at(-1);
+    if (/^[0-9a-f]{40,64}$/.test(key)) {
+      const info = known.get(key) ?? { commit: key, author: '', time: '', subject: '' };
+      known.set(key, info);
+      lines.push(info);
+    } else if (current && key === 'author') current.author = value;
+    else if (current && key === 'author-time') current.time = timeOf(value);
+    else if (current && key === 'summary') current.subject = value;
+  }
+  return lines;
+}
+
+export function historyOf(mirror: Mirror): History {
+  const walk = (commit: string, ...args: string[]): Promise<CommitInfo[]> =>
+    mirror.having({ commit }, () => mirror.run([...REV_LIST, commit, ...args])).then(parseCommits);
+  return {
+    log: (commit, paths) => walk(commit, '--first-parent', ...pathspecs(paths)),
+    describe: async (commit) => (await walk(commit, '--max-count=1'))[0] as CommitInfo,
+    async blame(commit, path) {
+      const flags = ['--porcelain', '--no-textconv', '--no-ignore-revs-file'];
+      return parseBlame(await mirror.run(['blame', ...flags, commit, '--', path]));
+    },
+    async changedFiles(from, to, paths = ['']) {
+      const text = await mirror.run(['diff-tree', '-r', '-z', '--name-status', from, to, ...pathspecs(paths)]);
+      return [...text.matchAll(/(\w)\0([^\0]+)\0/g)].map(([, letter = '', path = '']) => ({
+        path,
+        change: CHANGES[letter] ?? 'modified',
+      }));
+    },
+  };
+}

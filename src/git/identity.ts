@@ -1,0 +1,18 @@
+import { devNull, hostname, userInfo } from 'node:os';
+import { git } from './run.js';
+
+function login(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user may have no entry in /etc/passwd.
+    return process.env.USER ?? 'trueup';
+  }
+}
+
+/** Whom the user's git set-up names; else, or with no git at all, their login on this machine. */
+export async function whoAmI(role: 'AUTHOR' | 'COMMITTER' = 'AUTHOR'): Promise<{ name: string; email: string }> {
+  const ident = await git(['var', `GIT_${role}_IDENT`], { env: { GIT_DIR: devNull } }).catch(() => '');
+  const [, name = login(), email = `${login()}@${hostname()}`] = /^(.+) <(.*)>/.exec(ident) ?? [];
+  return { name, email };
+}
