@@ -11,7 +11,7 @@ const DRIFTS_KEPT = 20;
 const DIFF_BUDGET = 64 * 1024;
 
 export interface WritableStore extends AppStore {
-  record(outcome: AppOutcome, from: Pick<AppRecord, 'led' | 'source'>): void;
+  record(outcome: AppOutcome, from: Pick<AppRecord, 'led' | 'source' | 'ref'>): void;
   amend(app: AppRef, change: (record: AppRecord) => AppRecord): void;
   remove(app: AppRef): void;
   setInfo(info: Partial<DaemonInfo>): void;
@@ -44,7 +44,7 @@ function inOrder({ outcome: a }: AppRecord, { outcome: b }: AppRecord): number {
 
 export function createStore(
   first: DaemonInfo,
-  details: Pick<AppStore, 'members' | 'history'>,
+  details: Pick<AppStore, 'members' | 'history'> & Partial<Pick<AppStore, 'awaited'>>,
   log: Logger,
 ): WritableStore {
   let info = first;
@@ -71,6 +71,7 @@ export function createStore(
   }
 
   return {
+    awaited: () => [],
     ...details,
     list,
     info: () => info,
@@ -84,7 +85,7 @@ export function createStore(
       listeners.add(listener);
       return () => listeners.delete(listener);
     },
-    record(outcome, { led, source }) {
+    record(outcome, { led, source, ref }) {
       const time = new Date().toISOString();
       const previous = records.get(appKey(outcome));
       const changes = withinBudget(outcome.changes);
@@ -95,6 +96,7 @@ export function createStore(
         checkedAt: time,
         led,
         source,
+        ref,
         lastApplied: applied.length ? { time, revision: outcome.revision, changes: applied } : previous?.lastApplied,
         drift: [...drift, ...(previous?.drift ?? [])].slice(0, DRIFTS_KEPT),
         phase: undefined,

@@ -15,7 +15,9 @@ const MOST_SHARDS = 1024;
  */
 export function shardOf(app: AppRef, count: number): number {
   if (count === 1) return 0;
-  const score = (id: number): number => hash('sha256', `${id}\n${appKey(app)}`, 'buffer').readUIntBE(0, 6);
+  // `INTEGRATION/NAMESPACE`: the apps of one namespace follow each other, so they stay together.
+  const key = appKey({ cluster: app.cluster, name: app.name.slice(app.name.indexOf('/') + 1) });
+  const score = (id: number): number => hash('sha256', `${id}\n${key}`, 'buffer').readUIntBE(0, 6);
   const scores = Array.from({ length: count }, (_, id) => score(id));
   return scores.indexOf(Math.max(...scores));
 }

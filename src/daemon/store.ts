@@ -16,6 +16,8 @@ export interface AppRecord {
   led: boolean;
   /** The key in `[sources]`; absent for an orphan. */
   source?: string;
+  /** The ref that it follows in place of the source's own. */
+  ref?: string;
   /** The last pass that changed the cluster, since this process started. */
   lastApplied?: { time: string; revision: string; changes: Change[] };
   /** Newest first. */
@@ -59,6 +61,8 @@ export interface AppStore {
   get(app: AppRef): AppRecord | undefined;
   /** The document of `/api/v1/apps`. */
   outcome(): Outcome;
+  /** Apps that this process is about to sync for the first time. */
+  awaited(): { cluster: string; source: string }[];
   /** These two read the cluster, and reject when it cannot be read. */
   members(app: AppRef): Promise<AppMember[]>;
   history(app: AppRef): Promise<HistoryEntry[]>;

@@ -1,0 +1,34 @@
+import type { SourceSettings } from '../../config/settings.js';
+import { type Json, stringAt } from '../../model/json.js';
+
+/** Where GitHub, Gitea and GitLab put the repository's addresses. */
+const ADDRESSES = [
+  ['repository', 'clone_url'],
+  ['repository', 'ssh_url'],
+  ['project', 'git_http_url'],
+  ['project', 'git_ssh_url'],
+];
+
+/** The same for a repository's https and ssh addresses. */
+function hostAndPath(url: string): string {
+  return url
+    .toLowerCase()
+    .replace(/^([a-z+]+:\/\/)?([^/@]*@)?([^/:]*)(:\d+\/|[:/])\/?/, '$3/')
+    .replace(/(\.git)?\/?$/, '');
+}
+
+function parsed(text: string): Json {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+/** The configured sources that a push is about. When it names none, as behind a mirror, that is all of them. */
+export function sourcesNamedBy(payload: string, sources: SourceSettings[]): string[] {
+  const push = parsed(payload);
+  const named = ADDRESSES.flatMap((path) => stringAt(push, ...path)?.slice(0, 1000) ?? []).map(hostAndPath);
+  const matching = sources.filter(({ url }) => named.includes(hostAndPath(url)));
+  return (matching.length > 0 ? matching : sources).map(({ name }) => name);
+}

@@ -1,0 +1,91 @@
+import type { Topic } from '../../config/daemon-reports.js';
+import { redact } from '../../log/secrets.js';
+import { type AppRef, appKey } from '../../model/app.js';
+import type { AppOutcome, Change } from '../../model/outcome.js';
+import type { Problem } from '../../model/problem.js';
+import { describe } from '../../model/resource.js';
+import { count, series, shortCommit } from '../../report/words.js';
+import type { AppStore, DaemonInfo, StoreEvent } from '../store.js';
+
+/** Something that people want to be told once. It holds no secret and no diff. */
+export interface News {
+  topic: Topic | 'sync';
+  time: string;
+  message: string;
+  /** Absent for what belongs to no one app. */
+  app?: AppRef & { revision: string };
+  object?: Pick<Change, 'apiVersion' | 'kind' | 'namespace' | 'name'>;
+  managers?: string[];
+  repaired?: boolean;
+}
+
+type Item = Omit<News, 'time' | 'app'>;
+
+const LONGEST_MESSAGE = 1000;
+
+function troubleOf({ state, health, errors, reason, warnings }: AppOutcome): Problem | undefined {
+  if (state === 'failed') return errors[0] ?? { code: 'failed', message: reason ?? 'the sync failed' };
+  if (health === 'failed') return { code: 'unhealthy', message: reason ?? 'an object has failed' };
+  return warnings.find(({ code }) => code === 'fight');
+}
+
+function driftItem(change: Change): Item {
+  const { apiVersion, kind, namespace, name, driftedBy: managers = [], applied: repaired = false } = change;
+  const what =
+    change.action === 'create' ? 'was deleted' : `was changed${managers.length ? ` by ${series(managers)}` : ''}`;
+  const message = `${describe(change)} ${what}, and ${repaired ? 'is repaired' : 'is not repaired'}`;
+  return { topic: 'drift', message, object: { apiVersion, kind, namespace, name }, managers, repaired };
+}
+
+function placed({ source, message }: Problem): string {
+  return source ? `${source}: ${message}` : message;
+}
+
+/** Turns the store's changes into news. A failure is told when it begins, and again only when its kind changes. */
+export function followNews(store: AppStore, tell: (news: News) => void): () => void {
+  const failing = new Map<string, string>();
+  let troubles = new Map<string, Problem>();
+
+  function publish(item: Item, app?: News['app']): void {
+    tell({ ...item, app, time: new Date().toISOString(), message: redact(item.message).slice(0, LONGEST_MESSAGE) });
+  }
+
+  function* ofApp({ record, previous, drift }: Extract<StoreEvent, { type: 'app' }>): Generator<Item> {
+    const { outcome, lastApplied } = record;
+    const commit = shortCommit(outcome.revision);
+    const fromGit = lastApplied?.changes.filter(({ cause }) => cause !== 'drift') ?? [];
+    if (lastApplied !== previous?.lastApplied && fromGit.length > 0) {
+      yield { topic: 'sync', message: `made ${count(fromGit.length, 'change')} for ${commit}` };
+    }
+    yield* drift.map(driftItem);
+    const [trouble, before] = [troubleOf(outcome), failing.get(appKey(outcome))];
+    if (trouble) {
+      failing.set(appKey(outcome), trouble.code);
+      if (trouble.code !== before) yield { topic: 'failure', message: placed(trouble) };
+    } else if (before && (outcome.state === 'synced' || store.info().dryRun) && outcome.health !== 'progressing') {
+      failing.delete(appKey(outcome));
+      yield { topic: 'recovery', message: `recovered at ${commit}` };
+    }
+  }
+
+  function* ofDaemon({ errors, clusters }: DaemonInfo): Generator<Item> {
+    // A standby shares the leader's troubles with git, and the leader tells of those.
+    const leading = clusters.some((cluster) => cluster.leading);
+    const now = new Map(errors.map((error) => [`${error.code} ${error.message.split(':')[0]}`, error]));
+    for (const [key, error] of troubles) {
+      if (!now.has(key)) yield { topic: 'recovery', message: `no longer so: ${placed(error)}` };
+    }
+    const told = troubles;
+    troubles = new Map([...now].filter(([key, { code }]) => leading || code === 'lease' || told.has(key)));
+    for (const [key, error] of troubles) if (!told.has(key)) yield { topic: 'failure', message: placed(error) };
+  }
+
+  return store.subscribe((event) => {
+    if (event.type === 'info') for (const item of ofDaemon(event.info)) publish(item);
+    else if (event.type === 'removed') failing.delete(appKey(event.app));
+    else if (event.record.led) {
+      const { name, cluster, revision } = event.record.outcome;
+      for (const item of ofApp(event)) publish(item, { name, cluster, revision });
+    }
+  });
+}
