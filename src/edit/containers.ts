@@ -1,0 +1,119 @@
+import { fits } from '../model/app.js';
+import { equal, type Json, type JsonObject, listAt, objectAt, stringAt } from '../model/json.js';
+import { withValue } from '../model/paths.js';
+import { UsageError } from '../model/problem.js';
+import { didYouMean } from '../model/suggest.js';
+import { type ContainerPlace, containersIn } from './pod-template.js';
+
+/** A change to some containers of a pod template. Applying it twice is the same as once. */
+export interface ContainerEdit {
+  /** Such as `Set LOG_LEVEL`. It holds no variable's value. */
+  summary: string;
+  /** Patterns that must each match a container. */
+  names: string[];
+  apply<T extends JsonObject>(object: T): T;
+  /** The object less all that the edit may change. */
+  blank<T extends JsonObject>(object: T): T;
+  /** Words by which to find another file that sets the same thing. */
+  clues(object: JsonObject): string[];
+}
+
+function eachContainer<T extends JsonObject>(
+  object: T,
+  change: (container: JsonObject, place: ContainerPlace) => JsonObject,
+): T {
+  return containersIn(object).reduce(
+    (result, place) => withValue(result, place.path, change(objectAt(result, ...place.path) ?? {}, place)),
+    object,
+  );
+}
+
+function splitAtEquals(argument: string): [string, string?] {
+  const equals = argument.indexOf('=');
+  return equals < 0 ? [argument] : [argument.slice(0, equals), argument.slice(equals + 1)];
+}
+
+function distinct<V>(pairs: [string, V][]): Map<string, V> {
+  const repeated = pairs.find(([name], i) => pairs.findIndex(([other]) => other === name) < i);
+  if (repeated) throw new UsageError('usage', `${repeated[0]} is given twice`);
+  return new Map(pairs);
+}
+
+function parseVariable(argument: string, index: number): [string, string | undefined] {
+  const [left, value] = splitAtEquals(argument);
+  const name = value === undefined ? left.slice(0, -1) : left;
+  if ((value === undefined && !left.endsWith('-')) || !/^[ -~]+$/.test(name)) {
+    // By position, since a stray word may be part of a secret.
+    throw new UsageError('usage', `variable ${index + 1} must be KEY=VALUE, or KEY- to remove it`);
+  }
+  return [name, value];
+}
+
+function withEnv(container: JsonObject, variables: Map<string, string | undefined>): JsonObject {
+  const old = listAt(container, 'env');
+  const nameOf = (entry: Json): string => stringAt(entry, 'name') ?? '';
+  const kept = old.flatMap((entry): Json[] => {
+    const [name, value] = [nameOf(entry), variables.get(nameOf(entry))];
+    if (!variables.has(name)) return [entry];
+    // The server stores an empty value as none.
+    if (value === '' && equal(entry, { name })) return [entry];
+    return value === undefined ? [] : [{ name, value }];
+  });
+  const added = [...variables].filter(([name, value]) => value !== undefined && !old.map(nameOf).includes(name));
+  const env = [...kept, ...added.map(([name, value]) => ({ name, value }))];
+  return env.length + old.length === 0 ? container : withValue(container, ['env'], env.length > 0 ? env : undefined);
+}
+
+/** With no names: every container but the init containers. */
+export function envEdit(assignments: string[], names: string[]): ContainerEdit {
+  const variables = distinct(assignments.map(parseVariable));
+  const keys = [...variables.keys()];
+  const over = <T extends JsonObject>(object: T, change: (container: JsonObject) => JsonObject): T =>
+    eachContainer(object, (container, { name, init }) =>
+      (names.length > 0 ? names.some((pattern) => fits(pattern, name)) : !init) ? change(container) : container,
+    );
+  const [set, unset] = [true, false].map((has) => keys.filter((key) => (variables.get(key) !== undefined) === has).join(', '));
+  return {
+    summary: set && unset ? `Set ${set} and unset ${unset}` : set ? `Set ${set}` : `Unset ${unset}`,
+    names,
+    apply: (object) => over(object, (container) => withEnv(container, variables)),
+    blank: (object) =>
+      over(object, (container) => ({
+        ...container,
+        env: listAt(container, 'env').filter((entry) => !variables.has(stringAt(entry, 'name') ?? '')),
+      })),
+    clues: () => keys,
+  };
+}
+
+function parseImage(argument: string): [string, string] {
+  const [name, image] = splitAtEquals(argument);
+  if (name && image && /^[!-~]+$/.test(image)) return [name, image];
+  throw new UsageError('usage', `"${argument}" must be CONTAINER=IMAGE, with no spaces; * stands for every container`);
+}
+
+export function imageEdit(assignments: string[]): ContainerEdit {
+  const images = distinct(assignments.map(parseImage));
+  const imageFor = (name: string): string | undefined =>
+    images.get(name) ?? [...images].findLast(([pattern]) => fits(pattern, name))?.[1];
+  const apply = <T extends JsonObject>(object: T): T =>
+    eachContainer(object, (container, { name }) => withValue(container, ['image'], imageFor(name) ?? container.image));
+  return {
+    summary: `Set image ${assignments.join(', ')}`,
+    names: [...images.keys()],
+    apply,
+    blank: apply,
+    clues: (object) =>
+      containersIn(object)
+        .filter(({ name }) => imageFor(name))
+        .flatMap(({ path }) => stringAt(object, ...path, 'image')?.split(/[:@](?![^/]*\/)/) ?? []),
+  };
+}
+
+export function checkContainerNames(edit: ContainerEdit, object: JsonObject, owner: string): void {
+  const known = containersIn(object).map(({ name }) => name);
+  const unknown = edit.names.find((pattern) => !known.some((name) => fits(pattern, name)));
+  if (unknown === undefined) return;
+  const message = `${owner} has no container "${unknown}"${didYouMean(unknown, known)}; it has ${known.join(', ')}`;
+  throw new UsageError('unknown-container', message);
+}

@@ -1,0 +1,48 @@
+import { at, isObject, type Json, listAt, objectAt, type Path, stringAt } from '../model/json.js';
+import { childrenOf } from '../model/paths.js';
+import { type Identity, splitApiVersion } from '../model/resource.js';
+
+export interface ContainerPlace {
+  name: string;
+  path: Path;
+  init: boolean;
+}
+
+/** Found by shape, so that any kind will do: an object with a list of named containers. */
+function podSpecsIn(value: Json | undefined, path: Path = []): Path[] {
+  const containers = listAt(value, 'containers');
+  if (containers.length > 0 && containers.every((item) => stringAt(item, 'name') !== undefined)) return [path];
+  return childrenOf(value).flatMap(([step, child]) =>
+    step === 'metadata' || (step === 'status' && path.length === 0) ? [] : podSpecsIn(child, [...path, step]),
+  );
+}
+
+/** Each pod spec with its metadata. Where the spec is the object's own, as a Pod's is, the spec alone. */
+export function templatesIn(object: Json): Path[] {
+  return podSpecsIn(object).map((path) => (path.length > 1 && path.at(-1) === 'spec' ? path.slice(0, -1) : path));
+}
+
+export function containersIn(object: Json): ContainerPlace[] {
+  return podSpecsIn(object).flatMap((spec) =>
+    ['initContainers', 'containers'].flatMap((list) =>
+      listAt(object, ...spec, list).flatMap((container, i) =>
+        isObject(container)
+          ? [{ name: stringAt(container, 'name') ?? '', path: [...spec, list, i], init: list !== 'containers' }]
+          : [],
+      ),
+    ),
+  );
+}
+
+/** The object's pod templates, in order. Most have one. */
+export function templateValues(object: Json): Json[] {
+  return templatesIn(object).map((path) => at(object, ...path) as Json);
+}
+
+/** The workload whose pod template an object borrows, as an Argo Rollout may. */
+export function workloadRefOf(object: Json, namespace: string): Identity | undefined {
+  const ref = objectAt(object, 'spec', 'workloadRef');
+  const [kind, name] = [stringAt(ref, 'kind'), stringAt(ref, 'name')];
+  if (!kind || !name) return undefined;
+  return { group: splitApiVersion(stringAt(ref, 'apiVersion') ?? 'apps/v1').group, kind, namespace, name };
+}

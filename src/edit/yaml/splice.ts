@@ -1,0 +1,122 @@
+import { isCollection, isScalar } from 'yaml';
+import type { Json } from '../../model/json.js';
+import { childrenOf } from '../../model/paths.js';
+import { type Style, spellAfterKey, spellBlock, spellFlow, spellScalar } from './spell.js';
+import type { Step } from './steps.js';
+import { type Collection, type Entry, entriesIn, entryFor, lineEnd, lineStart, parseNode, trail } from './syntax.js';
+
+/** The collection that a step changes. */
+interface Site {
+  text: string;
+  style: Style;
+  flow: boolean;
+  entries: Entry[];
+}
+
+function splice(text: string, start: number, end: number, insert = ''): string {
+  return text.slice(0, start) + insert + text.slice(end);
+}
+
+function before(text: string, offset: number): string {
+  return text.slice(lineStart(text, offset), offset);
+}
+
+function startsLine(text: string, offset: number): boolean {
+  return before(text, offset).trim() === '';
+}
+
+/** The white space that lines up with an offset. */
+function indentAt(text: string, offset: number): string {
+  return before(text, offset).replace(/\S/g, ' ');
+}
+
+/** New JSON is spread over lines where its neighbour has a line of its own, and is not a whole object on one line. */
+function flowIndent({ text, style }: Site, { start, end, key }: Entry): string | undefined {
+  const spread = style.json && startsLine(text, start) && (key !== undefined || text.slice(start, end).includes('\n'));
+  return spread ? indentAt(text, start) : undefined;
+}
+
+function replace(site: Site, entry: Entry, value: Json): string {
+  const { text, style, flow } = site;
+  const old = entry.value;
+  const scalar = childrenOf(value).length === 0;
+  if (old && old.range[0] < entry.end && (flow || (scalar && (!isCollection(old) || old.flow)))) {
+    const quote = style.json ? '"' : /^["']?/.exec(text.charAt(old.range[0]))?.[0];
+    const spelt = scalar ? spellScalar(value, { flow, quote }) : spellFlow(value, style, flowIndent(site, entry));
+    // The comment beside a block scalar's `|`.
+    const comment = isScalar(old) && /^[|>]\S*([ \t]+#.*)/.exec(text.slice(old.range[0], entry.end))?.[1];
+    return splice(text, old.range[0], entry.end, spelt + (comment || ''));
+  }
+  const indent = indentAt(text, entry.start);
+  if (!entry.key) return splice(text, entry.start, entry.end, spellBlock([value], style, indent));
+  const colon = text.indexOf(':', entry.key.range[1]) + 1;
+  if (flow) return splice(text, colon, entry.end, ` ${spellFlow(value, style)}`);
+  const spelt = spellAfterKey(value, style, indent);
+  // A comment stays on the key's line.
+  const keyLineEnd = lineEnd(text, colon);
+  const comment = /[ \t]+#.*/.exec(text.slice(entry.end <= keyLineEnd ? entry.end : colon, keyLineEnd))?.[0] ?? '';
+  return splice(text, colon, lineEnd(text, entry.end), scalar ? spelt + comment : comment + spelt);
+}
+
+function insertInBlock({ text, style }: Site, neighbour: Entry, follows: boolean, item: Json): string {
+  const indent = indentAt(text, neighbour.start);
+  const spelt = spellBlock(item, style, indent);
+  if (!follows) return splice(text, neighbour.start, neighbour.start, spelt + style.eol + indent);
+  const end = lineEnd(text, neighbour.end);
+  return splice(text, end, end, style.eol + indent + spelt);
+}
+
+function insertInFlow(site: Site, neighbour: Entry, follows: boolean, item: Json): string {
+  const { text, style } = site;
+  const [key, value] = childrenOf(item)[0] as [string | number, Json];
+  const label = typeof key === 'string' ? `${spellFlow(key, style)}: ` : '';
+  const spelt = label + spellFlow(value, style, flowIndent(site, neighbour));
+  const ownLine = startsLine(text, neighbour.start);
+  const gap = ownLine ? style.eol + indentAt(text, neighbour.start) : ' ';
+  if (!follows) return splice(text, neighbour.start, neighbour.start, `${spelt},${gap}`);
+  const rest = text.slice(neighbour.end, lineEnd(text, neighbour.end));
+  const [, comma, comment = ''] = /^([ \t]*,)?([ \t]+#.*)$/.exec(rest) ?? [];
+  if (!ownLine || !comment) return splice(text, neighbour.end, neighbour.end, `,${gap}${spelt}`);
+  return splice(text, neighbour.end, neighbour.end + rest.length, `,${comment}${gap}${spelt}${comma ?? ''}`);
+}
+
+function removeFromBlock({ text }: Site, { start, end }: Entry): string {
+  const last = lineEnd(text, end);
+  // The first key of a list item shares its line with the dash, which the next key then takes.
+  if (!startsLine(text, start) || lineStart(text, start) === 0)
+    return text.slice(0, start) + text.slice(last).trimStart();
+  const first = lineStart(text, start);
+  return splice(text, first - (text.startsWith('\r\n', first - 2) ? 2 : 1), last);
+}
+
+function removeFromFlow({ text, entries }: Site, entry: Entry): string {
+  const index = entries.indexOf(entry);
+  const [previous, next] = [entries[index - 1], entries[index + 1]];
+  const [start, end] = next ? [entry.start, next.start] : [previous?.end ?? entry.start, entry.end];
+  if (!(text.slice(start, entry.start) + text.slice(entry.end, end)).includes('#')) return splice(text, start, end);
+  // Comments stand between the items, so this is YAML, which allows a last comma.
+  return text.slice(0, entry.start) + text.slice(entry.end).replace(/^\s*,/, '');
+}
+
+/**
+ * One document's text after a step. What lies behind an alias or a merge key is left alone: the same step on the
+ * anchor may cover it, and the caller checks the result.
+ */
+export function applyStep(text: string, step: Step, style: Style): string {
+  const root = parseNode(text);
+  const parents = step.path.slice(0, -1);
+  const found = trail(text, root, parents);
+  const node = parents.length === 0 ? root : found.length === parents.length ? found.at(-1)?.value : undefined;
+  const entries = entriesIn(text, node);
+  const [first, last] = [entries[0], step.path.at(-1)];
+  if (!first || last === undefined) return text;
+  const site: Site = { text, style, entries, flow: (node as Collection).flow === true };
+  const entry = entryFor(entries, last);
+  if (step.verb === 'remove') return entry ? (site.flow ? removeFromFlow : removeFromBlock)(site, entry) : text;
+  if (step.verb === 'replace' && entry) return replace(site, entry, step.value);
+  // A key that comes from a merge is overridden by writing it last.
+  const after = step.verb === 'insert' ? step.after : undefined;
+  const previous = typeof last === 'number' ? entries[last - 1] : (entryFor(entries, after) ?? entries.at(-1));
+  const item = typeof last === 'number' ? [step.value] : Object.fromEntries([[last, step.value]]);
+  return (site.flow ? insertInFlow : insertInBlock)(site, previous ?? first, previous !== undefined, item);
+}
