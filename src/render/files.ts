@@ -1,10 +1,12 @@
 import { posix } from 'node:path';
 import type { Tree, TreeEntry } from '../git/types.js';
+import { checkSize, overLimit } from '../manifest/limits.js';
 import { TrueupError } from '../model/problem.js';
 
 const MAX_LINK_DEPTH = 32;
 // Links to folders multiply what a small commit holds.
 const MAX_FILES = 500_000;
+const MAX_INPUT_BYTES = 256 * 2 ** 20;
 
 /** What a path leads to, with every symlink on the way followed. */
 export interface Place {
@@ -39,9 +41,25 @@ export function nameWithin(folder: string, path: string): string {
 }
 
 export async function readOne(tree: Tree, entry: TreeEntry): Promise<Buffer> {
+  checkSize(entry.size, entry.path);
   const [bytes] = await tree.read([entry]);
   if (!bytes) throw new TrueupError('missing-path', 'git did not return this file', entry.path);
   return bytes;
+}
+
+/** Files that a program needs all at once, by the names that they were given. */
+export async function readAll(
+  tree: Tree,
+  files: ReadonlyMap<string, TreeEntry>,
+  source: string,
+): Promise<Map<string, Buffer>> {
+  const entries = [...files.values()];
+  for (const { size, path } of entries) checkSize(size, path);
+  if (entries.reduce((sum, { size }) => sum + size, 0) > MAX_INPUT_BYTES) {
+    throw overLimit(`its files come to over ${MAX_INPUT_BYTES / 2 ** 20} MiB`, source);
+  }
+  const contents = await tree.read(entries);
+  return new Map([...files.keys()].map((name, i) => [name, contents[i] as Buffer]));
 }
 
 async function targetOf(tree: Tree, link: TreeEntry, depth: number): Promise<string> {
@@ -63,14 +81,14 @@ export async function locate(tree: Tree, path: string, depth = 0): Promise<Place
 }
 
 /** Every file in a folder, through symlinks. `skip` is asked first, so what it rules out is never followed. */
-export async function filesIn(tree: Tree, folder: Place, skip: (name: string) => boolean): Promise<FoundFile[]> {
+export async function filesIn(tree: Tree, folder: Place, skip?: (name: string) => boolean): Promise<FoundFile[]> {
   const found: FoundFile[] = [];
   let seen = 0;
   const walk = async ({ real, entries }: Place, prefix: string, above: string[]): Promise<void> => {
     for (const entry of entries) {
-      if (++seen > MAX_FILES) throw new TrueupError('too-large', `more than ${MAX_FILES} files`, folder.real);
+      if (++seen > MAX_FILES) throw overLimit(`the folder holds over ${MAX_FILES} files`, folder.real);
       const name = prefix + nameWithin(real, entry.path);
-      if (skip(name)) continue;
+      if (skip?.(name)) continue;
       if (entry.type === 'file') {
         found.push({ name, entry });
         continue;

@@ -1,26 +1,61 @@
 import { digest } from '../manifest/json.js';
-import type { Resolved } from '../model/app.js';
-import { problemOf, TrueupError } from '../model/problem.js';
+import type { Rendering, Resolved } from '../model/app.js';
+import { type Problem, TrueupError } from '../model/problem.js';
 import { VERSION } from '../model/version.js';
-import { joinInside, locate } from './files.js';
+import { joinInside, locate, type Place } from './files.js';
 import { folderRecipe } from './folder.js';
+import { CHART, KUSTOMIZATIONS, namesIn } from './markers.js';
+import { failed, merged } from './rendering.js';
+import { substituted } from './substitute.js';
 import type { Recipe, RenderRequest } from './types.js';
 
-/** Works out what an app's rendering depends on, and starts no program to do so. */
+type Tool = 'chart' | 'kustomization' | 'folder';
+
+function toolFor(place: Place, { app }: RenderRequest): Tool {
+  const isChart = namesIn(place, [CHART]).length > 0;
+  if (namesIn(place, KUSTOMIZATIONS).length > 0 && !(isChart && app.helm)) return 'kustomization';
+  return isChart ? 'chart' : 'folder';
+}
+
+async function recipeFor(tool: Tool, request: RenderRequest, place: Place): Promise<Recipe> {
+  if (tool === 'chart') return (await import('./helm/index.js')).chartRecipe(request, place);
+  if (tool === 'kustomization') return (await import('./kustomize/index.js')).kustomizeRecipe(request, place);
+  return folderRecipe(request, place);
+}
+
+/** Not errors, since the folders of one app set may be of every sort. */
+function idleKeys(tool: Tool, { app, include, exclude, path }: RenderRequest): Problem[] {
+  const keys = [
+    tool !== 'chart' && app.helm && 'helm',
+    tool !== 'folder' && include.length > 0 && 'include',
+    tool !== 'folder' && exclude.length > 0 && 'exclude',
+  ];
+  return keys
+    .filter(Boolean)
+    .map((key) => ({ code: 'unused-key', message: `the key ${key} has no effect on a ${tool}`, source: path }));
+}
+
+/** Works out what an app's rendering depends on, and starts neither kustomize nor helm to do so. */
 export async function prepare(request: RenderRequest): Promise<Resolved> {
-  const { tree, path } = request;
+  const { tree, path, vars } = request;
   const place = await locate(tree, joinInside('', path));
   if (!place) throw new TrueupError('missing-path', `there is no "${path}" at commit ${tree.commit.slice(0, 12)}`);
-  const failed = (error: unknown): ReturnType<Recipe['run']> =>
-    Promise.resolve({ resources: [], errors: [problemOf(error)], warnings: [] });
+  const tool = toolFor(place, request);
+  let recipe: Recipe;
   try {
-    const recipe = await folderRecipe(request, place);
-    return {
-      revision: tree.commit,
-      inputKey: digest([VERSION, recipe.input]),
-      render: () => recipe.run().catch(failed),
-    };
+    recipe = await recipeFor(tool, request, place);
   } catch (error) {
-    return { revision: tree.commit, render: () => failed(error) };
+    return { revision: tree.commit, render: async () => failed(error) };
   }
+  const warnings = idleKeys(tool, request);
+  return {
+    revision: tree.commit,
+    inputKey: digest([VERSION, tool, recipe.input, vars ?? null]),
+    ...{ inputs: [...new Set([joinInside('', path), ...recipe.paths])] },
+    async render(): Promise<Rendering> {
+      const rendering = merged([await recipe.run().catch(failed), { warnings }]);
+      // A chart takes its variables through its values.
+      return vars && tool !== 'chart' ? substituted(rendering, vars) : rendering;
+    },
+  };
 }

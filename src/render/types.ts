@@ -1,3 +1,4 @@
+import type { AppSettings } from '../config/settings.js';
 import type { Tree } from '../git/types.js';
 import type { Rendering, ResolveRequest } from '../model/app.js';
 import type { Json } from '../model/json.js';
@@ -12,6 +13,7 @@ export interface RenderRequest extends Pick<ResolveRequest, 'capabilities'> {
   cacheDir: string;
   path: string;
   namespace?: string;
+  app: Pick<AppSettings, 'name' | 'helm'> & { renamed: boolean };
   include: string[];
   exclude: string[];
   /** Absent without `substitute`. */
@@ -23,5 +25,7 @@ export interface RenderRequest extends Pick<ResolveRequest, 'capabilities'> {
 export interface Recipe {
   /** All that `run` depends on. */
   input: Json;
+  /** The files and folders that it reads, from the repository's root. */
+  paths: string[];
   run(): Promise<Rendering>;
 }

@@ -74,6 +74,7 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
         cacheDir: context.settings.cacheDir,
         path: app.path,
         namespace: app.namespace,
+        app: { name: app.name, helm: app.helm, renamed: app.policy.previousNames.length > 0 },
         include: app.include,
         exclude: app.exclude,
         vars: app.substitute ? vars : undefined,

@@ -1,0 +1,109 @@
+import type { Tree, TreeEntry } from '../../git/types.js';
+import { overLimit } from '../../manifest/limits.js';
+import { parseDocuments } from '../../manifest/parse.js';
+import { decodeText } from '../../manifest/text.js';
+import { type Json, listAt, stringAt } from '../../model/json.js';
+import { TrueupError } from '../../model/problem.js';
+import { filesIn, joinInside, locate, type Place, parentOf, readOne } from '../files.js';
+import { CHART, namesIn } from '../markers.js';
+
+/** A dependency that is not in git. */
+export type Download = { name: string; version: string; repository: string; into: string; source: string };
+
+/** A chart as `helm dependency build` would leave it. */
+export interface Chart {
+  /** By name in the chart's folder. */
+  files: Map<string, TreeEntry>;
+  downloads: Download[];
+  /** Its own folder, and those of its `file://` dependencies. */
+  folders: string[];
+}
+
+const MAX_LOCAL_CHARTS = 500;
+const NAME = /^\w[\w.-]*$/;
+const EXACT_VERSION = /^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/;
+
+function refusal(message: string, source: string): TrueupError {
+  return new TrueupError('chart-dependency', message, source);
+}
+
+async function dependenciesIn(tree: Tree, entries: (TreeEntry | undefined)[]): Promise<Json[]> {
+  const lists = entries.map(async (entry) => {
+    if (!entry) return [];
+    const { documents } = await parseDocuments(decodeText(await readOne(tree, entry), entry.path), entry.path);
+    return listAt(documents[0]?.value, 'dependencies');
+  });
+  return (await Promise.all(lists)).flat();
+}
+
+function isVendored({ files }: Chart, prefix: string, name: string): boolean {
+  const stem = `${prefix}charts/${name}`;
+  const fits = (file: string): boolean =>
+    file.startsWith(stem) && /^(-v?\d[^/]*)?(\.tgz|\/Chart\.yaml)$/.test(file.slice(stem.length));
+  return [...files.keys()].some(fits);
+}
+
+function downloadOf(dependency: Json, locked: Json[], allowed: string[], prefix: string, source: string): Download {
+  const [name = '', wanted = '', written = ''] = ['name', 'version', 'repository'].map((key) =>
+    stringAt(dependency, key),
+  );
+  const trim = (address: string): string => address.replace(/\/+$/, '');
+  const repository = trim(written);
+  if (!allowed.map(trim).includes(repository)) {
+    const remedy = `commit it under charts/, or add "${repository}" to the app's helm.repositories`;
+    throw refusal(`the dependency ${name} is not in git: ${remedy}`, source);
+  }
+  const pin = locked.find((entry) => stringAt(entry, 'name') === name);
+  const version = EXACT_VERSION.test(wanted) ? wanted : (stringAt(pin, 'version') ?? '');
+  if (!EXACT_VERSION.test(version)) {
+    throw refusal(
+      `the dependency ${name} could change with no commit: give it an exact version, or commit Chart.lock`,
+      source,
+    );
+  }
+  return { name, version, repository, into: `${prefix}charts/${name}-${version}.tgz`, source };
+}
+
+export async function chartOf(tree: Tree, root: Place, allowed: string[]): Promise<Chart> {
+  const chart: Chart = { files: new Map(), downloads: [], folders: [] };
+
+  async function complete(prefix: string, folder: string, above: string[]): Promise<void> {
+    const read = (...names: string[]): Promise<Json[]> =>
+      dependenciesIn(
+        tree,
+        names.map((name) => chart.files.get(prefix + name)),
+      );
+    const source = joinInside(folder, CHART);
+    const [dependencies, locked] = await Promise.all([
+      read(CHART, 'requirements.yaml'),
+      read('Chart.lock', 'requirements.lock'),
+    ]);
+    for (const dependency of dependencies) {
+      const [name = '', repository = ''] = [stringAt(dependency, 'name'), stringAt(dependency, 'repository')];
+      // With no repository it must be under charts/ by some name, and helm says so if it is not.
+      if (repository === '' || isVendored(chart, prefix, name)) continue;
+      if (!NAME.test(name)) throw refusal(`"${name}" is not a chart's name`, source);
+      if (!repository.startsWith('file://')) {
+        chart.downloads.push(downloadOf(dependency, locked, allowed, prefix, source));
+        continue;
+      }
+      const place = await locate(tree, joinInside(folder, repository.slice('file://'.length), source));
+      if (!place || namesIn(place, [CHART]).length === 0) throw refusal(`there is no chart at ${repository}`, source);
+      if (above.includes(place.real)) throw refusal(`the dependency ${name} depends on this chart in turn`, source);
+      await add(place, `${prefix}charts/${name}/`, above);
+    }
+  }
+
+  async function add(place: Place, prefix: string, above: string[]): Promise<void> {
+    if (chart.folders.push(place.real) > MAX_LOCAL_CHARTS)
+      throw overLimit(`it holds over ${MAX_LOCAL_CHARTS} charts`, root.real);
+    const found = await filesIn(tree, place);
+    for (const { name, entry } of found) chart.files.set(prefix + name, entry);
+    for (const { name, entry } of found.filter((file) => /^(charts\/[^/]+\/)*Chart\.yaml$/.test(file.name))) {
+      await complete(prefix + name.slice(0, -CHART.length), parentOf(entry.path), [...above, place.real]);
+    }
+  }
+
+  await add(root, '', []);
+  return chart;
+}

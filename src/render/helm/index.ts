@@ -1,0 +1,79 @@
+import type { TreeEntry } from '../../git/types.js';
+import { TrueupError } from '../../model/problem.js';
+import { cached } from '../cache.js';
+import { joinInside, locate, type Place, readAll } from '../files.js';
+import { CHART } from '../markers.js';
+import { findProgram } from '../program.js';
+import type { Recipe, RenderRequest } from '../types.js';
+import { type Chart, chartOf } from './chart.js';
+import { type Release, template } from './template.js';
+
+function releaseName({ app }: RenderRequest, source: string): string {
+  if (app.helm?.release) return app.helm.release;
+  if (!app.renamed) return app.name;
+  const message =
+    'the app has previous_names, and a new release name would rename its objects: set helm.release to the one in use';
+  throw new TrueupError('release-name', message, source);
+}
+
+async function valuesFile({ tree }: RenderRequest, folder: string, name: string): Promise<TreeEntry> {
+  const path = joinInside(folder, name);
+  const file = (await locate(tree, path))?.file;
+  if (file) return file;
+  throw new TrueupError('missing-path', `helm.values names "${name}", and there is no file ${path} in this commit`);
+}
+
+/** A chart that never asks is not rendered again each time the cluster gains a CRD. Packed charts may all ask. */
+async function asksForApis(
+  { tree }: RenderRequest,
+  chart: Chart,
+  values: TreeEntry[],
+  folder: string,
+): Promise<boolean> {
+  if (chart.downloads.length > 0 || [...chart.files.keys()].some((name) => name.endsWith('.tgz'))) return true;
+  const texts = [...chart.files].filter(([name]) => !name.startsWith('crds/'));
+  const contents = await readAll(
+    tree,
+    new Map([...texts, ...values.map((entry) => [`/${entry.path}`, entry] as const)]),
+    folder,
+  );
+  return [...contents.values()].some((bytes) => bytes.includes('Capabilities'));
+}
+
+export async function chartRecipe(request: RenderRequest, place: Place): Promise<Recipe> {
+  const { tree, app, namespace = 'default' } = request;
+  const folder = place.real;
+  const source = joinInside(folder, CHART);
+  const name = releaseName(request, source);
+  const chart = await chartOf(tree, place, app.helm?.repositories ?? []);
+  const values = await Promise.all((app.helm?.values ?? []).map((file) => valuesFile(request, folder, file)));
+  const capabilities = await request.capabilities?.();
+  const apis = capabilities && (await asksForApis(request, chart, values, folder)) ? capabilities.apiVersions : [];
+  const flags = [
+    `--namespace=${namespace}`,
+    ...(capabilities ? [`--kube-version=${capabilities.kubeVersion}`] : []),
+    ...apis.toSorted().map((api) => `--api-versions=${api}`),
+  ];
+  const release: Release = { name, folder, chart, values, flags };
+  const input = {
+    name,
+    flags,
+    files: [...chart.files].map(([file, { path, id }]) => [file, path, id]),
+    values: values.map(({ path, id }) => [path, id]),
+    downloads: chart.downloads,
+    keys: request.keys,
+    vars: request.vars,
+  };
+  const linked = [...chart.files.values()].filter(
+    ({ path }) => !chart.folders.some((own) => own === '' || path.startsWith(`${own}/`)),
+  );
+  return {
+    input,
+    paths: [...chart.folders, ...[...values, ...linked].map(({ path }) => path)],
+    async run() {
+      const helm = await findProgram('helm');
+      if (!helm) throw new TrueupError('missing-program', 'a chart needs helm on PATH, and it is not', source);
+      return cached(request.cacheDir, helm, input, () => template(helm, release, request));
+    },
+  };
+}

@@ -1,0 +1,44 @@
+import type { Rendering } from '../../model/app.js';
+import { type Json, stringAt } from '../../model/json.js';
+import { isSecret } from '../../model/resource.js';
+import { readOutput } from '../output.js';
+import { CIPHERTEXT } from '../sops/marker.js';
+import { eachLeaf } from '../values.js';
+
+function isTest(value: Json): boolean {
+  const events = stringAt(value, 'metadata', 'annotations', 'helm.sh/hook')?.split(',');
+  return events?.every((event) => /^test(-success|-failure)?$/i.test(event.trim())) ?? false;
+}
+
+/** A template can wrap ciphertext in other text or in base64, where the loader does not look. */
+function withoutCiphertext(rendering: Rendering): Rendering {
+  const errors = [...rendering.errors];
+  const resources = rendering.resources.filter(({ resource, source }) => {
+    let found = false;
+    eachLeaf(resource, (value, path) => {
+      const isEncoded = isSecret(resource) && path[0] === 'data';
+      found ||= (isEncoded ? Buffer.from(String(value), 'base64') : String(value)).includes(`${CIPHERTEXT}data:`);
+    });
+    const message = `${resource.kind} ${resource.metadata.name} holds text that is still encrypted: in a chart, only values.yaml and the files in helm.values are decrypted`;
+    if (found) errors.push({ code: 'encrypted', message, source });
+    return !found;
+  });
+  return { ...rendering, resources, errors };
+}
+
+/** `sourceOf` turns a name in the chart, such as `templates/web.yaml`, into a path in the repository. */
+export async function readTemplated(output: Buffer, sourceOf: (name: string) => string): Promise<Rendering> {
+  let source = sourceOf('Chart.yaml');
+  const sources = output
+    .toString()
+    .split('\n')
+    .map((line) => {
+      const name = /^# Source: [^/]+\/(.*)/.exec(line)?.[1];
+      if (name) source = sourceOf(name);
+      return source;
+    });
+  const sourceAt = (line: number): string => sources[line - 1] ?? sourceOf('Chart.yaml');
+  return withoutCiphertext(
+    await readOutput(output, { sourceAt, adapt: (value) => (isTest(value) ? undefined : { value }) }),
+  );
+}

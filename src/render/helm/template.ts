@@ -1,0 +1,94 @@
+import { setTimeout } from 'node:timers/promises';
+import type { TreeEntry } from '../../git/types.js';
+import type { Rendering } from '../../model/app.js';
+import { type Problem, TrueupError } from '../../model/problem.js';
+import type { Built } from '../cache.js';
+import { joinInside, readAll } from '../files.js';
+import { CHART } from '../markers.js';
+import { runProgram, scrubbedEnvironment } from '../program.js';
+import { merged } from '../rendering.js';
+import { inScratch } from '../scratch.js';
+import { traced, withoutValues } from '../sops/trace.js';
+import type { RenderRequest } from '../types.js';
+import type { Chart } from './chart.js';
+import { download } from './download.js';
+import { readTemplated } from './output.js';
+import { surveyOf } from './survey.js';
+import { valuesOf } from './values.js';
+import { withVolatile } from './volatile.js';
+
+export interface Release {
+  name: string;
+  folder: string;
+  chart: Chart;
+  values: TreeEntry[];
+  /** The namespace and what is known of the cluster. */
+  flags: string[];
+}
+
+async function inputsOf(
+  helm: string,
+  release: Release,
+  request: RenderRequest,
+): Promise<{ files: Map<string, Buffer>; secrets?: string[] }> {
+  const { chart, values, folder } = release;
+  const entries = new Map([
+    ...[...chart.files].map(([name, entry]) => [`chart/${name}`, entry] as const),
+    ...values.map((entry, i) => [`values-${i}`, entry] as const),
+  ]);
+  const files = await readAll(request.tree, entries, folder);
+  let secrets: string[] | undefined;
+  for (const [name, { path }] of entries) {
+    if (name !== 'chart/values.yaml' && !name.startsWith('values-')) continue;
+    const read = await valuesOf(files.get(name) as Buffer, path, request);
+    files.set(name, read.bytes);
+    if (read.secrets) secrets = [...(secrets ?? []), ...read.secrets];
+  }
+  for (const wanted of chart.downloads)
+    files.set(`chart/${wanted.into}`, await download(helm, wanted, request.cacheDir));
+  return { files, secrets };
+}
+
+function failure(stderr: string, { folder, values }: Release, sourceOf: (name: string) => string): TrueupError {
+  const said = stderr
+    .replace(/^(Use --debug flag.*|level=(WARN|INFO).*)$/gm, '')
+    .replace(/\bvalues-(\d+)\b/g, (whole, i) => values[Number(i)]?.path ?? whole)
+    .trim()
+    .replace(/^Error: /, '');
+  const [, template, line] = /[\w.-]+\/((?:charts\/[^/\s]+\/)*templates\/[^\s:)"]+)(?::(\d+))?/.exec(said) ?? [];
+  const source = template ? sourceOf(template) + (line ? `:${line}` : '') : joinInside(folder, CHART);
+  return new TrueupError('helm-failed', `helm: ${said}`, source);
+}
+
+/** Renders twice, to find what is random. */
+export async function template(helm: string, release: Release, request: RenderRequest): Promise<Built> {
+  const { files, secrets } = await inputsOf(helm, release, request);
+  const sourceOf = (name: string): string => release.chart.files.get(name)?.path ?? joinInside(release.folder, name);
+  const source = sourceOf(CHART);
+  const { schemaReachesOut, readsClock } = surveyOf(files);
+  // Stand-ins for secrets would not fit a schema.
+  const skipSchema = schemaReachesOut || (request.keys.use === 'sealed' && secrets);
+  const args = [
+    ...['template', '--include-crds', ...release.flags],
+    ...release.values.map((_, i) => `--values=values-${i}`),
+    ...(skipSchema ? ['--skip-schema-validation'] : []),
+    ...['--', release.name, './chart'],
+  ];
+  const rendering = await inScratch(files, secrets !== undefined, async (cwd) => {
+    const once = async (): Promise<Rendering> => {
+      const result = await runProgram(helm, args, { cwd, env: scrubbedEnvironment(cwd), source });
+      if (!result.ok) throw failure(withoutValues(result.stderr, secrets ?? []), release, sourceOf);
+      return readTemplated(result.stdout, sourceOf);
+    };
+    const first = await once();
+    // A timestamp shows as changing only once the second has.
+    if (readsClock) await setTimeout(1005 - (Date.now() % 1000));
+    return withVolatile(first, await once(), source);
+  });
+  const message = 'the values were not checked against values.schema.json, which refers to something outside itself';
+  const warnings: Problem[] = schemaReachesOut ? [{ code: 'schema-skipped', message, source }] : [];
+  return {
+    rendering: merged([{ ...rendering, resources: traced(rendering.resources, secrets ?? []) }, { warnings }]),
+    fromSecrets: secrets !== undefined,
+  };
+}

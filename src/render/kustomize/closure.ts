@@ -1,0 +1,111 @@
+import { posix } from 'node:path';
+import type { Tree, TreeEntry } from '../../git/types.js';
+import { digest, serialize } from '../../manifest/json.js';
+import { type JsonObject, listAt } from '../../model/json.js';
+import { TrueupError } from '../../model/problem.js';
+import { joinInside, type Place } from '../files.js';
+import { follow, type Kustomization, readKustomization, readPlugins, refuseRemote } from './read.js';
+import { BUILTIN, fold, KUSTOMIZATION, rewriteReferences, type Use } from './references.js';
+
+/** In each kustomization's folder, the place for copies of the files that it names outside that folder. */
+export const BROUGHT_IN = '.trueup-copies';
+
+/**
+ * All that a build reads, laid out for a folder that holds nothing else. Kustomize never sees a kustomization as it
+ * was written, only what we read and checked, so no difference between two YAML parsers can hide a path from us.
+ */
+export interface Closure {
+  /** The kustomization that the build starts from. */
+  root: string;
+  files: Map<string, { entry: TreeEntry; uses: Set<Use> }>;
+  written: Map<string, string>;
+  /** Every file that was or will be read, by its real path. */
+  paths: Set<string>;
+  /** Something in it can copy a value from one object to another. */
+  copiesValues: boolean;
+  /** It asks for the annotation that says where each object came from. */
+  keepsOrigin: boolean;
+}
+
+function placed(error: unknown, reference: string, { entry, text }: Kustomization): unknown {
+  if (!(error instanceof TrueupError) || (error.source && !error.source.startsWith(':'))) return error;
+  const line = text.split('\n').findIndex((row) => !/^\s*#/.test(row) && row.includes(reference)) + 1;
+  return new TrueupError(error.code, error.message, line ? `${entry.path}:${line}` : entry.path);
+}
+
+export async function closureOf(tree: Tree, start: Place): Promise<Closure> {
+  const closure: Closure = {
+    root: '',
+    files: new Map(),
+    written: new Map(),
+    paths: new Set(),
+    copiesValues: false,
+    keepsOrigin: false,
+  };
+  const errors: TrueupError[] = [];
+  const visited = new Set<string>();
+  const count = ({ path }: TreeEntry): void => void closure.paths.add(path);
+
+  async function rewritePlugins(folder: string, reference: string): Promise<string> {
+    const plugins = await readPlugins(tree, folder, reference, count);
+    const checked = plugins.map((plugin) =>
+      rewriteReferences(plugin, BUILTIN, (path, use) => rewrite(folder, path, use)),
+    );
+    const text = (await Promise.all(checked)).map(serialize).join('\n---\n');
+    const name = `${BROUGHT_IN}/${digest(text).slice(0, 16)}.yaml`;
+    closure.written.set(joinInside(folder, name), text);
+    closure.copiesValues = true;
+    return name;
+  }
+
+  async function rewrite(folder: string, reference: string, use: Use): Promise<string> {
+    refuseRemote(/\n|^\{/.test(reference) ? (reference.trim().split(/\s/)[0] ?? '') : reference);
+    if (use === 'plugin') return rewritePlugins(folder, reference);
+    if (use === 'patch' && /\n|^\{/.test(reference)) return reference;
+    const key = use.endsWith('data') ? reference.slice(0, reference.indexOf('=') + 1) : '';
+    const place = await follow(tree, folder, reference.slice(key.length));
+    if (!place.file) {
+      if (use !== 'resource') throw new TrueupError('bad-kustomization', `"${reference}" is a folder, not a file`);
+      await visit(place);
+      return `./${posix.relative(`/${folder}`, `/${place.real}`)}`;
+    }
+    // Flux lets a kustomization name files outside its folder. Copying them in spares us lifting kustomize's own limit.
+    const isInside = folder === '' || place.path.startsWith(`${folder}/`);
+    const name = isInside ? posix.relative(`/${folder}`, `/${place.path}`) : `${BROUGHT_IN}/${place.path}`;
+    const target = joinInside(folder, name);
+    closure.files.set(target, {
+      entry: place.file,
+      uses: (closure.files.get(target)?.uses ?? new Set<Use>()).add(use),
+    });
+    count(place.file);
+    return key + name;
+  }
+
+  async function visit(folder: Place): Promise<void> {
+    if (visited.has(folder.real)) return;
+    visited.add(folder.real);
+    const kustomization = await readKustomization(tree, folder);
+    count(kustomization.entry);
+    const value: JsonObject = await rewriteReferences(kustomization.value, KUSTOMIZATION, (reference, use) =>
+      rewrite(folder.real, reference, use).catch((error: unknown) => {
+        const fault = placed(error, reference, kustomization);
+        if (!(fault instanceof TrueupError)) throw fault;
+        errors.push(fault);
+        return reference;
+      }),
+    );
+    closure.copiesValues ||= Object.keys(value).some((key) => ['replacements', 'vars'].includes(fold(key)));
+    if (folder === start) {
+      const asked = listAt(value, 'buildMetadata');
+      closure.root = kustomization.entry.path;
+      closure.keepsOrigin = asked.includes('originAnnotations');
+      value.buildMetadata = [...new Set([...asked, 'originAnnotations'])];
+    }
+    closure.written.set(joinInside(folder.real, kustomization.name), serialize(value));
+  }
+
+  await visit(start);
+  const order = ({ source, message }: TrueupError): string => `${source} ${message}`;
+  if (errors.length > 0) throw new AggregateError(errors.sort((a, b) => order(a).localeCompare(order(b))));
+  return closure;
+}

@@ -1,0 +1,11 @@
+import { nameWithin, type Place } from './files.js';
+
+// The files that make a folder more than a folder of manifests.
+
+export const KUSTOMIZATIONS = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
+export const CHART = 'Chart.yaml';
+
+/** Those of the names that lie directly in the folder. */
+export function namesIn({ real, file, entries }: Place, names: string[]): string[] {
+  return file ? [] : entries.map(({ path }) => nameWithin(real, path)).filter((name) => names.includes(name));
+}

@@ -1,0 +1,36 @@
+import { resourcesOf } from '../manifest/load.js';
+import { type Document, parseDocuments } from '../manifest/parse.js';
+import { decodeText } from '../manifest/text.js';
+import type { Rendering } from '../model/app.js';
+import type { Json } from '../model/json.js';
+import { type Problem, problemOf, TrueupError } from '../model/problem.js';
+import { merged } from './rendering.js';
+
+export interface OutputReader {
+  /** The file behind a line of the output. */
+  sourceAt(line: number): string;
+  /** A document as it is to be applied, and its own file if it names one; undefined to leave it out. */
+  adapt(value: Json): { value: Json; source?: string } | undefined;
+}
+
+/** What a program printed. Its line numbers mean nothing to the user, so none is passed on. */
+export async function readOutput(output: Buffer, { sourceAt, adapt }: OutputReader): Promise<Rendering> {
+  const placed = (problem: Problem): Problem & { source: string } => ({
+    ...problem,
+    source: sourceAt(Number(/:(\d+)$/.exec(problem.source ?? '')?.[1] ?? 0)),
+  });
+  let parsed: { documents: Document[]; warnings: Problem[] };
+  try {
+    parsed = await parseDocuments(decodeText(output, 'output'), 'output');
+  } catch (error) {
+    const { code, message, source } = placed(problemOf(error));
+    throw new TrueupError(code, `in what it renders to, ${message}`, source);
+  }
+  const parts = parsed.documents.map((document) => {
+    const adapted = adapt(document.value);
+    if (!adapted) return {};
+    const part = resourcesOf([{ value: adapted.value, line: 0 }], adapted.source ?? sourceAt(document.line));
+    return { ...part, resources: part.resources.map(({ resource, source }) => ({ resource, source })) };
+  });
+  return merged([...parts, { warnings: parsed.warnings.map(placed) }]);
+}

@@ -1,0 +1,18 @@
+import type { Rendering } from '../model/app.js';
+import { problemOf } from '../model/problem.js';
+
+export function merged(parts: Partial<Rendering>[]): Rendering {
+  return {
+    resources: parts.flatMap((part) => part.resources ?? []),
+    errors: parts.flatMap((part) => part.errors ?? []),
+    warnings: parts.flatMap((part) => part.warnings ?? []),
+  };
+}
+
+export function failed(error: unknown): Rendering {
+  return {
+    resources: [],
+    errors: (error instanceof AggregateError ? error.errors : [error]).map(problemOf),
+    warnings: [],
+  };
+}

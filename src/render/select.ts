@@ -1,0 +1,23 @@
+import type { RenderRequest } from './types.js';
+
+export interface Selection {
+  isExcluded(name: string): boolean;
+  isIncluded(name: string): boolean;
+}
+
+/** As in .gitignore, a pattern with no slash matches at any depth, and one that matches a folder takes all in it. */
+function spelledOut(pattern: string): string[] {
+  const bare = pattern.replace(/\/$/, '');
+  const glob = bare.includes('/') ? bare.replace(/^\.?\//, '') : `**/${bare}`;
+  return [glob, `${glob}/**`];
+}
+
+export async function selectionOf({ include, exclude }: RenderRequest): Promise<Selection> {
+  const matcher = async (patterns: string[], otherwise: boolean): Promise<(name: string) => boolean> => {
+    if (patterns.length === 0) return () => otherwise;
+    const { default: picomatch } = await import('picomatch');
+    const matches = picomatch(patterns.flatMap(spelledOut), { dot: true, nonegate: true });
+    return (name) => matches(name);
+  };
+  return { isExcluded: await matcher(exclude, false), isIncluded: await matcher(include, true) };
+}

@@ -1,0 +1,135 @@
+import { registerSecret } from '../../log/secrets.js';
+import { decodeText } from '../../manifest/text.js';
+import { listAt, stringAt } from '../../model/json.js';
+import { TrueupError } from '../../model/problem.js';
+import type { Keys } from '../types.js';
+import { ambientIdentities, dataKeyOf, identitiesFromFile } from './age.js';
+import { decryptLeaves, encryptedType } from './cipher.js';
+import { dotenv, ini } from './flat.js';
+import { type Format, type Layout, type Leaf, spliced } from './format.js';
+import { mayBeEncrypted } from './marker.js';
+import { json, yaml } from './nested.js';
+import { decryptWithProgram } from './program.js';
+import { isIdentity, standInFor, standInForFile } from './stand-in.js';
+
+export interface Hidden {
+  text: string;
+  /** `data` lies in a Secret's data. `incidental` is a label, a type or a boolean, too common to look for elsewhere. */
+  role: 'data' | 'incidental' | 'other';
+}
+
+export interface Opened {
+  bytes: Buffer;
+  /** What was encrypted. */
+  hidden: Hidden[];
+}
+
+interface Encrypted {
+  text: string;
+  file: string;
+  format: Format;
+  layout: Layout;
+  /** Any other file, which SOPS wraps whole in JSON. */
+  isBinary: boolean;
+}
+
+function formatOf(text: string): Format {
+  if (/^sops_mac=/m.test(text)) return dotenv;
+  if (/^\[sops\]/m.test(text)) return ini;
+  return text.trimStart().startsWith('{') ? json : yaml;
+}
+
+async function recognise(bytes: Buffer, file: string): Promise<Encrypted | undefined> {
+  if (!mayBeEncrypted(bytes)) return undefined;
+  const text = decodeText(bytes, file);
+  if (!/^(sops_mac=|\[sops\]|sops:)|"sops"\s*:/m.test(text)) return undefined;
+  const format = formatOf(text);
+  const layout = await format.read(text, file);
+  if (stringAt(layout.metadata, 'mac') === undefined) return undefined;
+  const isBinary = format === json && !/\.json$/i.test(file) && layout.leaves.map(({ path }) => path).join() === 'data';
+  return { text, file, format, layout, isBinary };
+}
+
+/** `leaves` have their plain values, and `isHidden` says which of them were encrypted. */
+function hiddenAmong(leaves: Leaf[], isHidden: (leaf: Leaf) => boolean): Hidden[] {
+  const kinds = new Map(leaves.filter(({ path }) => path.join() === 'kind').map((leaf) => [leaf.document, leaf.value]));
+  return leaves.filter(isHidden).flatMap(({ path, value, document }): Hidden[] => {
+    const [text, kind] = [String(value), kinds.get(document)];
+    if (kind && isIdentity(path)) return [];
+    if (kind === 'Secret' && path[0] === 'stringData') return [{ text, role: 'data' }];
+    if (kind === 'Secret' && path[0] === 'data')
+      return [{ text: Buffer.from(text, 'base64').toString(), role: 'data' }];
+    const isCommon = typeof value === 'boolean' || (kind && (path[0] === 'type' || path.includes('labels')));
+    return [{ text, role: isCommon ? 'incidental' : 'other' }];
+  });
+}
+
+function rewritten(
+  { text, format, layout, isBinary }: Encrypted,
+  plainOf: (leaf: Leaf) => { bytes: Buffer; type?: string },
+): Opened {
+  const changed = new Set<Leaf>();
+  const edits = [];
+  const leaves: Leaf[] = [];
+  for (const leaf of layout.leaves) {
+    if (!encryptedType(leaf.value)) {
+      leaves.push(leaf);
+      continue;
+    }
+    const { bytes, type } = plainOf(leaf);
+    const plain = bytes.toString();
+    if (isBinary) return { bytes, hidden: [{ text: plain, role: 'other' }] };
+    const now = { ...leaf, value: type === 'bool' ? /^t/i.test(plain) : plain };
+    const isBare = type === 'bool' || type === 'int' || type === 'float';
+    edits.push({ ...leaf, text: isBare ? String(now.value) : format.quote(plain) });
+    leaves.push(now);
+    changed.add(now);
+  }
+  const bytes = Buffer.from(spliced(text, [...edits, ...layout.extras]));
+  return { bytes, hidden: hiddenAmong(leaves, (leaf) => changed.has(leaf)) };
+}
+
+function sealed(encrypted: Encrypted): Opened {
+  const whole = standInForFile(encrypted.layout.leaves, encrypted.file);
+  if (whole) return { bytes: Buffer.from(whole), hidden: [] };
+  return rewritten(encrypted, (leaf) => {
+    const { text, type } = standInFor(leaf);
+    return { bytes: Buffer.from(text), type };
+  });
+}
+
+async function throughProgram({ text, file, format, layout, isBinary }: Encrypted): Promise<Opened> {
+  const bytes = await decryptWithProgram(text, isBinary ? 'binary' : format.name, layout.metadata, file);
+  if (isBinary) return { bytes, hidden: [{ text: bytes.toString(), role: 'other' }] };
+  const paths = new Set(layout.leaves.filter(({ value }) => encryptedType(value)).map(({ path }) => path.join(':')));
+  const { leaves } = await format.read(bytes.toString(), file);
+  return { bytes, hidden: hiddenAmong(leaves, ({ path }) => paths.has(path.join(':'))) };
+}
+
+async function decrypted(encrypted: Encrypted, keys: Keys): Promise<Opened> {
+  const { file, layout } = encrypted;
+  if (keys.use === 'none') {
+    const message = "it is encrypted with SOPS, and a tenant's app decrypts only with a sops_key_file of its own";
+    throw new TrueupError('sops-key', message, file);
+  }
+  const identities = await (keys.use === 'file' ? identitiesFromFile(keys.file, file) : ambientIdentities(process.env));
+  const key = await dataKeyOf(layout.metadata, identities);
+  if (key) {
+    const plain = decryptLeaves(layout, key, file);
+    return rewritten(encrypted, (leaf) => ({ bytes: plain.get(leaf) as Buffer, type: encryptedType(leaf.value) }));
+  }
+  if (keys.use !== 'file') return throughProgram(encrypted);
+  const recipients = listAt(layout.metadata, 'age').map((entry) => stringAt(entry, 'recipient'));
+  const audience = recipients.join(', ') || 'no single age key';
+  throw new TrueupError('sops-key', `no key in this app's sops_key_file fits: it is encrypted for ${audience}`, file);
+}
+
+/** A file as it was before SOPS encrypted it; undefined when SOPS did not. */
+export async function openEncrypted(bytes: Buffer, file: string, keys: Keys): Promise<Opened | undefined> {
+  const encrypted = await recognise(bytes, file);
+  if (!encrypted) return undefined;
+  if (keys.use === 'sealed') return sealed(encrypted);
+  const opened = await decrypted(encrypted, keys);
+  for (const { text, role } of opened.hidden) if (role !== 'incidental') registerSecret(text);
+  return opened;
+}
