@@ -1,26 +1,94 @@
+import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import { registerSecret } from '../log/secrets.js';
-import type { StringMap } from '../model/resource.js';
+import type { Policy } from '../model/app.js';
 import type { Surroundings } from './app.js';
-import { optional, table, text } from './fields.js';
+import { cron, defaulted, matching, namespace, onDisk, optional, table, text } from './fields.js';
+import { policyShape, resolvePolicy } from './policy.js';
+import { ref } from './source.js';
+
+/** The key of a store entry that says who may use it. It is never one of the entry's values. */
+export const ALLOW_NAMESPACES = 'allow_namespaces';
+
+export interface StoreEntry {
+  values: Map<string, Buffer>;
+  /** `namespace` or `cluster/namespace`; `*` is a wildcard. Absent: every namespace. */
+  allowNamespaces?: string[];
+}
 
 export interface AppInterfaceSettings {
   source: string;
+  ref?: string;
+  /** The folder that holds `data/` and `resources/`; `''` is the root. */
+  path: string;
+  /** Absent: all. */
+  integrations?: string[];
+  supportRoleRef: boolean;
+  stateNamespace: string;
+  schedule?: string;
+  policy: Policy;
   /** The secret store, by path. */
-  secrets: Map<string, StringMap>;
+  secrets: Map<string, StoreEntry>;
+  secretsDir?: string;
 }
+
+const folder = matching(/^(?!\/|(.*\/)?\.\.(\/|$))/, 'a folder inside the repository, with no leading "/"');
+
+const { wait, timeout, on_error, max_deletes, take_over, ignore } = policyShape;
 
 export const appInterfaceSchema = table({
   source: optional(text, 'A name under [sources]. Needed when there are several.'),
+  ref: optional(ref, "A branch, tag or commit in place of the source's."),
+  path: optional(folder, 'The folder that holds data/ and resources/. Default: the root.'),
+  integrations: optional(z.array(text), 'The integrations that may run. Default: all.'),
+  support_role_ref: defaulted(z.boolean(), false, 'Let "role:" in an access entry mean a Role, not a ClusterRole.'),
+  state_namespace: defaulted(namespace, 'trueup', 'Where inventories are kept on clusters that only git describes.'),
+  secrets_dir: optional(text, 'A secret store on disk: a folder for each path, and in it a file for each key.'),
+  schedule: optional(cron, "A cron schedule in place of the daemon's."),
+  ...{ wait, timeout, on_error, max_deletes, take_over, ignore },
 });
 
-export const secretsSchema = z.record(z.string(), z.record(z.string(), z.string()));
+export const secretsSchema = z.record(
+  z.string(),
+  z.catchall(
+    z.object({
+      [ALLOW_NAMESPACES]: optional(
+        z.array(text),
+        'Who may use it: "namespace" or "cluster/namespace"; * is a wildcard.',
+      ),
+    }),
+    z.string(`must be a string: only ${ALLOW_NAMESPACES} is a list, and a path that holds "." needs quotes`),
+  ),
+);
+
+/** Makes an entry, and has its values redacted from now on. A cluster's address is no secret. */
+export function storeEntry(values: [string, Buffer][], allowNamespaces?: string[]): StoreEntry {
+  for (const [key, value] of values) {
+    const plain = value.toString().trim();
+    if (key !== 'server' || !/^https?:\/\/[^@?]*$/.test(plain)) registerSecret(plain);
+  }
+  return { values: new Map(values), allowNamespaces };
+}
 
 export function resolveAppInterface(
-  appInterface: z.output<typeof appInterfaceSchema>,
+  section: z.output<typeof appInterfaceSchema>,
   secrets: z.output<typeof secretsSchema>,
   around: Surroundings,
 ): AppInterfaceSettings {
-  for (const entry of Object.values(secrets)) for (const value of Object.values(entry)) registerSecret(value);
-  return { source: appInterface.source ?? around.source, secrets: new Map(Object.entries(secrets)) };
+  const entries = Object.entries(secrets).map(([path, { [ALLOW_NAMESPACES]: allowed, ...values }]) => {
+    const bytes = Object.entries(values).map(([key, value]): [string, Buffer] => [key, Buffer.from(value)]);
+    return [path, storeEntry(bytes, allowed)] as const;
+  });
+  return {
+    source: section.source ?? around.source,
+    ref: section.ref,
+    path: posix.join(section.path ?? '', '.').replace(/^\.?\/?$|\/$/, ''),
+    integrations: section.integrations,
+    supportRoleRef: section.support_role_ref,
+    stateNamespace: section.state_namespace,
+    schedule: section.schedule,
+    policy: resolvePolicy({ ...section, prune: true, allow_empty: true }),
+    secrets: new Map(entries),
+    secretsDir: onDisk(around.folder, section.secrets_dir),
+  };
 }

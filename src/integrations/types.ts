@@ -20,6 +20,8 @@ export interface Listing {
   apps: AppSource[];
   /** Clusters that git describes, beyond those in config.toml. */
   clusters?: ClusterSettings[];
+  /** Why some of those have no credentials. Connecting to one must fail with this, and never fall back to a kubeconfig. */
+  unreachable?: Map<string, Problem>;
   /** What belongs to no one app. With any, the list may be incomplete, so nothing counts as orphaned. */
   errors: Problem[];
   /** An empty app in place of a stranded one, where its objects should be pruned rather than left running. */
