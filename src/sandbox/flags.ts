@@ -1,0 +1,78 @@
+import type { JsonObject } from '../model/json.js';
+
+// Paths are relative to the sandbox's folder, which is where both programs run.
+
+export interface ServerOptions {
+  /** The server can call nothing: admission webhooks are off; conversion webhooks and aggregated APIs are unreachable. */
+  isolated?: boolean;
+  /** An `audit.k8s.io/v1` Policy. */
+  auditPolicy?: JsonObject;
+  /** More static users, beside the administrator. */
+  users?: { name: string; token: string; groups: string[] }[];
+  apiServerFlags?: string[];
+}
+
+export const CA_FILE = 'certs/apiserver.crt';
+
+// etcd has no login, so it listens on sockets in the private folder. It wants their names to look like host:port.
+const CLIENT = 'unix://etcd:2379';
+const PEER = 'unix://etcd:2380';
+
+export const ETCD_FLAGS = [
+  '--data-dir=etcd',
+  '--unsafe-no-fsync',
+  `--listen-client-urls=${CLIENT}`,
+  `--advertise-client-urls=${CLIENT}`,
+  `--listen-peer-urls=${PEER}`,
+  `--initial-advertise-peer-urls=${PEER}`,
+  `--initial-cluster=default=${PEER}`,
+];
+
+/** Sends every outgoing connection to a proxy that does not exist. */
+const NO_EGRESS = {
+  apiVersion: 'apiserver.k8s.io/v1beta1',
+  kind: 'EgressSelectorConfiguration',
+  egressSelections: ['cluster', 'controlplane'].map((name) => ({
+    name,
+    connection: { proxyProtocol: 'HTTPConnect', transport: { uds: { udsName: 'no-way-out' } } },
+  })),
+};
+
+export function apiServerSetup(
+  token: string,
+  signingKey: string,
+  { isolated, auditPolicy, users = [], apiServerFlags = [] }: ServerOptions,
+): { files: Record<string, string>; flags: string[] } {
+  const files: Record<string, string> = {
+    'signing.key': signingKey,
+    'tokens.csv': [{ name: 'admin', token, groups: ['system:masters'] }, ...users]
+      .map((user) => `${user.token},${user.name},${user.name},"${user.groups.join(',')}"\n`)
+      .join(''),
+  };
+  // No controller makes the default ServiceAccount, without which that plugin refuses every Pod.
+  const pluginsOff = ['ServiceAccount'];
+  const flags = [
+    `--etcd-servers=${CLIENT}`,
+    '--bind-address=127.0.0.1',
+    '--advertise-address=127.0.0.1',
+    '--endpoint-reconciler-type=none',
+    '--cert-dir=certs',
+    '--token-auth-file=tokens.csv',
+    '--authorization-mode=RBAC',
+    '--service-account-key-file=signing.key',
+    '--service-account-signing-key-file=signing.key',
+    '--service-account-issuer=https://kubernetes.default.svc',
+    '--service-cluster-ip-range=10.96.0.0/16',
+    '--allow-privileged',
+  ];
+  if (isolated) {
+    files['egress.json'] = JSON.stringify(NO_EGRESS);
+    flags.push('--egress-selector-config-file=egress.json');
+    pluginsOff.push('MutatingAdmissionWebhook', 'ValidatingAdmissionWebhook');
+  }
+  if (auditPolicy) {
+    files['audit.json'] = JSON.stringify(auditPolicy);
+    flags.push('--audit-policy-file=audit.json', '--audit-log-path=audit.log', '--audit-log-maxsize=16384');
+  }
+  return { files, flags: [...flags, `--disable-admission-plugins=${pluginsOff.join(',')}`, ...apiServerFlags] };
+}
