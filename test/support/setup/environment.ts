@@ -1,0 +1,23 @@
+import { devNull } from 'node:os';
+import { afterAll } from 'vitest';
+import { cleanUp, tempDir } from '../scratch.js';
+
+// No test may see the user's clusters, git set-up, proxies, keys or caches.
+const PERSONAL =
+  /^(GIT_|KUBERNETES_|SOPS_|HELM_|SSH_AUTH_SOCK$|TRUEUP_(?!TEST_)|SHARDS$|SHARD_ID$|(NO|FORCE)_COLOR$|(https?|all|no)_proxy$)/i;
+for (const name of Object.keys(process.env)) if (PERSONAL.test(name)) delete process.env[name];
+
+Object.assign(process.env, {
+  KUBECONFIG: devNull,
+  KUBECACHEDIR: tempDir(),
+  XDG_CACHE_HOME: tempDir(),
+  XDG_CONFIG_HOME: tempDir(),
+  GIT_CONFIG_GLOBAL: devNull,
+  GIT_CONFIG_NOSYSTEM: '1',
+  GIT_AUTHOR_NAME: 'test',
+  GIT_AUTHOR_EMAIL: 'test@example.invalid',
+  GIT_COMMITTER_NAME: 'test',
+  GIT_COMMITTER_EMAIL: 'test@example.invalid',
+});
+
+afterAll(cleanUp);

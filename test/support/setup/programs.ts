@@ -1,0 +1,38 @@
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
+import { findConda, installFromConda } from '../../../src/sandbox/conda.js';
+import { findProgram, pathFolders } from '../../../src/sandbox/install.js';
+import { findControlPlane, programCache } from '../../../src/sandbox/programs.js';
+
+/** Programs that tests run, and their conda-forge packages. */
+const TOOLS = {
+  kubectl: 'kubernetes-client=1.34.3',
+  kustomize: 'kustomize',
+  helm: 'kubernetes-helm',
+  sops: 'go-sops',
+  'age-keygen': 'age',
+  actionlint: 'actionlint',
+};
+
+/** Puts every program on PATH, which the workers inherit, installing what is missing. */
+export default async function setup() {
+  const { env } = process;
+  const onProgress = (text) => console.error(text);
+  const { etcd, apiServer } = await findControlPlane({ onProgress });
+  const prefix = join(programCache(env), 'test-tools');
+  env.PATH = [...new Set([join(prefix, 'bin'), dirname(etcd), dirname(apiServer), ...pathFolders(env)])].join(
+    delimiter,
+  );
+
+  const missing = Object.keys(TOOLS).filter((name) => !findProgram(name, pathFolders(env)));
+  if (missing.length > 0) {
+    const conda = findConda(env);
+    if (conda) await installFromConda(conda, Object.values(TOOLS), prefix, { onProgress });
+    else onProgress(`Tests that need ${missing.join(', ')} will fail: put them, or micromamba, on PATH.`);
+  }
+
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'trueup-test-')));
+  env.TRUEUP_TEST_SCRATCH = scratch;
+  return () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+}
