@@ -1,0 +1,54 @@
+import { type AppRef, appKey } from '../../model/app.js';
+import { jsonReport } from '../../report/json.js';
+import type { Exchange } from '../http/route.js';
+import type { AppStore } from '../store.js';
+import { rowOf } from './row.js';
+import { HEARTBEAT_MS, type Update } from './wire.js';
+
+const BATCH_MS = 200;
+
+/** Server-sent events: every row, and from then on the rows that change. */
+export function streamEvents(store: AppStore, { request, response }: Exchange): void {
+  // A caller that hung up while its token was checked has had its 'close' already.
+  if (response.destroyed) return;
+  response.writeHead(200, { 'content-type': 'text/event-stream', 'x-accel-buffering': 'no' });
+  if (request.method === 'HEAD') return void response.end();
+
+  const send = (update: Omit<Update, 'now'>): void => {
+    response.write(`data: ${jsonReport({ ...update, now: Date.now() }, { compact: true })}\n\n`);
+  };
+  const changed = new Map<string, AppRef>();
+  let infoChanged = false;
+  let batch: NodeJS.Timeout | undefined;
+
+  // A reader that lags costs a set of names, not a growing buffer.
+  const flush = (): void => {
+    clearTimeout(batch);
+    batch = undefined;
+    if (response.writableNeedDrain) return void response.off('drain', flush).once('drain', flush);
+    const apps = [...changed.values()];
+    send({
+      info: infoChanged ? store.info() : undefined,
+      rows: apps.flatMap((app) => store.get(app) ?? []).map(rowOf),
+      removed: apps.filter((app) => !store.get(app)),
+    });
+    changed.clear();
+    infoChanged = false;
+  };
+
+  send({ whole: true, info: store.info(), rows: store.list().map(rowOf), removed: [] });
+  const heartbeat = setInterval(flush, HEARTBEAT_MS);
+  const unsubscribe = store.subscribe((event) => {
+    if (event.type === 'info') infoChanged = true;
+    else {
+      const { name, cluster } = event.type === 'app' ? event.record.outcome : event.app;
+      changed.set(appKey({ name, cluster }), { name, cluster });
+    }
+    batch ??= setTimeout(flush, BATCH_MS);
+  });
+  response.once('close', () => {
+    unsubscribe();
+    clearInterval(heartbeat);
+    clearTimeout(batch);
+  });
+}
