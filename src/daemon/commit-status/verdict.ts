@@ -1,0 +1,53 @@
+import { count, figure } from '../../report/words.js';
+import type { AppRecord } from '../store.js';
+
+export interface Verdict {
+  state: 'pending' | 'success' | 'failure' | 'superseded';
+  description: string;
+}
+
+/** Whether the app's commit says anything about the branch that it follows. */
+export function followsItsRef({ led, outcome }: AppRecord): boolean {
+  const held = outcome.state === 'suspended' || outcome.holds?.some((hold) => hold.revision);
+  return led && outcome.revision !== '' && !held;
+}
+
+function standingOf(record: AppRecord, commit: string): string {
+  const { ok, state, health, revision } = record.outcome;
+  // An app whose folder has gone fails before it has a commit.
+  if (record.led && state === 'failed' && (revision === commit || revision === '')) return 'failed';
+  if (state === 'suspended' || state === 'blocked') return state;
+  if (!record.led || revision !== commit || record.phase || state !== 'synced' || !ok) return 'waiting';
+  if (health === 'failed') return 'unhealthy';
+  return health === 'progressing' || health === 'paused' ? health : 'synced';
+}
+
+/**
+ * How one commit stands on one cluster. It names apps and never quotes an error, since a status can be public.
+ * `awaited` apps have had no pass yet; with `incomplete` there may be apps that nobody knows of.
+ */
+export function verdictOf(
+  records: AppRecord[],
+  commit: string,
+  { awaited, incomplete }: { awaited: number; incomplete: boolean },
+): Verdict {
+  const apps = records.map((record) => ({ name: record.outcome.name, standing: standingOf(record, commit) }));
+  const having = (standing: string): string[] =>
+    apps.filter((app) => app.standing === standing).map(({ name }) => name);
+  const named = (standings: string[]): string[] =>
+    standings.flatMap((standing) => (having(standing).length ? `${standing}: ${having(standing).join(', ')}` : []));
+  const synced = having('synced').length;
+  const total = apps.length + awaited;
+
+  const failures = named(['failed', 'unhealthy']);
+  if (failures.length) return { state: 'failure', description: failures.join('; ') };
+  if (synced === total && !incomplete) return { state: 'success', description: `${count(total, 'app')} synced` };
+  const remarks = [
+    ...named(['blocked', 'suspended', 'paused', 'progressing']),
+    ...(incomplete ? ['the daemon reports errors'] : []),
+  ];
+  return {
+    state: 'pending',
+    description: [`${figure(synced)} of ${count(total, 'app')} synced`, ...remarks].join('; '),
+  };
+}
