@@ -25,6 +25,15 @@ export interface Section {
   warnings: Shared<Problem>[];
 }
 
+export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
 export function share<T>(
   apps: AppOutcome[],
   itemsOf: (app: AppOutcome) => T[],
@@ -92,11 +101,9 @@ export function isQuiet({ ok, state, health, reason, holds, changes, errors, war
 }
 
 export function sectionsOf(apps: AppOutcome[], { dryRun }: Outcome): Section[] {
-  const byName = new Map<string, AppOutcome[]>();
-  for (const app of apps) byName.set(app.name, [...(byName.get(app.name) ?? []), app]);
   const fated = (app: AppOutcome): FatedChange[] =>
     app.changes.map((change) => ({ ...change, fate: fateOf(change, app, dryRun) }));
-  return [...byName].map(([name, apps]) => ({
+  return [...groupBy(apps, ({ name }) => name)].map(([name, apps]) => ({
     name,
     apps,
     changes: share(apps, fated, essenceOf),

@@ -2,15 +2,16 @@ import type { Action, AppOutcome, Outcome } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import { describe } from '../model/resource.js';
 import { ACTIONS, verbOf } from './fate.js';
-import { clusterNames, isQuiet, type Section, type Shared, sectionsOf, share } from './group.js';
+import { clusterNames, groupBy, isQuiet, type Section, type Shared, sectionsOf, share } from './group.js';
 import { bytes, COMMENT_BYTES, firstLines } from './markdown-budget.js';
 import { type Entry, foldedDiffs } from './markdown-diffs.js';
 import { cell, code } from './markup.js';
 import { safeLine, safeName } from './safe.js';
-import { holdOf, type ReportOptions, stateOf, summaryOf } from './summary.js';
+import { type ReportOptions, remarksOf, stateOf, summaryOf } from './summary.js';
 import { capitalized, count, figure, shortCommit } from './words.js';
 
 const LONGEST_MESSAGE = 1000;
+const MOST_SINGLE_ITEMS = 500;
 
 // Kept back from each part for the lines that say what later parts had to leave out.
 const RESERVE = 600;
@@ -53,24 +54,26 @@ function tableLines(sections: Section[], { dryRun }: Outcome, offline?: boolean)
   );
 }
 
-/** Objects under their app, which is named once so that a long list stays small. */
+/** Objects under their app, a line each; when they are many, a line for each kind and namespace. */
 function objectItems(entries: Entry[]): string[] {
-  const lists = new Map<string, string[]>();
-  for (const { app, clusters, first } of entries) {
-    const heading = `- ${capitalized(verbOf(first.action, first.fate))} in ${inApp(app, clusters)}:`;
-    const list = lists.get(heading) ?? [];
-    list.push(`  - ${code(safeName(describe(first)))}`);
-    lists.set(heading, list);
-  }
-  return [...lists].flatMap(([heading, list]) => [heading, ...list]);
+  const headingOf = ({ app, clusters, first }: Entry): string =>
+    `- ${capitalized(verbOf(first.action, first.fate))} in ${inApp(app, clusters)}:`;
+  const itemsOf = (list: Entry[]): string[] => {
+    if (entries.length <= MOST_SINGLE_ITEMS) return list.map(({ first }) => code(safeName(describe(first))));
+    const kindOf = ({ first }: Entry): string =>
+      code(safeName(first.kind)) + (first.namespace ? ` in ${code(safeName(first.namespace))}` : '');
+    return [...groupBy(list, kindOf)].map(
+      ([kind, alike]) => `${kind}: ${code(alike.map(({ first }) => safeName(first.name)).join(' '))}`,
+    );
+  };
+  return [...groupBy(entries, headingOf)].flatMap(([heading, list]) => [
+    heading,
+    ...itemsOf(list).map((item) => `  - ${item}`),
+  ]);
 }
 
 function remarkItems({ name, apps }: Section): string[] {
-  const remarks = ({ reason, holds = [], errors }: AppOutcome): string[] => [
-    ...(reason && !errors.length ? [reason] : []),
-    ...holds.map(holdOf),
-  ];
-  return share(apps, remarks, String).map(({ first, clusters }) => `- ${inApp(name, clusters)}: ${message(first)}`);
+  return share(apps, remarksOf, String).map(({ first, clusters }) => `- ${inApp(name, clusters)}: ${message(first)}`);
 }
 
 /** For a pull request. To fit in a comment it shortens diffs, then other lists, and never the list of deletes. */

@@ -17,6 +17,17 @@ export function stateOf({ state, health }: AppOutcome, dryRun: boolean): string 
   return health === 'unknown' ? words : `${words}, ${health === 'failed' ? 'unhealthy' : health}`;
 }
 
+/** The app's reason, unless its errors or holds say it already. */
+export function reasonOf({ reason, state, errors, holds = [] }: AppOutcome): string | undefined {
+  const repeated = errors.some(({ message }) => message === reason) || (state === 'suspended' && holds.length > 0);
+  return repeated ? undefined : reason;
+}
+
+/** Why the app stands as it does, a line each. */
+export function remarksOf(app: AppOutcome): string[] {
+  return [safeLine(reasonOf(app) ?? ''), ...(app.holds ?? []).map(holdOf)].filter(Boolean);
+}
+
 export function holdOf({ app, object, revision, by, reason, until }: Hold): string {
   const what = object ? `${safeName(describe(object))} is` : app ? 'the app is' : 'every app is';
   const how = revision ? `pinned to ${safeName(shortCommit(revision))}` : 'suspended';
@@ -35,7 +46,7 @@ function tally(actions: Action[], tense: 'present' | 'past'): string {
   );
 }
 
-/** The closing sentences: what happened or would, and then all that did not. */
+/** The closing lines: what happened or would, and then all that did not. */
 export function summaryOf({ apps, dryRun, ok }: Outcome, { offline, interrupted }: ReportOptions): string[] {
   const changes = apps.flatMap((app) => app.changes.map((change) => ({ change, fate: fateOf(change, app, dryRun) })));
   const having = (...fates: Fate[]): typeof changes => changes.filter(({ fate }) => fates.includes(fate));
@@ -59,8 +70,7 @@ export function summaryOf({ apps, dryRun, ok }: Outcome, { offline, interrupted 
     [inState('orphaned'), 'app', 'orphaned'],
   ];
   return [
-    ...(interrupted ? ['Interrupted.'] : []),
-    `${dryRun && !offline ? `Dry run: ${headline}` : capitalized(headline)}.`,
-    ...remarks.flatMap(([amount, noun, what]) => (amount ? `${count(amount, noun)} ${what}.` : [])),
-  ];
+    `${interrupted ? 'Interrupted. ' : ''}${dryRun && !offline ? `Dry run: ${headline}` : capitalized(headline)}.`,
+    remarks.flatMap(([amount, noun, what]) => (amount ? `${count(amount, noun)} ${what}.` : [])).join(' '),
+  ].filter(Boolean);
 }

@@ -2,8 +2,8 @@ import type { AppOutcome, Outcome } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import { clusterNames, isQuiet, type Section, sectionsOf, share } from './group.js';
 import { type Paint, painter, STATUS_STYLE } from './paint.js';
-import { safeLine, safeName, safeText } from './safe.js';
-import { holdOf, type ReportOptions, stateOf, summaryOf } from './summary.js';
+import { safeName, safeText } from './safe.js';
+import { type ReportOptions, remarksOf, stateOf, summaryOf } from './summary.js';
 import { changeLines } from './text-change.js';
 import { count, shortCommit } from './words.js';
 
@@ -27,13 +27,9 @@ function headingLines({ name, apps }: Section, { dryRun, offline, paint }: Look)
     const commit = app.revision && paint('dim', ` at ${safeName(shortCommit(app.revision))}`);
     const style = STATUS_STYLE[app.state === 'synced' && app.health !== 'unknown' ? app.health : app.state];
     const state = offline ? '' : `: ${paint(style, stateOf(app, dryRun))}`;
-    const holds = app.holds ?? [];
-    const repeated =
-      app.errors.some(({ message }) => message === app.reason) || (app.state === 'suspended' && holds.length);
-    const remarks = [...(app.reason && !repeated ? [safeLine(app.reason)] : []), ...holds.map(holdOf)];
     return [
       `${paint('bold', safeName(name))} on ${clusterNames(clusters)}${commit}${state}`,
-      ...remarks.map((line) => `  ${line}`),
+      ...remarksOf(app).map((line) => `  ${line}`),
     ];
   });
 }
@@ -78,8 +74,8 @@ export function textReport(outcome: Outcome, options: ReportOptions & { colour: 
       ),
     ),
   ];
-  const summary = paint(outcome.ok ? 'bold' : 'red', summaryOf(outcome, options).join(' '));
-  return [...sections.map((section) => sectionLines(section, look)), quietLines(outcome, look), errors, [summary]]
+  const summary = summaryOf(outcome, options).map((line) => paint(outcome.ok ? 'bold' : 'red', line));
+  return [...sections.map((section) => sectionLines(section, look)), quietLines(outcome, look), errors, summary]
     .filter((lines) => lines.length)
     .map((lines) => lines.join('\n'))
     .join('\n\n');

@@ -1,4 +1,5 @@
 import type { CommitStatusSettings } from '../../config/daemon-reports.js';
+import { groupBy } from '../../report/group.js';
 import { shortCommit } from '../../report/words.js';
 import type { AppRecord, AppStore, DaemonInfo } from '../store.js';
 import type { Status } from './forge.js';
@@ -22,13 +23,14 @@ export function trackStatuses(store: AppStore, target: CommitStatusSettings): ()
   /** For each context: the commits that its apps are at, oldest first, and its latest status. */
   const known = new Map<string, { commits: string[]; status: Status }>();
 
-  function advance(context: string, cluster: string, records: AppRecord[]): Status[] {
+  function advance(context: string, records: AppRecord[]): Status[] {
     const before = known.get(context);
     const present = new Set(records.filter(followsItsRef).map(({ outcome }) => outcome.revision));
     const commits = [...new Set([...(before?.commits ?? []), ...present])].filter((commit) => present.has(commit));
     // Only the newest is judged: as failing apps move on, an older commit would come to look good.
     const commit = commits.at(-1);
-    if (!commit) return [];
+    const cluster = records[0]?.outcome.cluster;
+    if (!commit || !cluster) return [];
     const last = before?.status;
     const awaited = store.awaited().filter((app) => app.cluster === cluster && app.source === target.source).length;
     // A fetch that fails later does not undo a sync.
@@ -49,15 +51,13 @@ export function trackStatuses(store: AppStore, target: CommitStatusSettings): ()
   return () => {
     const info = store.info();
     const led = new Set(info.clusters.filter(({ leading }) => leading).map(({ name }) => name));
-    const groups = new Map<string, { cluster: string; records: AppRecord[] }>();
-    for (const record of store.list()) {
-      const { cluster, state } = record.outcome;
-      if (record.source !== target.source || state === 'orphaned' || !led.has(cluster)) continue;
-      const group = groups.get(contextOf(info, record)) ?? { cluster, records: [] };
-      groups.set(contextOf(info, record), group);
-      group.records.push(record);
-    }
+    const ours = store
+      .list()
+      .filter(
+        ({ source, outcome }) => source === target.source && outcome.state !== 'orphaned' && led.has(outcome.cluster),
+      );
+    const groups = groupBy(ours, (record) => contextOf(info, record));
     for (const context of known.keys()) if (!groups.has(context)) known.delete(context);
-    return [...groups].flatMap(([context, { cluster, records }]) => advance(context, cluster, records));
+    return [...groups].flatMap(([context, records]) => advance(context, records));
   };
 }

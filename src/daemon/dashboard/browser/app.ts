@@ -1,6 +1,6 @@
 import { type AppRef, appKey } from '../../../model/app.js';
 import type { HistoryEntry } from '../../../model/outcome.js';
-import { holdOf } from '../../../report/summary.js';
+import { holdOf, reasonOf } from '../../../report/summary.js';
 import { capitalized, figure } from '../../../report/words.js';
 import type { AppMember, AppRecord } from '../../store.js';
 import { HEARTBEAT_MS } from '../wire.js';
@@ -21,7 +21,7 @@ function facts({ outcome, phase, checkedAt }: AppRecord): Child {
     ['State', stateBadge({ state: outcome.state, phase })],
     ['Health', healthMark(outcome.health)],
     ['Commit', commit(outcome.revision)],
-    ['Last change', age(outcome.lastSync)],
+    ['Last sync', age(outcome.lastSync)],
     ['Last checked', age(checkedAt)],
     ['Integration', outcome.integration],
   ];
@@ -32,11 +32,12 @@ function facts({ outcome, phase, checkedAt }: AppRecord): Child {
   );
 }
 
-function notices({ outcome: { errors, warnings, holds = [], reason, state } }: AppRecord): Child {
-  const repeated = errors.some(({ message }) => message === reason) || (state === 'suspended' && holds.length > 0);
+function notices({ outcome }: AppRecord): Child {
+  const { errors, warnings, holds = [] } = outcome;
+  const reason = reasonOf(outcome);
   return [
     errors.map((error) => problemNotice('bad', error)),
-    !repeated && reason && notice('warn', 'Reason', reason),
+    reason && notice('warn', 'Reason', reason),
     holds.map((hold) => notice('held', 'Held', capitalized(holdOf(hold)))),
     warnings.map((warning) => problemNotice('warn', warning)),
   ];

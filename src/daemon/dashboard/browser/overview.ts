@@ -44,7 +44,7 @@ function clusterCard(name: string): (rows: Row[], standby: boolean) => HTMLEleme
   const built = new WeakMap<Row, HTMLElement>();
   const heading = h('h2');
   const body = h('tbody');
-  const table = h('table', { class: 'apps' }, tableHead(['App', 'State', 'Health', 'Commit', 'Last change']), body);
+  const table = h('table', { class: 'apps' }, tableHead(['App', 'State', 'Health', 'Commit', 'Last sync']), body);
   const card = h('section', { class: 'card', 'aria-label': name }, heading, table);
   return (rows, standby) => {
     fill(heading, name, h('small', {}, count(rows.length, 'app'), standby && ' · this replica is on standby'));
@@ -61,7 +61,7 @@ function clusterCard(name: string): (rows: Row[], standby: boolean) => HTMLEleme
 export function overview(live: Live, refine: (address: Address) => void): Screen {
   const search = h('input', {
     type: 'search',
-    placeholder: 'Filter apps  ( / )',
+    placeholder: 'Filter apps',
     'aria-label': 'Filter apps',
     'data-key': 'search',
     'data-step': true,
@@ -104,7 +104,7 @@ export function overview(live: Live, refine: (address: Address) => void): Screen
     else fill(list, empty('No apps yet. Each appears here after its first pass.'));
   }
 
-  const tools = h('div', { class: 'tools' }, counts, h('search', {}, search, picker));
+  const tools = h('div', { class: 'tools' }, h('search', {}, search, picker), counts);
   return {
     title: 'Apps',
     element: h('div', { class: 'stack' }, h('h1', { class: 'unseen', tabindex: '-1' }, 'Apps'), tools, list),
