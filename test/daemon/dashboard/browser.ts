@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { type Browser, chromium } from 'playwright-core';
+import { type Browser, chromium, type Page } from 'playwright-core';
+import { expect, onTestFinished } from 'vitest';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
 
@@ -9,4 +10,21 @@ export function launchChromium(): Promise<Browser> {
   const executablePath = process.env.CHROMIUM ?? onPath.find((file) => existsSync(file));
   if (!executablePath) throw new Error('the dashboard is tested in Chromium: put it on PATH, or set CHROMIUM');
   return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+}
+
+export const eventually = (read) => expect.poll(read, { timeout: 20_000, interval: 25 });
+
+/** Opens a page that fails its test on a script error, a policy violation or a request to another origin. */
+export async function visit(browser: Browser, url: string, options = {}): Promise<Page> {
+  const page = await browser.newPage(options);
+  const faults: string[] = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on('console', (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
+  page.on('request', (request) => new URL(request.url()).origin !== new URL(url).origin && faults.push(request.url()));
+  onTestFinished(async () => {
+    await page.close();
+    expect(faults).toEqual([]);
+  });
+  await page.goto(url);
+  return page;
 }

@@ -1,0 +1,132 @@
+import type { Browser } from 'playwright-core';
+import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
+import { dashboardDefines } from '../../../src/daemon/dashboard/browser/bundle.mjs';
+import { dashboardRoutes } from '../../../src/daemon/dashboard/index.js';
+import { startServer } from '../../../src/daemon/http/server.js';
+import { silentLogger } from '../../../src/log/logger.js';
+import { registerSecret } from '../../../src/log/secrets.js';
+import { app, COMMIT, change, many } from '../../report/outcomes.js';
+import { eventually, launchChromium, visit } from './browser.js';
+import { storeOf } from './store.js';
+
+let browser: Browser;
+beforeAll(async () => {
+  for (const [name, text] of Object.entries(await dashboardDefines())) vi.stubGlobal(name, JSON.parse(text));
+  browser = await launchChromium();
+});
+afterAll(() => browser?.close());
+
+async function serve(store, port = 0) {
+  const server = await startServer({
+    host: '127.0.0.1',
+    port,
+    routes: dashboardRoutes(store),
+    tokenFile: () => undefined,
+    log: silentLogger,
+  });
+  onTestFinished(server.close);
+  return server;
+}
+
+const names = (page) => page.locator('.apps a').allTextContents();
+const focused = (page) => page.evaluate(() => document.activeElement.textContent);
+const few = () => [
+  app({ name: 'alpha' }),
+  app({ changes: [change()] }),
+  app({ name: 'web', state: 'failed' }),
+  app({ cluster: 'staging' }),
+];
+
+it('lists a thousand apps worst first, filters them, and keeps the filter in a link', async () => {
+  const apps = many(1000, (i) =>
+    app({ name: `app-${i}`, cluster: i % 2 ? 'staging' : 'prod', state: i % 333 === 332 ? 'failed' : 'synced' }),
+  );
+  const { url } = await serve(storeOf(apps));
+  const page = await visit(browser, url);
+  await eventually(() => names(page)).toHaveLength(1000);
+  expect((await names(page)).slice(0, 4)).toEqual(['app-332', 'app-998', 'app-0', 'app-2']);
+
+  await page.locator('.chip', { hasText: '3 Failed' }).click();
+  await page.locator('select').selectOption('prod');
+  await page.locator('input').fill('APP 99');
+  expect(await names(page)).toEqual(['app-998']);
+  await page.reload();
+  await eventually(() => names(page)).toEqual(['app-998']);
+  expect(await page.locator('input').inputValue()).toBe('APP 99');
+});
+
+it('works from the keyboard, and an update takes away neither the focus nor a closed fold', async () => {
+  const store = storeOf(few());
+  const page = await visit(browser, (await serve(store)).url);
+  await eventually(() => names(page)).toEqual(['web', 'shop', 'alpha', 'shop']);
+  for (const key of ['/', 'p', 'r', 'o', 'd', 'ArrowDown', 'j']) await page.keyboard.press(key);
+  expect(await focused(page)).toBe('shop');
+
+  store.remove({ name: 'web', cluster: 'prod' });
+  store.put(app({ changes: [change()], health: 'healthy' }));
+  await eventually(() => names(page)).toEqual(['shop', 'alpha']);
+  await page.keyboard.press('Enter');
+  await page.getByText('+  replicas: 3').waitFor();
+  expect(await page.title()).toBe('shop on prod · trueup');
+
+  for (const key of ['j', 'Enter']) await page.keyboard.press(key);
+  store.put(app({ changes: [change({ name: 'worker' }), change()] }));
+  await eventually(() => page.locator('details').evaluateAll((all) => all.map(({ open }) => open))).toEqual([
+    true,
+    false,
+  ]);
+  expect(await focused(page)).toContain('shop/web');
+
+  await page.keyboard.press('Escape');
+  expect([new URL(page.url()).search, await focused(page)]).toEqual(['?q=prod', 'shop']);
+});
+
+it('shows whatever git or the cluster says as text, with no secret, at the width of a phone', async () => {
+  registerSecret('hunter2-hunter2');
+  const name = `<i id="stray">&"'#?/\u202e${'long'.repeat(30)}`;
+  const odd = `${name} hunter2-hunter2`;
+  const problem = { code: 'invalid', message: odd, source: name };
+  const changes = [
+    change({ name, source: name, diff: `+${odd}`, notes: [odd], cause: 'drift', driftedBy: [name], error: problem }),
+  ];
+  const details = {
+    members: async () => [{ apiVersion: 'v1', kind: name, name, source: name, health: 'failed', reason: odd }],
+    history: async () => [
+      { time: new Date().toISOString(), revision: COMMIT, by: name, ok: false, counts: {}, changes: [odd], error: odd },
+    ],
+  };
+  const apps = ['prod', name].map((cluster) =>
+    app({ name, cluster, state: 'failed', changes, errors: [problem], holds: [{ by: name, reason: odd }] }),
+  );
+  const page = await visit(browser, (await serve(storeOf(apps, details, { errors: [problem] }))).url, {
+    viewport: { width: 360, height: 700 },
+  });
+
+  for (const link of ['.apps a >> nth=0', 'text=Resources', '.tabs >> text=Drift', 'text=History', '.brand']) {
+    await page.locator('.card', { hasText: '<i id="stray">' }).first().waitFor();
+    expect(await page.locator('#stray').count()).toBe(0);
+    expect(await page.content()).not.toMatch(/hunter2|>[^<]*\u202e/);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+    await page.locator(link).click();
+  }
+});
+
+it('follows the system between light and dark, and remembers another choice', async () => {
+  const page = await visit(browser, (await serve(storeOf(few()))).url, { colorScheme: 'dark' });
+  const isDark = () => page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)) < 128);
+  expect(await isDark()).toBe(true);
+  await page.getByRole('button', { name: 'light and dark' }).click();
+  await page.reload();
+  expect(await isDark()).toBe(false);
+});
+
+it('says when the cluster cannot be read or the daemon has gone, and catches up when it is back', async () => {
+  const first = await serve(storeOf(few(), { members: () => Promise.reject(new Error('prod does not answer')) }));
+  const page = await visit(browser, `${first.url}/?app=web&tab=resources`);
+  await page.getByText('prod does not answer').waitFor();
+  await first.close();
+  await page.getByText('What you see is from').waitFor();
+  await serve(storeOf([app()]), Number(new URL(first.url).port));
+  await page.getByText('no such app').waitFor();
+  expect(await page.getByRole('status').textContent()).toBe('Live');
+});
