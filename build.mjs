@@ -1,5 +1,6 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
+import { dashboardDefines } from './src/daemon/dashboard/browser/bundle.mjs';
 
 rmSync('dist', { recursive: true, force: true });
 await build({
@@ -11,6 +12,7 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
+  define: await dashboardDefines(),
   // Bundled CommonJS packages still call require().
   banner: {
     js: "import { createRequire as __require_from } from 'node:module'; const require = __require_from(import.meta.url);",

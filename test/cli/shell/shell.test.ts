@@ -1,16 +1,15 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { tempDir } from '../../support/index.js';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const folder = mkdtempSync(join(tmpdir(), 'trueup-shell-'));
-const CLI = join(folder, 'main.mjs');
+const CLI = join(tempDir(), 'main.mjs');
 const ENV = { PATH: process.env.PATH, TERM: 'xterm', SHELL: '/bin/sh' };
 
 beforeAll(() =>
@@ -29,7 +28,6 @@ beforeAll(() =>
     ],
   }),
 );
-afterAll(() => rmSync(folder, { recursive: true }));
 
 const bash = (line, env = {}) =>
   spawnSync('bash', ['-o', 'pipefail', '-c', line.replace('trueup', `${process.execPath} ${CLI}`)], {

@@ -1,10 +1,10 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { reportCommitStatuses } from '../../../src/daemon/commit-status/index.js';
 import { silentLogger } from '../../../src/log/logger.js';
 import { app, COMMIT, many } from '../../report/outcomes.js';
+import { tempDir } from '../../support/index.js';
 import { storeOf } from '../dashboard/store.js';
 import { startForge, TOKEN } from './forge.js';
 
@@ -13,8 +13,7 @@ const until = (read) => expect.poll(read, { timeout: 10_000, interval: 10 });
 async function setUp(provider, store, { faults = [], token = TOKEN } = {}) {
   const forge = await startForge(provider);
   forge.faults.push(...faults);
-  const folder = mkdtempSync(join(tmpdir(), 'trueup-forge-'));
-  const tokenFile = join(folder, 'token');
+  const tokenFile = join(tempDir(), 'token');
   writeFileSync(tokenFile, `${token}\n`);
   const warnings = [];
   const log = { ...silentLogger, warn: (fields) => warnings.push(fields.error) };
@@ -30,7 +29,6 @@ async function setUp(provider, store, { faults = [], token = TOKEN } = {}) {
   onTestFinished(async () => {
     await stop();
     forge.close();
-    rmSync(folder, { recursive: true });
   });
   return { ...forge, stop, warnings, tokenFile, states: () => forge.statuses.map(({ state }) => state) };
 }

@@ -12,7 +12,7 @@ export function launchChromium(): Promise<Browser> {
   return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
 }
 
-export const eventually = (read) => expect.poll(read, { timeout: 20_000, interval: 25 });
+export const until = (read) => expect.poll(read, { timeout: 20_000, interval: 25 });
 
 /** Opens a page that fails its test on a script error, a policy violation or a request to another origin. */
 export async function visit(browser: Browser, url: string, options = {}): Promise<Page> {

@@ -6,7 +6,7 @@ import { startServer } from '../../../src/daemon/http/server.js';
 import { silentLogger } from '../../../src/log/logger.js';
 import { registerSecret } from '../../../src/log/secrets.js';
 import { app, COMMIT, change, many } from '../../report/outcomes.js';
-import { eventually, launchChromium, visit } from './browser.js';
+import { launchChromium, until, visit } from './browser.js';
 import { storeOf } from './store.js';
 
 let browser: Browser;
@@ -43,7 +43,7 @@ it('lists a thousand apps worst first, filters them, and keeps the filter in a l
   );
   const { url } = await serve(storeOf(apps));
   const page = await visit(browser, url);
-  await eventually(() => names(page)).toHaveLength(1000);
+  await until(() => names(page)).toHaveLength(1000);
   expect((await names(page)).slice(0, 4)).toEqual(['app-332', 'app-998', 'app-0', 'app-2']);
 
   await page.locator('.chip', { hasText: '3 Failed' }).click();
@@ -51,30 +51,27 @@ it('lists a thousand apps worst first, filters them, and keeps the filter in a l
   await page.locator('input').fill('APP 99');
   expect(await names(page)).toEqual(['app-998']);
   await page.reload();
-  await eventually(() => names(page)).toEqual(['app-998']);
+  await until(() => names(page)).toEqual(['app-998']);
   expect(await page.locator('input').inputValue()).toBe('APP 99');
 });
 
 it('works from the keyboard, and an update takes away neither the focus nor a closed fold', async () => {
   const store = storeOf(few());
   const page = await visit(browser, (await serve(store)).url);
-  await eventually(() => names(page)).toEqual(['web', 'shop', 'alpha', 'shop']);
+  await until(() => names(page)).toEqual(['web', 'shop', 'alpha', 'shop']);
   for (const key of ['/', 'p', 'r', 'o', 'd', 'ArrowDown', 'j']) await page.keyboard.press(key);
   expect(await focused(page)).toBe('shop');
 
   store.remove({ name: 'web', cluster: 'prod' });
   store.put(app({ changes: [change()], health: 'healthy' }));
-  await eventually(() => names(page)).toEqual(['shop', 'alpha']);
+  await until(() => names(page)).toEqual(['shop', 'alpha']);
   await page.keyboard.press('Enter');
   await page.getByText('+  replicas: 3').waitFor();
   expect(await page.title()).toBe('shop on prod · trueup');
 
   for (const key of ['j', 'Enter']) await page.keyboard.press(key);
   store.put(app({ changes: [change({ name: 'worker' }), change()] }));
-  await eventually(() => page.locator('details').evaluateAll((all) => all.map(({ open }) => open))).toEqual([
-    true,
-    false,
-  ]);
+  await until(() => page.locator('details').evaluateAll((all) => all.map(({ open }) => open))).toEqual([true, false]);
   expect(await focused(page)).toContain('shop/web');
 
   await page.keyboard.press('Escape');
