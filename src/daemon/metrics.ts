@@ -49,10 +49,11 @@ export function createMetrics(store: AppStore, watches: () => WatchCount[] = () 
         }),
     );
 
-  gauge('trueup_info', 'Always 1.', ['version', 'installation', 'shard', 'shards', 'dry_run'], () => {
+  gauge('trueup_info', 'Always 1.', ['version', 'installation', 'shard', 'dry_run'], () => {
     const { instance, shard, dryRun } = store.info();
-    return [[[VERSION, instance, `${shard.id}`, `${shard.count}`, `${dryRun}`], 1]];
+    return [[[VERSION, instance, `${shard.id}`, `${dryRun}`], 1]];
   });
+  gauge('trueup_shards', 'How many shards there should be.', [], () => [[[], store.info().shard.count]]);
   gauge('trueup_leader', "1 when this process runs the cluster's passes.", ['cluster', 'shard'], () =>
     store.info().clusters.map(({ name, leading }) => [[name, `${store.info().shard.id}`], Number(leading)]),
   );
