@@ -27,11 +27,13 @@ interface Node {
   value: Json;
   live: Json | undefined;
   path: Path;
+  /** An apply lets unknown fields pass anywhere below `x-kubernetes-preserve-unknown-fields`, but for metadata. */
+  lax?: boolean;
 }
 
 function typeOf(value: Json): string {
   if (value === null) return 'null';
-  if (typeof value === 'bigint' || Number.isInteger(value)) return 'integer';
+  if (typeof value === 'bigint' || (Number.isInteger(value) && Math.abs(Number(value)) < 2 ** 63)) return 'integer';
   return Array.isArray(value) ? 'array' : typeof value;
 }
 
@@ -41,22 +43,39 @@ function typesOf(schema: Schema): string[] {
   return type === 'number' ? ['number', 'integer'] : type ? [type] : [];
 }
 
-function walkObject({ schema, live, path }: Node, value: JsonObject, walk: Walk): JsonObject {
+function walkObject({ schema, live, path, lax }: Node, value: JsonObject, walk: Walk): JsonObject {
   const isResource = path.length === 0 || schema['x-kubernetes-embedded-resource'] === true;
   const properties = { ...objectAt(schema, 'properties'), ...(isResource && OBJECT_FIELDS) };
-  const open = schema['x-kubernetes-preserve-unknown-fields'] === true || schema.additionalProperties === true;
+  const open = lax || schema.additionalProperties === true || Object.keys(properties).length === 0;
   const stored: JsonObject = {};
   for (const [key, field] of entriesOf(value)) {
     const known = objectAt(properties, key) ?? objectAt(schema, 'additionalProperties');
     if (known)
-      setOwn(stored, key, walkNode({ schema: known, value: field, live: at(live, key), path: [...path, key] }, walk));
+      setOwn(
+        stored,
+        key,
+        walkNode(
+          {
+            schema: known,
+            value: field,
+            live: at(live, key),
+            path: [...path, key],
+            lax: lax && !(isResource && key === 'metadata'),
+          },
+          walk,
+        ),
+      );
     else if (open) setOwn(stored, key, field);
     else walk.complain([...path, key], `is an unknown field${didYouMean(key, Object.keys(properties))}`);
   }
   for (const [key, field] of entriesOf(properties)) {
     const fallback = at(field, 'default');
     if (fallback === undefined || own(stored, key) !== undefined || !isObject(field)) continue;
-    setOwn(stored, key, walkNode({ schema: field, value: fallback, live: fallback, path: [...path, key] }, walk));
+    setOwn(
+      stored,
+      key,
+      walkNode({ schema: field, value: fallback, live: fallback, path: [...path, key], lax: true }, walk),
+    );
   }
   if (isResource) {
     for (const key of ['apiVersion', 'kind']) if (!value[key]) walk.complain([...path, key], 'is required');
@@ -65,7 +84,7 @@ function walkObject({ schema, live, path }: Node, value: JsonObject, walk: Walk)
   return stored;
 }
 
-function walkList({ schema, live, path }: Node, value: Json[], walk: Walk): Json[] {
+function walkList({ schema, live, path, lax }: Node, value: Json[], walk: Walk): Json[] {
   const items = objectAt(schema, 'items');
   if (!items) return value;
   const keys = listAt(schema, 'x-kubernetes-list-map-keys').map(String);
@@ -75,7 +94,7 @@ function walkList({ schema, live, path }: Node, value: Json[], walk: Walk): Json
   const unchanged = equal(value, live);
   const stored = value.map((item, i) => {
     const twin = keys.length > 0 ? liveItems.find((other) => equal(idOf(other), idOf(item))) : undefined;
-    return walkNode({ schema: items, value: item, live: unchanged ? item : twin, path: [...path, i] }, walk);
+    return walkNode({ schema: items, value: item, live: unchanged ? item : twin, path: [...path, i], lax }, walk);
   });
   if (keys.length > 0 || schema['x-kubernetes-list-type'] === 'set') {
     const ids = stored.map(idOf);
@@ -99,10 +118,11 @@ export function walkNode(node: Node, walk: Walk): Json {
     return value;
   }
   if (listAt(schema, 'x-kubernetes-validations').length > 0) walk.unjudged();
+  const inner = { ...node, lax: node.lax || schema['x-kubernetes-preserve-unknown-fields'] === true };
   const stored = isObject(value)
-    ? walkObject(node, value, walk)
+    ? walkObject(inner, value, walk)
     : Array.isArray(value)
-      ? walkList(node, value, walk)
+      ? walkList(inner, value, walk)
       : value;
   // The server lets a value that does not change break a rule that came later.
   if (!equal(stored, live)) walk.checkValue(schema, stored, path, walk);
