@@ -2,7 +2,7 @@ import type { Mirror } from './mirror.js';
 import type { ChangedFile, CommitInfo, History } from './types.js';
 
 // Plumbing throughout, which the user's log and diff settings do not change.
-const REV_LIST = ['rev-list', '--encoding=UTF-8', '--format=%x00%H%x00%an%x00%at%x00%s'];
+const REV_LIST = ['rev-list', '--encoding=UTF-8', '--format=%x00%H %P%x00%an%x00%at%x00%s'];
 const CHANGES: Record<string, ChangedFile['change']> = { A: 'added', D: 'deleted' };
 
 export function pathspecs(paths: readonly string[]): string[] {
@@ -14,8 +14,14 @@ function timeOf(seconds: string): string {
 }
 
 function parseCommits(text: string): CommitInfo[] {
-  return [...text.matchAll(/\0(\w+)\0([^\0]*)\0(\d*)\0([^\n]*)/g)].map(
-    ([, commit = '', author = '', seconds = '', subject = '']) => ({ commit, author, time: timeOf(seconds), subject }),
+  return [...text.matchAll(/\0(\w+) (\w+)?[\w ]*\0([^\0]*)\0(\d*)\0([^\n]*)/g)].map(
+    ([, commit = '', parent, author = '', seconds = '', subject = '']) => ({
+      commit,
+      parent,
+      author,
+      time: timeOf(seconds),
+      subject,
+    }),
   );
 }
 

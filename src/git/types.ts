@@ -34,6 +34,8 @@ export interface Repository {
 
 export interface CommitInfo {
   commit: string;
+  /** The first; absent for a root, and from `blame`. */
+  parent?: string;
   author: string;
   time: string;
   subject: string;
