@@ -136,6 +136,8 @@ class GeneralReader {
     const object: JsonObject = {};
     const [seen, repeated] = [new Set<string>(), new Set<string>()];
     for (const entry of node.items) {
+      // The library would drop whatever follows a "? " key without a colon.
+      if (entry.srcToken?.value && !entry.value) this.refuse(entry.key, 'not valid YAML: a colon is missing');
       if (isScalar(entry.key) && this.scalars.isMergeKey(entry.key)) {
         this.merge(object, entry, depth, inFlow);
         continue;
