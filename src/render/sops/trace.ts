@@ -9,8 +9,25 @@ import { isIdentity } from './stand-in.js';
 const DISTINCT = 6;
 const BASE64 = /^[A-Za-z0-9+/]{4,}={0,2}$/;
 
+/** Helm holds every number as a float, and prints a long one as `1.2345678e+07`. */
+function withFloat(value: string): string[] {
+  return /^\d{7,}$/.test(value)
+    ? [
+        value,
+        Number(value)
+          .toExponential()
+          .replace(/\+(\d)$/, '+0$1'),
+      ]
+    : [value];
+}
+
 function patternFor(values: string[], longest: number): RegExp {
-  const spellings = new Set(values.flatMap(spellingsOf).filter((text) => text.trim() !== ''));
+  const spellings = new Set(
+    values
+      .flatMap(withFloat)
+      .flatMap(spellingsOf)
+      .filter((text) => text.trim() !== ''),
+  );
   const parts = [...spellings]
     .sort((a, b) => b.length - a.length)
     .map((text) => {

@@ -1,0 +1,179 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { ageKey, configMap, countingPath, everythingIn, type Files, project, sops } from './project.js';
+
+const chartYaml = (name: string, rest = '') => `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n${rest}`;
+const templated = (name: string, data: string) =>
+  `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata: {${data}}\n`;
+const hook = (name: string, event: string) =>
+  configMap(name).replace('metadata:', `metadata:\n  annotations: {helm.sh/hook: ${event}}`);
+const cluster = (...apiVersions: string[]) => ({
+  capabilities: async () => ({ kubeVersion: 'v1.31.2-eks-7f9249a', apiVersions }),
+});
+
+function chart(files: Files, keys = '') {
+  return project({ 'app/Chart.yaml': chartYaml('web'), ...files }, `[apps.app]\npath = "app"\n${keys}`);
+}
+
+async function serve(answer: (url: string) => string | Buffer) {
+  const requests = [];
+  const server = createServer((request, response) => response.end(answer(requests[requests.push(request.url) - 1])));
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  onTestFinished(() => void server.close());
+  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+}
+
+function packed(files: Files): Buffer {
+  const { work } = project({ 'db/Chart.yaml': chartYaml('db'), 'db/templates/db.yaml': configMap('db'), ...files });
+  execFileSync('helm', ['package', 'db'], { cwd: work });
+  return readFileSync(join(work, 'db-1.0.0.tgz'));
+}
+
+describe('a chart', () => {
+  test("gets its release, values and the cluster's APIs, keeps CRDs and hooks, and loses its tests", async () => {
+    const data = `a: {{ .Values.a }}, b: {{ .Values.b }}, c: {{ .Values.c }}, ns: {{ .Release.Namespace }},
+      minor: "{{ .Capabilities.KubeVersion.Minor }}", has: "{{ .Capabilities.APIVersions.Has "example.com/v1/Widget" }}"`;
+    const { render } = chart(
+      {
+        'app/values.yaml': '{a: chart, b: chart, c: chart}',
+        'app/first.yaml': '{b: first, c: first}',
+        'env/prod.yaml': 'c: ${region}',
+        'app/crds/widget.yaml':
+          'apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: widgets}',
+        'app/templates/main.yaml': `${templated('{{ .Release.Name }}', data)}---\n${configMap('script', { run: '${SHELL}' })}`,
+        'app/templates/migrate.yaml': hook('migrate', 'pre-upgrade'),
+        'app/templates/tests/ping.yaml': hook('ping-{{ randNumeric 5 }}', 'test'),
+        'app/templates/NOTES.txt': 'Thank you',
+      },
+      'namespace = "shop"\nsubstitute = true\nhelm = { release = "web-${region}", values = ["first.yaml", "../env/${cluster}.yaml"] }\n[clusters.prod]\nvars = { region = "eu" }',
+    );
+    const { resources, errors, warnings, object } = await render('app', cluster('example.com/v1/Widget'));
+    expect([errors, warnings]).toEqual([[], []]);
+    expect(resources.map(({ resource, source }) => [resource.metadata.name, source])).toEqual([
+      ['widgets', 'app/crds/widget.yaml'],
+      ['web-eu', 'app/templates/main.yaml'],
+      ['script', 'app/templates/main.yaml'],
+      ['migrate', 'app/templates/migrate.yaml'],
+    ]);
+    expect(object('web-eu').data).toEqual({ a: 'chart', b: 'first', c: 'eu', ns: 'shop', minor: '31', has: 'true' });
+    expect(object('migrate').metadata.annotations).toEqual({ 'helm.sh/hook': 'pre-upgrade' });
+  });
+
+  test("has an input that moves with its values, and with the cluster's APIs only if it asks for them", async () => {
+    const { resolve, commit, home } = chart(
+      { 'app/templates/a.yaml': configMap('a'), 'v.yaml': 'a: 1' },
+      'helm = { values = ["../v.yaml"] }',
+    );
+    const { PATH, starts } = await countingPath(home, 'helm');
+    vi.stubEnv('PATH', PATH);
+    const key = async (...apis) => (await resolve('app', cluster(...apis))).inputKey;
+    const first = await key();
+    commit({ 'other.yaml': '' });
+    expect(await key('new/v1')).toBe(first);
+    commit({ 'v.yaml': 'a: "{{ .Capabilities }}"' });
+    expect([new Set([first, await key(), await key('new/v1')]).size, starts()]).toEqual([3, []]);
+  });
+
+  test('has its random values and timestamps found, hidden and kept out of the cache', async () => {
+    const { render, cache } = chart({
+      'app/templates/a.yaml': templated('a', 'fixed: x, token: t{{ randAlphaNum 20 }}, time: "{{ now | unixEpoch }}"'),
+      'app/templates/s.yaml':
+        'apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {user: u, password: p{{ randAlphaNum 20 }} }',
+    });
+    const [one, two] = await Promise.all([render(), render()]);
+    expect(one.find('a')).toMatchObject({
+      volatileAt: ['/data/token', '/data/time'],
+      secretAt: ['/data/token', '/data/time'],
+    });
+    expect(one.find('s').volatileAt).toEqual(['/stringData/password']);
+    expect(one.warnings.map(({ code }) => code)).toEqual(['random-value', 'random-value']);
+    expect(one.object('s')).not.toEqual(two.object('s'));
+    expect(existsSync(join(cache, 'render'))).toBe(false);
+  });
+
+  test('takes encrypted values, marks where they went, and keeps them out of errors and the cache', async () => {
+    const { identity, recipient } = await ageKey();
+    const data =
+      'open: x, url: "db://u:{{ .Values.password }}@db", auth: {{ printf "u:%s" .Values.password | b64enc }}, pin: "{{ .Values.pin }}"';
+    const { render, commit, cache } = chart(
+      {
+        'app/templates/a.yaml': templated('a', data),
+        'app/secrets.yaml': sops('a.yaml', '{password: helm-horse, short: x9, pin: 47114711}', `--age=${recipient}`),
+      },
+      'helm = { values = ["secrets.yaml"] }',
+    );
+    vi.stubEnv('SOPS_AGE_KEY', identity);
+    const secretAt = ['/data/url', '/data/auth', '/data/pin'];
+    expect((await render()).find('a')).toMatchObject({ resource: { data: { url: 'db://u:helm-horse@db' } }, secretAt });
+    expect(everythingIn(cache)).not.toContain('helm-horse');
+    expect((await render('app', { sealed: true })).find('a').secretAt).toEqual(secretAt);
+    commit({ 'app/templates/a.yaml': '\n{{ fail (printf "bad %v %v" .Values.short .Values.password) }}' });
+    expect((await render()).errors).toMatchObject([
+      { source: 'app/templates/a.yaml:2', message: expect.stringMatching(/bad \*\*\* \*\*\*$/) },
+    ]);
+    commit({
+      'app/templates/a.yaml':
+        'apiVersion: v1\nkind: Secret\nmetadata: {name: s}\ndata: {a: {{ .Files.Get "secrets.yaml" | b64enc }} }',
+    });
+    expect(await render()).toMatchObject({ errors: [{ code: 'encrypted' }], resources: [] });
+  });
+
+  test.each([
+    ['a values file is missing', 'helm = { values = ["none.yaml"] }', 'missing-path'],
+    ['a values file is outside the repository', 'helm = { values = ["../../config.toml"] }', 'outside-repository'],
+    ['a renamed app would rename its release', 'previous_names = ["old"]', 'release-name'],
+  ])('is refused when %s', async (_, keys, code) => {
+    expect((await chart({}, keys).render()).errors).toMatchObject([{ code }]);
+  });
+
+  test('is checked against its schema, unless that would fetch something', async () => {
+    const { url, requests } = await serve(() => '{}');
+    const { render, commit } = chart({
+      'app/values.schema.json': '{"$schema": "http://json-schema.org/draft-07/schema#", "required": ["size"]}',
+    });
+    expect((await render()).errors[0].message).toContain('size');
+    const schema = JSON.stringify({ $ref: `${url}/schema.json` }).replace('$', '\\u0024');
+    commit({ 'app/values.schema.json': null, 'app/charts/db-1.0.0.tgz': packed({ 'db/values.schema.json': schema }) });
+    expect(await render()).toMatchObject({ names: ['db'], errors: [], warnings: [{ code: 'schema-skipped' }] });
+    expect(requests).toEqual([]);
+  });
+});
+
+describe("a chart's dependencies", () => {
+  const needs = (repository: string, version = '1.0.0') =>
+    chartYaml('web', `dependencies: [{name: db, version: "${version}", repository: "${repository}"}]`);
+
+  test('come from charts/ or from elsewhere in the repository', async () => {
+    const { render, resolve, commit } = chart({
+      'app/Chart.yaml': needs('file://../lib/database'),
+      'lib/database/Chart.yaml': chartYaml('db'),
+      'lib/database/templates/db.yaml': configMap('db'),
+    });
+    expect((await render()).resources).toMatchObject([{ source: 'lib/database/templates/db.yaml' }]);
+    expect((await resolve()).inputs).toEqual(['app', 'lib/database']);
+    commit({ 'app/Chart.yaml': needs('https://example.invalid'), 'app/charts/db-1.0.0.tgz': packed({}) });
+    expect(await render()).toMatchObject({ names: ['db'], errors: [], warnings: [] });
+  });
+
+  test('are downloaded once, at a fixed version, and only from where config.toml allows', async () => {
+    const archive = packed({});
+    const index = {
+      apiVersion: 'v1',
+      entries: { db: [{ apiVersion: 'v2', name: 'db', version: '1.0.0', urls: ['db-1.0.0.tgz'] }] },
+    };
+    const { url, requests } = await serve((path) => (path.endsWith('.tgz') ? archive : JSON.stringify(index)));
+    const { render, commit, configure } = chart({ 'app/Chart.yaml': needs(url, '^1.0.0') });
+    expect((await render()).errors[0].message).toContain('helm.repositories');
+    configure(`[apps.app]\npath = "app"\nhelm = { repositories = ["${url}/"] }`);
+    expect((await render()).errors[0].message).toContain('Chart.lock');
+    expect(requests).toEqual([]);
+    commit({ 'app/Chart.lock': 'dependencies: [{name: db, version: 1.0.0}]' });
+    expect(await render()).toMatchObject({ names: ['db'], errors: [] });
+    commit({ 'app/templates/a.yaml': configMap('a') });
+    expect((await render()).names).toEqual(['db', 'a']);
+    expect(requests).toEqual(['/index.yaml', '/db-1.0.0.tgz']);
+  });
+});
