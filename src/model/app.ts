@@ -85,6 +85,8 @@ export interface Origin {
   path: string;
   /** The app set that made it. */
   set?: string;
+  /** The folder that the set matched. */
+  folder?: string;
   /** Synced with `--repo`: no config lists it, so it is never an orphan. */
   adHoc?: boolean;
 }

@@ -20,6 +20,8 @@ export interface CatalogOptions {
   /** In place of every source's own ref. */
   ref?: string;
   worktree?: boolean;
+  /** A commit to use in place of one source and ref. */
+  pin?(source: string, ref: string | undefined): string | undefined;
   /** Which sources to fetch first; default: each one as it is needed. */
   fetch?(source: string): boolean;
   signal?: AbortSignal;

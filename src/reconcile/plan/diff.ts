@@ -3,8 +3,9 @@ import { toYaml } from '../../manifest/print.js';
 import { INSTANCE_LABEL, LAST_APPLIED, MARK } from '../../model/marks.js';
 import type { Resource, StringMap } from '../../model/resource.js';
 import { masked } from './mask.js';
+import { DECLARED_PULL_SECRETS } from './quirks/pull-secrets.js';
 
-const HIDDEN = new Set<string>([INSTANCE_LABEL, LAST_APPLIED, ...Object.values(MARK)]);
+const HIDDEN = new Set<string>([INSTANCE_LABEL, LAST_APPLIED, DECLARED_PULL_SECRETS, ...Object.values(MARK)]);
 // Past this, finding the shortest diff takes longer than anyone would read it.
 const MOST_EDITS = 2000;
 

@@ -95,6 +95,13 @@ export function split(
   return { kept, rest };
 }
 
+/** The paths in `object` of a set's leaves. */
+export function leavesOf(set: FieldSet, object: Json): Path[] {
+  const leaves: Path[] = [];
+  split(set, object, (path) => leaves.push(path) > 0);
+  return leaves;
+}
+
 /** What an apply of `body` leaves of a value: that which only `released` holds, and the body does not set, goes. */
 export function prune(value: Json, released: FieldSet, others: FieldSet | undefined, body: Json | undefined): Json {
   const left = childrenOf(value).flatMap(([step, child]): [string | number, Json][] => {

@@ -1,0 +1,80 @@
+import { type ApiType, hasStatus, type Reader } from '../../../cluster/types.js';
+import type { JsonObject } from '../../../model/json.js';
+import { groupBy, remember } from '../../../model/memo.js';
+import type { Resource } from '../../../model/resource.js';
+
+const QUOTAS: ApiType = { group: '', version: 'v1', kind: 'ResourceQuota', plural: 'resourcequotas', namespaced: true };
+const SERVICES: ApiType = { group: '', version: 'v1', kind: 'Service', plural: 'services', namespaced: true };
+const AUTOSCALERS: ApiType = {
+  group: 'autoscaling',
+  version: 'v1',
+  kind: 'HorizontalPodAutoscaler',
+  plural: 'horizontalpodautoscalers',
+  namespaced: true,
+};
+
+/**
+ * What dry runs cannot see of each other. One serves all apps of a pass on a cluster: it reads each thing once,
+ * before any of them spends it, and keeps what their plans have claimed since.
+ */
+export class Ledger {
+  /** Node ports and cluster IPs, to the key of the Service that a plan gives them to. */
+  readonly addresses = new Map<string, string>();
+  /** By namespace, then by object key: the quota that its change uses. */
+  readonly spent = new Map<string, Map<string, Record<string, number>>>();
+  private readonly lists = new Map<string, Promise<Map<string, Resource[]> | undefined>>();
+  private readonly rights = new Map<string, Promise<boolean>>();
+
+  constructor(
+    private readonly reader: Reader,
+    readonly nodePortRange: [number, number],
+  ) {}
+
+  quotas(namespace: string): Promise<Resource[]> {
+    return this.within(QUOTAS, namespace);
+  }
+
+  autoscalers(namespace: string): Promise<Resource[]> {
+    return this.within(AUTOSCALERS, namespace);
+  }
+
+  /** The whole cluster's, or where that is forbidden the namespace's. */
+  async services(namespace: string): Promise<Resource[]> {
+    return [
+      ...((await this.list(SERVICES, '')) ?? (await this.list(SERVICES, namespace)) ?? new Map()).values(),
+    ].flat();
+  }
+
+  async mayWrite(type: ApiType, namespace: string): Promise<boolean> {
+    const may = (where: string): Promise<boolean> =>
+      remember(this.rights, `${type.group}/${type.plural}/${where}`, async () => {
+        const answers = await Promise.all(
+          ['patch', 'create'].map((verb) => this.reader.can(verb, { type, namespace: where, name: '' })),
+        );
+        return answers.every(Boolean);
+      });
+    return (await may('')) || may(namespace);
+  }
+
+  private async within(type: ApiType, namespace: string): Promise<Resource[]> {
+    return ((await this.list(type, '')) ?? (await this.list(type, namespace)))?.get(namespace) ?? [];
+  }
+
+  /** By namespace; undefined when forbidden. */
+  private list(type: ApiType, namespace: string): Promise<Map<string, Resource[]> | undefined> {
+    return remember(this.lists, `${type.plural}/${namespace}`, async () => {
+      const found: Resource[] = [];
+      try {
+        for await (const { items } of this.reader.list(type, { namespace })) found.push(...items.map(slim));
+      } catch (error) {
+        if (hasStatus(error, 403, 404)) return undefined;
+        throw error;
+      }
+      return groupBy(found, ({ metadata }) => metadata.namespace ?? '');
+    });
+  }
+}
+
+function slim({ metadata: { name, namespace }, ...rest }: Resource): Resource {
+  return { ...(rest as JsonObject & Resource), metadata: { name, namespace } };
+}

@@ -1,0 +1,122 @@
+import { at, type Path, stringAt } from '../../model/json.js';
+import { FIELD_MANAGER, INSTANCE_LABEL, MARK } from '../../model/marks.js';
+import { withValue } from '../../model/paths.js';
+import { type Problem, placeOf } from '../../model/problem.js';
+import { describe, isSecret, type ManagedFields, type Resource } from '../../model/resource.js';
+import { owns } from './field-set.js';
+import { ignoredPaths, keepLive, rulesFor } from './ignore.js';
+import { volatilePaths } from './items.js';
+import { isOwnEntry, isPredecessor } from './managers.js';
+import { quirksOf } from './quirks/index.js';
+import type { Adjustment, Surroundings } from './quirks/types.js';
+import type { Context, Item } from './types.js';
+
+/**
+ * No stored object has this resourceVersion, and the server ignores it on a create.
+ * So an apply that carries it creates or gets a 409, and can never overwrite what appeared meanwhile.
+ */
+const CREATE_ONLY = '1';
+
+export interface Body {
+  body: Resource;
+  pinned: boolean;
+  /** Patterns for what `ignore` leaves alone. */
+  ignored: Path[];
+  notes: string[];
+  warnings: Problem[];
+}
+
+export function managerOf({ desired }: Item): string {
+  return desired.sharedAs ?? FIELD_MANAGER;
+}
+
+/** Whether the app's input is the one that was last delivered. */
+export function sameInput({ app, inventory }: Pick<Context, 'app' | 'inventory'>): boolean {
+  return app.inputKey !== undefined && app.inputKey === inventory.record?.inputKey;
+}
+
+async function isAutoscaled({ items, ledger }: Context, { id }: Item): Promise<boolean> {
+  const scales = (scaler: Resource): boolean =>
+    scaler.metadata.namespace === id.namespace &&
+    stringAt(scaler, 'spec', 'scaleTargetRef', 'name') === id.name &&
+    (stringAt(scaler, 'spec', 'scaleTargetRef', 'kind') ?? 'Deployment') === id.kind;
+  return items.some(({ resource }) => scales(resource)) || (await ledger.autoscalers(id.namespace)).some(scales);
+}
+
+function surroundingsOf(context: Context, item: Item, live: Resource | undefined): Surroundings {
+  const holder = (path: Path, test: (entry: ManagedFields) => boolean): string | undefined =>
+    live?.metadata.managedFields?.find((entry) => test(entry) && owns(entry.fieldsV1, live, path))?.manager;
+  const yields = (entry: ManagedFields): boolean => isPredecessor(entry, item.options.merge);
+  const ours = (entry: ManagedFields): boolean => isOwnEntry(entry, managerOf(item)) || yields(entry);
+  return {
+    live,
+    // Without managedFields every field is about to be taken over.
+    isOurs: (path) =>
+      live?.metadata.managedFields?.length ? holder(path, ours) !== undefined : at(live, ...path) !== undefined,
+    controllerOf: (path) => holder(path, (entry) => !ours(entry)),
+    isHandEdited: (path) => holder(path, yields) !== undefined,
+    isAutoscaled: () => isAutoscaled(context, item),
+  };
+}
+
+/** A generated password must outlive the rendering that made it. Other random values last until the input changes. */
+function keepGenerated(context: Context, item: Item, live: Resource): Adjustment | undefined {
+  const secret = isSecret(item.resource);
+  const paths = volatilePaths(item.desired).filter((path) => at(live, ...path) !== undefined);
+  if (paths.length === 0 || !(secret || sameInput(context))) return undefined;
+  const body = paths.reduce((result, path) => withValue(result, path, at(live, ...path)), item.resource);
+  const names = paths.map((path) => path.join('.')).join(', ');
+  const warning = `${names} came out random when rendered, so the live value stays. Delete the Secret to get a new one`;
+  return { body, pinned: true, warning: sameInput(context) ? undefined : warning };
+}
+
+function marked({ app, place }: Context, item: Item, body: Resource, live: Resource | undefined): Resource {
+  const old = live?.metadata.annotations;
+  // These two name the last change in git, so a new commit alone rewrites nothing.
+  const unchanged = old?.[MARK.digest] === item.digest ? old : undefined;
+  const annotations = {
+    ...body.metadata.annotations,
+    [MARK.app]: app.name,
+    [MARK.integration]: app.integration,
+    [MARK.digest]: item.digest,
+    [MARK.revision]: unchanged?.[MARK.revision] ?? app.revision,
+    [MARK.source]: unchanged?.[MARK.source] ?? item.desired.source,
+  };
+  return {
+    ...body,
+    metadata: { ...body.metadata, labels: { ...body.metadata.labels, [INSTANCE_LABEL]: place.instance }, annotations },
+  };
+}
+
+/** The final body of an item's apply, preconditions included: to update `live`, or without it to create. */
+export async function bodyOf(context: Context, item: Item, live: Resource | undefined): Promise<Body> {
+  const result: Body = { body: item.resource, pinned: false, ignored: [], notes: [], warnings: [] };
+  function take(adjustment: Adjustment | undefined): void {
+    if (!adjustment) return;
+    result.body = adjustment.body;
+    result.pinned ||= adjustment.pinned ?? false;
+    if (adjustment.note) result.notes.push(adjustment.note);
+    if (adjustment.warning) {
+      result.warnings.push({
+        code: 'not-applied',
+        message: `${describe(item.id)}: ${adjustment.warning}`,
+        source: placeOf(item.desired),
+      });
+    }
+  }
+  const surroundings = surroundingsOf(context, item, live);
+  if (live) {
+    take(keepGenerated(context, item, live));
+    result.ignored = ignoredPaths(
+      [...rulesFor(context.app.policy.ignore, item.id), { pointers: item.options.ignore }],
+      live,
+    );
+    const own = live.metadata.managedFields?.find((entry) => isOwnEntry(entry, managerOf(item)))?.fieldsV1;
+    if (result.ignored.length > 0)
+      take({ body: keepLive(result.body, live, result.ignored, (path) => owns(own, live, path)), pinned: true });
+  }
+  for (const quirk of quirksOf(item.id)) if (quirk.adjust) take(await quirk.adjust(result.body, surroundings));
+  const body = item.desired.sharedAs ? result.body : marked(context, item, result.body, live);
+  const resourceVersion = live ? (result.pinned ? live.metadata.resourceVersion : undefined) : CREATE_ONLY;
+  return { ...result, body: { ...body, metadata: { ...body.metadata, uid: live?.metadata.uid, resourceVersion } } };
+}

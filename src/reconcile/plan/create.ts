@@ -1,0 +1,40 @@
+import { TrueupError } from '../../model/problem.js';
+import { bodyOf } from './body.js';
+import { applyOf, plannedFor, secretPointers, serverWarnings } from './change.js';
+import { diffOf } from './diff.js';
+import { incomingCrd, isNewNamespace } from './foresight.js';
+import { type Judgement, previewBySchema, previewInStandIn } from './stand-in.js';
+import type { Context, Item, Verdict } from './types.js';
+
+/** How long the server may take to act on a CRD, role or class that it has just accepted. */
+export const SETTLE_MS = 10_000;
+
+export async function planCreate(context: Context, item: Item): Promise<Verdict> {
+  const shared = item.desired.sharedAs !== undefined;
+  if (shared && !(item.id.kind === 'Namespace' && isNewNamespace(context, item.id.name))) {
+    throw new TrueupError('missing', 'it does not exist, and this app only adds to it');
+  }
+  const { body, notes } = await bodyOf(context, item, undefined);
+  const write = applyOf(item, body);
+  const incoming = incomingCrd(context, item);
+  let judgement: Judgement = { verified: shared ? 'stand-in' : 'server' };
+  let warnings: string[] = [];
+  if (incoming) judgement = await previewBySchema(incoming.crd, body);
+  else if (isNewNamespace(context, item.id.namespace)) judgement = await previewInStandIn(context, item, body);
+  else ({ warnings } = await context.previewer.dryRun(write));
+
+  const known = context.inventory.members.get(item.key);
+  const planned = plannedFor(context, item, shared ? 'update' : 'create', {
+    steps: shared ? [] : [{ write }],
+    after: body,
+    deferredMs: incoming || shared || judgement.verified === 'none' ? SETTLE_MS : undefined,
+    change: {
+      verified: judgement.verified,
+      // Git's own words: the server's answer would add defaults and made-up addresses.
+      diff: await diffOf(undefined, body, secretPointers(context, item)),
+      cause: known?.uid && known.digest === item.digest && !known.hook ? 'drift' : undefined,
+      notes: [...notes, ...(judgement.notes ?? [])],
+    },
+  });
+  return { planned, warnings: serverWarnings(planned, warnings) };
+}

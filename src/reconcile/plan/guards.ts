@@ -1,0 +1,161 @@
+import { at, listAt, stringAt } from '../../model/json.js';
+import { FIELD_MANAGER, OPTION } from '../../model/marks.js';
+import type { Problem } from '../../model/problem.js';
+import { groupKind, type Metadata, type Resource, type StringMap } from '../../model/resource.js';
+import type { Member } from '../inventory/member.js';
+import { owns } from './field-set.js';
+import { CRD, crdNameOf, holdsData } from './kinds.js';
+import { isOwnEntry } from './managers.js';
+import { markedApp, namesOf, provablyOurs } from './ownership.js';
+import { owningTool } from './tools.js';
+import type { Context } from './types.js';
+
+export interface Leaving {
+  context: Context;
+  member: Member;
+  live: Resource;
+}
+
+/** Why an object that left git is not deleted. */
+export interface Reprieve {
+  code: string;
+  /** Absent when there is nothing to tell. */
+  why?: string;
+  /** It is not this app's any more, and leaves the inventory. */
+  forget?: boolean;
+  /** The reason lies outside the app and the object. */
+  unsettled?: boolean;
+}
+
+type Guard = (leaving: Leaving) => Reprieve | undefined | Promise<Reprieve | undefined>;
+
+function pruneMark({ member, live }: Leaving): boolean | undefined {
+  const mark = live.metadata.annotations?.[OPTION.prune]?.toLowerCase();
+  // Anything but a plain yes keeps the object.
+  return mark === undefined ? member.prune : mark === 'true';
+}
+
+/** The labels and annotations that came from git. */
+export function appliedMarks(live: Resource): Metadata {
+  const own = live.metadata.managedFields?.find((entry) => isOwnEntry(entry, FIELD_MANAGER))?.fieldsV1;
+  const applied = (field: 'labels' | 'annotations'): StringMap =>
+    Object.fromEntries(
+      Object.entries(live.metadata[field] ?? {}).filter(([key]) => owns(own, live, ['metadata', field, key])),
+    );
+  return { name: live.metadata.name, labels: applied('labels'), annotations: applied('annotations') };
+}
+
+const notOurs: Guard = ({ context, member, live }) => {
+  const tool = owningTool(live.metadata, member, appliedMarks(live));
+  if (tool) return { code: 'not-ours', why: `${tool.title} manages it now`, forget: true };
+  if (provablyOurs(context, member, live.metadata)) return undefined;
+  const heir = markedApp(context, live.metadata);
+  const movedOn = !member.uid || (heir && !namesOf(context.app).includes(heir));
+  return {
+    code: 'not-ours',
+    why: movedOn ? undefined : 'it is no longer the object that trueup applied',
+    forget: true,
+  };
+};
+
+const alreadyGoing: Guard = ({ live: { metadata } }) =>
+  metadata.deletionTimestamp
+    ? {
+        code: 'terminating',
+        why: `it waits for ${metadata.finalizers?.join(', ') || 'the cluster to finish deleting it'}`,
+      }
+    : undefined;
+
+const wantedByAnother: Guard = async ({ context, member }) => {
+  const heir = await context.neighbours.heir(member);
+  return heir
+    ? { code: 'handed-over', why: `app "${heir}" wants it, and takes it at its next sync`, unsettled: true }
+    : undefined;
+};
+
+const pruningOff: Guard = ({ context }) =>
+  context.app.policy.prune ? undefined : { code: 'not-pruned', why: 'pruning is off for this app' };
+
+const markedToKeep: Guard = (leaving) =>
+  pruneMark(leaving) === false || leaving.live.metadata.annotations?.[OPTION.ignore] === 'true'
+    ? { code: 'kept', why: 'it is marked to be kept' }
+    : undefined;
+
+const dataAtStake: Guard = (leaving) =>
+  holdsData(leaving.member) && !pruneMark(leaving)
+    ? { code: 'kept', why: `it may hold data. To have it deleted, annotate it with ${OPTION.prune}=true` }
+    : undefined;
+
+const stillInUse: Guard = async ({ context, member }) => {
+  const kind = groupKind(member);
+  if (kind === 'Namespace' && member.name === context.place.namespace)
+    return { code: 'kept', why: "it holds trueup's state" };
+  if (kind !== 'Namespace' && kind !== CRD) return undefined;
+  const needsIt = (other: { namespace: string; plural: string; group: string }): boolean =>
+    (kind === CRD ? crdNameOf(other) : other.namespace) === member.name;
+  const keptInside = [...context.inventory.members.values()].some((other) => needsIt(other) && other.prune === false);
+  const user =
+    keptInside || context.items.some(({ id, type }) => needsIt({ ...id, ...type }))
+      ? context.app.name
+      : await context.neighbours.occupant(needsIt);
+  return user ? { code: 'kept', why: `objects of app "${user}" would go with it`, unsettled: true } : undefined;
+};
+
+const adoptedByController: Guard = ({ live }) => {
+  const controller = listAt(live, 'metadata', 'ownerReferences').find((reference) => at(reference, 'controller'));
+  return controller
+    ? {
+        code: 'not-ours',
+        why: `${stringAt(controller, 'kind')} ${stringAt(controller, 'name')} controls it now`,
+        forget: true,
+      }
+    : undefined;
+};
+
+const perhapsMoving: Guard = async ({ context, member }) => {
+  const broken = context.app.policy.revokes || member.hook ? undefined : await context.neighbours.possibleHeir(member);
+  return broken
+    ? { code: 'prune-delayed', why: `it may have moved to app "${broken}", which does not render`, unsettled: true }
+    : undefined;
+};
+
+const GUARDS: Guard[] = [
+  notOurs,
+  alreadyGoing,
+  wantedByAnother,
+  pruningOff,
+  markedToKeep,
+  dataAtStake,
+  stillInUse,
+  adoptedByController,
+  perhapsMoving,
+];
+
+export async function reprieveFor(leaving: Leaving): Promise<Reprieve | undefined> {
+  for (const guard of GUARDS) {
+    const reprieve = await guard(leaving);
+    if (reprieve) return reprieve;
+  }
+  return undefined;
+}
+
+const MASS = 20;
+
+export function emptiness({ app }: Context): Problem | undefined {
+  if (app.resources.length > 0 || app.absent?.length || app.errors.length > 0 || app.policy.allowEmpty)
+    return undefined;
+  const message = `${app.origin.path || 'The repository'} is empty: it renders to no object at all. If that is meant, pass --allow-empty`;
+  return { code: 'empty', message };
+}
+
+export function massDelete({ app: { policy }, inventory }: Context, deletes: number): Problem | undefined {
+  const total = inventory.members.size;
+  const tooMany = policy.maxDeletes === undefined ? deletes > MASS && deletes > total / 2 : deletes > policy.maxDeletes;
+  if (!tooMany || policy.allowMassDelete) return undefined;
+  const limit =
+    policy.maxDeletes === undefined ? 'over half of the app' : `more than max_deletes = ${policy.maxDeletes}`;
+  return {
+    code: 'mass-delete',
+    message: `This would delete ${deletes} of ${total} objects, ${limit}. If that is meant, pass --allow-mass-delete`,
+  };
+}

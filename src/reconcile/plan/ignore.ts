@@ -1,0 +1,59 @@
+import { fits, type IgnoreRule } from '../../model/app.js';
+import { at, isObject, type Json, type JsonObject, type Path, parsePointer, setOwn } from '../../model/json.js';
+import { childrenOf, isUnder } from '../../model/paths.js';
+import { groupKind, type Identity, type Resource } from '../../model/resource.js';
+import { leavesOf } from './field-set.js';
+
+export function rulesFor(rules: IgnoreRule[], id: Identity): IgnoreRule[] {
+  return rules.filter(
+    ({ kind, name, namespace }) =>
+      (!kind || kind === id.kind || kind === groupKind(id)) &&
+      fits(name ?? '*', id.name) &&
+      fits(namespace ?? '*', id.namespace),
+  );
+}
+
+export function ignoresWhole(rules: IgnoreRule[]): boolean {
+  return rules.some(({ pointers, managers }) => !pointers?.length && !managers?.length);
+}
+
+/** Patterns for the places in a live object that the rules cover. */
+export function ignoredPaths(rules: IgnoreRule[], live: Resource): Path[] {
+  const managers = rules.flatMap((rule) => rule.managers ?? []);
+  const entries = (live.metadata.managedFields ?? []).filter(({ manager }) =>
+    managers.some((pattern) => fits(pattern, manager)),
+  );
+  return [
+    ...rules.flatMap((rule) => rule.pointers ?? []).map(parsePointer),
+    ...entries.flatMap((entry) => leavesOf(entry.fieldsV1 ?? {}, live)),
+  ];
+}
+
+/**
+ * The body with live values in the ignored places. They are sent rather than left out, since leaving out a field
+ * that only we own deletes it.
+ */
+export function keepLive(body: Resource, live: Resource, ignored: Path[], isOurs: (path: Path) => boolean): Resource {
+  function walk(wanted: Json | undefined, actual: Json | undefined, path: Path): Json | undefined {
+    const covered = ignored.some((pattern) => isUnder(path, pattern));
+    if (!covered && !ignored.some((pattern) => isUnder(path, pattern.slice(0, path.length)))) return wanted;
+    if (wanted === undefined && !isOurs(path)) return undefined;
+    if (isObject(actual) && (wanted === undefined || isObject(wanted))) {
+      const result: JsonObject = {};
+      for (const key of new Set([...childrenOf(wanted), ...childrenOf(actual)].map(([step]) => String(step)))) {
+        const value = walk(at(wanted, key), at(actual, key), [...path, key]);
+        if (value !== undefined) setOwn(result, key, value);
+      }
+      return wanted !== undefined || Object.keys(result).length > 0 ? result : undefined;
+    }
+    if (covered) return actual;
+    if (!Array.isArray(wanted) || !Array.isArray(actual)) return wanted;
+    return wanted.map((item, position) => {
+      // An injected sidecar shifts positions, so named items are paired by name.
+      const name = at(item, 'name');
+      const index = name === undefined ? position : actual.findIndex((other) => at(other, 'name') === name);
+      return actual[index] === undefined ? item : (walk(item, actual[index], [...path, index]) ?? item);
+    });
+  }
+  return ignored.length === 0 ? body : (walk(body, live, []) as Resource);
+}

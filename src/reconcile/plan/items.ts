@@ -1,0 +1,135 @@
+import { digest } from '../../manifest/json.js';
+import { type App, type Desired, fits, type Policy } from '../../model/app.js';
+import { parsePointer } from '../../model/json.js';
+import { INSTANCE_LABEL, LAST_APPLIED, MARK } from '../../model/marks.js';
+import { withValue } from '../../model/paths.js';
+import { type Problem, placeOf, problemOf, TrueupError } from '../../model/problem.js';
+import { describe, type Identity, isSecret, keyOf, type Resource, type StringMap } from '../../model/resource.js';
+import { isStateName, type Place, SHARD_LABEL, STATE_LABEL } from '../inventory/place.js';
+import type { Locator } from './locate.js';
+import { holdsSecrets } from './mask.js';
+import { optionsOf } from './options.js';
+import { quirksOf } from './quirks/index.js';
+import type { Item } from './types.js';
+
+// What an export from another cluster carries, and marks that only trueup may write.
+const NOT_FROM_GIT = new Set<string>([
+  INSTANCE_LABEL,
+  STATE_LABEL,
+  SHARD_LABEL,
+  LAST_APPLIED,
+  'deployment.kubernetes.io/revision',
+  ...Object.values(MARK),
+]);
+
+function fromGit(map: StringMap | undefined): StringMap | undefined {
+  const entries = Object.entries(map ?? {}).filter(([key]) => !NOT_FROM_GIT.has(key));
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+function normalise(resource: Resource, id: Identity): Resource {
+  const {
+    uid,
+    resourceVersion,
+    generation,
+    creationTimestamp,
+    deletionTimestamp,
+    deletionGracePeriodSeconds,
+    managedFields,
+    selfLink,
+    ...rest
+  } = resource.metadata;
+  const metadata = {
+    ...rest,
+    name: id.name,
+    namespace: id.namespace || undefined,
+    labels: fromGit(rest.labels),
+    annotations: fromGit(rest.annotations),
+  };
+  return quirksOf(id).reduce((result, quirk) => quirk.normalise?.(result) ?? result, {
+    ...resource,
+    metadata,
+  } as Resource);
+}
+
+/** Where the values that change at each rendering are, once `stringData` has become `data`. */
+export function volatilePaths({ resource, volatileAt = [] }: Desired): string[][] {
+  const pointers = isSecret(resource)
+    ? volatileAt.map((pointer) => pointer.replace(/^\/stringData\b/, '/data'))
+    : volatileAt;
+  return pointers.filter(Boolean).map(parsePointer);
+}
+
+export function isAllowed({ allowNamespaces }: Pick<Policy, 'allowNamespaces'>, { namespace }: Identity): boolean {
+  return !allowNamespaces || (namespace !== '' && allowNamespaces.some((pattern) => fits(pattern, namespace)));
+}
+
+export function checkAllowed(policy: Policy, place: Place, id: Identity): void {
+  if (!isAllowed(policy, id)) {
+    const what = id.namespace ? `namespace "${id.namespace}" is not in` : 'cluster-scoped objects are ruled out by';
+    throw new TrueupError('not-allowed', `${what} allow_namespaces (${policy.allowNamespaces?.join(', ')})`);
+  }
+  if (id.group === '' && id.namespace === place.namespace && isStateName(id.name)) {
+    throw new TrueupError('not-allowed', "that name is kept for trueup's own state");
+  }
+}
+
+export function needsDigestKey(app: App): boolean {
+  return app.resources.some(({ resource, secretAt }) => holdsSecrets(resource, secretAt));
+}
+
+function toItem(desired: Desired, id: Identity, locator: Locator, key: Buffer | undefined): Item {
+  const type = locator.typeOf(desired.resource);
+  const options = optionsOf(desired.resource.metadata);
+  if (!desired.resource.metadata.name && !options.hook) {
+    throw new TrueupError('no-name', 'it has no metadata.name, and only a hook can make do with generateName');
+  }
+  const resource = normalise(desired.resource, id);
+  const stable = volatilePaths(desired).reduce((result, path) => withValue(result, path, null), resource);
+  return {
+    id,
+    key: keyOf(id),
+    type,
+    resource,
+    desired,
+    options,
+    digest: digest(stable, holdsSecrets(resource, desired.secretAt) ? key : undefined),
+  };
+}
+
+/** `key` is needed when the app holds secrets. */
+export function itemsOf(
+  app: App,
+  place: Place,
+  locator: Locator,
+  key: Buffer | undefined,
+): { items: Item[]; errors: Problem[]; warnings: Problem[] } {
+  const items = new Map<string, Item>();
+  const errors: Problem[] = [];
+  const warnings: Problem[] = [];
+  const contested = new Set<string>();
+  for (const desired of app.resources) {
+    const id = locator.identify(desired.resource);
+    const source = placeOf(desired);
+    try {
+      checkAllowed(app.policy, place, id);
+      const item = toItem(desired, id, locator, key);
+      const first = items.get(item.key);
+      if (!first) items.set(item.key, item);
+      else if (first.digest === item.digest) {
+        warnings.push({
+          code: 'duplicate',
+          message: `${describe(id)} repeats the one in ${placeOf(first.desired)}`,
+          source,
+        });
+      } else {
+        contested.add(item.key);
+        throw new TrueupError('duplicate', `it is also defined, differently, in ${placeOf(first.desired)}`);
+      }
+    } catch (error) {
+      const { code, message } = problemOf(error);
+      errors.push({ code, message: `${describe(id)}: ${message}`, source });
+    }
+  }
+  return { items: [...items.values()].filter((item) => !contested.has(item.key)), errors, warnings };
+}

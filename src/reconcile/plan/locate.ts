@@ -1,0 +1,66 @@
+import type { ApiType, Discovery } from '../../cluster/types.js';
+import { digest } from '../../manifest/json.js';
+import { TrueupError } from '../../model/problem.js';
+import { apiVersionOf, groupKind, type Identity, identityOf, type Resource } from '../../model/resource.js';
+import { didYouMean } from '../../model/suggest.js';
+import { CRD, typesDefinedBy } from './kinds.js';
+
+export interface Locator {
+  /** Where an object will be, as far as can be told. */
+  identify(resource: Resource): Identity;
+  /** Throws when neither the server nor an incoming CRD serves it. */
+  typeOf(resource: Resource): ApiType;
+  knows(resource: Resource): boolean;
+}
+
+/** CRDs among `incoming` speak for their kinds, whatever the server says today. */
+export function createLocator(discovery: Discovery, incoming: Resource[], defaultNamespace: string): Locator {
+  const defined = new Map<string, ApiType[]>();
+  for (const resource of incoming) {
+    if (groupKind(identityOf(resource)) !== CRD) continue;
+    const types = typesDefinedBy(resource);
+    if (types[0]) defined.set(groupKind(types[0]), types);
+  }
+
+  function find(resource: Resource): ApiType | undefined {
+    const types = defined.get(groupKind(identityOf(resource)));
+    return types
+      ? types.find((type) => apiVersionOf(type) === resource.apiVersion)
+      : discovery.find(resource.apiVersion, resource.kind);
+  }
+
+  function unknownKind(resource: Resource): TrueupError {
+    const { apiVersion, kind } = resource;
+    const id = identityOf(resource);
+    if (discovery.unavailable(id.group))
+      return new TrueupError('api-unavailable', `the API ${apiVersion} is not answering`);
+    const others = (defined.get(groupKind(id)) ?? discovery.types.filter((type) => type.kind === kind)).map(
+      apiVersionOf,
+    );
+    if (others.length > 0)
+      return new TrueupError('unknown-kind', `${kind} is served as ${others.join(', ')}, not as ${apiVersion}`);
+    const near = [...discovery.types, ...[...defined.values()].flat()].filter((type) => type.group === id.group);
+    const hint =
+      didYouMean(
+        kind,
+        near.map((type) => type.kind),
+      ) || '. Add its CRD to the app, or name the app that has it in depends_on';
+    return new TrueupError('unknown-kind', `the cluster has no kind ${kind} in ${apiVersion}${hint}`);
+  }
+
+  return {
+    knows: (resource) => find(resource) !== undefined,
+    typeOf(resource) {
+      const type = find(resource);
+      if (!type) throw unknownKind(resource);
+      return type;
+    },
+    identify(resource) {
+      const id = identityOf(resource);
+      const namespaced = (find(resource) ?? discovery.preferred(id.group, id.kind))?.namespaced ?? true;
+      // A generated name follows from the content, so that the preview and the apply agree on it.
+      const name = id.name || `${resource.metadata.generateName?.slice(0, 55) ?? ''}${digest(resource).slice(0, 7)}`;
+      return { ...id, name, namespace: namespaced ? id.namespace || defaultNamespace : '' };
+    },
+  };
+}

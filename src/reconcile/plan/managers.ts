@@ -1,0 +1,89 @@
+import type { Path } from '../../model/json.js';
+import { FIELD_MANAGER } from '../../model/marks.js';
+import { changedPaths, isUnder } from '../../model/paths.js';
+import type { ManagedFields, Resource } from '../../model/resource.js';
+import { isHandEdit } from '../observe/sighting.js';
+import { type FieldSet, isEmpty, owns, setOf, split, union } from './field-set.js';
+import { TOOL_MANAGERS } from './tools.js';
+
+/** Whose fields an apply answers for, beyond those that it has applied before. */
+export interface Succession {
+  manager: string;
+  /** Hand edits stay. */
+  merge: boolean;
+  /** Fields that stay with their manager, whoever that is. */
+  keep(path: Path): boolean;
+  /** Marks to remove, whoever holds them. */
+  strip: string[][];
+}
+
+export function isOwnEntry({ manager, operation, subresource }: ManagedFields, ours: string): boolean {
+  return manager === ours && operation === 'Apply' && !subresource;
+}
+
+/** kubectl, the tools that trueup replaces, and trueup's own helper patches. */
+export function isPredecessor(entry: ManagedFields, merge = false): boolean {
+  if (entry.subresource && entry.subresource !== 'scale') return false;
+  if (entry.manager === FIELD_MANAGER) return entry.operation === 'Update';
+  return TOOL_MANAGERS.has(entry.manager) || (!merge && isHandEdit(entry));
+}
+
+export function fieldsOf(entries: ManagedFields[]): FieldSet {
+  return union(entries.map((entry) => entry.fieldsV1 ?? {}));
+}
+
+export interface TakeOver {
+  /** The object's new `managedFields`. */
+  entries: ManagedFields[];
+  taken: FieldSet;
+  from: string[];
+}
+
+/** Moves predecessors' fields into our own entry, so that the apply which follows removes those that git lacks. */
+export function takeOver(
+  entries: ManagedFields[],
+  object: Resource,
+  apiVersion: string,
+  succession: Succession,
+): TakeOver | undefined {
+  const { manager, merge, keep, strip } = succession;
+  const taken = [setOf(strip)];
+  const from: ManagedFields[] = [];
+  const others = entries
+    .filter((entry) => !isOwnEntry(entry, manager))
+    .flatMap((entry) => {
+      const yields = isPredecessor(entry, merge);
+      if (!yields && strip.length === 0) return [entry];
+      const stays = (path: Path): boolean => !strip.some((mark) => isUnder(path, mark)) && (!yields || keep(path));
+      const { kept, rest } = split(entry.fieldsV1 ?? {}, object, stays);
+      if (isEmpty(rest)) return [entry];
+      taken.push(rest);
+      from.push(entry);
+      return isEmpty(kept) ? [] : [{ ...entry, fieldsV1: kept }];
+    });
+  if (from.length === 0 && strip.length === 0) return undefined;
+  const own = entries.find((entry) => isOwnEntry(entry, manager));
+  const fieldsV1 = union([own?.fieldsV1 ?? {}, ...taken]);
+  // A set is read in the version that it was written in.
+  const ours = {
+    manager,
+    operation: 'Apply',
+    apiVersion: from[0]?.apiVersion ?? apiVersion,
+    fieldsType: 'FieldsV1',
+    ...own,
+    fieldsV1,
+  };
+  return { entries: [ours, ...others], taken: union(taken), from: [...new Set(from.map((entry) => entry.manager))] };
+}
+
+/** Those who last set the fields that a change puts back. Whoever only removed a field leaves no trace. */
+export function driftedBy(live: Resource, before: Resource, after: Resource): string[] {
+  const paths = changedPaths(before, after);
+  const holders = (live.metadata.managedFields ?? []).filter(
+    (entry) =>
+      !entry.manager.startsWith(FIELD_MANAGER) &&
+      entry.subresource !== 'status' &&
+      paths.some((path) => owns(entry.fieldsV1, live, path)),
+  );
+  return [...new Set(holders.map((entry) => entry.manager))];
+}

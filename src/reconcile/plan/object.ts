@@ -1,0 +1,95 @@
+import { hasStatus } from '../../cluster/types.js';
+import { placeOf, TrueupError } from '../../model/problem.js';
+import { describe, keyOf, type Resource } from '../../model/resource.js';
+import { describeHold } from '../inventory/holds.js';
+import { standsStill } from '../inventory/member.js';
+import { sameInput } from './body.js';
+import { concernsObject, failed, memberFor, plannedFor, secretPointers, targetFor } from './change.js';
+import { planCreate } from './create.js';
+import { diffOf } from './diff.js';
+import { incomingCrd, isNewNamespace } from './foresight.js';
+import { planHook } from './hook.js';
+import type { Context, Item, Verdict } from './types.js';
+import { planUpdate } from './update.js';
+
+const ATTEMPTS = 5;
+
+function read(context: Context, item: Item): Promise<Resource | undefined> {
+  const { discovery, previewer } = context;
+  const { group, kind } = item.id;
+  // Until an incoming CRD serves the new version, the object is to be had in an old one.
+  const type =
+    (incomingCrd(context, item) &&
+      !discovery.find(item.resource.apiVersion, kind) &&
+      discovery.preferred(group, kind)) ||
+    item.type;
+  return previewer.get({ ...targetFor(item), type });
+}
+
+/** Asks the server about one item, whatever its fingerprint says. */
+export async function judgeItem(context: Context, item: Item, likelyNew = false): Promise<Verdict> {
+  const incoming = incomingCrd(context, item);
+  const unborn = incoming?.isNew || isNewNamespace(context, item.id.namespace);
+  if (likelyNew && !unborn && !incoming && !item.desired.sharedAs) {
+    // A create-only dry run spares a GET. Any refusal may just mean that the object exists.
+    const verdict = await planCreate(context, item).catch((error: unknown) => {
+      if (!concernsObject(error)) throw error;
+    });
+    if (verdict) return verdict;
+  }
+  for (let attempt = 1; ; attempt++) {
+    let live: Resource | undefined;
+    try {
+      live = unborn ? undefined : await read(context, item);
+      if (item.options.hook) return await planHook(context, item, live);
+      return live ? await planUpdate(context, item, live, attempt < ATTEMPTS - 1) : await planCreate(context, item);
+    } catch (error) {
+      if (!concernsObject(error)) throw error;
+      if (hasStatus(error, 409) && attempt < ATTEMPTS) continue;
+      const action = item.options.hook
+        ? 'hook'
+        : !live
+          ? 'create'
+          : context.inventory.members.has(item.key)
+            ? 'update'
+            : 'adopt';
+      // The live object may be someone else's, and is not for this app's readers to see.
+      const diff = live ? '' : await diffOf(undefined, item.resource, secretPointers(context, item));
+      return { planned: failed(plannedFor(context, item, action, { live, change: { diff } }), error) };
+    }
+  }
+}
+
+/** The verdict on an object that a `suspend` names. */
+export function heldVerdict({ holds, inventory }: Context, key: string): Verdict | undefined {
+  const hold = holds.find(({ object }) => object && keyOf(object) === key);
+  if (!hold?.object) return undefined;
+  const warning = { code: 'suspended', message: `${describe(hold.object)} is ${describeHold(hold)}` };
+  return { member: inventory.members.get(key), warnings: [warning], unsettled: true };
+}
+
+export async function planItem(context: Context, item: Item): Promise<Verdict> {
+  const known = context.inventory.members.get(item.key);
+  const kept = known && { ...known, ...memberFor(item), left: undefined };
+  const held = heldVerdict(context, item.key);
+  if (held) return held;
+  if (item.options.handsOff) return { member: kept && { ...kept, fingerprint: undefined } };
+
+  const rivals = item.desired.sharedAs ? [] : context.neighbours.rivals(item.key);
+  const contest = `app "${rivals.join('", "')}" wants it too. Remove it from one of them`;
+  if (!known?.uid && rivals.some((rival) => !context.app.policy.takeOver.includes(`app:${rival}`))) {
+    return {
+      planned: failed(
+        plannedFor(context, item, 'create', { change: { verified: 'none' } }),
+        new TrueupError('contested', contest),
+      ),
+    };
+  }
+  const regenerates = item.desired.volatileAt?.length && !sameInput(context);
+  const still =
+    known?.digest === item.digest && !context.deep && !regenerates && standsStill(known, context.seen.get(item.key));
+  const verdict: Verdict = still ? { member: kept } : await judgeItem(context, item, !known?.uid);
+  if (rivals.length === 0) return verdict;
+  const warning = { code: 'contested', message: `${describe(item.id)}: ${contest}`, source: placeOf(item.desired) };
+  return { ...verdict, warnings: [...(verdict.warnings ?? []), warning], unsettled: true };
+}

@@ -1,0 +1,115 @@
+import type { Problem } from '../../model/problem.js';
+import { keyOf } from '../../model/resource.js';
+import { inParallel } from '../parallel.js';
+import { checkAddresses } from './across/addresses.js';
+import { excuse } from './across/excuses.js';
+import { checkQuotas } from './across/quota.js';
+import { memberFor, noted } from './change.js';
+import { emptiness, massDelete } from './guards.js';
+import { hookEventOf, phasesOf } from './hook.js';
+import { isFoundation } from './kinds.js';
+import { judgeItem, planItem } from './object.js';
+import { inOrder } from './order.js';
+import { leavingMembers, planLeaving } from './prune.js';
+import { planRestarts } from './restarts.js';
+import type { Context, Item, Plan, PlannedChange, Verdict } from './types.js';
+
+function changesIn(verdicts: Verdict[]): PlannedChange[] {
+  return verdicts.flatMap(({ planned }) => planned ?? []);
+}
+
+async function planHookRuns(context: Context, item: Item, event: Plan['hookEvent']): Promise<Verdict[]> {
+  const phases = event && !item.options.handsOff ? phasesOf(item, event) : [];
+  // Its digest is kept even when it does not run, so that only a later edit counts as one.
+  const idle = { member: { ...context.inventory.members.get(item.key), ...memberFor(item), digest: item.digest } };
+  const verdict = phases.length > 0 ? await judgeItem(context, item) : idle;
+  const { planned } = verdict;
+  if (!planned) return [verdict];
+  return phases.map((phase) => {
+    const note = phase === 'on-failure' ? 'It runs only if the sync fails.' : `It runs as a ${phase} hook.`;
+    return { ...verdict, planned: noted({ ...planned, member: idle.member, rank: { ...planned.rank, phase } }, note) };
+  });
+}
+
+/** Nothing is pruned from a plan that has errors. A refused mass delete still lists what it would remove. */
+function guardPrunes(
+  context: Context,
+  changes: PlannedChange[],
+  errors: Problem[],
+  warnings: Problem[],
+): PlannedChange[] {
+  const exits = changes.filter(({ item, change }) => !item && !change.error);
+  const refusal = massDelete(context, exits.filter(({ change }) => change.action === 'delete').length);
+  if (refusal) {
+    errors.push(refusal);
+    return changes.map((planned) =>
+      planned.item ? planned : { ...planned, steps: [], change: { error: refusal, ...planned.change } },
+    );
+  }
+  if (errors.length === 0 || exits.length === 0) return changes;
+  warnings.push({
+    code: 'prune-delayed',
+    message: `Nothing is pruned until the errors are mended; ${exits.length} would be`,
+  });
+  return changes.filter(({ item, change }) => item || change.error);
+}
+
+/** Judges every object of an app. `found` is what was wrong with its input. The context can only read and dry-run. */
+export async function planApp(given: Context, found: { errors: Problem[]; warnings: Problem[] }): Promise<Plan> {
+  const { app, inventory, items } = given;
+  const errors = [...app.errors, ...found.errors, ...[emptiness(given) ?? []].flat()];
+  const objects = items.filter((item) => !item.options.hook);
+
+  // How the rest can be judged depends on which CRDs and namespaces are about to change.
+  const first = await inParallel(
+    objects.filter((item) => isFoundation(item.id)),
+    (item) => planItem(given, item),
+  );
+  const context = { ...given, earlier: [...given.earlier, ...changesIn(first)] };
+  const kept = [
+    ...first,
+    ...(await inParallel(
+      objects.filter((item) => !isFoundation(item.id)),
+      (item) => planItem(context, item),
+    )),
+  ];
+  // An incomplete input proves nothing about what left git.
+  const complete = errors.length === 0;
+  const leaving = complete ? await inParallel(leavingMembers(context), (member) => planLeaving(context, member)) : [];
+
+  const hookEvent = app.ending ? undefined : hookEventOf(context, changesIn([...kept, ...leaving]));
+  const hooks = await inParallel(
+    items.filter((item) => item.options.hook),
+    (item) => planHookRuns(context, item, hookEvent),
+  );
+  const verdicts = [...kept, ...leaving, ...hooks.flat()];
+
+  let changes = inOrder(excuse(context, await checkAddresses(context, changesIn(verdicts))));
+  changes = await checkQuotas(context, changes);
+  const restarts = await planRestarts(context, changes);
+  errors.push(...new Set([...changes, ...restarts].flatMap(({ change }) => change.error ?? [])));
+  const lasting = [
+    ...app.warnings,
+    ...found.warnings,
+    ...leaving.flatMap((verdict) => (verdict.member && verdict.warnings) || []),
+  ];
+  const warnings = [...new Set([...lasting, ...verdicts.flatMap((verdict) => verdict.warnings ?? [])])];
+  changes = guardPrunes(context, changes, errors, warnings);
+
+  const members = new Map(errors.length === 0 ? [] : inventory.members);
+  for (const { member } of verdicts) if (member) members.set(keyOf(member), member);
+  for (const { key } of changes) members.delete(key);
+  const settled = errors.length === 0 && !verdicts.some((verdict) => verdict.unsettled) && !app.absent?.length;
+  return {
+    app,
+    context,
+    changes,
+    members: [...members.values()],
+    unchanged: kept.filter((verdict) => !verdict.planned).length,
+    restarts,
+    hookEvent,
+    errors,
+    warnings,
+    settled: settled ? { warnings: lasting } : undefined,
+  };
+}

@@ -1,0 +1,131 @@
+import { hasStatus, type Target, type Write } from '../../cluster/types.js';
+import { INSTANCE_LABEL, MARK } from '../../model/marks.js';
+import { type Problem, TrueupError } from '../../model/problem.js';
+import { apiVersionOf, describe, keyOf, type Resource } from '../../model/resource.js';
+import { type Member, targetOf } from '../inventory/member.js';
+import { sight } from '../observe/sighting.js';
+import { concernsObject, deleteOf, failed, plannedExit } from './change.js';
+import { diffOf } from './diff.js';
+import { appliedMarks, reprieveFor } from './guards.js';
+import { checkAllowed } from './items.js';
+import { heldVerdict } from './object.js';
+import { optionsOf } from './options.js';
+import { tierOf } from './order.js';
+import { claim, provablyOurs } from './ownership.js';
+import type { Context, PlannedChange, Verdict } from './types.js';
+
+function warningOn(member: Member, code: string, why: string): Problem {
+  return { code, message: `${describe(member)} left git and is still there: ${why}`, source: member.source };
+}
+
+async function planDelete(context: Context, member: Member, target: Target, live: Resource): Promise<PlannedChange> {
+  const write = deleteOf(target, live);
+  await context.previewer.dryRun(write);
+  const wave = optionsOf(appliedMarks(live)).wave;
+  return plannedExit(member, 'delete', {
+    target,
+    live,
+    steps: [{ write }],
+    rank: { phase: 'prune', wave: -wave, tier: -tierOf(member) },
+  });
+}
+
+/** The object stays and stops being ours: our marks go, or from a shared object the fields that we supplied. */
+async function planRelease(context: Context, member: Member, target: Target, live: Resource): Promise<PlannedChange> {
+  const { uid, resourceVersion, name, namespace } = live.metadata;
+  const annotations = Object.fromEntries(Object.values(MARK).map((mark) => [mark, null]));
+  const write: Write = member.sharedAs
+    ? {
+        verb: 'apply',
+        target,
+        manager: member.sharedAs,
+        body: { apiVersion: live.apiVersion, kind: live.kind, metadata: { name, namespace, uid } },
+      }
+    : {
+        verb: 'merge-patch',
+        target,
+        body: { metadata: { uid, resourceVersion, labels: { [INSTANCE_LABEL]: null }, annotations } },
+      };
+  const { object } = await context.previewer.dryRun(write);
+  const change = member.sharedAs
+    ? { diff: await diffOf(live, object, member.secretAt), cause: 'git' as const }
+    : { notes: ["It stays, without trueup's marks."] };
+  return plannedExit(member, 'update', { target, live, steps: [{ write }], change });
+}
+
+async function judgeLeaving(context: Context, member: Member, target: Target, live: Resource): Promise<Verdict> {
+  const { app } = context;
+  if (app.absent?.some((id) => keyOf(id) === keyOf(member))) {
+    if (live.metadata.deletionTimestamp) return { unsettled: true };
+    checkAllowed(app.policy, context.place, member);
+    if (member.kind === 'Namespace' && member.name === context.place.namespace)
+      throw new TrueupError('not-allowed', "it holds trueup's state");
+    await claim(context, member, live.metadata);
+    return { planned: await planDelete(context, member, target, live) };
+  }
+  if (member.sharedAs)
+    return live.metadata.deletionTimestamp ? {} : { planned: await planRelease(context, member, target, live) };
+  if (app.ending === 'release')
+    return provablyOurs(context, member, live.metadata)
+      ? { planned: await planRelease(context, member, target, live) }
+      : {};
+
+  const reprieve = await reprieveFor({ context, member, live });
+  if (!reprieve) return { planned: await planDelete(context, member, target, live) };
+  const warnings = reprieve.why ? [warningOn(member, reprieve.code, reprieve.why)] : [];
+  if (reprieve.forget || (app.ending && live.metadata.deletionTimestamp))
+    return { warnings, unsettled: warnings.length > 0 };
+  // No inventory will be left to remember it.
+  if (app.ending === 'uninstall' && reprieve.code !== 'prune-delayed')
+    return { planned: await planRelease(context, member, target, live), warnings };
+  const { fingerprint } = sight(target.type, live.metadata);
+  return {
+    member: { ...member, uid: live.metadata.uid, left: true, hook: undefined, fingerprint },
+    warnings,
+    unsettled: reprieve.unsettled,
+  };
+}
+
+/** The verdict on a member that git no longer wants. Always from a fresh read: no cache justifies a delete. */
+export async function planLeaving(context: Context, member: Member): Promise<Verdict> {
+  const held = heldVerdict(context, keyOf(member));
+  if (held) return held;
+  const { discovery, previewer } = context;
+  const stored = targetOf(member);
+  const target = {
+    ...stored,
+    type:
+      discovery.find(apiVersionOf(member), member.kind) ??
+      discovery.preferred(member.group, member.kind) ??
+      stored.type,
+  };
+  for (let attempt = 1; ; attempt++) {
+    let live: Resource | undefined;
+    try {
+      live = await previewer.get(target);
+      return live ? await judgeLeaving(context, member, target, live) : {};
+    } catch (error) {
+      if (!concernsObject(error)) throw error;
+      if (hasStatus(error, 404, 409) && attempt < 5) continue;
+      if (hasStatus(error, 503) && discovery.unavailable(member.group)) {
+        return {
+          member,
+          warnings: [warningOn(member, 'api-unavailable', 'its API is not answering')],
+          unsettled: true,
+        };
+      }
+      return { planned: failed(plannedExit(member, 'delete', { target, live }), error) };
+    }
+  }
+}
+
+/** The members that left git, and what git orders deleted. */
+export function leavingMembers({ app, inventory, items, discovery }: Context): Member[] {
+  const wanted = new Set(items.map((item) => item.key));
+  const leaving = new Map([...inventory.members].filter(([key]) => !wanted.has(key)));
+  for (const id of app.absent ?? []) {
+    const type = discovery.preferred(id.group, id.kind);
+    if (type && !leaving.has(keyOf(id))) leaving.set(keyOf(id), { ...id, version: type.version, plural: type.plural });
+  }
+  return [...leaving.values()];
+}

@@ -1,0 +1,34 @@
+import { remember } from '../../../model/memo.js';
+import { groupKind } from '../../../model/resource.js';
+import { aggregatedRules } from './aggregated-rules.js';
+import { injectedCa } from './ca-bundle.js';
+import { exportedStatus } from './exported-status.js';
+import { boundVolumes, generatedSelector, notHandEdits } from './kept-fields.js';
+import { sharedPullSecrets } from './pull-secrets.js';
+import { autoscaledReplicas } from './replicas.js';
+import { secretData } from './secret-data.js';
+import { serviceAccountAlias } from './service-account-alias.js';
+import { strategyChange } from './strategy.js';
+import type { Quirk } from './types.js';
+
+/** All that the planner knows about single objects of particular kinds. */
+const QUIRKS: Quirk[] = [
+  exportedStatus,
+  secretData,
+  serviceAccountAlias,
+  autoscaledReplicas,
+  aggregatedRules,
+  injectedCa,
+  sharedPullSecrets,
+  strategyChange,
+  notHandEdits,
+  boundVolumes,
+  generatedSelector,
+];
+
+const byKind = new Map<string, Quirk[]>();
+
+export function quirksOf(kind: { group: string; kind: string }): Quirk[] {
+  const name = groupKind(kind);
+  return remember(byKind, name, () => QUIRKS.filter((quirk) => quirk.kinds.test(name)));
+}

@@ -1,0 +1,38 @@
+import type { JsonObject, Path } from '../../../model/json.js';
+import type { Resource } from '../../../model/resource.js';
+
+/** What a rule may know of the live object. */
+export interface Surroundings {
+  live: Resource | undefined;
+  /** Whether the field is ours, or about to be taken over. */
+  isOurs(path: Path): boolean;
+  /** The controller that holds the field, if one does. */
+  controllerOf(path: Path): string | undefined;
+  /** Whether kubectl or another predecessor holds it. */
+  isHandEdited(path: Path): boolean;
+  isAutoscaled(): Promise<boolean>;
+}
+
+export interface Adjustment {
+  body: Resource;
+  /** It holds live values, so it is good for this resourceVersion alone. */
+  pinned?: boolean;
+  note?: string;
+  /** Something in git is not being applied. */
+  warning?: string;
+}
+
+/** One thing that the server, or a well-known controller, does to some kinds. */
+export interface Quirk {
+  name: string;
+  /** Tested against `Kind.group`. */
+  kinds: RegExp;
+  /** Respells what git says. It may throw for what the server would refuse. */
+  normalise?(resource: Resource): Resource;
+  /** Fits the body to the cluster as it is. */
+  adjust?(body: Resource, surroundings: Surroundings): Adjustment | undefined | Promise<Adjustment | undefined>;
+  /** A merge patch that has to come before the apply. */
+  helper?(body: Resource, live: Resource): { patch: JsonObject; note: string } | undefined;
+  /** Fields that are never taken from kubectl and reverted. `*` matches any step. */
+  keeps?: Path[];
+}

@@ -1,0 +1,109 @@
+import { hash } from 'node:crypto';
+import { hasStatus, type Previewer, type Write } from '../../cluster/types.js';
+import { at, equal, type Json, listAt, stringAt } from '../../model/json.js';
+import { groupBy } from '../../model/memo.js';
+import { describe, identityOf, keyOf, type Resource } from '../../model/resource.js';
+import { targetOf } from '../inventory/member.js';
+import type { Restart } from '../inventory/record.js';
+import { changeOn, concernsObject, problemWith } from './change.js';
+import { RESTART_MARK } from './quirks/kept-fields.js';
+import type { Context, Plan, PlannedChange } from './types.js';
+
+const WORKLOADS = [
+  ['apps', 'Deployment'],
+  ['apps', 'StatefulSet'],
+  ['apps', 'DaemonSet'],
+  ['apps.openshift.io', 'DeploymentConfig'],
+] as const;
+
+function recycles({ live, after, change, target }: PlannedChange): boolean {
+  if (!live || !after || change.error || target.type.group !== '' || !['ConfigMap', 'Secret'].includes(live.kind))
+    return false;
+  return (
+    after.metadata.annotations?.['qontract.recycle'] === 'true' &&
+    ['data', 'binaryData'].some((field) => !equal(live[field], after[field]))
+  );
+}
+
+function uses(workload: Resource, { kind, name }: { kind: string; name: string }): boolean {
+  const pod = at(workload, 'spec', 'template', 'spec');
+  const key = kind === 'Secret' ? 'secret' : 'configMap';
+  const containers = [...listAt(pod, 'initContainers'), ...listAt(pod, 'containers')];
+  const references: (Json | undefined)[] = [
+    ...listAt(pod, 'volumes').flatMap((volume) =>
+      [volume, ...listAt(volume, 'projected', 'sources')].map((source) => at(source, key)),
+    ),
+    ...containers.flatMap((container) => listAt(container, 'envFrom').map((source) => at(source, `${key}Ref`))),
+    ...containers.flatMap((container) =>
+      listAt(container, 'env').map((variable) => at(variable, 'valueFrom', `${key}KeyRef`)),
+    ),
+  ];
+  return references.some((reference) => (stringAt(reference, 'name') ?? stringAt(reference, 'secretName')) === name);
+}
+
+export function restartWrite(restart: Restart): Write {
+  return {
+    verb: 'merge-patch',
+    target: targetOf(restart),
+    body: { spec: { template: { metadata: { annotations: { [RESTART_MARK]: restart.token } } } } },
+  };
+}
+
+/** Workloads that this plan restarts or removes anyway. */
+function restartsAnyway({ live, after, change }: PlannedChange): boolean {
+  return change.action === 'delete' || !equal(at(live, 'spec', 'template'), at(after, 'spec', 'template'));
+}
+
+async function restartsFor({ previewer, discovery }: Context, changes: PlannedChange[]): Promise<Restart[]> {
+  const restarts: Restart[] = [];
+  const sources = groupBy(changes.filter(recycles), ({ target }) => target.namespace);
+  const spared = new Set(sources.size > 0 ? changes.filter(restartsAnyway).map(({ key }) => key) : []);
+  for (const [namespace, changed] of sources) {
+    for (const type of WORKLOADS.flatMap(([group, kind]) => discovery.preferred(group, kind) ?? [])) {
+      for await (const { items } of previewer.list(type, { namespace })) {
+        for (const workload of items) {
+          const id = identityOf(workload);
+          const used = changed.filter(({ change }) => uses(workload, change));
+          if (used.length === 0 || spared.has(keyOf(id))) continue;
+          // Unique to this change, with no clock in the body and nothing of the data.
+          const token = hash(
+            'sha256',
+            used.map(({ live }) => `${live?.metadata.uid} ${live?.metadata.resourceVersion}`).join(),
+          ).slice(0, 16);
+          restarts.push({
+            ...id,
+            version: type.version,
+            plural: type.plural,
+            token,
+            because: used.map(({ change }) => describe(change)).join(', '),
+          });
+        }
+      }
+    }
+  }
+  return restarts;
+}
+
+/** Undefined when the workload has gone. */
+async function judgeRestart(previewer: Previewer, restart: Restart): Promise<Plan['restarts'][number] | undefined> {
+  const change = { ...changeOn(restart, 'restart'), notes: [`It uses ${restart.because}, whose data changes.`] };
+  try {
+    await previewer.dryRun(restartWrite(restart));
+    return { restart, change };
+  } catch (error) {
+    if (hasStatus(error, 404)) return undefined;
+    if (!concernsObject(error)) throw error;
+    return { restart, change: { ...change, error: problemWith({ member: { ...restart, source: '' } }, error) } };
+  }
+}
+
+/** The workloads to restart for `qontract.recycle`, with those that an interrupted sync still owes. */
+export async function planRestarts(context: Context, changes: PlannedChange[]): Promise<Plan['restarts']> {
+  const all = [...(context.inventory.record?.restartsOwed ?? []), ...(await restartsFor(context, changes))];
+  const held = new Set(context.holds.flatMap(({ object }) => (object ? keyOf(object) : [])));
+  const distinct = new Map(
+    all.filter((restart) => !held.has(keyOf(restart))).map((restart) => [keyOf(restart), restart]),
+  );
+  const judged = await Promise.all([...distinct.values()].map((restart) => judgeRestart(context.previewer, restart)));
+  return judged.filter((entry) => entry !== undefined);
+}

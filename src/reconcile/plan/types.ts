@@ -1,0 +1,115 @@
+import type { ApiType, Discovery, Previewer, Target, Write } from '../../cluster/types.js';
+import type { App, Desired } from '../../model/app.js';
+import type { Change, Hold } from '../../model/outcome.js';
+import type { Problem } from '../../model/problem.js';
+import type { Identity, Resource } from '../../model/resource.js';
+import type { Inventory } from '../inventory/inventory.js';
+import type { Member } from '../inventory/member.js';
+import type { Place } from '../inventory/place.js';
+import type { Restart } from '../inventory/record.js';
+import type { Observation } from '../observe/observe.js';
+import type { Ledger } from './across/ledger.js';
+import type { Options } from './options.js';
+
+/** A desired object, placed and normalised, without our marks. */
+export interface Item {
+  id: Identity;
+  key: string;
+  type: ApiType;
+  resource: Resource;
+  desired: Desired;
+  options: Options;
+  digest: string;
+}
+
+export interface Step {
+  write: Write;
+  /** Its resourceVersion is that which the step before it answers with. */
+  rebind?: boolean;
+}
+
+export type Phase = 'pre-sync' | 'sync' | 'post-sync' | 'prune' | 'on-failure';
+
+/** Changes of equal rank run in parallel. */
+export interface Rank {
+  phase: Phase;
+  wave: number;
+  tier: number;
+}
+
+export interface PlannedChange {
+  change: Change;
+  key: string;
+  target: Target;
+  rank: Rank;
+  steps: Step[];
+  /** What the inventory holds until the change has been made. */
+  member: Member;
+  /** Absent for what leaves. */
+  item?: Item;
+  live?: Resource;
+  /** What the object will be. */
+  after?: Resource;
+  /** The steps depend on earlier ones, so it is judged again at its stage. A refusal is retried for this long. */
+  deferredMs?: number;
+}
+
+/** The finding on one object. With neither `member` nor `planned` the inventory forgets it. */
+export interface Verdict {
+  planned?: PlannedChange;
+  /** It stays as it is. */
+  member?: Member;
+  warnings?: Problem[];
+  /** The finding rests on more than this app's input and fingerprints, so the next pass must look again. */
+  unsettled?: boolean;
+}
+
+export interface Plan {
+  app: App;
+  context: Context;
+  /** In the order of execution. */
+  changes: PlannedChange[];
+  /** The members that no change touches. */
+  members: Member[];
+  unchanged: number;
+  restarts: { restart: Restart; change: Change }[];
+  hookEvent?: 'install' | 'upgrade';
+  errors: Problem[];
+  warnings: Problem[];
+  /** The warnings that will still hold once it has run; absent when the next pass must plan again. */
+  settled?: { warnings: Problem[] };
+}
+
+/** What the other apps on the cluster hold and want. */
+export interface Neighbours {
+  /** Those in this pass that want the object too. */
+  rivals(key: string): string[];
+  /** Those whose inventories list it. `named`, whom its marks name, is looked up afresh if need be. */
+  holders(key: string, named?: string): Promise<{ app: string; member: Member }[]>;
+  hasInventory(app: string): Promise<boolean>;
+  /** Undefined when that cannot be known: the app is not configured, is suspended or does not render. */
+  wants(app: string, key: string): Promise<boolean | undefined>;
+  /** A configured app that wants it. */
+  heir(id: Identity): Promise<string | undefined>;
+  /** A configured app that does not render, and might want it. */
+  possibleHeir(id: Identity): Promise<string | undefined>;
+  /** One that has a member which passes the test. */
+  occupant(test: (member: Member) => boolean): Promise<string | undefined>;
+}
+
+export interface Context {
+  app: App;
+  place: Place;
+  previewer: Previewer;
+  discovery: Discovery;
+  inventory: Inventory;
+  seen: Observation;
+  holds: Hold[];
+  neighbours: Neighbours;
+  ledger: Ledger;
+  items: Item[];
+  /** Planned and not yet made: the changes of apps that go first, and this app's CRDs and namespaces. */
+  earlier: PlannedChange[];
+  /** Ask the server about every object. */
+  deep: boolean;
+}
