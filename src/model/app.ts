@@ -16,6 +16,8 @@ export interface Desired {
    * Such an object is never created, marked or deleted.
    */
   sharedAs?: string;
+  /** The error to give if the kind turns out to be cluster-scoped. */
+  mustBeNamespaced?: string;
 }
 
 /** Fields that git does not decide once the object exists. With neither pointers nor managers: the whole object. */
@@ -113,6 +115,8 @@ export interface Rendering {
   resources: Desired[];
   /** Objects that git orders deleted, whoever made them. */
   absent?: (Identity & { source: string })[];
+  /** Why a member that is not among the resources may not have left git after all. It is then not pruned. */
+  spare?(member: Identity & { source: string }): string | undefined;
   /** With any error the resources are incomplete, and prove nothing about what left git. */
   errors: Problem[];
   warnings: Problem[];

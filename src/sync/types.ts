@@ -3,7 +3,9 @@ import type { Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
 import type { AppDefinition } from '../model/app.js';
 import type { AppOutcome, Progress } from '../model/outcome.js';
+import type { Problem } from '../model/problem.js';
 import type { Spotter } from '../reconcile/observe/sighting.js';
+import type { Plan } from '../reconcile/plan/types.js';
 
 export interface SessionOptions {
   settings: Settings;
@@ -53,6 +55,8 @@ export interface PassOptions {
   mayFollow?(app: AppDefinition, revision: string): boolean;
   /** Throws when this process may no longer write. */
   fence?(): void;
+  /** Sees each plan before anything is written. A problem that it gives fails the app. */
+  review?(plan: Plan): Problem[] | Promise<Problem[]>;
   onProgress?(progress: Progress): void;
   /** As each app ends. */
   onApp?(outcome: AppOutcome): void;

@@ -31,7 +31,13 @@ export function managerOf({ desired }: Item): string {
 }
 
 /** Whether the app's input is the one that was last delivered. */
-export function sameInput({ app, inventory }: Pick<Context, 'app' | 'inventory'>): boolean {
+export function sameInput({
+  app,
+  inventory,
+}: {
+  app: { inputKey?: string };
+  inventory: Context['inventory'];
+}): boolean {
   return app.inputKey !== undefined && app.inputKey === inventory.record?.inputKey;
 }
 

@@ -80,6 +80,7 @@ export function needsDigestKey(app: App): boolean {
 
 function toItem(desired: Desired, id: Identity, locator: Locator, key: Buffer | undefined): Item {
   const type = locator.typeOf(desired.resource);
+  if (desired.mustBeNamespaced && !type.namespaced) throw new TrueupError('not-allowed', desired.mustBeNamespaced);
   const options = optionsOf(desired.resource.metadata);
   if (!desired.resource.metadata.name && !options.hook) {
     throw new TrueupError('no-name', 'it has no metadata.name, and only a hook can make do with generateName');

@@ -68,6 +68,10 @@ export function heldVerdict({ holds, inventory }: Context, key: string): Verdict
   return { member: inventory.members.get(key), warnings: [warning], unsettled: true };
 }
 
+export function contestWith(rivals: string[]): string {
+  return `app "${rivals.join('", "')}" wants it too. Remove it from one of them, or settle it with take_over`;
+}
+
 export async function planItem(context: Context, item: Item): Promise<Verdict> {
   const known = context.inventory.members.get(item.key);
   const kept = known && { ...known, ...memberFor(item), left: undefined };
@@ -76,7 +80,7 @@ export async function planItem(context: Context, item: Item): Promise<Verdict> {
   if (item.options.handsOff) return { member: kept && { ...kept, fingerprint: undefined } };
 
   const rivals = item.desired.sharedAs ? [] : context.neighbours.rivals(item.key);
-  const contest = `app "${rivals.join('", "')}" wants it too. Remove it from one of them`;
+  const contest = contestWith(rivals);
   if (!known?.uid && rivals.some((rival) => !context.app.policy.takeOver.includes(`app:${rival}`))) {
     return {
       planned: failed(

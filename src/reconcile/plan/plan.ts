@@ -22,7 +22,7 @@ async function planHookRuns(context: Context, item: Item, event: Plan['hookEvent
   const phases = event && !item.options.handsOff ? phasesOf(item, event) : [];
   // Its digest is kept even when it does not run, so that only a later edit counts as one.
   const idle = { member: { ...context.inventory.members.get(item.key), ...memberFor(item), digest: item.digest } };
-  const verdict = phases.length > 0 ? await judgeItem(context, item) : idle;
+  const verdict: Verdict = phases.length > 0 ? await judgeItem(context, item) : idle;
   const { planned } = verdict;
   if (!planned) return [verdict];
   return phases.map((phase) => {

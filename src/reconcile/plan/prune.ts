@@ -63,6 +63,13 @@ async function judgeLeaving(context: Context, member: Member, target: Target, li
     await claim(context, member, live.metadata);
     return { planned: await planDelete(context, member, target, live) };
   }
+  const doubt = app.spare?.(member);
+  if (doubt)
+    return {
+      member,
+      warnings: [{ code: 'prune-delayed', message: `${describe(member)} is kept: ${doubt}`, source: member.source }],
+      unsettled: true,
+    };
   if (member.sharedAs)
     return live.metadata.deletionTimestamp ? {} : { planned: await planRelease(context, member, target, live) };
   if (app.ending === 'release')

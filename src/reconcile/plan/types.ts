@@ -110,6 +110,8 @@ export interface Context {
   items: Item[];
   /** Planned and not yet made: the changes of apps that go first, and this app's CRDs and namespaces. */
   earlier: PlannedChange[];
+  /** Whether the digests of secrets were made with the cluster's own key, and so will be the same next time. */
+  keyed: boolean;
   /** Ask the server about every object. */
   deep: boolean;
 }

@@ -1,0 +1,30 @@
+import { UsageError } from '../../model/problem.js';
+import { annotate } from '../../sync/annotate.js';
+import { openCatalog } from '../../sync/catalog.js';
+import type { CommandSpec } from '../command.js';
+import { collect, withSession } from './session.js';
+
+export default {
+  define(command) {
+    command
+      .argument('<app>', 'the app that is to own it')
+      .argument('<kind/name>', "the object, in kubectl's spelling")
+      .option('-n, --namespace <name>', "its namespace; default: the app's")
+      .option('--take-over <owner>', 'take it from another tool or app', collect);
+  },
+  examples: ['trueup --dry-run annotate shop deploy/web', 'trueup annotate shop cm/settings -n shop --take-over helm'],
+  async run(cli, command) {
+    const [app = '', object = ''] = command.args;
+    const [, kind, name] = /^([^/]+)\/(.+)$/.exec(object) ?? [];
+    if (!kind || !name) throw new UsageError('usage', `"${object}" must be KIND/NAME, such as deploy/web`);
+    const { namespace, takeOver } = command.opts<{ namespace?: string; takeOver?: string[] }>();
+    const outcome = await withSession(cli, await cli.settings(), async (session) => {
+      const catalog = await openCatalog(session, { signal: cli.signal });
+      const [source, ...others] = catalog.pick({ apps: [app], clusters: cli.clusters });
+      if (!source || others.length > 0)
+        throw new UsageError('usage', `App "${app}" is on several clusters: name one with --cluster`);
+      return annotate(session, catalog, source, { kind, name, namespace }, { dryRun: cli.dryRun, takeOver });
+    });
+    return cli.report(outcome);
+  },
+} satisfies CommandSpec;

@@ -1,0 +1,129 @@
+import type { Tree } from '../git/types.js';
+import { listApps } from '../integrations/index.js';
+import type { Listing } from '../integrations/types.js';
+import {
+  type App,
+  type AppRef,
+  type AppSource,
+  appKey,
+  type Capabilities,
+  type Rendering,
+  type Resolved,
+} from '../model/app.js';
+import { remember } from '../model/memo.js';
+import { type Problem, TrueupError, UsageError } from '../model/problem.js';
+import { apiVersionOf } from '../model/resource.js';
+import { didYouMean } from '../model/suggest.js';
+import type { Session } from './session.js';
+import type { CatalogOptions } from './types.js';
+
+export interface LoadOptions {
+  ref?: string;
+  /** Ask no cluster. */
+  offline?: boolean;
+}
+
+/** Every app, at one commit for each source and ref. */
+export interface Catalog {
+  apps: AppSource[];
+  errors: Problem[];
+  retire: Listing['retire'];
+  find(app: AppRef): AppSource | undefined;
+  /** Throws a UsageError for a name that it does not know. */
+  pick(wanted: { apps?: string[]; clusters?: string[] }): AppSource[];
+  tree(source: string, ref?: string): Promise<Tree>;
+  resolve(app: AppSource, options?: LoadOptions): Promise<Resolved>;
+  load(app: AppSource, options?: LoadOptions): Promise<App>;
+}
+
+/** A failure is shared by those who wait for it, and then forgotten. */
+function untilFailed<V>(map: Map<string, Promise<V>>, key: string, make: () => Promise<V>): Promise<V> {
+  return remember(map, key, () =>
+    make().catch((error: unknown) => {
+      map.delete(key);
+      throw error;
+    }),
+  );
+}
+
+async function capabilitiesOf(session: Session, cluster: string): Promise<Capabilities> {
+  const client = await session.client(cluster);
+  const [kubeVersion, { types }] = await Promise.all([client.serverVersion(), client.discover()]);
+  return {
+    kubeVersion,
+    apiVersions: [
+      ...new Set(types.flatMap((type) => [apiVersionOf(type), `${apiVersionOf(type)}/${type.kind}`])),
+    ].sort(),
+  };
+}
+
+export function assemble(source: AppSource, { revision, inputKey }: Resolved, rendering: Rendering): App {
+  const { resolve, ...definition } = source;
+  return { ...definition, ...rendering, revision, inputKey };
+}
+
+export async function openCatalog(session: Session, options: CatalogOptions = {}): Promise<Catalog> {
+  const { settings, log } = session;
+  const fetches = new Map<string, Promise<void>>();
+  const trees = new Map<string, Promise<Tree>>();
+  const capabilities = new Map<string, Promise<Capabilities>>();
+  // Asked for by name, as a hold's commit is: `--ref` and `--worktree` stand in for configured refs alone.
+  const exact = new Set<string>();
+
+  function tree(source: string, asked?: string): Promise<Tree> {
+    const asIs = asked !== undefined && exact.has(asked);
+    const ref = asIs ? asked : (options.pin?.(source, asked) ?? options.ref ?? asked);
+    const worktree = options.worktree && !asIs;
+    return untilFailed(trees, JSON.stringify([source, worktree || ref]), async () => {
+      const repository = session.repository(source);
+      if (worktree) return repository.worktree();
+      if (options.fetch?.(source) ?? true) await untilFailed(fetches, source, () => repository.fetch(options.signal));
+      return repository.tree(ref, options.signal);
+    });
+  }
+
+  function resolve(app: AppSource, { ref, offline }: LoadOptions = {}): Promise<Resolved> {
+    if (ref !== undefined) exact.add(ref);
+    const ask = (): Promise<Capabilities> =>
+      untilFailed(capabilities, app.cluster, () => capabilitiesOf(session, app.cluster));
+    return app.resolve({ ref, capabilities: offline ? undefined : ask });
+  }
+
+  const listing = await listApps({ settings, log, tree, urlOf: (source) => session.repository(source).url });
+  session.describeClusters(listing.clusters ?? [], listing.unreachable);
+  const { apps, errors } = listing;
+  const byKey = new Map(apps.map((app) => [appKey(app), app]));
+
+  return {
+    apps,
+    errors,
+    retire: listing.retire?.bind(listing),
+    find: (app) => byKey.get(appKey(app)),
+    tree,
+    resolve,
+    pick({ apps: names = [], clusters = [] }) {
+      const within = new Set(session.clusterNames(clusters));
+      const picked = apps.filter(
+        (app) => (clusters.length === 0 || within.has(app.cluster)) && (names.length === 0 || names.includes(app.name)),
+      );
+      const missing = names.find((name) => !picked.some((app) => app.name === name));
+      if (missing === undefined) return picked;
+      if (apps.some((app) => app.name === missing))
+        throw new UsageError('unknown-app', `App "${missing}" is not on ${clusters.join(' or ')}`);
+      const [cause] = errors;
+      if (cause) throw new TrueupError(cause.code, `App "${missing}" cannot be found: ${cause.message}`, cause.source);
+      throw new UsageError(
+        'unknown-app',
+        `There is no app "${missing}"${didYouMean(missing, new Set(apps.map((app) => app.name)))}`,
+      );
+    },
+    async load(app, loadOptions) {
+      const resolved = await resolve(app, loadOptions);
+      return assemble(
+        app,
+        resolved,
+        await (loadOptions?.offline || loadOptions?.ref ? resolved.render() : session.render(app, resolved)),
+      );
+    },
+  };
+}

@@ -1,0 +1,119 @@
+import { type Problem, problemOf, TrueupError } from '../model/problem.js';
+import { keyOf } from '../model/resource.js';
+import { type Execution, execute, intendedMembers } from '../reconcile/execute/execute.js';
+import type { Means } from '../reconcile/execute/types.js';
+import { assess, assessHook } from '../reconcile/health/assess.js';
+import { awaitHealthy } from '../reconcile/health/wait.js';
+import { fetchHolds, holdsOn } from '../reconcile/inventory/holds.js';
+import { takeLock } from '../reconcile/inventory/lock.js';
+import type { AppRecord } from '../reconcile/inventory/record.js';
+import { deleteHead } from '../reconcile/inventory/writer.js';
+import { judgeItem } from '../reconcile/plan/object.js';
+import { namesOf } from '../reconcile/plan/ownership.js';
+import { planLeaving } from '../reconcile/plan/prune.js';
+import type { Plan } from '../reconcile/plan/types.js';
+import { concluded, restated, settledOf } from './bookkeeping.js';
+import type { Draft } from './draft.js';
+import { rulesKeyOf } from './look.js';
+import type { Turn } from './turn.js';
+
+/** How a plan's objects are judged again while it runs: nothing is "earlier" any more, and the intents are on record. */
+export function rejudgeFor(plan: Plan): Means['rejudge'] {
+  const members = new Map(intendedMembers(plan).map((member) => [keyOf(member), member]));
+  const context = { ...plan.context, earlier: [], inventory: { ...plan.context.inventory, members } };
+  return ({ item, member }) => (item ? judgeItem(context, item) : planLeaving(context, member));
+}
+
+function intentOf(plan: Plan, record: AppRecord | undefined): AppRecord {
+  const restarts = plan.restarts.map(({ restart }) => restart);
+  return {
+    ...restated(plan.app, record ?? plan.context.inventory.record),
+    revision: plan.app.revision,
+    state: 'out-of-sync',
+    errors: [],
+    settled: undefined,
+    hooksOwed: plan.hookEvent,
+    restartsOwed: restarts.length > 0 ? restarts : undefined,
+  };
+}
+
+function resultOf(plan: Plan, execution: Execution, locked: AppRecord, command: string): AppRecord {
+  const { app } = plan;
+  const errors = [...plan.errors, ...execution.errors];
+  const state = errors.length > 0 ? 'failed' : 'synced';
+  const record = concluded(
+    locked,
+    { revision: app.revision, state, errors, changes: execution.changes, command },
+    plan.context.inventory.record,
+  );
+  const inputKey = execution.delivered ? app.inputKey : undefined;
+  if (errors.length > 0) return { ...record, inputKey };
+  const settled = execution.warnings.length === 0 ? settledOf(plan) : undefined;
+  return { ...record, inputKey, rulesKey: rulesKeyOf(app), settled, installed: true, hooksOwed: undefined };
+}
+
+/** Executes a plan under the app's lock. Undefined means that the cluster's state has moved: plan again. */
+export async function deliver(turn: Turn, { plan, key }: Draft): Promise<Execution | undefined> {
+  const { scene, options, signal, progress } = turn;
+  const { command } = turn.session;
+  const { app, context } = plan;
+  const { store, place } = scene.link;
+  const { head, former, record } = context.inventory;
+  if (record && options.mayFollow?.(app, record.revision) === false) {
+    throw new TrueupError(
+      'moved',
+      `${app.name} was last synced at ${record.revision.slice(0, 12)}, which may be newer than ${app.revision.slice(0, 12)}`,
+    );
+  }
+  // A suspend that came while this was being planned must still stop it.
+  const [holds, secured] = await Promise.all([fetchHolds(scene.own, place), !key || scene.secure(key)]);
+  if (!secured || JSON.stringify(holdsOn(holds, namesOf(app))) !== JSON.stringify(context.holds)) return undefined;
+
+  const intended = intendedMembers(plan);
+  const adds =
+    !head ||
+    intended.some((member) => !context.inventory.members.has(keyOf(member)) || member.secretAt) ||
+    former.length > 0;
+  const { timeoutMs } = app.policy;
+  const lock = await takeLock({
+    client: scene.own,
+    store,
+    app: app.name,
+    base: head,
+    intent: (current) => ({ record: intentOf(plan, current), members: adds ? intended : undefined }),
+    command,
+    timeoutMs,
+    signal,
+    onWait: (detail) => progress({ phase: 'waiting', detail }),
+  });
+  if (!lock) return undefined;
+
+  const client = (await scene.vantage(app)).client.view({
+    fence: () => {
+      options.fence?.();
+      lock.fence();
+    },
+  });
+  const execution = await execute(plan, {
+    client,
+    rejudge: rejudgeFor(plan),
+    await: (targets, hooks) => {
+      const onProgress = (state: { done: number; total: number; detail?: string }): void =>
+        progress({ phase: 'waiting', ...state });
+      return awaitHealthy(client, targets, { timeoutMs, signal, judge: hooks ? assessHook : assess, onProgress });
+    },
+    signal,
+    onProgress: progress,
+  });
+  const unrecorded: Problem[] = [];
+  try {
+    const result = resultOf(plan, execution, lock.record, command);
+    if (app.ending && result.state === 'synced' && execution.members.length === 0) await lock.dissolve();
+    else await lock.release(result, execution.members);
+    for (const old of former) await deleteHead(scene.own, place, old);
+  } catch (error) {
+    const { code, message } = problemOf(error);
+    unrecorded.push({ code, message: `The result could not be recorded: ${message}` });
+  }
+  return { ...execution, errors: [...execution.errors, ...unrecorded] };
+}

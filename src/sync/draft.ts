@@ -1,0 +1,69 @@
+import type { App } from '../model/app.js';
+import { problemOf } from '../model/problem.js';
+import type { DigestKey } from '../reconcile/inventory/key.js';
+import { concernsObject } from '../reconcile/plan/change.js';
+import { itemsOf, needsDigestKey } from '../reconcile/plan/items.js';
+import { createLocator } from '../reconcile/plan/locate.js';
+import { planApp } from '../reconcile/plan/plan.js';
+import type { Neighbours, Plan, PlannedChange } from '../reconcile/plan/types.js';
+import { type Look, rulesKeyOf } from './look.js';
+import type { Scene } from './scene.js';
+
+export interface Draft {
+  plan: Plan;
+  /** The key that its secret digests were made with. */
+  key?: DigestKey;
+}
+
+export interface DraftRequest {
+  scene: Scene;
+  app: App;
+  look: Look;
+  neighbours: Neighbours;
+  /** What the apps that go first change. */
+  earlier: PlannedChange[];
+  deep?: boolean;
+}
+
+/** Gathers what the planner needs and calls it. Dry runs and real runs both come through here. */
+export async function draft({ scene, app, look, neighbours, earlier, deep }: DraftRequest): Promise<Draft> {
+  const { client: previewer, ledger } = await scene.vantage(app);
+  const { place } = scene.link;
+  const { inventory, seen, holds } = look;
+  const resources = app.resources.map(({ resource }) => resource);
+  const incoming = [...earlier.flatMap(({ item }) => item?.resource ?? []), ...resources];
+  const namespace = app.namespace ?? previewer.defaultNamespace;
+
+  let [discovery, key] = await Promise.all([scene.discovery(), needsDigestKey(app) ? scene.key() : undefined]);
+  // An operator that this app waited for may have brought its own CRDs.
+  if (app.after.length > 0 && !resources.every(createLocator(discovery, incoming, namespace).knows))
+    discovery = await scene.own.discover({ fresh: true });
+  const { items, ...found } = itemsOf(app, place, createLocator(discovery, incoming, namespace), key?.bytes);
+  const distrusted = !!deep || inventory.record?.rulesKey !== rulesKeyOf(app);
+  const plan = await planApp(
+    {
+      app,
+      place,
+      previewer,
+      discovery,
+      inventory,
+      seen,
+      holds,
+      neighbours,
+      ledger,
+      items,
+      earlier,
+      keyed: !!key?.stored,
+      deep: distrusted,
+    },
+    found,
+  );
+
+  if (plan.changes.length > 0) {
+    await scene.previewState(app.name, !!inventory.head, key).catch((error: unknown) => {
+      if (!concernsObject(error)) throw error;
+      plan.errors.push(problemOf(error));
+    });
+  }
+  return { plan, key };
+}

@@ -1,0 +1,24 @@
+import { keyOf } from '../model/resource.js';
+import type { HealthVerdict } from '../reconcile/execute/types.js';
+import { checkHealth } from '../reconcile/health/check.js';
+import { awaitHealthy } from '../reconcile/health/wait.js';
+import { type Member, targetOf } from '../reconcile/inventory/member.js';
+import type { Observation } from '../reconcile/observe/observe.js';
+import type { Access } from './link.js';
+
+type Patience = Parameters<typeof awaitHealthy>[2];
+
+/** An app's health now or, given patience, as soon as it has one. */
+export async function healthOf(
+  access: Access,
+  members: Iterable<Member>,
+  seen: Observation,
+  patience?: Patience,
+): Promise<HealthVerdict & { waited?: boolean }> {
+  const targets = [...members]
+    .filter(({ hook, left }) => !hook && !left)
+    .map((member) => ({ ...targetOf(member), resourceVersion: seen.get(keyOf(member))?.resourceVersion }));
+  const { health, reason } = await checkHealth(access.client, targets, access.health);
+  if (health === 'healthy' || !patience) return { health, reason };
+  return { ...(await awaitHealthy(access.client, targets, patience)), waited: true };
+}

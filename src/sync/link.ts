@@ -1,0 +1,60 @@
+import { randomBytes } from 'node:crypto';
+import type { Client } from '../cluster/types.js';
+import type { ClusterSettings } from '../config/settings.js';
+import type { Policy } from '../model/app.js';
+import { remember } from '../model/memo.js';
+import type { HealthMemo } from '../reconcile/health/check.js';
+import type { Place } from '../reconcile/inventory/place.js';
+import { type State, StateStore } from '../reconcile/inventory/state.js';
+import { listingSpotter, type Spotter } from '../reconcile/observe/sighting.js';
+import type { SessionOptions } from './types.js';
+
+/** One identity's way into a cluster. */
+export interface Access {
+  client: Client;
+  spotter: Spotter;
+  health: HealthMemo;
+}
+
+/** A session's standing connection to one cluster. */
+export class Link {
+  readonly place: Place;
+  readonly store: StateStore;
+  /** Keys the digests until the cluster has a key; the first real sync stores it. */
+  readonly spareKey = randomBytes(32);
+  private readonly accesses = new Map<string, Promise<Access>>();
+
+  constructor(
+    readonly settings: ClusterSettings,
+    instance: string,
+    readonly client: Client,
+    private readonly connectAsAdmin: () => Promise<Client>,
+    private readonly spotter: SessionOptions['spotter'],
+  ) {
+    this.place = { instance, namespace: settings.stateNamespace };
+    this.store = new StateStore(client, this.place);
+  }
+
+  access({ serviceAccount, admin }: Pick<Policy, 'serviceAccount' | 'admin'> = {}): Promise<Access> {
+    const asAdmin = !serviceAccount && admin && this.settings.direct;
+    return remember(this.accesses, serviceAccount ?? (asAdmin ? 'admin' : ''), async () => {
+      let client = asAdmin ? await this.connectAsAdmin() : this.client;
+      if (serviceAccount) client = client.view({ as: `system:serviceaccount:${serviceAccount.replace('/', ':')}` });
+      return {
+        client,
+        spotter: this.spotter?.(this.settings.name, client) ?? listingSpotter(client),
+        health: new Map(),
+      };
+    });
+  }
+
+  /** With `fresh`, from the server even where a watch cache stands in for it. */
+  async state(fresh = false): Promise<State> {
+    return this.store.read(fresh ? listingSpotter(this.client) : (await this.access()).spotter);
+  }
+
+  async close(): Promise<void> {
+    await this.client.close();
+    await (await this.accesses.get('admin'))?.client.close();
+  }
+}

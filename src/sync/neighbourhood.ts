@@ -1,0 +1,123 @@
+import { type App, type AppDefinition, type AppSource, fits } from '../model/app.js';
+import { groupBy, once, remember } from '../model/memo.js';
+import { groupKind, type Identity, keyOf } from '../model/resource.js';
+import type { Head } from '../reconcile/inventory/head.js';
+import { holdsOn, suspensionIn } from '../reconcile/inventory/holds.js';
+import type { Member } from '../reconcile/inventory/member.js';
+import { inParallel } from '../reconcile/parallel.js';
+import { isAllowed } from '../reconcile/plan/items.js';
+import { createLocator } from '../reconcile/plan/locate.js';
+import { namesOf } from '../reconcile/plan/ownership.js';
+import type { Neighbours } from '../reconcile/plan/types.js';
+import type { Catalog } from './catalog.js';
+import type { Scene } from './scene.js';
+
+type Listed = { app: string; member: Member };
+
+async function listedIn(heads: Head[]): Promise<Listed[]> {
+  const lists = await inParallel(heads, async (head) =>
+    (await head.members().catch(() => [])).map((member) => ({ app: head.record.app, member })),
+  );
+  return lists.flat().filter(({ member }) => !member.sharedAs);
+}
+
+function mightHold({ scope, policy }: AppDefinition, id: Identity): boolean {
+  const { namespaces, kinds } = scope ?? {};
+  const inNamespace = !namespaces || namespaces.some((pattern) => fits(pattern, id.namespace));
+  return isAllowed(policy, id) && inNamespace && (!kinds || kinds.includes(id.kind) || kinds.includes(groupKind(id)));
+}
+
+/** Who holds and who wants what on one cluster. Other apps are rendered only when a question needs it. */
+export class Neighbourhood {
+  private readonly wishes = new Map<string, Promise<Set<string> | undefined>>();
+  private readonly listed = once(async () =>
+    groupBy(await listedIn(this.scene.state.heads), ({ member }) => keyOf(member)),
+  );
+  private readonly survey = once(() => this.renderAll());
+
+  constructor(
+    private readonly scene: Scene,
+    private readonly catalog: Catalog,
+  ) {}
+
+  /** The keys of what a rendered app asks for and is allowed to have. */
+  async keysWantedBy(app: App): Promise<Set<string>> {
+    const resources = app.resources.filter(({ sharedAs }) => !sharedAs).map(({ resource }) => resource);
+    const locator = createLocator(
+      await this.scene.discovery(),
+      resources,
+      app.namespace ?? this.scene.own.defaultNamespace,
+    );
+    return new Set(
+      resources
+        .map(locator.identify)
+        .filter((id) => isAllowed(app.policy, id))
+        .map(keyOf),
+    );
+  }
+
+  /** `contested` maps the keys that several apps of this pass want to those apps. */
+  around(app: AppDefinition, contested: ReadonlyMap<string, string[]>): Neighbours {
+    const isOther = (name: string): boolean => !namesOf(app).includes(name);
+    const freshHeads = new Map<string, Promise<Head | undefined>>();
+    const freshHead = (name: string): Promise<Head | undefined> =>
+      remember(freshHeads, name, () => this.scene.link.store.freshHead(name));
+    const freshLists = new Map<string, Promise<Map<string, Listed[]>>>();
+    return {
+      rivals: (key) => contested.get(key)?.filter(isOther) ?? [],
+      holders: async (key, named) => {
+        const known = ((await this.listed()).get(key) ?? []).filter((entry) => isOther(entry.app));
+        if (!named || known.some((entry) => entry.app === named)) return known;
+        const fresh = remember(freshLists, named, async () =>
+          groupBy(await listedIn([(await freshHead(named)) ?? []].flat()), ({ member }) => keyOf(member)),
+        );
+        return [...known, ...((await fresh).get(key) ?? [])];
+      },
+      hasInventory: async (name) => (await freshHead(name)) !== undefined,
+      wants: async (name, key) => {
+        const cluster = this.scene.link.settings.name;
+        const record = this.scene.state.heads.find((head) => head.record.app === name)?.record;
+        const other =
+          this.catalog.find({ name, cluster }) ??
+          this.apps().find((candidate) => namesOf(candidate).includes(name)) ??
+          (record && this.catalog.retire?.({ ...record, name, cluster }));
+        if (!other || suspensionIn(holdsOn(this.scene.state.holds, namesOf(other)))) return undefined;
+        return (await this.wishesOf(other))?.has(key);
+      },
+      heir: async (id) => (await this.survey()).wanted.get(keyOf(id))?.find(isOther),
+      possibleHeir: async (id) => {
+        const broken = (await this.survey()).broken.find((other) => isOther(other.name) && mightHold(other, id));
+        return broken?.name;
+      },
+      occupant: async (test) =>
+        [...(await this.listed()).values()]
+          .flat()
+          .find((entry) => isOther(entry.app) && !entry.member.left && test(entry.member))?.app,
+    };
+  }
+
+  private apps(): AppSource[] {
+    return this.catalog.apps.filter((app) => app.cluster === this.scene.link.settings.name);
+  }
+
+  /** Undefined when the app does not render. */
+  private wishesOf(app: AppSource): Promise<Set<string> | undefined> {
+    return remember(this.wishes, app.name, async () => {
+      const pin = holdsOn(this.scene.state.holds, namesOf(app)).find(({ revision }) => revision);
+      const loaded = await this.catalog.load(app, { ref: pin?.revision }).catch(() => undefined);
+      return loaded?.errors.length === 0 ? this.keysWantedBy(loaded) : undefined;
+    });
+  }
+
+  private async renderAll(): Promise<{ wanted: Map<string, string[]>; broken: AppSource[] }> {
+    const wanted = new Map<string, string[]>();
+    const broken: AppSource[] = [];
+    const apps = this.apps();
+    const wishes = await inParallel(apps, (app) => this.wishesOf(app));
+    for (const [i, app] of apps.entries()) {
+      if (!wishes[i]) broken.push(app);
+      for (const key of wishes[i] ?? []) remember(wanted, key, (): string[] => []).push(app.name);
+    }
+    return { wanted, broken };
+  }
+}

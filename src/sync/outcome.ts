@@ -1,0 +1,39 @@
+import type { AppDefinition } from '../model/app.js';
+import type { AppOutcome, Hold, Outcome } from '../model/outcome.js';
+import type { Problem } from '../model/problem.js';
+import { describeHold, suspensionIn } from '../reconcile/inventory/holds.js';
+
+/** An app with nothing to report, but for `fields`. `ok` and a `failed` state follow from the errors. */
+export function appOutcome(
+  { name, cluster, integration }: Pick<AppDefinition, 'name' | 'cluster' | 'integration'>,
+  fields: Partial<AppOutcome> = {},
+): AppOutcome {
+  const ok = !fields.errors?.length;
+  return {
+    name,
+    cluster,
+    integration,
+    revision: '',
+    ok,
+    state: ok ? 'synced' : 'failed',
+    health: 'unknown',
+    unchanged: 0,
+    errors: [],
+    warnings: [],
+    changes: [],
+    ...fields,
+  };
+}
+
+export function holdFields(holds: Hold[]): Partial<AppOutcome> {
+  const whole = suspensionIn(holds) ?? holds.find(({ revision }) => revision);
+  return {
+    ...(holds.length > 0 && { holds }),
+    ...(whole && { reason: describeHold(whole) }),
+    ...(suspensionIn(holds) && { state: 'suspended' }),
+  };
+}
+
+export function outcomeOf(dryRun: boolean, apps: AppOutcome[], errors: Problem[] = []): Outcome {
+  return { version: 1, dryRun, ok: errors.length === 0 && apps.every((app) => app.ok), errors, apps };
+}

@@ -1,0 +1,175 @@
+import { randomBytes } from 'node:crypto';
+import { digest } from '../manifest/json.js';
+import { appKey } from '../model/app.js';
+import type { Action, Outcome } from '../model/outcome.js';
+import { withValue } from '../model/paths.js';
+import { type Problem, UsageError } from '../model/problem.js';
+import { describe, keyOf } from '../model/resource.js';
+import { comparable } from '../reconcile/plan/diff.js';
+import { holdsSecrets } from '../reconcile/plan/mask.js';
+import type { Plan, PlannedChange } from '../reconcile/plan/types.js';
+import type { Catalog } from './catalog.js';
+import { outcomeOf } from './outcome.js';
+import { runPass } from './pass.js';
+import type { Session } from './session.js';
+import type { PassOptions } from './types.js';
+
+const VERSION = 1;
+
+/** The flags that shape a plan. They are saved with it, and apply again. */
+export type Shaping = Pick<
+  PassOptions,
+  'apps' | 'clusters' | 'deep' | 'takeOver' | 'allowEmpty' | 'allowMassDelete'
+> & { ref?: string };
+
+interface SavedChange {
+  action: Action;
+  key: string;
+  object: string;
+  /** Keyed digests of the live object and of what git asks for. */
+  from?: string;
+  to?: string;
+}
+
+interface SavedApp {
+  name: string;
+  cluster: string;
+  server: string;
+  revision: string;
+  changes: SavedChange[];
+}
+
+/** What was reviewed. It holds no body. */
+export interface SavedPlan {
+  version: number;
+  instance: string;
+  salt: string;
+  options: Shaping;
+  apps: SavedApp[];
+}
+
+function savedChange({ change, key, live, item, member }: PlannedChange, salt: Buffer, keyed: boolean): SavedChange {
+  const secret = [item?.resource, live].some((resource) => resource && holdsSecrets(resource, member.secretAt));
+  // The salt is in the file, so a secret's content must stay out of what is digested.
+  const from =
+    live && (secret ? `${live.metadata.resourceVersion}` : withValue(comparable(live), ['status'], undefined));
+  return {
+    action: change.action,
+    key,
+    object: describe(change),
+    from: live && change.action !== 'hook' ? digest([live.metadata.uid ?? '', from ?? null], salt) : undefined,
+    to: item && (keyed || !secret) ? digest(item.digest, salt) : undefined,
+  };
+}
+
+function savedApp(plan: Plan, salt: string): SavedApp {
+  const { name, cluster, revision } = plan.app;
+  const changes = plan.changes.map((planned) => savedChange(planned, Buffer.from(salt, 'hex'), plan.context.keyed));
+  const restarts = plan.restarts.map(({ change, restart }) => ({
+    action: change.action,
+    key: keyOf(restart),
+    object: describe(change),
+  }));
+  return { name, cluster, server: plan.context.previewer.server, revision, changes: [...changes, ...restarts] };
+}
+
+/** A dry pass that also gives its plan in the form to save. */
+export async function planForReview(
+  session: Session,
+  catalog: Catalog,
+  options: PassOptions,
+  shaping: Shaping,
+): Promise<{ outcome: Outcome; saved: SavedPlan }> {
+  const salt = randomBytes(16).toString('hex');
+  const apps = new Map<string, SavedApp>();
+  const review = async (plan: Plan): Promise<Problem[]> => {
+    if (plan.changes.length + plan.restarts.length > 0) apps.set(appKey(plan.app), savedApp(plan, salt));
+    return (await options.review?.(plan)) ?? [];
+  };
+  const outcome = await runPass(session, catalog, { ...options, dryRun: true, review });
+  return {
+    outcome,
+    saved: { version: VERSION, instance: session.settings.instance, salt, options: shaping, apps: [...apps.values()] },
+  };
+}
+
+export function parseSavedPlan(text: string, file: string): SavedPlan {
+  let plan: Partial<SavedPlan> | null = null;
+  try {
+    plan = JSON.parse(text);
+  } catch {
+    // Reported below.
+  }
+  if (typeof plan?.version === 'number' && plan.version > VERSION) {
+    throw new UsageError(
+      'plan-too-new',
+      `The plan has format version ${plan.version}, and this trueup reads up to ${VERSION}. Upgrade trueup.`,
+      file,
+    );
+  }
+  const whole =
+    typeof plan?.salt === 'string' &&
+    plan.options &&
+    Array.isArray(plan.apps) &&
+    plan.apps.every((app) => Array.isArray(app?.changes));
+  if (plan?.version !== VERSION || !whole)
+    throw new UsageError('bad-plan', 'This is no plan that --save-plan wrote', file);
+  return plan as SavedPlan;
+}
+
+function differences(was: SavedApp | undefined, now: SavedApp): string[] {
+  if (was && was.server !== now.server) return [`it was planned for ${was.server}, and this is ${now.server}`];
+  if (was && was.revision !== now.revision) {
+    return [
+      `git moved from ${was.revision.slice(0, 12)} to ${now.revision.slice(0, 12)} (--ref ${was.revision.slice(0, 12)} applies the reviewed commit)`,
+    ];
+  }
+  const index = (app: SavedApp | undefined): Map<string, SavedChange> =>
+    new Map(app?.changes.map((change) => [`${change.action} ${change.key}`, change]));
+  const [before, after] = [index(was), index(now)];
+  const moved = [...after].flatMap(([key, change]) => {
+    const old = before.get(key);
+    if (!old) return `${change.action} ${change.object} was not in the plan`;
+    if (old.from !== change.from) return `${change.object} changed on the cluster`;
+    return old.to && old.to !== change.to ? `${change.object} renders differently` : [];
+  });
+  return [
+    ...moved,
+    ...[...before].flatMap(([key, { action, object }]) =>
+      after.has(key) ? [] : `${action} ${object} is no longer needed`,
+    ),
+  ];
+}
+
+function refusal(what: string): Problem {
+  return { code: 'plan-moved', message: `The saved plan no longer holds: ${what}` };
+}
+
+/** Plans again, and applies only if every app's plan is the saved one. */
+export async function applySavedPlan(
+  session: Session,
+  catalog: Catalog,
+  options: PassOptions,
+  saved: SavedPlan,
+): Promise<Outcome> {
+  if (saved.instance !== session.settings.instance)
+    return outcomeOf(options.dryRun, [], [refusal(`it is for the instance "${saved.instance}"`)]);
+  const expected = new Map(saved.apps.map((app) => [appKey(app), app]));
+  const unseen = new Map(expected);
+  const review = (plan: Plan): Problem[] => {
+    unseen.delete(appKey(plan.app));
+    return differences(expected.get(appKey(plan.app)), savedApp(plan, saved.salt)).map(refusal);
+  };
+  // All apps are compared before the first is touched.
+  const preview = await runPass(session, catalog, { ...options, dryRun: true, review });
+  const failed = new Set(preview.apps.filter(({ ok }) => !ok).map(appKey));
+  const missing = [...unseen]
+    .filter(([key]) => !failed.has(key))
+    .map(([, app]) => refusal(`the changes to ${app.name} on ${app.cluster} are no longer planned`));
+  if (preview.ok && missing.length === 0)
+    return options.dryRun ? preview : runPass(session, catalog, { ...options, review });
+  const apps = options.dryRun
+    ? preview.apps
+    : preview.apps.map((app) => ({ ...app, changes: app.changes.map((change) => ({ ...change, applied: false })) }));
+  return outcomeOf(options.dryRun, apps, [...preview.errors, ...missing]);
+}

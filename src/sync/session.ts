@@ -1,0 +1,107 @@
+import { connect } from '../cluster/connect.js';
+import type { Client } from '../cluster/types.js';
+import type { ClusterSettings, Settings } from '../config/settings.js';
+import { openRepository } from '../git/repository.js';
+import type { Repository } from '../git/types.js';
+import type { Logger } from '../log/logger.js';
+import { type AppDefinition, type AppRef, appKey, type Rendering, type Resolved } from '../model/app.js';
+import { remember } from '../model/memo.js';
+import { type Problem, TrueupError, UsageError } from '../model/problem.js';
+import { didYouMean } from '../model/suggest.js';
+import { NoteCache } from '../reconcile/inventory/notes.js';
+import { Link } from './link.js';
+import type { SessionOptions } from './types.js';
+
+/** What outlives a pass: connections, mirrors, and all that was learnt. */
+export class Session {
+  readonly settings: Settings;
+  readonly log: Logger;
+  readonly command: string;
+  readonly notes: NoteCache;
+  private readonly repositories = new Map<string, Repository>();
+  private readonly links = new Map<string, Promise<Link>>();
+  private readonly renderings = new Map<string, { inputKey: string; rendering: Rendering }>();
+  private readonly described = new Map<string, ClusterSettings>();
+  private refused: ReadonlyMap<string, Problem> = new Map();
+
+  constructor(private readonly options: SessionOptions) {
+    ({ settings: this.settings, log: this.log, command: this.command } = options);
+    this.notes = new NoteCache(this.settings.cacheDir);
+  }
+
+  repository(name: string): Repository {
+    const source = this.settings.sources.get(name);
+    if (!source) throw new UsageError('unknown-source', `There is no source "${name}"`);
+    return remember(this.repositories, name, () =>
+      openRepository(source, { cacheDir: this.settings.cacheDir, log: this.log }),
+    );
+  }
+
+  /** Takes note of the clusters that git describes, and of those whose credentials cannot be had. */
+  describeClusters(clusters: ClusterSettings[], refused: ReadonlyMap<string, Problem> = new Map()): void {
+    for (const cluster of clusters) this.described.set(cluster.name, cluster);
+    this.refused = refused;
+  }
+
+  /** The named clusters, or all. */
+  clusterNames(only: string[] = []): string[] {
+    const all = [...new Set([...this.settings.clusters.keys(), ...this.described.keys(), ...this.refused.keys()])];
+    const unknown = only.find((name) => !all.includes(name));
+    if (unknown !== undefined)
+      throw new UsageError('unknown-cluster', `There is no cluster "${unknown}"${didYouMean(unknown, all)}`);
+    return all.filter((name) => only.length === 0 || only.includes(name));
+  }
+
+  cluster(name: string): ClusterSettings {
+    this.clusterNames([name]);
+    const refusal = this.refused.get(name);
+    if (refusal) throw new TrueupError(refusal.code, refusal.message, refusal.source);
+    return (this.settings.clusters.get(name) ?? this.described.get(name)) as ClusterSettings;
+  }
+
+  async link(name: string): Promise<Link> {
+    const cluster = this.cluster(name);
+    // Keyed by the whole of it, so that a rotated token gets a new connection.
+    const key = JSON.stringify(cluster);
+    const { log, command: agent, concurrency, spotter } = this.options;
+    const open = (admin: boolean): Promise<Client> => connect(cluster, { agent, log, concurrency, admin });
+    try {
+      return await remember(
+        this.links,
+        key,
+        async () => new Link(cluster, this.settings.instance, await open(false), () => open(true), spotter),
+      );
+    } catch (error) {
+      this.links.delete(key);
+      throw error;
+    }
+  }
+
+  /** With trueup's own identity. */
+  async client(cluster: string): Promise<Client> {
+    return (await this.link(cluster)).client;
+  }
+
+  /** With the identity that the app's objects are touched with. */
+  async clientFor(app: Pick<AppDefinition, 'cluster' | 'policy'>): Promise<Client> {
+    return (await (await this.link(app.cluster)).access(app.policy)).client;
+  }
+
+  /** Renders once for each distinct input. */
+  async render(app: AppRef, resolved: Resolved): Promise<Rendering> {
+    const { inputKey } = resolved;
+    const known = this.renderings.get(appKey(app));
+    if (known && known.inputKey === inputKey) return known.rendering;
+    const rendering = await resolved.render();
+    if (inputKey && rendering.errors.length === 0) this.renderings.set(appKey(app), { inputKey, rendering });
+    return rendering;
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.links.values()].map(async (link) => (await link).close()));
+  }
+}
+
+export function openSession(options: SessionOptions): Session {
+  return new Session(options);
+}

@@ -1,0 +1,55 @@
+import type { AppSource } from '../model/app.js';
+import type { Outcome } from '../model/outcome.js';
+import { UsageError } from '../model/problem.js';
+import { didYouMean } from '../model/suggest.js';
+import { namesOf } from '../reconcile/plan/ownership.js';
+import type { Catalog } from './catalog.js';
+import { outcomeOf } from './outcome.js';
+import { Pass } from './pass.js';
+import type { Session } from './session.js';
+import { definitionFrom } from './strays.js';
+import type { PassOptions } from './types.js';
+
+export type UninstallOptions = Pick<PassOptions, 'dryRun' | 'clusters' | 'signal' | 'onProgress'> & {
+  /** Let go of the objects, and delete none. */
+  orphan?: boolean;
+};
+
+/** Ends an app that left the config, by syncing it to nothing. */
+export async function uninstall(
+  session: Session,
+  catalog: Catalog,
+  name: string,
+  options: UninstallOptions,
+): Promise<Outcome> {
+  // With an incomplete listing, the app may be configured after all.
+  if (catalog.errors.length > 0) return outcomeOf(options.dryRun, [], catalog.errors);
+  const known = new Set<string>();
+  const endings: AppSource[] = [];
+  for (const cluster of session.clusterNames(options.clusters)) {
+    if (catalog.apps.some((app) => app.cluster === cluster && namesOf(app).includes(name))) {
+      throw new UsageError(
+        'still-configured',
+        `App "${name}" is still configured for ${cluster}, and the next sync would bring it back. Remove it there first, or narrow this with --cluster`,
+      );
+    }
+    const state = await (await session.link(cluster)).state();
+    for (const { record } of state.heads) known.add(record.app);
+    const record = state.headOf(name)?.record;
+    if (!record) continue;
+    const app = definitionFrom(record, cluster);
+    endings.push({
+      ...app,
+      policy: { ...app.policy, allowEmpty: true, allowMassDelete: true },
+      ending: options.orphan ? 'release' : 'uninstall',
+      resolve: async () => ({
+        revision: record.revision,
+        render: async () => ({ resources: [], errors: [], warnings: [] }),
+      }),
+    });
+  }
+  if (endings.length === 0)
+    throw new UsageError('unknown-app', `No cluster has an app "${name}"${didYouMean(name, known)}`);
+  const pass = new Pass(session, catalog, { ...options, apps: [name] }, endings);
+  return outcomeOf(options.dryRun, (await Promise.all(endings.map((app) => pass.outcomeOf(app)))).flat());
+}
