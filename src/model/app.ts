@@ -145,6 +145,8 @@ export interface Resolved {
    * nothing is rendered. It is stored on the cluster: leave it out when it would depend on a secret.
    */
   inputKey?: string;
+  /** The files and folders that the rendering reads, from the repository's root. */
+  inputs?: string[];
   /** Bad input comes back in `errors`. */
   render(): Promise<Rendering>;
 }

@@ -1,6 +1,6 @@
 import { digest } from '../manifest/json.js';
 import type { App, AppDefinition, AppSource } from '../model/app.js';
-import type { Json } from '../model/json.js';
+
 import type { Hold } from '../model/outcome.js';
 import { TrueupError } from '../model/problem.js';
 import { keyOf } from '../model/resource.js';
@@ -29,16 +29,9 @@ export interface Look {
 /** When this changes, old fingerprints no longer vouch for anything. */
 export function rulesKeyOf({ name, integration, namespace, policy }: AppDefinition): string {
   const { ignore, prune, allowNamespaces, serviceAccount } = policy;
-  return digest({
-    VERSION,
-    name,
-    integration,
-    namespace,
-    ignore,
-    prune,
-    allowNamespaces,
-    serviceAccount,
-  } as Json).slice(0, 16);
+  return digest(
+    JSON.stringify([VERSION, name, integration, namespace, ignore, prune, allowNamespaces, serviceAccount]),
+  ).slice(0, 16);
 }
 
 export async function inventoryOf(

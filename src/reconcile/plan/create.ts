@@ -3,6 +3,7 @@ import { bodyOf } from './body.js';
 import { applyOf, plannedFor, secretPointers, serverWarnings } from './change.js';
 import { diffOf } from './diff.js';
 import { incomingCrd, isNewNamespace } from './foresight.js';
+import { crdNameOf } from './kinds.js';
 import { type Judgement, previewBySchema, previewInStandIn } from './stand-in.js';
 import type { Context, Item, Verdict } from './types.js';
 
@@ -19,8 +20,12 @@ export async function planCreate(context: Context, item: Item): Promise<Verdict>
   const incoming = incomingCrd(context, item);
   let judgement: Judgement = { verified: shared ? 'stand-in' : 'server' };
   let warnings: string[] = [];
-  if (incoming) judgement = await previewBySchema(incoming.crd, body);
-  else if (isNewNamespace(context, item.id.namespace)) judgement = await previewInStandIn(context, item, body);
+  if (incoming) {
+    judgement = await previewBySchema(incoming.crd, body);
+    if (!(await context.ledger.mayWrite(item.type, item.id.namespace))) {
+      throw new TrueupError('forbidden', `the credentials may not create ${crdNameOf(item.type)}`);
+    }
+  } else if (isNewNamespace(context, item.id.namespace)) judgement = await previewInStandIn(context, item, body);
   else ({ warnings } = await context.previewer.dryRun(write));
 
   const known = context.inventory.members.get(item.key);

@@ -89,9 +89,10 @@ export async function planItem(context: Context, item: Item): Promise<Verdict> {
       ),
     };
   }
-  const regenerates = item.desired.volatileAt?.length && !sameInput(context);
-  const still =
-    known?.digest === item.digest && !context.deep && !regenerates && standsStill(known, context.seen.get(item.key));
+  // A new schema may drop a field that git still sets.
+  const suspect =
+    context.deep || incomingCrd(context, item) || (item.desired.volatileAt?.length && !sameInput(context));
+  const still = known?.digest === item.digest && !suspect && standsStill(known, context.seen.get(item.key));
   const verdict: Verdict = still ? { member: kept } : await judgeItem(context, item, !known?.uid);
   if (rivals.length === 0) return verdict;
   const warning = { code: 'contested', message: `${describe(item.id)}: ${contest}`, source: placeOf(item.desired) };

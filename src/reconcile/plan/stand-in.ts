@@ -90,5 +90,8 @@ export async function previewBySchema(crd: Resource, body: Resource, live?: Reso
   const { errors, hasRules } = await checkAgainstCrd(crd, body, live);
   if (errors.length > 0)
     throw new TrueupError('invalid', `${errors.join('; ')} (by the incoming CRD ${crd.metadata.name})`);
-  return { verified: 'schema', notes: hasRules ? ['The CEL rules of its CRD were not judged; --rehearse would.'] : [] };
+  return {
+    verified: 'schema',
+    notes: hasRules ? ['Some rules of its CRD, such as CEL ones, were not judged; --rehearse would.'] : [],
+  };
 }

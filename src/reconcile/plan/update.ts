@@ -30,9 +30,10 @@ type Finding = Pick<Change, 'verified'> & {
 async function ask(context: Context, update: Update): Promise<Finding> {
   const { item, live, body } = update;
   const incoming = incomingCrd(context, item);
-  if (incoming && live.metadata.annotations?.[MARK.digest] !== item.digest) {
+  const bySchema = incoming && (await previewBySchema(incoming.crd, body.body, live));
+  if (bySchema && live.metadata.annotations?.[MARK.digest] !== item.digest) {
     return {
-      ...(await previewBySchema(incoming.crd, body.body, live)),
+      ...bySchema,
       after: estimate(update),
       steps: [],
       deferredMs: SETTLE_MS,

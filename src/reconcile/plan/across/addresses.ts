@@ -1,9 +1,10 @@
+import { BlockList, isIP } from 'node:net';
 import type { Previewer } from '../../../cluster/types.js';
 import { at, listAt, numberAt } from '../../../model/json.js';
 import { withValue } from '../../../model/paths.js';
 import { TrueupError } from '../../../model/problem.js';
 import { describe, groupKind, identityOf, keyOf, type Resource } from '../../../model/resource.js';
-import { failed, noted } from '../change.js';
+import { concernsObject, failed, noted } from '../change.js';
 import { judgeItem } from '../object.js';
 import { compareRanks, justAfter } from '../order.js';
 import { withoutNodePorts } from '../stand-in.js';
@@ -43,67 +44,96 @@ async function judgeWithPortsFree(context: Context, planned: PlannedChange): Pro
   return { ...judged, change: { ...judged.change, verified: 'stand-in' } };
 }
 
+/** A dry run accepts a port or an address that is out of range. */
+async function checkRanges({ ledger, items }: Context, asked: string[]): Promise<void> {
+  const [low, high] = ledger.nodePortRange;
+  for (const [what, value = ''] of asked.map((address) => address.split(' '))) {
+    if (what === 'nodePort') {
+      if (Number(value) >= low && Number(value) <= high) continue;
+      throw new TrueupError(
+        'invalid',
+        `nodePort ${value} is not in the valid range ${low}-${high}. If the cluster has another, set node_port_range`,
+      );
+    }
+    const live = await ledger.serviceCidrs();
+    const incoming = items.map(({ resource }) => resource).filter(({ kind }) => kind === 'ServiceCIDR');
+    const cidrs = [...live, ...incoming].flatMap((range) => listAt(range, 'spec', 'cidrs')).map(String);
+    if (live.length > 0 && isIP(value) && !cidrs.some((cidr) => contains(cidr, value))) {
+      throw new TrueupError('invalid', `clusterIP ${value} is not in the valid range ${cidrs.join(', ')}`);
+    }
+  }
+}
+
+function contains(cidr: string, ip: string): boolean {
+  const [network = '', prefix] = cidr.split('/');
+  if (isIP(network) !== isIP(ip)) return false;
+  const family = isIP(ip) === 6 ? 'ipv6' : 'ipv4';
+  const range = new BlockList();
+  range.addSubnet(network, Number(prefix), family);
+  return range.check(ip, family);
+}
+
 /** Checks the node ports and cluster IPs that Services ask for by number, and orders the hand-over of one that is being freed. */
 export async function checkAddresses(context: Context, changes: PlannedChange[]): Promise<PlannedChange[]> {
   const { ledger } = context;
-  const byKey = new Map(
-    changes.filter(({ target }) => groupKind(target.type) === 'Service').map((planned) => [planned.key, planned]),
-  );
-  const originals = new Map(byKey);
-  for (const [key, original] of originals) {
+  const isService = ({ target }: PlannedChange): boolean => groupKind(target.type) === 'Service';
+  const originals = new Map(changes.filter(isService).map((planned) => [planned.key, planned]));
+  const checked = new Map<string, PlannedChange>();
+
+  /** `waiting` are the Services that wait for this one to give something up. */
+  async function obtain(planned: PlannedChange, address: string, waiting: string[]): Promise<PlannedChange> {
+    const claimant = ledger.addresses.get(address);
+    if (claimant && claimant.key !== planned.key)
+      throw taken(`${address} is already allocated: ${claimant.title} asks for it too`);
+    ledger.addresses.set(address, { key: planned.key, title: describe(planned.change) });
+    const holder = (await ledger.services(planned.target.namespace)).find((service) =>
+      addressesOf(service).includes(address),
+    );
+    if (!holder) return planned;
+    const id = identityOf(holder);
+    if (waiting.includes(keyOf(id))) {
+      throw taken(
+        `${address} is already allocated to ${describe(id)}, which in turn waits for this Service. Move one of them to a spare port first`,
+      );
+    }
+    const original = originals.get(keyOf(id));
+    const freeing = original && (await check(original, [...waiting, planned.key]));
+    const frees = freeing?.after ? !addressesOf(freeing.after).includes(address) : freeing?.change.action === 'delete';
+    if (!freeing || freeing.change.error || !frees) throw taken(`${address} is already allocated to ${describe(id)}`);
+    const judged = planned.change.error ? await judgeWithPortsFree(context, planned) : planned;
+    if (freeing.after)
+      return compareRanks(judged.rank, freeing.rank) > 0 ? judged : { ...judged, rank: justAfter(freeing.rank) };
+    const rank = { ...judged.rank, tier: judged.rank.tier - 0.5 };
+    const early = compareRanks(rank, freeing.rank) < 0 ? { ...freeing, rank } : freeing;
+    checked.set(freeing.key, noted(early, `It goes first, because ${describe(judged.change)} needs its ${address}.`));
+    return judged;
+  }
+
+  async function check(original: PlannedChange, waiting: string[]): Promise<PlannedChange> {
+    const known = checked.get(original.key);
+    if (known) return known;
+    let planned = original;
+    const { error } = original.change;
     const asked = addressesOf(original.item?.resource).filter(
       (address) => !addressesOf(original.live).includes(address),
     );
-    if (asked.length === 0 || (original.change.error && !original.change.error.message.includes('already allocated')))
-      continue;
-    const services = await ledger.services(original.target.namespace);
-    let planned = original;
     try {
-      const [low, high] = ledger.nodePortRange;
-      const outside = nodePortsOf(original.item?.resource).find(
-        (port) => (port < low || port > high) && asked.includes(`nodePort ${port}`),
-      );
-      if (outside)
-        throw new TrueupError(
-          'invalid',
-          `nodePort ${outside} is not in the valid range ${low}-${high}. If the cluster has another, set node_port_range`,
-        );
-      for (const address of asked) {
-        const claimant = ledger.addresses.get(address);
-        if (claimant && claimant !== key)
-          throw new TrueupError(
-            'address-taken',
-            `${address} is already allocated: Service ${claimant.split('/').slice(2).join('/')} asks for it too`,
-          );
-        ledger.addresses.set(address, key);
-        const holder = services.find((service) => addressesOf(service).includes(address));
-        if (!holder) continue;
-        const freeing = byKey.get(keyOf(identityOf(holder)));
-        if (
-          !freeing ||
-          freeing.change.error ||
-          addressesOf(freeing.after).includes(address) ||
-          (!freeing.after && freeing.change.action !== 'delete')
-        ) {
-          throw new TrueupError('address-taken', `${address} is already allocated to ${describe(identityOf(holder))}`);
-        }
-        if (planned.change.error) planned = await judgeWithPortsFree(context, planned);
-        if (freeing.change.action === 'delete') {
-          const early = { ...freeing, rank: { ...planned.rank, tier: planned.rank.tier - 0.5 } };
-          byKey.set(
-            freeing.key,
-            noted(early, `It goes first, because ${describe(planned.change)} needs its ${address}.`),
-          );
-        } else if (compareRanks(planned.rank, freeing.rank) <= 0)
-          planned = { ...planned, rank: justAfter(freeing.rank) };
+      if (!error || error.message.includes('already allocated')) {
+        await checkRanges(context, asked);
+        for (const address of asked) planned = await obtain(planned, address, waiting);
       }
-    } catch (error) {
-      if (!(error instanceof TrueupError) || error.code === 'unreachable') throw error;
-      planned = failed(planned, error);
+    } catch (refusal) {
+      if (!concernsObject(refusal)) throw refusal;
+      planned = failed(planned, refusal);
     }
-    byKey.set(key, planned);
+    checked.set(original.key, planned);
+    return planned;
   }
-  return changes.map((planned) =>
-    originals.get(planned.key) === planned ? (byKey.get(planned.key) ?? planned) : planned,
-  );
+
+  for (const original of originals.values()) await check(original, []);
+  return changes.map((planned) => (originals.get(planned.key) === planned && checked.get(planned.key)) || planned);
+}
+
+function taken(message: string): TrueupError {
+  return new TrueupError('address-taken', message);
 }

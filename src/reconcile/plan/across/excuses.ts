@@ -71,8 +71,10 @@ const EXCUSES: Excuse[] = [
     slow: true,
   },
   {
-    refusal: /may not create \S+ in the new namespace/,
-    cures: (other, { target }) => is(other, /^RoleBinding$/, undefined, target.namespace),
+    refusal: /the credentials may not create/,
+    cures: (other, { target }, { input }) =>
+      is(other, /^RoleBinding$/, undefined, target.namespace) ||
+      (!input.includes('new namespace') && is(other, /^ClusterRole(Binding)?$/)),
   },
 ];
 

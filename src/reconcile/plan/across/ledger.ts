@@ -5,6 +5,13 @@ import type { Resource } from '../../../model/resource.js';
 
 const QUOTAS: ApiType = { group: '', version: 'v1', kind: 'ResourceQuota', plural: 'resourcequotas', namespaced: true };
 const SERVICES: ApiType = { group: '', version: 'v1', kind: 'Service', plural: 'services', namespaced: true };
+const SERVICE_CIDRS: ApiType = {
+  group: 'networking.k8s.io',
+  version: 'v1',
+  kind: 'ServiceCIDR',
+  plural: 'servicecidrs',
+  namespaced: false,
+};
 const AUTOSCALERS: ApiType = {
   group: 'autoscaling',
   version: 'v1',
@@ -18,8 +25,8 @@ const AUTOSCALERS: ApiType = {
  * before any of them spends it, and keeps what their plans have claimed since.
  */
 export class Ledger {
-  /** Node ports and cluster IPs, to the key of the Service that a plan gives them to. */
-  readonly addresses = new Map<string, string>();
+  /** Node ports and cluster IPs, to the Service that a plan gives them to. */
+  readonly addresses = new Map<string, { key: string; title: string }>();
   /** By namespace, then by object key: the quota that its change uses. */
   readonly spent = new Map<string, Map<string, Record<string, number>>>();
   private readonly lists = new Map<string, Promise<Map<string, Resource[]> | undefined>>();
@@ -36,6 +43,11 @@ export class Ledger {
 
   autoscalers(namespace: string): Promise<Resource[]> {
     return this.within(AUTOSCALERS, namespace);
+  }
+
+  /** Empty where the server does not tell. */
+  serviceCidrs(): Promise<Resource[]> {
+    return this.within(SERVICE_CIDRS, '');
   }
 
   /** The whole cluster's, or where that is forbidden the namespace's. */
