@@ -63,6 +63,10 @@ export interface WatchOptions extends Query {
   resourceVersion?: string;
   metadataOnly?: boolean;
   signal: AbortSignal;
+  /** The server has accepted the watch. */
+  onOpen?(): void;
+  /** It ends after this long without an event or a bookmark. */
+  silenceMs?: number;
 }
 
 export interface Reader {
@@ -79,7 +83,10 @@ export interface Reader {
   /** Items have `apiVersion` and `kind` filled in. */
   list(type: ApiType, query?: Query): AsyncIterable<Page<Resource>>;
   listMetadata(type: ApiType, query?: Query): AsyncIterable<Page<Metadata>>;
-  /** One connection. It ends when the server ends it, when it falls silent or on the signal; 410 is an ApiError. */
+  /**
+   * One request, never queued or retried. It ends when the server ends it, when it falls silent or on the signal.
+   * A broken or dead connection throws, and 410 is an ApiError.
+   */
   watch(type: ApiType, options: WatchOptions): AsyncIterable<WatchEvent>;
   /** A SelfSubjectAccessReview. An empty namespace or name means all. */
   can(verb: string, target: Target): Promise<boolean>;
@@ -99,6 +106,7 @@ export interface ClientView {
   fence?: () => void;
   /** Skips the queue, for locks and leases that must not starve. */
   urgent?: boolean;
+  /** For a request and all its retries. */
   timeoutMs?: number;
 }
 

@@ -1,4 +1,5 @@
 export { isDryRun, writes } from './audit.js';
+export { connectTo } from './client.js';
 export { privateCluster, sharedCluster } from './cluster.js';
 export { eventually, eventuallyPasses } from './eventually.js';
 export * from './manifests.js';

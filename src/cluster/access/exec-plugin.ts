@@ -1,0 +1,100 @@
+import { spawn } from 'node:child_process';
+import { registerSecret } from '../../log/secrets.js';
+import { parseJson } from '../../manifest/json.js';
+import { at, type Json, type JsonObject, listAt, objectAt, stringAt } from '../../model/json.js';
+import { TrueupError } from '../../model/problem.js';
+import { bearer } from './credentials.js';
+import { type Entry, inlineOrFile, pathIn, textAt } from './kubeconfig.js';
+import type { Credential } from './types.js';
+
+/** Long enough for a person to log in through a browser. */
+const PATIENCE_SECONDS = { interactive: 300, unattended: 60 };
+const EXPIRY_MARGIN_MS = 10_000;
+
+/** Kubernetes' client.authentication.k8s.io protocol. */
+export async function runExecPlugin(user: Entry, cluster: Entry, env: NodeJS.ProcessEnv): Promise<Credential> {
+  const exec = objectAt(user.fields, 'exec') ?? {};
+  const command = textAt(exec, 'command') ?? '';
+  const plugin = `the credential plugin "${command}" of the user "${user.name}"`;
+  const failure = (what: string): TrueupError => new TrueupError('credential-plugin', `${plugin} ${what}`, user.file);
+  if (!command || !exec.apiVersion) throw failure('needs a command and an apiVersion');
+  const interactive = exec.interactiveMode !== 'Never' && Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  if (exec.interactiveMode === 'Always' && !interactive) throw failure('needs a terminal');
+
+  const spec = { interactive, cluster: exec.provideClusterInfo ? await clusterInfo(cluster) : undefined };
+  const variables = listAt(exec, 'env').map((pair) => [textAt(pair, 'name'), textAt(pair, 'value') ?? '']);
+  const output = await run(command.includes('/') ? pathIn(user, command) : command, listAt(exec, 'args').map(String), {
+    env: {
+      ...env,
+      ...Object.fromEntries(variables),
+      KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec }),
+    },
+    interactive,
+  }).catch(({ code, message }: NodeJS.ErrnoException) => {
+    throw failure(code === 'ENOENT' ? `is not installed. ${textAt(exec, 'installHint') ?? ''}`.trim() : message);
+  });
+
+  const status = statusOf(output);
+  const [token, cert, key, expiry] = ['token', 'clientCertificateData', 'clientKeyData', 'expirationTimestamp'].map(
+    (field) => stringAt(status, field),
+  );
+  if (!token && !(cert && key)) throw failure('printed no ExecCredential with a token or a client certificate');
+  if (key) registerSecret(key);
+  return {
+    ...(token && bearer(token, plugin)),
+    certificate: cert && key ? { cert, key } : undefined,
+    // A plugin may hand out its cached token to the last second. It is not asked again for every request.
+    staleAt: expiry ? Math.max(Date.parse(expiry) - EXPIRY_MARGIN_MS, Date.now() + 1000) : undefined,
+  };
+}
+
+function statusOf(output: string): Json | undefined {
+  try {
+    return at(parseJson(output), 'status');
+  } catch {
+    return undefined;
+  }
+}
+
+async function clusterInfo(cluster: Entry): Promise<JsonObject> {
+  const ca = await inlineOrFile(cluster, 'certificate-authority');
+  const passed = ['server', 'tls-server-name', 'insecure-skip-tls-verify', 'proxy-url', 'disable-compression'];
+  const own = listAt(cluster.fields, 'extensions').find(
+    (item) => at(item, 'name') === 'client.authentication.k8s.io/exec',
+  );
+  return {
+    ...Object.fromEntries(passed.map((key) => [key, cluster.fields[key]])),
+    'certificate-authority-data': ca && Buffer.from(ca).toString('base64'),
+    config: at(own, 'extension'),
+  };
+}
+
+function run(
+  program: string,
+  args: string[],
+  options: { env: NodeJS.ProcessEnv; interactive: boolean },
+): Promise<string> {
+  const seconds = PATIENCE_SECONDS[options.interactive ? 'interactive' : 'unattended'];
+  return new Promise((resolve, reject) => {
+    const child = spawn(program, args, {
+      env: options.env,
+      stdio: options.interactive ? ['inherit', 'pipe', 'inherit'] : ['ignore', 'pipe', 'pipe'],
+    });
+    const said = { stdout: '', stderr: '' };
+    for (const name of ['stdout', 'stderr'] as const) {
+      child[name]?.setEncoding('utf8').on('data', (text: string) => {
+        said[name] += text;
+      });
+    }
+    const timer = setTimeout(() => {
+      child.kill('SIGKILL');
+      reject(new Error(`did not finish within ${seconds} s`));
+    }, seconds * 1000);
+    child.on('error', reject).on('close', (status, signal) => {
+      clearTimeout(timer);
+      const why = said.stderr.trim().slice(-500);
+      if (status === 0) resolve(said.stdout);
+      else reject(new Error(`failed (${signal ?? `exit status ${status}`})${why && `: ${why}`}`));
+    });
+  });
+}

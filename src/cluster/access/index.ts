@@ -1,0 +1,69 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import type { ClusterSettings } from '../../config/settings.js';
+import { accessOfContext } from './context.js';
+import { bearer, tokenFile } from './credentials.js';
+import { endpointOf } from './endpoint.js';
+import { badKubeconfig, mergeKubeconfigs, readNamed } from './kubeconfig.js';
+import type { Access } from './types.js';
+
+export interface Surroundings {
+  env: NodeJS.ProcessEnv;
+  /** Where a pod finds its ServiceAccount. */
+  serviceAccountDir: string;
+}
+
+/** Finds the cluster as kubectl would: the named file, else KUBECONFIG, else ~/.kube/config, else the pod's own. */
+export async function resolveAccess(
+  cluster: ClusterSettings,
+  admin: boolean,
+  { env = process.env, serviceAccountDir = '/var/run/secrets/kubernetes.io/serviceaccount' }: Partial<Surroundings>,
+): Promise<Access> {
+  if (cluster.direct) return direct(cluster.name, cluster.direct, admin, env);
+
+  const usual = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  if (usual.length === 0) usual.push(join(env.HOME ?? homedir(), '.kube', 'config'));
+  const files = cluster.kubeconfig ? [cluster.kubeconfig] : usual.filter((file) => existsSync(file));
+  const config = await mergeKubeconfigs(files);
+  const context = cluster.context ?? config.currentContext;
+  if (context) return accessOfContext(config, context, env);
+
+  const contexts = [...config.contexts.keys()];
+  if (contexts.length > 0) {
+    throw badKubeconfig(`${files.join(', ')} has no current-context; name one of these: ${contexts.join(', ')}`);
+  }
+  if (!cluster.kubeconfig && env.KUBERNETES_SERVICE_HOST && existsSync(join(serviceAccountDir, 'token'))) {
+    return inCluster(serviceAccountDir, env);
+  }
+  const looked = cluster.kubeconfig ?? usual.join(', ');
+  throw badKubeconfig(
+    `no kubeconfig for the cluster "${cluster.name}": found no context in ${looked}. ` +
+      'Set KUBECONFIG, or `kubeconfig` in config.toml',
+  );
+}
+
+function direct(
+  name: string,
+  { server, token, adminToken, ca, insecureSkipTlsVerify }: NonNullable<ClusterSettings['direct']>,
+  admin: boolean,
+  env: NodeJS.ProcessEnv,
+): Access {
+  const chosen = admin ? adminToken : token;
+  if (chosen === undefined) throw badKubeconfig(`the cluster "${name}" has no admin token`);
+  const credential = bearer(chosen, `the cluster "${name}"`);
+  const endpoint = endpointOf({ server, ca: async () => ca, insecure: insecureSkipTlsVerify }, env);
+  return { endpoint, credential: async () => credential, namespace: 'default', compress: true };
+}
+
+async function inCluster(dir: string, env: NodeJS.ProcessEnv): Promise<Access> {
+  const { KUBERNETES_SERVICE_HOST: host = '', KUBERNETES_SERVICE_PORT: port = '443' } = env;
+  const server = `https://${host.includes(':') ? `[${host}]` : host}:${port}`;
+  const namespace = env.POD_NAMESPACE ?? (await readNamed(join(dir, 'namespace'), 'namespace').catch(() => ''));
+  return {
+    endpoint: endpointOf({ server, ca: () => readNamed(join(dir, 'ca.crt'), 'certificate authority') }, env),
+    credential: tokenFile(join(dir, 'token')),
+    namespace: namespace.trim() || 'default',
+    compress: true,
+  };
+}

@@ -1,0 +1,80 @@
+import { readFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { parseDocuments } from '../../manifest/parse.js';
+import { decodeText } from '../../manifest/text.js';
+import { at, isObject, type Json, type JsonObject, listAt, objectAt, stringAt } from '../../model/json.js';
+import { TrueupError, UsageError } from '../../model/problem.js';
+
+/** A cluster, user or context, with the file that its relative paths start from. */
+export interface Entry {
+  name: string;
+  file: string;
+  fields: JsonObject;
+}
+
+export interface Kubeconfig {
+  files: string[];
+  currentContext?: string;
+  clusters: Map<string, Entry>;
+  users: Map<string, Entry>;
+  contexts: Map<string, Entry>;
+}
+
+export function badKubeconfig(message: string, source?: string): UsageError {
+  return new UsageError('kubeconfig', message, source);
+}
+
+function readBytes(file: string, what: string): Promise<Buffer> {
+  return readFile(file).catch(({ code }: NodeJS.ErrnoException) => {
+    throw badKubeconfig(`cannot read the ${what} ${file}: ${code === 'ENOENT' ? 'no such file' : code}`);
+  });
+}
+
+export async function readNamed(file: string, what: string): Promise<string> {
+  return (await readBytes(file, what)).toString();
+}
+
+/** A name may have been read as a number or a boolean. Empty counts as absent. */
+export function textAt(root: Json | undefined, key: string): string | undefined {
+  const value = at(root, key);
+  return typeof value === 'object' || value === undefined ? undefined : String(value) || undefined;
+}
+
+export function pathIn({ file }: Entry, path: string): string {
+  return resolve(dirname(file), path);
+}
+
+/** Reads what an entry holds as base64 in `KEY-data`, or in the file that `KEY` names. */
+export async function inlineOrFile(entry: Entry, key: string): Promise<string | undefined> {
+  const [data, path] = [stringAt(entry.fields, `${key}-data`), stringAt(entry.fields, key)];
+  if (data) return Buffer.from(data, 'base64').toString();
+  return path ? readNamed(pathIn(entry, path), key) : undefined;
+}
+
+async function readKubeconfig(file: string): Promise<Json> {
+  const text = decodeText(await readBytes(file, 'kubeconfig'), file);
+  const { documents } = await parseDocuments(text, file).catch((error: unknown) => {
+    // The parser's own message could quote a token.
+    throw badKubeconfig('the kubeconfig is not valid YAML', error instanceof TrueupError ? error.source : file);
+  });
+  const value = documents[0]?.value ?? {};
+  if (!isObject(value) || (value.kind ?? 'Config') !== 'Config') throw badKubeconfig('this is no kubeconfig', file);
+  return value;
+}
+
+/** As in kubectl, the first file to set the current context, or an entry of some name, wins. */
+export async function mergeKubeconfigs(files: string[]): Promise<Kubeconfig> {
+  const merged: Kubeconfig = { files, clusters: new Map(), users: new Map(), contexts: new Map() };
+  for (const file of files) {
+    const config = await readKubeconfig(file);
+    merged.currentContext ??= textAt(config, 'current-context');
+    for (const section of ['cluster', 'user', 'context'] as const) {
+      const entries = merged[`${section}s`];
+      for (const item of listAt(config, `${section}s`)) {
+        const name = textAt(item, 'name') ?? '';
+        if (!entries.has(name)) entries.set(name, { name, file, fields: objectAt(item, section) ?? {} });
+      }
+    }
+  }
+  return merged;
+}

@@ -1,0 +1,79 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { OpenIDConnectAuth } from '@kubernetes/client-node/dist/oidc_auth.js';
+import { Agent, fetch, type RequestInit } from 'undici';
+import { registerSecret } from '../../log/secrets.js';
+import { type Json, objectAt, stringAt } from '../../model/json.js';
+import { messageOf, TrueupError } from '../../model/problem.js';
+import { bearer } from './credentials.js';
+import { type Entry, inlineOrFile, textAt } from './kubeconfig.js';
+import type { Credential } from './types.js';
+
+const EXPIRY_MARGIN_MS = 10_000;
+
+function staleAt(token: string): number {
+  try {
+    return OpenIDConnectAuth.expirationFromToken(token) * 1000 - EXPIRY_MARGIN_MS;
+  } catch {
+    return 0;
+  }
+}
+
+/** kubectl's `oidc` auth-provider: the stored id-token, refreshed when it runs out. */
+export async function oidcCredential(user: Entry): Promise<Credential> {
+  const config: Entry = { ...user, fields: objectAt(user.fields, 'auth-provider', 'config') ?? {} };
+  const token = (): string => textAt(config.fields, 'id-token') ?? '';
+  if (staleAt(token()) <= Date.now()) {
+    await refresh(config).catch((error: unknown) => {
+      const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
+      const message = `the id-token of the user "${user.name}" has expired and could not be refreshed: ${cause}`;
+      throw new TrueupError('unauthorized', message, user.file);
+    });
+  }
+  return { ...bearer(token(), `the user "${user.name}"`), staleAt: staleAt(token()) };
+}
+
+// The library's own refresh sends no client secret, ignores the provider's authority and stores nothing.
+async function refresh(config: Entry): Promise<void> {
+  const setting = (key: string): string => textAt(config.fields, key) ?? '';
+  const missing = ['idp-issuer-url', 'client-id', 'refresh-token'].find((key) => !setting(key));
+  if (missing) throw new Error(`it has no ${missing}`);
+  for (const key of ['refresh-token', 'client-secret']) registerSecret(setting(key));
+
+  const dispatcher = new Agent({ connect: { ca: await inlineOrFile(config, 'idp-certificate-authority') } });
+  async function ask(url: string, init?: RequestInit): Promise<Json> {
+    const response = await fetch(url, { ...init, dispatcher, signal: AbortSignal.timeout(30_000) });
+    if (!response.ok) throw new Error(`${url} answered ${response.status}`);
+    return response.json().catch(() => Promise.reject(new Error(`${url} did not answer in JSON`))) as Promise<Json>;
+  }
+  try {
+    const issuer = await ask(`${setting('idp-issuer-url').replace(/\/$/, '')}/.well-known/openid-configuration`);
+    const body = new URLSearchParams({
+      grant_type: 'refresh_token',
+      refresh_token: setting('refresh-token'),
+      client_id: setting('client-id'),
+      ...(setting('client-secret') && { client_secret: setting('client-secret') }),
+    });
+    const tokens = await ask(stringAt(issuer, 'token_endpoint') ?? '', { method: 'POST', body });
+    if (!stringAt(tokens, 'id_token')) throw new Error('the provider sent no id_token');
+    await store(config, {
+      'id-token': stringAt(tokens, 'id_token'),
+      'refresh-token': stringAt(tokens, 'refresh_token'),
+    });
+  } finally {
+    await dispatcher.destroy();
+  }
+}
+
+/** A refresh token may be good only once, so kubectl must find the new one in the file. */
+async function store({ file, fields }: Entry, tokens: Record<string, string | undefined>): Promise<void> {
+  let text = await readFile(file, 'utf8');
+  for (const [key, value] of Object.entries(tokens)) {
+    if (!value) continue;
+    registerSecret(value);
+    const old = textAt(fields, key);
+    if (old && /^[\w.~+/=-]+$/.test(value)) text = text.replaceAll(old, value);
+    fields[key] = value;
+  }
+  // On a read-only mount the tokens in memory still serve.
+  await writeFile(file, text).catch(() => {});
+}

@@ -1,0 +1,95 @@
+import { serialize } from '../manifest/json.js';
+import { at, stringAt } from '../model/json.js';
+import { apiVersionOf, type Resource } from '../model/resource.js';
+import type { Access } from './access/types.js';
+import { discover, rememberDiscovery } from './discovery.js';
+import { acceptMetadata, listPages, type Read } from './list.js';
+import { isAddressable, objectPath } from './paths.js';
+import type { Requester } from './transport/requester.js';
+import type { Call } from './transport/wire.js';
+import { type Answer, type Client, type ClientView, hasStatus, type Target, type Write } from './types.js';
+import { watch } from './watch.js';
+import { callOf } from './writes.js';
+
+const PAGE_SIZE = 500;
+
+export function createClient(requester: Requester, access: Access, agent: string): Client {
+  function readerFor(view: ClientView): Read {
+    return async (path, accept) => (await requester.request({ method: 'GET', path, accept }, view)).value;
+  }
+  // What the server serves is the same for every user, so all views share one answer.
+  const discovery = rememberDiscovery(() => discover(readerFor({ agent, urgent: true })));
+
+  function clientFor(view: ClientView): Client {
+    const read = readerFor(view);
+    async function write(what: Write, dryRun: boolean): Promise<Answer> {
+      const { value, warnings } = await requester.request(callOf(what, dryRun), view);
+      return { object: value as Resource, warnings };
+    }
+
+    return {
+      server: requester.wire.server,
+      defaultNamespace: access.namespace,
+      discover: discovery,
+      serverVersion: async () => stringAt(await read('/version'), 'gitVersion') ?? '',
+      async get(target) {
+        // No object can have such a name.
+        if (!isAddressable(target.name)) return undefined;
+        try {
+          return (await read(objectPath(target))) as Resource;
+        } catch (error) {
+          if (hasStatus(error, 404)) return undefined;
+          throw error;
+        }
+      },
+      async *list(type, query = {}) {
+        const typed = { apiVersion: apiVersionOf(type), kind: type.kind };
+        for await (const page of listPages(read, type, query, { limit: PAGE_SIZE })) {
+          yield { ...page, items: page.items.map((item) => ({ ...typed, ...item })) };
+        }
+      },
+      async *listMetadata(type, query = {}) {
+        const accept = acceptMetadata('PartialObjectMetadataList');
+        for await (const page of listPages(read, type, query, { limit: PAGE_SIZE, accept })) {
+          yield { ...page, items: page.items.map(({ metadata }) => metadata) };
+        }
+      },
+      watch: (type, options) => watch(requester, view, type, options),
+      async can(verb, target) {
+        return at((await requester.request(accessReview(verb, target), view)).value, 'status', 'allowed') === true;
+      },
+      dryRun: (what) => write(what, true),
+      send: (what) => write(what, false),
+      view: (options) => clientFor(narrow(view, options)),
+      close: async () => requester.close(),
+    };
+  }
+  return clientFor({ agent });
+}
+
+function narrow(outer: ClientView, inner: ClientView): ClientView {
+  return {
+    as: inner.as ?? outer.as,
+    agent: inner.agent ?? outer.agent,
+    urgent: inner.urgent ?? outer.urgent,
+    timeoutMs: inner.timeoutMs ?? outer.timeoutMs,
+    fence() {
+      outer.fence?.();
+      inner.fence?.();
+    },
+  };
+}
+
+function accessReview(verb: string, { type, namespace, name }: Target): Call {
+  const asked = { verb, group: type.group, resource: type.plural, namespace: type.namespaced ? namespace : '', name };
+  const review = {
+    apiVersion: 'authorization.k8s.io/v1',
+    kind: 'SelfSubjectAccessReview',
+    spec: { resourceAttributes: asked },
+  };
+  return {
+    method: 'POST',
+    path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+    body: () => serialize(review),
+  };
+}

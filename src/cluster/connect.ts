@@ -1,0 +1,32 @@
+import type { ClusterSettings } from '../config/settings.js';
+import type { Logger } from '../log/logger.js';
+import { resolveAccess, type Surroundings } from './access/index.js';
+import { createClient } from './client.js';
+import { Requester } from './transport/requester.js';
+import { TIMING, type Timing } from './transport/timing.js';
+import type { Client } from './types.js';
+
+const DEFAULT_CONCURRENCY = 16;
+
+export interface ConnectOptions extends Partial<Surroundings> {
+  /** The comment in the User-Agent. */
+  agent: string;
+  log: Logger;
+  /** The most requests in flight. */
+  concurrency?: number;
+  /** Log in with the admin token, on a cluster that an app-interface tree describes. */
+  admin?: boolean;
+  timing?: Partial<Timing>;
+}
+
+/** Reads the kubeconfig. Nothing is sent, and no plugin is run, before the first request. */
+export async function connect(cluster: ClusterSettings, options: ConnectOptions): Promise<Client> {
+  const access = await resolveAccess(cluster, options.admin ?? false, options);
+  const requester = new Requester(access, {
+    name: cluster.name,
+    log: options.log,
+    concurrency: options.concurrency ?? DEFAULT_CONCURRENCY,
+    timing: { ...TIMING, ...options.timing },
+  });
+  return createClient(requester, access, options.agent);
+}

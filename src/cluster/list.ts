@@ -1,0 +1,46 @@
+import { type JsonObject, listAt, stringAt } from '../model/json.js';
+import type { Resource } from '../model/resource.js';
+import { queryPath } from './paths.js';
+import { type ApiType, hasStatus, type Page, type Query } from './types.js';
+
+export type Read = (path: string, accept?: string) => Promise<JsonObject>;
+
+const MOST_RESTARTS = 3;
+
+/** An aggregated API may not know how to send metadata alone; whole objects then do as well. */
+export function acceptMetadata(kind: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): string {
+  return `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
+}
+
+/**
+ * When the continue token expires it starts over and leaves out what it already gave. Every page bears the first
+ * one's resourceVersion, so a watch from there misses nothing.
+ */
+export async function* listPages(
+  read: Read,
+  type: ApiType,
+  query: Query,
+  { limit, accept }: { limit: number; accept?: string },
+): AsyncIterable<Page<Resource>> {
+  const given = new Set<string>();
+  const isNew = ({ metadata }: Resource): boolean => {
+    const key = `${metadata.namespace}/${metadata.name}`;
+    return !given.has(key) && Boolean(given.add(key));
+  };
+  let resourceVersion: string | undefined;
+  let next: string | undefined;
+  for (let restarts = 0; ; ) {
+    let list: JsonObject;
+    try {
+      list = await read(queryPath(type, query, { limit, continue: next }), accept);
+    } catch (error) {
+      if (!next || !hasStatus(error, 410) || ++restarts > MOST_RESTARTS) throw error;
+      next = undefined;
+      continue;
+    }
+    resourceVersion ??= stringAt(list, 'metadata', 'resourceVersion') ?? '';
+    next = stringAt(list, 'metadata', 'continue');
+    yield { items: (listAt(list, 'items') as Resource[]).filter(isNew), resourceVersion };
+    if (!next) return;
+  }
+}

@@ -1,0 +1,55 @@
+import { messageOf, TrueupError } from '../../model/problem.js';
+import { NetworkFault } from './exchange.js';
+
+/** One try at a request: its deadline, and the way to break it off whether or not it has a connection yet. */
+export class Attempt {
+  readonly startedAt = performance.now();
+  private cancel?: (reason: Error) => void;
+  private interrupt?: (reason: unknown) => void;
+  private stopped?: { reason: unknown };
+  private timer?: NodeJS.Timeout;
+
+  constructor(private readonly fence?: () => void) {}
+
+  /** For `Exchange.onSend`. */
+  readonly onSend = (cancel: (reason: Error) => void): void => {
+    try {
+      if (!this.stopped) this.fence?.();
+    } catch (reason) {
+      this.stopped = { reason };
+    }
+    if (this.stopped) throw this.stopped.reason;
+    this.cancel = cancel;
+  };
+
+  /** Replaces any earlier deadline. */
+  expireIn(ms: number): void {
+    clearTimeout(this.timer);
+    const seconds = Math.round(ms / 100) / 10;
+    this.timer = setTimeout(() => this.stop(new NetworkFault('timeout', `no answer within ${seconds} s`)), ms);
+  }
+
+  stop(reason: Error): void {
+    this.stopped ??= { reason };
+    this.cancel?.(reason);
+    this.interrupt?.(reason);
+  }
+
+  /** Rejects with why it was stopped, with a TrueupError, or else with a NetworkFault. */
+  async during<T>(work: Promise<T>): Promise<T> {
+    try {
+      return await new Promise<T>((resolve, reject) => {
+        this.interrupt = reject;
+        work.then(resolve, reject);
+      });
+    } catch (error) {
+      if (this.stopped) throw this.stopped.reason;
+      if (error instanceof NetworkFault || error instanceof TrueupError) throw error;
+      throw new NetworkFault('broken', `the connection broke (${messageOf(error)})`);
+    }
+  }
+
+  finish(): void {
+    clearTimeout(this.timer);
+  }
+}

@@ -1,0 +1,94 @@
+import { type ClientHttp2Session, connect, constants } from 'node:http2';
+import type { Socket } from 'node:net';
+import { type Exchange, NetworkFault, type Response } from './exchange.js';
+
+const MIB = 1024 * 1024;
+/** The fewest that a server should allow, and what kube-apiserver does. */
+const STREAMS = 100;
+
+/** One multiplexed connection. While nothing is in flight it does not keep the process alive. */
+export class Http2Connection {
+  private readonly session: ClientHttp2Session;
+  private active = 0;
+  private heard = true;
+
+  constructor(
+    url: URL,
+    private readonly socket: Socket,
+    pingMs: number,
+  ) {
+    // The default windows of 64 KiB cost a round trip for each 64 KiB of a list.
+    this.session = connect(url.origin, {
+      createConnection: () => socket,
+      settings: { enablePush: false, initialWindowSize: 4 * MIB },
+      maxSessionMemory: 512,
+    });
+    this.session.on('error', () => {}).unref();
+    this.session.once('connect', () => this.session.destroyed || this.session.setLocalWindowSize(64 * MIB));
+    this.keepWatch(pingMs);
+  }
+
+  get closed(): boolean {
+    return this.session.destroyed;
+  }
+
+  get hasRoom(): boolean {
+    const { session } = this;
+    if (session.closed || session.destroyed || this.socket.destroyed) return false;
+    return this.active < Math.min(session.remoteSettings.maxConcurrentStreams ?? STREAMS, STREAMS);
+  }
+
+  send({ method, path, headers, body, onSend }: Exchange): Promise<Response> {
+    return new Promise((resolve, reject) => {
+      onSend((reason) => stream.destroy(reason));
+      const stream = this.session.request({ ':method': method, ':path': path, ...headers }, { endStream: !body });
+      if (this.active++ === 0) this.session.ref();
+      stream.on('error', reject).on('close', () => {
+        if (--this.active === 0 && !this.session.destroyed) this.session.unref();
+        reject(new NetworkFault('broken', 'the connection was closed'));
+      });
+      // Node ends a cancelled stream as if it were whole.
+      stream.prependListener('end', () => {
+        if (stream.rstCode && stream.rstCode !== constants.NGHTTP2_NO_ERROR) {
+          stream.emit('error', new NetworkFault('broken', 'the connection was closed'));
+        }
+      });
+      stream.on('response', (replied) => {
+        this.heard = true;
+        resolve({ status: replied[':status'] ?? 0, headers: replied, body: stream });
+      });
+      if (body) stream.end(body);
+    });
+  }
+
+  /** It takes no more requests, and closes after the last one. */
+  retire(): void {
+    this.session.close();
+  }
+
+  destroy(reason?: Error): void {
+    this.session.destroy(reason);
+    this.socket.destroy();
+  }
+
+  private keepWatch(pingMs: number): void {
+    let [pinged, read] = [false, 0];
+    const look = (): void => {
+      if (this.session.destroyed) return;
+      const alive = this.heard || this.socket.bytesRead !== read;
+      [this.heard, read] = [false, this.socket.bytesRead];
+      if (!alive && pinged) {
+        this.destroy(new NetworkFault('broken', 'the connection fell silent'));
+        return;
+      }
+      pinged = true;
+      if (this.session.closed) return;
+      this.session.ping((error) => {
+        this.heard ||= !error;
+      });
+    };
+    // Input that waited while this process was busy or paused is read before the verdict.
+    const timer = setInterval(() => setImmediate(look).unref(), pingMs).unref();
+    this.session.on('close', () => clearInterval(timer));
+  }
+}

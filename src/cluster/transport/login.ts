@@ -1,0 +1,40 @@
+import type { Credential, CredentialSource } from '../access/types.js';
+
+/** So that a queue of requests does not run a broken plugin, or renew a refused token, once each. */
+const CALM_MS = 2000;
+
+/** Remembers a credential. However many requests want a new one, it is fetched once. */
+export class Login {
+  private latest?: Promise<Credential>;
+  private value?: Credential;
+  private staleAt = 0;
+  private renewedAt = 0;
+
+  constructor(private readonly source: CredentialSource) {}
+
+  current(): Promise<Credential> {
+    if (this.latest && Date.now() < this.staleAt) return this.latest;
+    this.staleAt = Number.POSITIVE_INFINITY;
+    this.value = undefined;
+    this.latest = this.source().then(
+      (credential) => {
+        this.staleAt = credential.staleAt || Number.POSITIVE_INFINITY;
+        this.value = credential;
+        return credential;
+      },
+      (error: unknown) => {
+        this.staleAt = Date.now() + CALM_MS;
+        throw error;
+      },
+    );
+    return this.latest;
+  }
+
+  /** After a 401: whether there is now another credential to try. */
+  async renew(refused: Credential): Promise<boolean> {
+    if (refused === this.value && Date.now() > this.renewedAt + CALM_MS)
+      [this.staleAt, this.renewedAt] = [0, Date.now()];
+    const next = await this.current();
+    return next.authorization !== refused.authorization || next.certificate?.cert !== refused.certificate?.cert;
+  }
+}

@@ -1,0 +1,43 @@
+import { ApiError } from '../types.js';
+import { NetworkFault } from './exchange.js';
+
+const LONGEST_BACKOFF_MS = 8000;
+const LONGEST_RETRY_AFTER_MS = 60_000;
+
+// The server answers 500 to bad input as well as to its own troubles. Bad input comes without a reason.
+const SERVER_TROUBLE = /^(etcdserver:|rpc error:|context (deadline|canceled))|connection (refused|reset)/;
+const WEBHOOK_TROUBLE = /failed calling webhook|conversion webhook/;
+
+export interface Circumstances {
+  /** Sending it twice does no harm. */
+  repeatable: boolean;
+  /** The server has answered before and has not been given up on, so it is probably restarting. */
+  expected: boolean;
+}
+
+/** How many attempts in all a request deserves that failed in this way. */
+export function attemptsFor(failure: unknown, { repeatable, expected }: Circumstances): number {
+  if (failure instanceof NetworkFault) {
+    if (failure.kind === 'trust') return 1;
+    if (failure.kind === 'connect') return expected ? 6 : 2;
+    if (!repeatable) return 1;
+    return failure.kind === 'timeout' ? (expected ? 2 : 1) : 6;
+  }
+  if (!(failure instanceof ApiError)) return 1;
+  const { status, reason, message } = failure;
+  if (status === 429) return 12;
+  if (!repeatable) return 1;
+  if (status === 500) {
+    if (WEBHOOK_TROUBLE.test(message)) return 2;
+    return reason || SERVER_TROUBLE.test(message) ? 5 : 1;
+  }
+  if (status === 504) return 3;
+  return [408, 502, 503].includes(status) ? 5 : 1;
+}
+
+/** Never sooner than Retry-After says, and spread out, so that requests which failed together do not return together. */
+export function pauseMs(attempt: number, backoffMs: number, retryAfter = ''): number {
+  const backoff = Math.min(backoffMs * 2 ** (attempt - 1), LONGEST_BACKOFF_MS);
+  const asked = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now() || 0;
+  return Math.max(backoff, Math.min(asked, LONGEST_RETRY_AFTER_MS)) + Math.random() * backoff * 0.25;
+}

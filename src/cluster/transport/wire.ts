@@ -1,0 +1,95 @@
+import { TrueupError } from '../../model/problem.js';
+import { VERSION } from '../../model/version.js';
+import type { Access } from '../access/types.js';
+import { ApiError, type ClientView } from '../types.js';
+import type { Attempt } from './attempt.js';
+import { type NetworkFault, type Response, readText } from './exchange.js';
+import { Login } from './login.js';
+import { Pool } from './pool.js';
+import type { Timing } from './timing.js';
+
+export interface Call {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  /** With the query. */
+  path: string;
+  accept?: string;
+  contentType?: string;
+  /** Called only when the request's turn comes, so that a long queue holds no bodies. */
+  body?(): string;
+  /** It changes the cluster, so fences apply. */
+  real?: boolean;
+  /** A second copy could do harm, so it is sent again only when the first surely did nothing. */
+  once?: boolean;
+  /** The reply is read as it comes, so it must not be compressed. */
+  streamed?: boolean;
+}
+
+/** Node writes each character of a header as one byte. */
+function headerText(text: string): string {
+  return Buffer.from(text.replace(/\p{Cc}/gu, ' ')).toString('latin1');
+}
+
+/** Puts a call on a connection, with its credentials and headers. */
+export class Wire {
+  /** The server's address, without credentials. */
+  readonly server: string;
+  private readonly prefix: string;
+  private readonly pool: Pool;
+  private readonly login: Login;
+
+  constructor(
+    private readonly access: Access,
+    private readonly name: string,
+    timing: Timing,
+  ) {
+    const { url } = access.endpoint;
+    this.prefix = url.pathname.replace(/\/+$/, '');
+    this.server = url.origin + this.prefix;
+    this.pool = new Pool(access.endpoint, timing);
+    // Like kubectl, we send no credentials in the clear.
+    this.login = new Login(url.protocol === 'https:' ? access.credential : async () => ({}));
+  }
+
+  /** Resolves when the reply starts. The deadline does not run while a person logs in, unless the view has its own. */
+  async open(call: Call, view: ClientView, attempt: Attempt, timeoutMs: number): Promise<Response> {
+    const body = call.body && Buffer.from(call.body());
+    if (view.timeoutMs) attempt.expireIn(timeoutMs);
+    for (let renewed = false; ; renewed = true) {
+      const credential = await attempt.during(this.login.current());
+      if (!view.timeoutMs) attempt.expireIn(timeoutMs);
+      const headers = this.headersOf(call, view);
+      if (credential.authorization) headers.authorization = credential.authorization;
+      if (body) headers['content-length'] = String(body.length);
+      const exchange = { method: call.method, path: this.prefix + call.path, headers, body, onSend: attempt.onSend };
+      const response = await attempt.during(this.pool.send(exchange, credential.certificate));
+      if (response.status !== 401) return response;
+      await attempt.during(readText(response));
+      if (renewed || !(await attempt.during(this.login.renew(credential)))) {
+        const message = `the cluster "${this.name}" at ${this.server} refused the credentials (401 Unauthorized)`;
+        throw new ApiError(401, 'Unauthorized', message);
+      }
+    }
+  }
+
+  unreachable(fault: NetworkFault): TrueupError {
+    const { proxy } = this.access.endpoint;
+    const place = `${this.server}${proxy ? ` through the proxy ${proxy.host}` : ''}`;
+    return new TrueupError('unreachable', `cannot reach the cluster "${this.name}" at ${place}: ${fault.message}`);
+  }
+
+  close(): void {
+    this.pool.close();
+  }
+
+  private headersOf(call: Call, view: ClientView): Record<string, string | string[]> {
+    const headers: Record<string, string | string[]> = {
+      accept: call.accept ?? 'application/json',
+      'user-agent': headerText(`trueup/${VERSION} (${view.agent})`),
+    };
+    if (call.body) headers['content-type'] = call.contentType ?? 'application/json';
+    if (this.access.compress && !call.streamed) headers['accept-encoding'] = 'gzip';
+    const impersonate = view.as === undefined ? this.access.impersonate : { 'impersonate-user': view.as };
+    for (const [name, value] of Object.entries(impersonate ?? {})) headers[name] = [value].flat().map(headerText);
+    return headers;
+  }
+}
