@@ -1,0 +1,97 @@
+import { ApiError, hasStatus, type Write } from '../../cluster/types.js';
+import { groupBy } from '../../model/memo.js';
+import type { Problem } from '../../model/problem.js';
+import { groupKind, isSecret, type Resource } from '../../model/resource.js';
+import { isCustom } from '../../reconcile/health/assess.js';
+import { inParallel } from '../../reconcile/parallel.js';
+import { bodyOf } from '../../reconcile/plan/body.js';
+import { applyOf, problemWith } from '../../reconcile/plan/change.js';
+import { CRD } from '../../reconcile/plan/kinds.js';
+import { simulate } from '../../reconcile/plan/simulate.js';
+import type { Context, PlannedChange } from '../../reconcile/plan/types.js';
+import { seed } from './seed.js';
+import type { Stage } from './stage.js';
+
+/** With neither field, the sandbox took the change. */
+export interface Review {
+  error?: Problem;
+  /** Why the rehearsal says nothing about it. */
+  skipped?: string;
+}
+
+const CALLS_OUT = /^(APIService\.apiregistration|\w+WebhookConfiguration\.admissionregistration)\.k8s\.io$/;
+const UNLIKE = 'the sandbox differs from the cluster here';
+
+function reasonToSkip({ member, item, live, change }: PlannedChange): string | undefined {
+  if (change.error) return 'it fails already';
+  if (CALLS_OUT.test(groupKind(member))) return 'it would make the sandbox call out';
+  const object = item?.resource ?? live;
+  // A stand-in for a Secret's value passes validation. In any other kind it might not.
+  return member.secretAt?.length && !(object && isSecret(object)) ? 'it holds secret values' : undefined;
+}
+
+/** The steps of an update that waits for its CRD are made when its turn comes, as in a real run. */
+async function stepsOf(stage: Stage, context: Context, { steps, item, live, target }: PlannedChange): Promise<Write[]> {
+  if (steps.length > 0 || !item) return steps.map(({ write }) => write);
+  const planned = await bodyOf(context, item, live);
+  const apply = applyOf(item, planned.body);
+  const twin = await stage.client.get(target);
+  if (!twin) return [apply];
+  const { body } = (await stage.adapt(apply)) as { body: Resource };
+  const { helper } = await simulate(stage.client, { item, live: twin, body: { ...planned, body }, stripMarks: false });
+  return helper ? [helper, apply] : [apply];
+}
+
+/** Whether a refusal tells of the sandbox, whose version and kinds may not be the cluster's, and not of the change. */
+function isSkew(error: ApiError, { change, target }: PlannedChange): boolean {
+  if (hasStatus(error, 404)) return true;
+  return change.verified === 'stand-in' && !isCustom(target.type) && hasStatus(error, 400, 500);
+}
+
+/** Really makes one app's changes on the stage, in the order of a real run. */
+export async function play(
+  stage: Stage,
+  context: Context,
+  changes: PlannedChange[],
+  seen: Set<string>,
+): Promise<Map<PlannedChange, Review>> {
+  const reviews = new Map<PlannedChange, Review>();
+  const open = (): PlannedChange[] => changes.filter((planned) => !reviews.has(planned));
+  for (const planned of changes) {
+    const skipped = reasonToSkip(planned);
+    if (skipped) reviews.set(planned, { skipped });
+  }
+  const lost = await seed(stage, context.previewer, open(), seen);
+
+  await inParallel(open(), async (planned) => {
+    const { key, change, steps } = planned;
+    if (lost.has(key) && change.action !== 'replace') reviews.set(planned, { skipped: UNLIKE });
+    // What the cluster accepts as things stand, the sandbox must too, or its word is worth nothing.
+    else if (change.verified === 'server' && steps[0]) {
+      try {
+        const write = await stage.adapt(steps[0].write);
+        if (write) await stage.client.dryRun(write);
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        reviews.set(planned, { skipped: UNLIKE });
+      }
+    }
+  });
+
+  for (const together of groupBy(open(), ({ rank }) => `${rank.phase} ${rank.wave} ${rank.tier}`).values()) {
+    await inParallel(together, async (planned) => {
+      try {
+        for (const step of await stepsOf(stage, context, planned)) {
+          const write = await stage.adapt(step);
+          if (write) await stage.send(write);
+        }
+        reviews.set(planned, {});
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        reviews.set(planned, isSkew(error, planned) ? { skipped: UNLIKE } : { error: problemWith(planned, error) });
+      }
+    });
+    if (together.some(({ member }) => groupKind(member) === CRD)) await stage.settleCrds();
+  }
+  return reviews;
+}

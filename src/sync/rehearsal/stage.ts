@@ -1,0 +1,100 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect } from '../../cluster/connect.js';
+import { type Answer, type ApiType, type Client, hasStatus, type Target, type Write } from '../../cluster/types.js';
+import type { Logger } from '../../log/logger.js';
+import { withValue } from '../../model/paths.js';
+import type { Resource } from '../../model/resource.js';
+import { awaitHealthy } from '../../reconcile/health/wait.js';
+import { startSandbox } from '../../sandbox/index.js';
+import { propFor, unborn } from './props.js';
+
+export const CRDS: ApiType = {
+  group: 'apiextensions.k8s.io',
+  version: 'v1',
+  kind: 'CustomResourceDefinition',
+  plural: 'customresourcedefinitions',
+  namespaced: false,
+};
+
+const LAG_MS = 5000;
+
+export interface StageOptions {
+  log: Logger;
+  signal?: AbortSignal;
+  /** What it is doing, a line at a time. */
+  onProgress?(text: string): void;
+}
+
+/** A throwaway server that can call nothing. Every object reaches it through `propFor`. */
+export class Stage {
+  private readonly key = randomBytes(32);
+
+  private constructor(
+    readonly client: Client,
+    readonly stop: () => Promise<void>,
+  ) {}
+
+  static async start(nodePortRange: [number, number], { log, signal, onProgress }: StageOptions): Promise<Stage> {
+    const apiServerFlags = [`--service-node-port-range=${nodePortRange.join('-')}`];
+    const sandbox = await startSandbox({ isolated: true, apiServerFlags, signal, onProgress });
+    try {
+      const settings = {
+        name: 'rehearsal',
+        stateNamespace: '',
+        nodePortRange,
+        vars: {},
+        kubeconfig: sandbox.kubeconfig,
+      };
+      const client = await connect(settings, { agent: 'rehearsal', log });
+      return new Stage(client, () => client.close().finally(sandbox.stop));
+    } catch (error) {
+      await sandbox.stop();
+      throw error;
+    }
+  }
+
+  /** Makes a twin of a live object, with the same field managers. */
+  async seed(target: Target, live: Resource): Promise<void> {
+    const body = propFor(unborn(live), this.key);
+    const exists = await this.client.get(target);
+    await this.send({ verb: exists ? 'update' : 'create', target, body });
+    const managedFields = live.metadata.managedFields ?? [{}];
+    await this.send({ verb: 'merge-patch', target, body: { metadata: { managedFields } } });
+  }
+
+  /** A write for the real cluster, with its preconditions bound to the twin. Undefined when there is nothing to do. */
+  async adapt(write: Write): Promise<Write | undefined> {
+    if (write.verb === 'delete') {
+      const uid = (await this.client.get(write.target))?.metadata.uid;
+      return uid ? { ...write, uid, resourceVersion: undefined } : undefined;
+    }
+    if (write.verb === 'json-patch') return write;
+    const free = withValue(write.body as Resource, ['metadata', 'uid'], undefined);
+    const body = withValue(free, ['metadata', 'resourceVersion'], undefined);
+    return { ...write, body: write.verb === 'merge-patch' ? body : propFor(body, this.key) };
+  }
+
+  /** The server's own caches lag behind a new CRD or class. */
+  async send(write: Write): Promise<Answer> {
+    for (const deadline = Date.now() + LAG_MS; ; await sleep(100)) {
+      try {
+        return await this.client.send(write);
+      } catch (error) {
+        const early = hasStatus(error, 403) && /Class .*found/.test(error.message);
+        if (!early || Date.now() > deadline) throw error;
+      }
+    }
+  }
+
+  /** Waits until every CRD written so far is in force. The server hears of them in order, so a new one marks the end. */
+  async settleCrds(): Promise<void> {
+    const group = `g${randomBytes(4).toString('hex')}.rehearsal.trueup.dev`;
+    const version = { name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } };
+    const spec = { group, scope: 'Cluster', names: { kind: 'Marker', plural: 'markers' }, versions: [version] };
+    const target = { type: CRDS, namespace: '', name: `markers.${group}` };
+    const body = { apiVersion: 'apiextensions.k8s.io/v1', kind: CRDS.kind, metadata: { name: target.name }, spec };
+    await this.send({ verb: 'create', target, body });
+    await awaitHealthy(this.client, [target], { timeoutMs: 60_000 });
+  }
+}
