@@ -63,8 +63,9 @@ export async function follow(
       scopesOf(group).map(async (scope) => {
         const [{ type }] = group;
         try {
-          // With no resourceVersion a watch starts with the present state, so it is never too old to resume.
-          for await (const event of reader.watch(type, { ...scope, signal })) {
+          // "0" starts with the state in the server's cache, so it is never too old. Asking for the very latest
+          // times out on a quiet kind where etcd cannot report its progress.
+          for await (const event of reader.watch(type, { ...scope, resourceVersion: '0', signal })) {
             const target = event.type === 'BOOKMARK' ? undefined : wanted.get(keyAs(type, event.object));
             if (target && (await onEvent(target, event))) stop();
           }

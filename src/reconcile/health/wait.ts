@@ -29,9 +29,11 @@ export async function awaitHealthy(reader: Reader, all: Target[], options: WaitO
   const targets = all.filter(({ type }) => hasHealth(type));
   const judge = awaitingFirstReport(reader, options.judge ?? assess);
   const verdicts = new Map<string, Verdict>();
+  const versions = new Map<string, number>();
 
   async function record(target: Target, resource: Resource | undefined): Promise<void> {
     const key = targetKey(target);
+    if (resource) versions.set(key, Number(resource.metadata.resourceVersion));
     // A TTL may delete a Job the moment that it ends.
     const ranToItsEnd = target.type.kind === 'Job' && verdicts.get(key)?.health === 'healthy';
     if (ranToItsEnd || verdicts.get(key)?.health === 'failed') return;
@@ -58,6 +60,8 @@ export async function awaitHealthy(reader: Reader, all: Target[], options: WaitO
       const { pending, settled, ...verdict } = report();
       if (settled || signal.aborted) return verdict;
       await follow(reader, pending, { ms: REREAD_MS, signal }, async (target, { type, object }) => {
+        // The server's cache may lag behind what was read, and tell of a hook's previous run.
+        if (Number(object.metadata.resourceVersion) < (versions.get(targetKey(target)) ?? 0)) return false;
         await record(target, object);
         if (type === 'DELETED') await record(target, undefined);
         return report().settled;
