@@ -73,23 +73,22 @@ function savedApp(plan: Plan, salt: string): SavedApp {
   return { name, cluster, server: plan.context.previewer.server, revision, changes: [...changes, ...restarts] };
 }
 
-/** A dry pass that also gives its plan in the form to save. */
-export async function planForReview(
+/** Options for a dry pass, after which `saved` gives its plan in the form to save. */
+export function recordPlans(
   session: Session,
-  catalog: Catalog,
   options: PassOptions,
   shaping: Shaping,
-): Promise<{ outcome: Outcome; saved: SavedPlan }> {
+): { options: PassOptions; saved(): SavedPlan } {
   const salt = randomBytes(16).toString('hex');
   const apps = new Map<string, SavedApp>();
-  const review = async (plan: Plan): Promise<Problem[]> => {
+  const review: PassOptions['review'] = (plan) => {
     if (plan.changes.length + plan.restarts.length > 0) apps.set(appKey(plan.app), savedApp(plan, salt));
-    return (await options.review?.(plan)) ?? [];
+    return options.review?.(plan) ?? [];
   };
-  const outcome = await runPass(session, catalog, { ...options, dryRun: true, review });
+  const { instance } = session.settings;
   return {
-    outcome,
-    saved: { version: VERSION, instance: session.settings.instance, salt, options: shaping, apps: [...apps.values()] },
+    options: { ...options, review },
+    saved: () => ({ version: VERSION, instance, salt, options: shaping, apps: [...apps.values()] }),
   };
 }
 
@@ -156,9 +155,10 @@ export async function applySavedPlan(
     return outcomeOf(options.dryRun, [], [refusal(`it is for the instance "${saved.instance}"`)]);
   const expected = new Map(saved.apps.map((app) => [appKey(app), app]));
   const unseen = new Map(expected);
-  const review = (plan: Plan): Problem[] => {
+  const review = async (plan: Plan): Promise<Problem[]> => {
     unseen.delete(appKey(plan.app));
-    return differences(expected.get(appKey(plan.app)), savedApp(plan, saved.salt)).map(refusal);
+    const moved = differences(expected.get(appKey(plan.app)), savedApp(plan, saved.salt));
+    return [...moved.map(refusal), ...((await options.review?.(plan)) ?? [])];
   };
   // All apps are compared before the first is touched.
   const preview = await runPass(session, catalog, { ...options, dryRun: true, review });

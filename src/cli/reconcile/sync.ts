@@ -2,9 +2,10 @@ import { readFile, rm, writeFile } from 'node:fs/promises';
 import type { Settings } from '../../config/settings.js';
 import type { Outcome } from '../../model/outcome.js';
 import { messageOf, TrueupError, UsageError } from '../../model/problem.js';
+import type { Plan } from '../../reconcile/plan/types.js';
 import { openCatalog } from '../../sync/catalog.js';
 import { runPass } from '../../sync/pass.js';
-import { applySavedPlan, parseSavedPlan, planForReview, type SavedPlan, type Shaping } from '../../sync/saved-plan.js';
+import { applySavedPlan, parseSavedPlan, recordPlans, type SavedPlan, type Shaping } from '../../sync/saved-plan.js';
 import type { Session } from '../../sync/session.js';
 import type { Cli, CommandSpec } from '../command.js';
 import { collect, withSession } from './session.js';
@@ -13,6 +14,7 @@ interface Flags extends Omit<Shaping, 'apps' | 'clusters'> {
   worktree?: boolean;
   wait?: boolean;
   exitCode?: boolean;
+  rehearse?: boolean;
   savePlan?: string;
   plan?: string;
   repo?: string;
@@ -32,7 +34,7 @@ function check(cli: Cli, apps: string[], flags: Flags): void {
     const given = names.find((name) => flags[name] !== undefined);
     if (given) throw new UsageError('usage', `${spelt(given)} ${why}`);
   }
-  if (!cli.dryRun) refuse(['worktree', 'savePlan'], 'works only with --dry-run');
+  if (!cli.dryRun) refuse(['worktree', 'savePlan', 'rehearse'], 'works only with --dry-run');
   if (flags.worktree) refuse(['ref', 'savePlan', 'plan'], 'needs a commit, so it cannot go with --worktree');
   if (flags.plan)
     refuse(
@@ -79,20 +81,39 @@ async function sync(cli: Cli, session: Session, apps: string[], flags: Flags): P
   const saved = flags.plan ? await readPlan(flags.plan, apps, cli.clusters) : undefined;
   const shaping = saved?.options ?? { apps, clusters: cli.clusters, ref, deep, takeOver, allowEmpty, allowMassDelete };
   const catalog = await openCatalog(session, { ref: ref ?? shaping.ref, worktree, signal: cli.signal });
-  const options = { ...shaping, dryRun: cli.dryRun, wait, signal: cli.signal, onProgress: cli.progress };
-  if (saved) return applySavedPlan(session, catalog, options, saved);
-  if (!flags.savePlan) return runPass(session, catalog, options);
+  const plans: Plan[] = [];
+  const review = (plan: Plan): [] => {
+    plans.push(plan);
+    return [];
+  };
+  const options = {
+    ...shaping,
+    dryRun: cli.dryRun,
+    wait,
+    signal: cli.signal,
+    onProgress: cli.progress,
+    review: flags.rehearse ? review : undefined,
+  };
+  const recorder = flags.savePlan ? recordPlans(session, options, shaping) : undefined;
+  let outcome = await (saved
+    ? applySavedPlan(session, catalog, options, saved)
+    : runPass(session, catalog, recorder?.options ?? options));
+  if (flags.rehearse) {
+    const { rehearse } = await import('../../sync/rehearsal/index.js');
+    outcome = await rehearse(outcome, plans, { log: cli.log, signal: cli.signal, onProgress: cli.note });
+  }
+  if (flags.savePlan) await writePlan(cli, flags.savePlan, outcome.ok ? recorder?.saved() : undefined);
+  return outcome;
+}
 
-  const review = await planForReview(session, catalog, options, shaping);
+/** With no plan the file goes, so that an older one cannot pass for the result of this run. */
+async function writePlan(cli: Cli, file: string, plan: SavedPlan | undefined): Promise<void> {
   try {
-    // An older plan must not pass for the result of this run.
-    if (review.outcome.ok) await writeFile(flags.savePlan, `${JSON.stringify(review.saved, null, 2)}\n`);
-    else await rm(flags.savePlan, { force: true });
+    await (plan ? writeFile(file, `${JSON.stringify(plan, null, 2)}\n`) : rm(file, { force: true }));
   } catch (error) {
     throw new TrueupError('cannot-write', `Cannot save the plan: ${messageOf(error)}`);
   }
-  if (!review.outcome.ok) cli.note('The plan has errors, so it was not saved.');
-  return review.outcome;
+  if (!plan) cli.note('The plan has errors, so it was not saved.');
 }
 
 export default {
@@ -111,6 +132,7 @@ export default {
       .option('--allow-empty', 'sync an app that renders to nothing')
       .option('--allow-mass-delete', 'prune more than the guard allows')
       .option('--exit-code', 'exit with 3 when there are changes')
+      .option('--rehearse', 'also really apply the plan on a throwaway server (dry run only)')
       .option('--save-plan <file>', 'write the plan to a file, for --plan (dry run only)')
       .option('--plan <file>', 'apply exactly the saved plan, or refuse and say what moved')
       .option('--repo <url>', 'sync one app from this repository, with no config file')
