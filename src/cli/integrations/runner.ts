@@ -1,0 +1,98 @@
+import type { AppInterfaceSettings } from '../../config/app-interface.js';
+import type { Settings } from '../../config/settings.js';
+import { ifSound } from '../../integrations/app-interface/data/fault.js';
+import type { Data } from '../../integrations/app-interface/data/load.js';
+import { enabledIntegrations } from '../../integrations/app-interface/index.js';
+import type { Integration } from '../../integrations/app-interface/integration.js';
+import { namespaceOfApp } from '../../integrations/app-interface/names.js';
+import { dataOf } from '../../integrations/app-interface/snapshot.js';
+import type { AppDefinition } from '../../model/app.js';
+import type { Outcome } from '../../model/outcome.js';
+import { UsageError } from '../../model/problem.js';
+import { didYouMean } from '../../model/suggest.js';
+import { openCatalog } from '../../sync/catalog.js';
+import { outcomeOf } from '../../sync/outcome.js';
+import { runPass } from '../../sync/pass.js';
+import { openSession, type Session } from '../../sync/session.js';
+import type { Cli } from '../command.js';
+import type { Flags } from './flags.js';
+
+/** One integration, narrowed by its flags, for one pass or many. */
+export interface Runner {
+  session: Session;
+  pass(also?: (app: AppDefinition) => boolean): Promise<Outcome>;
+}
+
+export function sectionFor({ appInterface, file }: Settings, integration: Integration): AppInterfaceSettings {
+  if (!appInterface) throw new UsageError('config', `${integration.name} needs an [app_interface] table`, file);
+  if (!enabledIntegrations(appInterface).includes(integration)) {
+    throw new UsageError('config', `app_interface.integrations leaves out ${integration.name}`, file);
+  }
+  return appInterface;
+}
+
+function clustersFor(session: Session, data: Data, named: string[], flags: Flags): string[] {
+  const { excludeCluster = [], internal, external } = flags;
+  session.clusterNames(excludeCluster);
+  const isWanted = (name: string): boolean => {
+    const cluster = data.clusters.find((each) => each.name === name);
+    // One whose `internal` is broken is on neither side.
+    return !(internal || external) || ifSound(() => cluster?.internal) === Boolean(internal);
+  };
+  return session.clusterNames(named).filter((name) => !excludeCluster.includes(name) && isWanted(name));
+}
+
+function checkNamespaces(names: string[], data: Data, clusters: string[], outcome: Outcome): void {
+  const known = data.namespaces.filter(({ cluster }) => clusters.includes(cluster.name)).map(({ name }) => name);
+  // One that has left git may still have had something to revoke.
+  const unknown = names.find(
+    (name) => !known.includes(name) && !outcome.apps.some((app) => namespaceOfApp(app.name) === name),
+  );
+  if (unknown === undefined) return;
+  const message = `there is no namespace "${unknown}" on ${clusters.join(' or ')}${didYouMean(unknown, known)}`;
+  if (outcome.apps.length + outcome.errors.length === 0) throw new UsageError('unknown-namespace', message);
+  outcome.errors.push({ code: 'unknown-namespace', message });
+  outcome.ok = false;
+}
+
+export async function openRunner(cli: Cli, integration: Integration, flags: Flags): Promise<Runner> {
+  const { clusterName = [], namespaceName = [], ref, worktree, deep, wait, takeOver, allowMassDelete } = flags;
+  const { dryRun, signal } = cli;
+  if (worktree && !dryRun) throw new UsageError('usage', '--worktree works only with --dry-run');
+  const configured = await cli.settings();
+  const section = { ...sectionFor(configured, integration), ...(flags.supportRoleRef && { supportRoleRef: true }) };
+  const settings = { ...configured, appInterface: section };
+  const session = openSession({ settings, log: cli.log, command: cli.command, concurrency: flags.threadPoolSize });
+
+  async function pass(also?: (app: AppDefinition) => boolean): Promise<Outcome> {
+    const catalog = await openCatalog(session, { ref, worktree, signal });
+    const data = await dataOf(await catalog.tree(section.source, section.ref), section);
+    const named = [...cli.clusters, ...clusterName];
+    // The cluster that was asked for may be the very file that is broken.
+    if (catalog.errors.length > 0 && !named.every((name) => session.clusterNames().includes(name))) {
+      return outcomeOf(dryRun, [], catalog.errors);
+    }
+    const clusters = clustersFor(session, data, named, flags);
+    if (clusters.length === 0) return outcomeOf(dryRun, [], catalog.errors);
+    const select = (app: AppDefinition): boolean =>
+      app.integration === integration.name &&
+      (namespaceName.length === 0 || namespaceName.includes(namespaceOfApp(app.name) ?? '')) &&
+      (also?.(app) ?? true);
+    const options = {
+      dryRun,
+      clusters,
+      select,
+      deep,
+      wait,
+      takeOver,
+      allowMassDelete,
+      signal,
+      onProgress: cli.progress,
+    };
+    const outcome = await runPass(session, catalog, options);
+    checkNamespaces(namespaceName, data, clusters, outcome);
+    return outcome;
+  }
+
+  return { session, pass };
+}

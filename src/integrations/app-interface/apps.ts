@@ -1,0 +1,127 @@
+import { posix } from 'node:path';
+import type { AppInterfaceSettings } from '../../config/app-interface.js';
+import type { AppDefinition, AppSource, Policy, Resolved, ResolveRequest } from '../../model/app.js';
+import { TrueupError } from '../../model/problem.js';
+import type { ListingContext, Stranded } from '../types.js';
+import { tokenFor } from './credentials.js';
+import { attempt, Fault, ifSound } from './data/fault.js';
+import type { Data } from './data/load.js';
+import type { Integration } from './integration.js';
+import { appName, namespaceOfApp } from './names.js';
+import { inputsOf, isDue, type Job, renderWish, wishOf } from './render.js';
+import { dataOf } from './snapshot.js';
+
+/** A tree at one commit, and the way to others. */
+export interface Site {
+  context: ListingContext;
+  settings: AppInterfaceSettings;
+  url: string;
+  revision: string;
+  data: Data;
+}
+
+function policyOf(integration: Integration, { policy }: AppInterfaceSettings): Policy {
+  return {
+    ...policy,
+    ...integration.policy,
+    ...(policy.maxDeletes !== undefined && { allowMassDelete: false }),
+    ignore: [...policy.ignore, ...(integration.policy?.ignore ?? [])],
+    takeOver: [...policy.takeOver, `qontract:${integration.mark ?? integration.name}`],
+  };
+}
+
+function definitionOf(
+  integration: Integration,
+  cluster: string,
+  namespace: string | undefined,
+  path: string,
+  site: Site,
+): AppDefinition {
+  const { source, ref, schedule } = site.settings;
+  const earlier = integration.per === 'namespace' ? integration.after : [];
+  return {
+    name: appName(integration.name, namespace),
+    cluster,
+    integration: integration.name,
+    origin: { url: site.url, path },
+    ...{ source, ref, schedule, namespace },
+    policy: policyOf(integration, site.settings),
+    after: earlier.map(({ name }) => ({ name: appName(name, namespace), cluster, needs: 'order' })),
+    scope: { namespaces: namespace ? [namespace, ''] : [''], kinds: integration.kinds },
+  };
+}
+
+function wantsAdmin({ integration, namespace }: Job): boolean {
+  return Boolean(namespace && !integration.kinds?.includes('Namespace') && namespace.clusterAdmin);
+}
+
+/** The same job in another commit's data. */
+function counterpart({ integration, cluster, namespace }: Job, data: Data, ref: string): Job {
+  const there = {
+    integration,
+    cluster: data.clusters.find(({ name }) => name === cluster.name),
+    namespace: data.namespaces.find((other) => other.name === namespace?.name && other.cluster.name === cluster.name),
+  };
+  const job = there.cluster && (there.namespace || !namespace) ? { ...there, cluster: there.cluster } : undefined;
+  if (job && attempt(() => isDue(job))) return job;
+  throw new TrueupError('missing-path', `${appName(integration.name, namespace?.name)} is not described at ${ref}`);
+}
+
+function resolved(job: Job, { context, settings, data, revision }: Site, request: ResolveRequest): Resolved {
+  const needsToken = request.capabilities && !context.settings.clusters.has(job.cluster.name);
+  // No input key: a role expires, and a secret changes, with no commit.
+  return {
+    revision,
+    inputs: ['data', 'resources'].map((folder) => posix.join(settings.path, folder)),
+    render() {
+      const wish = wishOf(job, inputsOf(data, settings));
+      const idle = !wish.resources?.length && !wish.entries?.length;
+      const admin = attempt(
+        () => wantsAdmin(job) && needsToken && !idle && tokenFor(job.cluster, 'clusterAdminAutomationToken', settings),
+      );
+      const faults = [...(wish.faults ?? []), ...(admin instanceof Fault ? [admin] : [])];
+      return renderWish({ ...wish, faults }, job.namespace, data, settings, request);
+    },
+  };
+}
+
+export function appOf(job: Job, site: Site): AppSource {
+  const { integration, cluster, namespace } = job;
+  const definition = definitionOf(integration, cluster.name, namespace?.name, (namespace ?? cluster).place.file, site);
+  if (ifSound(() => wantsAdmin(job))) definition.policy.admin = true;
+  return {
+    ...definition,
+    async resolve(request) {
+      if (!request.ref) return resolved(job, site, request);
+      const tree = await site.context.tree(site.settings.source, request.ref);
+      const data = await dataOf(tree, site.settings);
+      return resolved(counterpart(job, data, request.ref), { ...site, data, revision: tree.commit }, request);
+    },
+  };
+}
+
+/** An empty app for one whose namespace has left git, if its integration wants one and the leaving is certain. */
+export function retired(
+  { name, cluster, origin }: Stranded,
+  integration: Integration,
+  site: Site,
+): AppSource | undefined {
+  const { data, settings, revision } = site;
+  const namespace = namespaceOfApp(name);
+  const retire = integration.per === 'namespace' && integration.retire;
+  const home = data.clusters.find((each) => each.name === cluster);
+  if (!retire || !namespace || !home || origin.url !== site.url) return undefined;
+  if (!ifSound(() => !home.disable?.integrations.includes(integration.name))) return undefined;
+  const described = data.namespaces.some((each) => each.name === namespace && each.cluster === home);
+  const obscured = data.files.has(origin.path) && !data.namespaces.some(({ place }) => place.file === origin.path);
+  const named = new RegExp(`\\bname["']?\\s*:\\s*["']?${namespace.replace(/[^\w-]/g, '')}(?![\\w-])`);
+  if (described || obscured || data.unclear.some(({ text }) => named.test(text))) return undefined;
+  return {
+    ...definitionOf(integration, cluster, namespace, origin.path, site),
+    ending: 'retire',
+    resolve: async (request) => ({
+      revision,
+      render: () => renderWish(retire(inputsOf(data, settings)), undefined, data, settings, request),
+    }),
+  };
+}

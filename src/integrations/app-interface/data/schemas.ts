@@ -1,0 +1,118 @@
+import { NAME, NAME_HINT } from '../../../config/fields.js';
+import { entry } from './providers.js';
+import {
+  checked,
+  type Fields,
+  flagged,
+  list,
+  matching,
+  mixedList,
+  object,
+  oneOf,
+  optional,
+  type Read,
+  record,
+  ref,
+  type Shape,
+  strings,
+  text,
+} from './shapes.js';
+
+// Only the fields that trueup uses. Any other field, and any other schema, is accepted and left alone.
+
+export const SCHEMA = {
+  cluster: '/openshift/cluster-1.yml',
+  namespace: '/openshift/namespace-1.yml',
+  sharedResources: '/openshift/shared-resources-1.yml',
+  limitRange: '/openshift/limitrange-1.yml',
+  quota: '/openshift/quota-1.yml',
+  role: '/access/role-1.yml',
+  user: '/access/user-1.yml',
+  bot: '/access/bot-1.yml',
+} as const;
+
+/** For a reference that may lead to a document of any schema. */
+export const ANY_SCHEMA = '';
+
+function required<T>(shape: Shape<T>): Shape<T> {
+  const present = checked('given', () => true);
+  return (value, place, context) => shape(present(value, place, context), place, context);
+}
+
+const token = optional(record({ path: text, field: text }));
+
+const cluster = {
+  name: matching(NAME, NAME_HINT),
+  serverUrl: optional(matching(/^https?:\/\/[^\s@]+$/, 'an address such as https://api.example.com:6443')),
+  automationToken: token,
+  clusterAdminAutomationToken: token,
+  insecureSkipTLSVerify: flagged,
+  internal: flagged,
+  managedClusterRoles: flagged,
+  auth: list(record({ service: oneOf('oidc', 'rhidp', 'github-org', 'github-org-team') })),
+  disable: optional(record({ integrations: list(text) })),
+};
+
+const sharedResources = { openshiftResources: mixedList(entry) };
+
+const limitRange = { name: text, limits: required(list(object)) };
+
+const quota = { quotas: required(list(record({ name: text, resources: object, scopes: list(text) }))) };
+
+const namespace = {
+  name: matching(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'up to 63 lower-case letters, digits and "-"'),
+  cluster: ref<Cluster>(SCHEMA.cluster),
+  labels: strings,
+  environment: optional(ref<Read<Fields>>(ANY_SCHEMA)),
+  delete: flagged,
+  clusterAdmin: flagged,
+  managedByExternal: flagged,
+  managedRoles: flagged,
+  limitRanges: optional(ref<Read<typeof limitRange>>(SCHEMA.limitRange)),
+  quota: optional(ref<Read<typeof quota>>(SCHEMA.quota)),
+  networkPoliciesAllow: list(ref<{ name: string; cluster: Cluster }>(SCHEMA.namespace)),
+  sharedResources: list(ref<Read<typeof sharedResources>>(SCHEMA.sharedResources)),
+  managedResourceTypes: list(text),
+  managedResourceTypeOverrides: list(record({ resource: text, override: text })),
+  managedResourceNames: list(record({ resource: text, resourceNames: required(list(text)) })),
+  openshiftResources: mixedList(entry),
+};
+
+// Date.parse takes 30 February for a day in March.
+const day = checked<string>(
+  'a date such as "2030-01-31"',
+  (value) => typeof value === 'string' && new Date(`${value}T00:00:00Z`).toJSON()?.slice(0, 10) === value,
+);
+
+const rbacName = matching(/^[^/%\s]([^/%]*[^/%\s])?$/, 'a name without "/" or "%"');
+
+const access = {
+  namespace: optional(ref<Namespace>(SCHEMA.namespace)),
+  cluster: optional(ref<Cluster>(SCHEMA.cluster)),
+  role: optional(rbacName),
+  clusterRole: optional(rbacName),
+};
+
+const role = { expirationDate: optional(day), access: mixedList(record(access)) };
+
+const roles = mixedList(ref<Role>(SCHEMA.role));
+const user = { org_username: optional(rbacName), github_username: optional(rbacName), roles };
+const bot = { openshift_serviceaccount: optional(matching(/^[a-z0-9-]+\/[a-z0-9.-]+$/, '"namespace/name"')), roles };
+
+export type Cluster = Read<typeof cluster>;
+export type Namespace = Read<typeof namespace>;
+export type Access = Read<typeof access>;
+export type Role = Read<typeof role>;
+export type User = Read<typeof user>;
+export type Bot = Read<typeof bot>;
+
+export const FIELDS = new Map<string, Fields>([
+  [SCHEMA.cluster, cluster],
+  [SCHEMA.namespace, namespace],
+  [SCHEMA.sharedResources, sharedResources],
+  [SCHEMA.limitRange, limitRange],
+  [SCHEMA.quota, quota],
+  [SCHEMA.role, role],
+  [SCHEMA.user, user],
+  [SCHEMA.bot, bot],
+]);

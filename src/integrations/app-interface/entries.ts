@@ -1,0 +1,21 @@
+import { Fault } from './data/fault.js';
+import type { Entry, Provider } from './data/providers.js';
+import type { Namespace } from './data/schemas.js';
+import type { Inputs, Wish } from './integration.js';
+
+/** The namespace's own and shared `openshiftResources` that have one of these providers. */
+export function provided(namespace: Namespace, { data }: Inputs, ...providers: Provider[]): Wish {
+  const items = [namespace, ...namespace.sharedResources].flatMap((holder) => holder.openshiftResources);
+  // An item whose provider is unknown could be anyone's. One integration reports it, and the rest delete nothing.
+  const unknown = items.filter((item) => item instanceof Fault);
+  const entries = items.filter((item): item is Entry => !(item instanceof Fault) && providers.includes(item.provider));
+  return {
+    entries,
+    faults: providers.includes('resource') ? unknown : [],
+    spare({ namespace: inside }) {
+      // A cluster-scoped object may have moved to a namespace that cannot be read.
+      const file = unknown[0]?.place.file ?? (inside ? undefined : data.unclear[0]?.path);
+      return file && `${file} is broken, and may still ask for it`;
+    },
+  };
+}

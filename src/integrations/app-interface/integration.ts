@@ -1,0 +1,54 @@
+import type { Desired, Policy, Rendering } from '../../model/app.js';
+import type { Fault } from './data/fault.js';
+import type { Data } from './data/load.js';
+import type { Entry } from './data/providers.js';
+import type { Cluster, Namespace } from './data/schemas.js';
+
+/** All that an integration may know beyond its namespace or cluster. */
+export interface Inputs {
+  data: Data;
+  /** The UTC day, such as `2030-01-31`. */
+  today: string;
+  supportRoleRef: boolean;
+}
+
+/** What an integration wants in one namespace or on one cluster. */
+export interface Wish extends Partial<Pick<Rendering, 'absent' | 'spare' | 'warnings'>> {
+  resources?: Desired[];
+  /** Items of `openshiftResources`, to be rendered. */
+  entries?: Entry[];
+  /** The kinds that the entries may be, as `Kind` or `Kind.group`. Default: the namespace's managed types. */
+  types?: string[];
+  faults?: Fault[];
+}
+
+interface Common<Target> {
+  /** The subcommand. Apps are named after it, and clusters keep those names. */
+  name: string;
+  summary: string;
+  /** What qontract-reconcile writes in `qontract.integration`, where that is not the name. */
+  mark?: string;
+  /** The kinds that it makes, where they are known in advance. */
+  kinds?: string[];
+  policy?: Partial<Policy>;
+  /** False leaves the target, and whatever was made for it before, alone. Default: true. */
+  covers?(target: Target): boolean;
+  /** Pure. It need not look for broken fields: reading one throws, and fails this app alone. */
+  desire(target: Target, inputs: Inputs): Wish;
+}
+
+export interface NamespaceIntegration extends Common<Namespace> {
+  per: 'namespace';
+  /** The integrations that go first in the same namespace. */
+  after: NamespaceIntegration[];
+  /** It also runs on a namespace with `delete: true`. */
+  deletes?: boolean;
+  /** What to do once the namespace's file has gone. Default: leave everything running. */
+  retire?(inputs: Inputs): Wish;
+}
+
+export interface ClusterIntegration extends Common<Cluster> {
+  per: 'cluster';
+}
+
+export type Integration = NamespaceIntegration | ClusterIntegration;

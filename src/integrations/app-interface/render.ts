@@ -1,0 +1,68 @@
+import type { AppInterfaceSettings } from '../../config/app-interface.js';
+import type { Rendering, ResolveRequest } from '../../model/app.js';
+import { attempt, Fault } from './data/fault.js';
+import type { Data } from './data/load.js';
+import type { Cluster, Namespace } from './data/schemas.js';
+import type { Inputs, Integration, Wish } from './integration.js';
+import { renderEntries } from './providers/index.js';
+import { secretsFor } from './providers/secrets.js';
+
+/** One integration in one place: what becomes an app. */
+export interface Job {
+  integration: Integration;
+  cluster: Cluster;
+  /** Absent for an integration that works on whole clusters. */
+  namespace?: Namespace;
+}
+
+export function inputsOf(data: Data, { supportRoleRef }: AppInterfaceSettings): Inputs {
+  return { data, supportRoleRef, today: new Date().toISOString().slice(0, 10) };
+}
+
+/** Throws a Fault when the fields that decide it are broken. */
+export function isDue({ integration, cluster, namespace }: Job): boolean {
+  const disabled = cluster.disable?.integrations ?? [];
+  if (disabled.includes(integration.name) || disabled.includes(integration.mark ?? '')) return false;
+  if (integration.per === 'cluster') return integration.covers?.(cluster) ?? true;
+  return namespace !== undefined && (integration.covers?.(namespace) ?? true);
+}
+
+export function wishOf(job: Job, inputs: Inputs): Wish {
+  const { integration, cluster, namespace } = job;
+  const wish = attempt((): Wish => {
+    isDue(job);
+    if (integration.per === 'cluster') return integration.desire(cluster, inputs);
+    if (!namespace) return {};
+    // Its objects go with it. The empty app then forgets them, rather than staying on as an orphan.
+    if (namespace.delete && !integration.deletes) return { spare: () => 'its namespace is marked delete: true' };
+    return integration.desire(namespace, inputs);
+  });
+  return wish instanceof Fault ? { faults: [wish] } : wish;
+}
+
+export async function renderWish(
+  wish: Wish,
+  namespace: Namespace | undefined,
+  data: Data,
+  settings: AppInterfaceSettings,
+  request: ResolveRequest,
+): Promise<Rendering> {
+  const { resources = [], faults = [], warnings = [], entries = [], absent, spare } = wish;
+  const errors = await Promise.all(faults.map(data.problemOf));
+  if (!namespace || entries.length === 0) return { resources, absent, spare, errors, warnings };
+  // A pull request's job has neither cluster nor store, and can still check all the rest.
+  const storeless = !request.capabilities && !settings.secretsDir && settings.secrets.size === 0;
+  const secrets = secretsFor(namespace, data, settings, request.sealed || storeless);
+  const provided = await renderEntries(wish, { namespace, data, secrets });
+  if (storeless && !request.sealed && secrets.used()) {
+    const message = 'there is no secret store, so stand-ins took the place of its values';
+    provided.warnings.push({ code: 'no-secret-store', message, source: namespace.place.file });
+  }
+  return {
+    absent,
+    spare,
+    resources: [...resources, ...provided.resources],
+    errors: [...errors, ...provided.errors],
+    warnings: [...warnings, ...provided.warnings],
+  };
+}

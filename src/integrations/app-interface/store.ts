@@ -1,0 +1,42 @@
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import {
+  ALLOW_NAMESPACES,
+  type AppInterfaceSettings,
+  type StoreEntry,
+  storeEntry,
+} from '../../config/app-interface.js';
+import { messageOf, TrueupError } from '../../model/problem.js';
+
+// Git chooses the path, so it must have one spelling and stay in the folder. A mounted Secret keeps a copy in `..data`.
+function isPlain(path: string): boolean {
+  return path.split('/').every((step) => step !== '.' && /^(?!\.\.)[^\\\0]+$/.test(step));
+}
+
+function readFolder(folder: string): StoreEntry | undefined {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return undefined;
+  const keys = readdirSync(folder).filter((key) => isPlain(key) && statSync(join(folder, key)).isFile());
+  if (keys.length === 0) return undefined;
+  const values = new Map(keys.sort().map((key) => [key, readFileSync(join(folder, key))]));
+  const allowed = values
+    .get(ALLOW_NAMESPACES)
+    ?.toString()
+    .split(/[\s,]+/);
+  values.delete(ALLOW_NAMESPACES);
+  return storeEntry([...values], allowed?.filter(Boolean));
+}
+
+/** An entry of config.toml, else of the folder, which is read afresh each time. No guard applies here. */
+export function lookUp({ secrets, secretsDir }: AppInterfaceSettings, path: string): StoreEntry | undefined {
+  if (!isPlain(path)) throw new TrueupError('secret-refused', `"${path}" is not a path in the secret store`);
+  if (secrets.has(path) || !secretsDir) return secrets.get(path);
+  try {
+    return readFolder(join(secretsDir, path));
+  } catch (error) {
+    throw new TrueupError('secret-unreadable', `cannot read "${path}" in the secret store: ${messageOf(error)}`);
+  }
+}
+
+export function wordIn(entry: StoreEntry, key: string): string | undefined {
+  return entry.values.get(key)?.toString().trim();
+}

@@ -1,0 +1,18 @@
+import { bindings, REVOKING, sparing } from '../app-interface/bindings.js';
+import type { NamespaceIntegration } from '../app-interface/integration.js';
+import { namespaces } from './namespaces.js';
+import { resources } from './resources.js';
+
+export const roleBindings: NamespaceIntegration = {
+  name: 'openshift-rolebindings',
+  summary: "grant and revoke users' and bots' roles in namespaces",
+  per: 'namespace',
+  // A Role that a binding names may be among the resources.
+  after: [namespaces, resources],
+  kinds: ['RoleBinding'],
+  policy: REVOKING,
+  covers: (namespace) => namespace.managedRoles,
+  desire: (namespace, inputs) => bindings(namespace.cluster, namespace, inputs),
+  // Access that no file describes any more could never be revoked.
+  retire: (inputs) => ({ spare: sparing(inputs) }),
+};
