@@ -1,12 +1,15 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasStatus, type Query, type Reader, type Target, type WatchEvent } from '../../cluster/types.js';
+import { hasStatus, type Query, type Reader, type Target } from '../../cluster/types.js';
 import { TrueupError } from '../../model/problem.js';
+import type { Resource } from '../../model/resource.js';
 import { byKind, byNamespace, type Group, keyAs, targetKey } from './read.js';
 
 /** Past this many namespaces, a kind gets one cluster-wide watch. */
 const MOST_WATCHES = 8;
 const POLL_MS = 1000;
+/** A watch can fall silent, and what was healthy is not watched, so everything is read again this often. */
+const REREAD_MS = 30_000;
 
 export async function pause(signal: AbortSignal): Promise<void> {
   await sleep(POLL_MS, undefined, { signal }).catch(() => {});
@@ -33,13 +36,41 @@ export async function within<T>(
   }
 }
 
-function scopesOf(targets: Group): Query[] {
+function scopesOf(targets: Group): [Query, Group][] {
   const namespaces = byNamespace(targets);
-  if (namespaces.length > MOST_WATCHES) return [{}];
-  return namespaces.map(([{ type, namespace, name }, ...others]) => ({
-    namespace: type.namespaced ? namespace : undefined,
-    fieldSelector: others.length === 0 ? `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}` : undefined,
-  }));
+  if (namespaces.length > MOST_WATCHES) return [[{}, targets]];
+  return namespaces.map((group) => {
+    const [{ type, namespace, name }] = group;
+    const fieldSelector = group.length === 1 ? `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}` : undefined;
+    return [{ namespace: type.namespaced ? namespace : undefined, fieldSelector }, group];
+  });
+}
+
+/** Each target's present state and every later one, until the watch ends. Undefined: it does not exist. */
+async function* statesOf(
+  reader: Reader,
+  scope: Query,
+  targets: Group,
+  signal: AbortSignal,
+): AsyncIterable<[Target, Resource | undefined]> {
+  const [{ type }] = targets;
+  const wanted = new Map(targets.map((target) => [targetKey(target), target]));
+  const missing = new Set(targets);
+  // A watch could send the present state itself, but not on a server with an old etcd.
+  let resourceVersion: string | undefined;
+  for await (const page of reader.list(type, scope)) {
+    resourceVersion = page.resourceVersion;
+    for (const item of page.items) {
+      const target = wanted.get(keyAs(type, item));
+      if (target && missing.delete(target)) yield [target, item];
+    }
+  }
+  for (const target of missing) yield [target, undefined];
+  for await (const event of reader.watch(type, { ...scope, resourceVersion, signal })) {
+    const target = event.type === 'BOOKMARK' ? undefined : wanted.get(keyAs(type, event.object));
+    if (target) yield [target, event.object];
+    if (target && event.type === 'DELETED') yield [target, undefined];
+  }
 }
 
 /** Whether trying again later could help. */
@@ -48,34 +79,29 @@ export function isPassing(error: unknown): error is TrueupError {
 }
 
 /**
- * Watches the targets until `onEvent` says enough, `ms` pass or a watch breaks. The caller then reads them again,
+ * Watches the targets until `onState` says enough or a watch breaks. The caller then reads them again,
  * so where watching is forbidden this comes down to polling.
  */
 export async function follow(
   reader: Reader,
   targets: Target[],
-  { ms, signal: outer }: { ms: number; signal: AbortSignal },
-  onEvent: (target: Target, event: WatchEvent) => Promise<boolean>,
+  outer: AbortSignal,
+  onState: (target: Target, resource: Resource | undefined) => Promise<boolean>,
 ): Promise<void> {
-  const wanted = new Map(targets.map((target) => [targetKey(target), target]));
-  await within(ms, outer, async (signal, stop) => {
-    const watches = byKind(targets).flatMap((group) =>
-      scopesOf(group).map(async (scope) => {
-        const [{ type }] = group;
+  await within(REREAD_MS, outer, async (signal, stop) => {
+    const watches = byKind(targets)
+      .flatMap(scopesOf)
+      .map(async ([scope, group]) => {
         try {
-          // "0" starts with the state in the server's cache, so it is never too old. Asking for the very latest
-          // times out on a quiet kind where etcd cannot report its progress.
-          for await (const event of reader.watch(type, { ...scope, resourceVersion: '0', signal })) {
-            const target = event.type === 'BOOKMARK' ? undefined : wanted.get(keyAs(type, event.object));
-            if (target && (await onEvent(target, event))) stop();
+          for await (const [target, resource] of statesOf(reader, scope, group, signal)) {
+            if (await onState(target, resource)) stop();
           }
         } catch (error) {
           if (!(error instanceof TrueupError) && !signal.aborted) throw error;
         }
         await pause(signal);
         stop();
-      }),
-    );
+      });
     await Promise.all(watches);
   });
 }

@@ -8,9 +8,6 @@ import { readEach, targetKey } from './read.js';
 import { summarize } from './summary.js';
 import { failed, type Verdict } from './verdict.js';
 
-/** A watch says nothing of an object that went just before it began, so everything is read again this often. */
-const REREAD_MS = 30_000;
-
 interface Patience {
   timeoutMs: number;
   signal?: AbortSignal;
@@ -29,11 +26,9 @@ export async function awaitHealthy(reader: Reader, all: Target[], options: WaitO
   const targets = all.filter(({ type }) => hasHealth(type));
   const judge = awaitingFirstReport(reader, options.judge ?? assess);
   const verdicts = new Map<string, Verdict>();
-  const versions = new Map<string, number>();
 
   async function record(target: Target, resource: Resource | undefined): Promise<void> {
     const key = targetKey(target);
-    if (resource) versions.set(key, Number(resource.metadata.resourceVersion));
     // A TTL may delete a Job the moment that it ends.
     const ranToItsEnd = target.type.kind === 'Job' && verdicts.get(key)?.health === 'healthy';
     if (ranToItsEnd || verdicts.get(key)?.health === 'failed') return;
@@ -59,11 +54,8 @@ export async function awaitHealthy(reader: Reader, all: Target[], options: WaitO
       }
       const { pending, settled, ...verdict } = report();
       if (settled || signal.aborted) return verdict;
-      await follow(reader, pending, { ms: REREAD_MS, signal }, async (target, { type, object }) => {
-        // The server's cache may lag behind what was read, and tell of a hook's previous run.
-        if (Number(object.metadata.resourceVersion) < (versions.get(targetKey(target)) ?? 0)) return false;
-        await record(target, object);
-        if (type === 'DELETED') await record(target, undefined);
+      await follow(reader, pending, signal, async (target, resource) => {
+        await record(target, resource);
         return report().settled;
       });
     }
@@ -73,15 +65,14 @@ export async function awaitHealthy(reader: Reader, all: Target[], options: WaitO
 /** Whether the object with this uid went in time. */
 export async function awaitGone(reader: Reader, target: Target, uid: string, options: Patience): Promise<boolean> {
   return within(options.timeoutMs, options.signal, async (signal) => {
-    // Most deletes end within moments, which is when a watch can miss them.
-    for (let ms = 500; ; ms = Math.min(ms * 2, REREAD_MS)) {
+    for (;;) {
       try {
         if ((await reader.get(target))?.metadata.uid !== uid) return true;
       } catch (error) {
         if (!isPassing(error)) throw error;
       }
       if (signal.aborted) return false;
-      await follow(reader, [target], { ms, signal }, async (_, { type }) => type === 'DELETED');
+      await follow(reader, [target], signal, async (_, resource) => resource?.metadata.uid !== uid);
     }
   });
 }
