@@ -1,7 +1,7 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { registerSecret } from '../log/secrets.js';
 import { TrueupError } from '../model/problem.js';
 import { apiServerSetup, CA_FILE, ETCD_FLAGS, type ServerOptions } from './flags.js';
@@ -22,6 +22,8 @@ export interface Sandbox {
   /** A file that logs in as an administrator. */
   kubeconfig: string;
   server: string;
+  /** The folder of kube-apiserver, where an installation also puts kubectl. */
+  programDir: string;
   caFile: string;
   token: string;
   /** JSON lines; written only with an `auditPolicy`. */
@@ -84,6 +86,7 @@ async function serve(dir: string, supervisor: Supervisor, program: string, optio
     dir,
     kubeconfig,
     server,
+    programDir: dirname(program),
     caFile,
     token,
     auditLog: join(dir, 'audit.log'),

@@ -14,6 +14,16 @@ export interface Surroundings {
   serviceAccountDir: string;
 }
 
+function usualFiles(env: NodeJS.ProcessEnv): string[] {
+  const listed = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  return listed.length > 0 ? listed : [join(env.HOME ?? homedir(), '.kube', 'config')];
+}
+
+/** What `kubectl config current-context` prints. */
+export async function currentContext(env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  return (await mergeKubeconfigs(usualFiles(env).filter((file) => existsSync(file)))).currentContext;
+}
+
 /** Finds the cluster as kubectl would: the named file, else KUBECONFIG, else ~/.kube/config, else the pod's own. */
 export async function resolveAccess(
   cluster: ClusterSettings,
@@ -22,8 +32,7 @@ export async function resolveAccess(
 ): Promise<Access> {
   if (cluster.direct) return direct(cluster.name, cluster.direct, admin, env);
 
-  const usual = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
-  if (usual.length === 0) usual.push(join(env.HOME ?? homedir(), '.kube', 'config'));
+  const usual = usualFiles(env);
   const files = cluster.kubeconfig ? [cluster.kubeconfig] : usual.filter((file) => existsSync(file));
   const config = await mergeKubeconfigs(files);
   const context = cluster.context ?? config.currentContext;
