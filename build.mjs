@@ -1,9 +1,22 @@
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { dashboardDefines } from './src/daemon/dashboard/browser/bundle.mjs';
 
+/** The licences of the packages that went into the bundle ask to go with it. */
+function notices(metafile) {
+  const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
+  const folders = new Set(inputs.map((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0]).filter(Boolean));
+  const entries = [...folders].map((folder) => {
+    const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+    const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice|copying)/i.test(file));
+    const texts = files.map((file) => readFileSync(`${folder}/${file}`, 'utf8').trim());
+    return [`${name} ${version} (${license ?? 'see below'})`, ...texts].join('\n\n');
+  });
+  return `${entries.sort().join(`\n\n${'-'.repeat(80)}\n\n`)}\n`;
+}
+
 rmSync('dist', { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   entryPoints: { trueup: 'src/cli/main.ts' },
   outdir: 'dist',
   bundle: true,
@@ -17,6 +30,8 @@ await build({
   banner: {
     js: "import { createRequire as __require_from } from 'node:module'; const require = __require_from(import.meta.url);",
   },
+  metafile: true,
   logLevel: 'warning',
 });
 chmodSync('dist/trueup.js', 0o755);
+writeFileSync('dist/THIRD-PARTY-NOTICES.txt', notices(metafile));

@@ -1,0 +1,14 @@
+// Installs the npm packages when any is missing, so that `npm test` and `npm run demo` work in a fresh clone.
+import { spawnSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+
+const { devDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+if (Object.keys(devDependencies).some((name) => !existsSync(`node_modules/${name}/package.json`))) {
+  console.error('Installing npm packages');
+  // The npm that runs us passes its own settings on, such as the --global of an install from git.
+  const here = ['--global=false', '--location=project', '--prefix=.', '--include=dev', '--dry-run=false'];
+  const { status } = spawnSync('npm', ['ci', ...here, '--ignore-scripts', '--no-audit', '--no-fund'], {
+    stdio: ['ignore', 2, 2],
+  });
+  process.exit(status ?? 1);
+}
