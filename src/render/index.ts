@@ -51,7 +51,7 @@ export async function prepare(request: RenderRequest): Promise<Resolved> {
   return {
     revision: tree.commit,
     inputKey: digest([VERSION, tool, recipe.input, vars ?? null]),
-    ...{ inputs: [...new Set([joinInside('', path), place.real, ...recipe.paths])] },
+    inputs: [...new Set([joinInside('', path), place.real, ...recipe.paths])],
     async render(): Promise<Rendering> {
       const rendering = merged([await recipe.run().catch(failed), { warnings }]);
       // A chart takes its variables through its values.

@@ -80,6 +80,7 @@ describe('a chart', () => {
   test('has its random values and timestamps found, hidden and kept out of the cache', async () => {
     const { render, cache } = chart({
       'app/templates/a.yaml': templated('a', 'fixed: x, token: t{{ randAlphaNum 20 }}, time: "{{ now | unixEpoch }}"'),
+      'app/templates/n.yaml': configMap('n{{ randNumeric 12 }}'),
       'app/templates/s.yaml':
         'apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {user: u, password: p{{ randAlphaNum 20 }} }',
     });
@@ -89,7 +90,7 @@ describe('a chart', () => {
       secretAt: ['/data/token', '/data/time'],
     });
     expect(one.find('s').volatileAt).toEqual(['/stringData/password']);
-    expect(one.warnings.map(({ code }) => code)).toEqual(['random-value', 'random-value']);
+    expect(one.warnings).toMatchObject([{ code: 'random-name', source: 'app/templates/n.yaml' }]);
     expect(one.object('s')).not.toEqual(two.object('s'));
     expect(existsSync(join(cache, 'render'))).toBe(false);
   });

@@ -1,3 +1,11 @@
 import type { CommandEntry } from '../command.js';
 
-export const commands: CommandEntry[] = [];
+export const commands: CommandEntry[] = [
+  { name: 'validate', summary: 'Check every app for errors, with no cluster', load: () => import('./validate.js') },
+  { name: 'render', summary: 'Print the objects that git asks for', load: () => import('./render.js') },
+  {
+    name: 'diff',
+    summary: 'Compare what two commits render to, with no cluster or keys',
+    load: () => import('./diff.js'),
+  },
+];

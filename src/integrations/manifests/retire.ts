@@ -1,4 +1,4 @@
-import type { AppSource, Origin } from '../../model/app.js';
+import type { AppSource } from '../../model/app.js';
 import { TrueupError } from '../../model/problem.js';
 import type { ListingContext, Stranded } from '../types.js';
 import { placementsFor, type SetListing } from './app-sets.js';
@@ -14,7 +14,7 @@ export function retire(stranded: Stranded, sets: SetListing, context: ListingCon
   const set = context.settings.appSets.find(({ name }) => name === origin.set);
   const seen = set && sets.seen.get(set.name);
   if (!set?.pruneVanished || !seen || origin.url !== context.urlOf(set.app.source)) return undefined;
-  const { folder = origin.path }: Origin & { folder?: string } = origin;
+  const { folder = '' } = origin;
   const captures = parseGlob(set.glob).capture(folder);
   // A set that matches nothing at all is more often a moved parent folder than a wish to delete every app.
   if (!captures || seen.folders.has(folder) || seen.folders.size === 0) return undefined;

@@ -2,17 +2,11 @@ import type { Desired, Rendering } from '../../model/app.js';
 import { toPointer } from '../../model/json.js';
 import { changedPaths } from '../../model/paths.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
-import { describe, isSecret } from '../../model/resource.js';
+import { isSecret } from '../../model/resource.js';
 
-const SHOWN = 3;
-
-function warningFor({ resource, source }: Desired, pointers: string[]): Problem {
-  const { name, namespace } = resource.metadata;
-  const more = pointers.length > SHOWN ? ` and ${pointers.length - SHOWN} more` : '';
-  const effect = pointers.includes('/metadata/name')
-    ? 'has a random name, so each rendering makes a new one'
-    : `renders ${pointers.slice(0, SHOWN).join(', ')}${more} differently each time; once set, git does not change what is there`;
-  return { code: 'random-value', message: `${describe({ kind: resource.kind, name, namespace })} ${effect}`, source };
+function randomName({ resource, source }: Desired): Problem {
+  const message = `this ${resource.kind} has a random name, so each rendering makes a new one in its place`;
+  return { code: 'random-name', message, source };
 }
 
 /** The first of two renderings of one input, with what differs marked. Helm's order does not depend on values. */
@@ -30,7 +24,7 @@ export function withVolatile(first: Rendering, second: Rendering, chart: string)
   const resources = first.resources.map((desired, i): Desired => {
     const volatileAt = changedPaths(desired.resource, second.resources[i]?.resource).map(toPointer);
     if (volatileAt.length === 0) return desired;
-    warnings.push(warningFor(desired, volatileAt));
+    if (volatileAt.includes('/metadata/name')) warnings.push(randomName(desired));
     // A generated value is as likely to be a password as anything that was decrypted.
     const inData = (pointer: string): boolean => isSecret(desired.resource) && /^\/(data|stringData)\//.test(pointer);
     const secretAt = volatileAt.filter((pointer) => !inData(pointer) && pointer !== '/metadata/name');

@@ -1,0 +1,88 @@
+import type { AppRef, AppSource, Rendering, Resolved } from '../../model/app.js';
+import { groupBy } from '../../model/memo.js';
+import type { AppOutcome, Change } from '../../model/outcome.js';
+import { type Problem, TrueupError } from '../../model/problem.js';
+import { describe, splitApiVersion } from '../../model/resource.js';
+import { failed, merged } from '../../render/rendering.js';
+import { changesBetween } from './compare.js';
+
+/** An app as each of the two commits lists it. */
+export interface Pair extends AppRef {
+  /** Whichever side has it. */
+  app: AppSource;
+  base?: AppSource;
+  head?: AppSource;
+}
+
+type Findings = Pick<AppOutcome, 'changes' | 'errors' | 'warnings' | 'unchanged'>;
+
+const NOTHING: Findings = { changes: [], errors: [], warnings: [], unchanged: 0 };
+
+function resolve(app: AppSource | undefined, mayBeMissing: boolean): Promise<Resolved> {
+  const standIn = (rendering: Rendering): Resolved => ({ revision: '', render: async () => rendering });
+  if (!app) return Promise.resolve(standIn(merged([])));
+  return app.resolve({ sealed: true }).catch((error: unknown) => {
+    const isNew = mayBeMissing && error instanceof TrueupError && error.code === 'missing-path';
+    return standIn(isNew ? merged([]) : failed(error));
+  });
+}
+
+function kept(change: Change, why: string): Problem {
+  return { code: 'kept', message: `${describe(change)} leaves git and stays: ${why}`, source: change.source };
+}
+
+async function findingsOf({ app, head }: Pair, from: Resolved, to: Resolved): Promise<Findings> {
+  if (!head)
+    return {
+      ...NOTHING,
+      warnings: [{ code: 'orphaned', message: 'the app leaves git; its objects are left running' }],
+    };
+  if (from.inputKey !== undefined && from.inputKey === to.inputKey) return NOTHING;
+  const [before, after] = await Promise.all([from.render(), to.render()]);
+  // What failed to render proves nothing about what left.
+  if (after.errors.length > 0) return { ...NOTHING, errors: after.errors };
+  const warnings = after.warnings.filter(({ message }) => !before.warnings.some((old) => old.message === message));
+  if (before.errors[0]) {
+    const message = `the base does not render whole, so some of these objects may not be new: ${before.errors[0].message}`;
+    warnings.push({ code: 'broken-base', message, source: before.errors[0].source });
+  }
+  const all = await changesBetween(before, after, app.namespace);
+  const changes = all.filter(({ action }) => app.policy.prune || action !== 'delete');
+  if (!app.policy.prune)
+    warnings.push(
+      ...all.filter(({ action }) => action === 'delete').map((change) => kept(change, 'the app has prune = false')),
+    );
+  const unchanged = Math.max(0, after.resources.length - all.filter(({ action }) => action !== 'delete').length);
+  return { changes, errors: [], warnings, unchanged };
+}
+
+export async function diffApp(pair: Pair, revision: string): Promise<AppOutcome> {
+  const [from, to] = await Promise.all([resolve(pair.base, true), resolve(pair.head, false)]);
+  const findings = await findingsOf(pair, from, to);
+  const ok = findings.errors.length === 0;
+  const state = !pair.head ? 'orphaned' : !ok ? 'failed' : findings.changes.length > 0 ? 'out-of-sync' : 'synced';
+  const { name, cluster, integration } = pair.app;
+  return { name, cluster, integration, revision, ok, state, health: 'unknown', ...findings };
+}
+
+/** An object that leaves one app for another is handed over, and must not be shown as deleted. */
+export function withMoves(apps: AppOutcome[]): AppOutcome[] {
+  const keyIn = (app: AppOutcome, change: Change): string =>
+    `${app.cluster} ${splitApiVersion(change.apiVersion).group} ${describe(change)}`;
+  const created = apps.flatMap((app) =>
+    app.changes.filter(({ action }) => action === 'create').map((change) => ({ app, change })),
+  );
+  const takers = groupBy(created, ({ app, change }) => keyIn(app, change));
+  return apps.map((app) => {
+    const takerOf = (change: Change): string | undefined =>
+      change.action === 'delete' ? takers.get(keyIn(app, change))?.[0]?.app.name : undefined;
+    const moves = app.changes
+      .filter(takerOf)
+      .map((change) => ({
+        code: 'moved',
+        message: `${describe(change)} moves to app ${takerOf(change)}`,
+        source: change.source,
+      }));
+    return { ...app, changes: app.changes.filter((change) => !takerOf(change)), warnings: [...app.warnings, ...moves] };
+  });
+}

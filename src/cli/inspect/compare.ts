@@ -1,0 +1,75 @@
+import type { Desired, Rendering } from '../../model/app.js';
+import { at, equal, parsePointer } from '../../model/json.js';
+import type { Change } from '../../model/outcome.js';
+import { withValue } from '../../model/paths.js';
+import { type Identity, isSecret, keyOf, type Resource } from '../../model/resource.js';
+import { diffOf } from '../../reconcile/plan/diff.js';
+import { locatorsAmong } from './scope.js';
+
+type Side = Pick<Rendering, 'resources' | 'absent'>;
+
+/** A sync keeps the random values that a Secret has, so they are no change. */
+function settled(before: Desired, after: Desired): Resource {
+  if (!isSecret(after.resource)) return after.resource;
+  const random = (after.volatileAt ?? []).filter((pointer) => before.volatileAt?.includes(pointer)).map(parsePointer);
+  return random.reduce((resource, path) => withValue(resource, path, at(before.resource, ...path)), after.resource);
+}
+
+function changeOf(action: Change['action'], { resource, source }: Desired, identity: Identity, diff: string): Change {
+  const { apiVersion, kind, metadata } = resource;
+  const name = metadata.name || `${metadata.generateName}*`;
+  return { action, apiVersion, kind, namespace: identity.namespace || undefined, name, source, verified: 'none', diff };
+}
+
+function newlyAbsent(base: Side, head: Side): Change[] {
+  const known = new Set(base.absent?.map(keyOf));
+  return (head.absent ?? [])
+    .filter((identity) => !known.has(keyOf(identity)))
+    .map(({ group, kind, namespace, name, source }) => {
+      const apiVersion = group ? `${group}/v1` : 'v1';
+      return {
+        action: 'delete',
+        apiVersion,
+        kind,
+        namespace: namespace || undefined,
+        name,
+        source,
+        verified: 'none',
+        diff: '',
+      };
+    });
+}
+
+/** The difference between two renderings of one app. */
+export async function changesBetween(base: Side, head: Side, appNamespace?: string): Promise<Change[]> {
+  const { identify } = locatorsAmong([...base.resources, ...head.resources])(appNamespace);
+  const byKey = ({ resources }: Side): Map<string, { desired: Desired; identity: Identity }> => {
+    const found = new Map();
+    for (const desired of resources) {
+      const identity = identify(desired.resource);
+      const isNamed = desired.resource.metadata.name !== '' && !desired.volatileAt?.includes('/metadata/name');
+      let key = keyOf(
+        isNamed ? identity : { ...identity, name: desired.resource.metadata.generateName ?? desired.source },
+      );
+      // Nothing is hidden behind an object of the same name.
+      while (found.has(key)) key += '/';
+      found.set(key, { desired, identity });
+    }
+    return found;
+  };
+  const [old, fresh] = [byKey(base), byKey(head)];
+  const changes: Change[] = [];
+  for (const [key, { desired, identity }] of fresh) {
+    const before = old.get(key)?.desired;
+    const after = before ? settled(before, desired) : desired.resource;
+    if (equal(before?.resource, after)) continue;
+    const diff = await diffOf(before?.resource, after, [...(before?.secretAt ?? []), ...(desired.secretAt ?? [])]);
+    if (diff !== '') changes.push(changeOf(before ? 'update' : 'create', desired, identity, diff));
+  }
+  for (const [key, { desired, identity }] of old) {
+    if (fresh.has(key)) continue;
+    const diff = await diffOf(desired.resource, undefined, desired.secretAt);
+    changes.push(changeOf(desired.sharedAs ? 'update' : 'delete', desired, identity, diff));
+  }
+  return [...changes, ...newlyAbsent(base, head)];
+}

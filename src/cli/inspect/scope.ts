@@ -1,0 +1,43 @@
+import { digest } from '../../manifest/json.js';
+import type { Desired } from '../../model/app.js';
+import { groupKind, identityOf, splitApiVersion } from '../../model/resource.js';
+import { CRD, typesDefinedBy } from '../../reconcile/plan/kinds.js';
+import type { Locator } from '../../reconcile/plan/locate.js';
+
+// Only a cluster knows its kinds. With none to ask, these and the CRDs in git are the best guess.
+const CLUSTER_SCOPED = [
+  ...['Namespace', 'Node', 'PersistentVolume', CRD],
+  ...['ClusterRole', 'ClusterRoleBinding'].map((kind) => `${kind}.rbac.authorization.k8s.io`),
+  ...['StorageClass', 'CSIDriver', 'VolumeAttributesClass'].map((kind) => `${kind}.storage.k8s.io`),
+  ...['Mutating', 'Validating'].flatMap((sort) =>
+    ['WebhookConfiguration', 'AdmissionPolicy', 'AdmissionPolicyBinding'].map(
+      (kind) => `${sort}${kind}.admissionregistration.k8s.io`,
+    ),
+  ),
+  ...['FlowSchema', 'PriorityLevelConfiguration'].map((kind) => `${kind}.flowcontrol.apiserver.k8s.io`),
+  'APIService.apiregistration.k8s.io',
+  'PriorityClass.scheduling.k8s.io',
+  'IngressClass.networking.k8s.io',
+  'RuntimeClass.node.k8s.io',
+];
+
+/** Gives a locator for each app's namespace. It takes every kind on trust. */
+export function locatorsAmong(resources: Desired[]): (appNamespace?: string) => Locator {
+  const defined = resources.flatMap(({ resource }) =>
+    groupKind(identityOf(resource)) === CRD ? typesDefinedBy(resource) : [],
+  );
+  const clusterScoped = new Set([...CLUSTER_SCOPED, ...defined.filter(({ namespaced }) => !namespaced).map(groupKind)]);
+  const typeOf: Locator['typeOf'] = ({ apiVersion, kind }) => {
+    const type = { ...splitApiVersion(apiVersion), kind };
+    return { ...type, plural: '', namespaced: !clusterScoped.has(groupKind(type)) };
+  };
+  return (appNamespace = 'default') => ({
+    knows: () => true,
+    typeOf,
+    identify(resource) {
+      const identity = identityOf(resource);
+      const name = identity.name || `${resource.metadata.generateName}${digest(resource).slice(0, 7)}`;
+      return { ...identity, name, namespace: typeOf(resource).namespaced ? identity.namespace || appNamespace : '' };
+    },
+  });
+}

@@ -1,0 +1,35 @@
+import { painter } from '../../report/paint.js';
+import { count } from '../../report/words.js';
+import { type CommandSpec, EXIT } from '../command.js';
+import { checked } from './checks.js';
+import { defineChoice, defineNoDecrypt, entryOf, isSound, problemLines, type Survey, survey } from './offline.js';
+
+function summaryOf(found: Survey): string {
+  const { apps, errors } = found;
+  const objects = apps.reduce((sum, { resources }) => sum + resources.length, 0);
+  const names = (some: Survey['apps']): number => new Set(some.map(({ app }) => app.name)).size;
+  if (isSound(found))
+    return `Valid: ${count(objects, 'object')} in ${count(names(apps), 'app')}. No cluster was asked.`;
+  const broken = names(apps.filter((app) => app.errors.length > 0));
+  return `Not valid: errors in ${broken} of ${count(names(apps), 'app')}${errors.length > 0 ? ', and some apps could not be listed' : ''}.`;
+}
+
+export default {
+  define: (command) => void defineNoDecrypt(defineChoice(command)),
+  examples: ['trueup validate', 'trueup validate shop --worktree', 'trueup validate --ref my-branch --no-decrypt'],
+  async run(cli, command) {
+    const rendered = await survey(cli, command);
+    const found = { ...rendered, apps: checked(rendered.apps, await cli.settings()) };
+    const ok = isSound(found);
+    cli.show({
+      json: {
+        ok,
+        errors: found.errors,
+        apps: found.apps.map((app) => ({ ...entryOf(app), objects: app.resources.length })),
+      },
+      text: (colour) =>
+        [...problemLines(found, colour), painter(colour)(ok ? 'green' : 'red', summaryOf(found))].join('\n'),
+    });
+    return ok ? EXIT.done : EXIT.failed;
+  },
+} satisfies CommandSpec;
