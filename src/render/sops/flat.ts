@@ -42,13 +42,13 @@ function readLines(text: string, hasSections: boolean): Layout {
 
 export const dotenv: Format = {
   name: 'dotenv',
-  read: async (text) => readLines(text, false),
+  read: (text) => readLines(text, false),
   quote: (text) => text.replaceAll('\n', '\\n'),
 };
 
 export const ini: Format = {
   name: 'ini',
-  read: async (text) => readLines(text, true),
+  read: (text) => readLines(text, true),
   quote(text) {
     if (/[\n`]/.test(text)) return `"""${text}"""`;
     if (/[#;]/.test(text)) return `\`${text}\``;

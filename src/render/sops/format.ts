@@ -26,7 +26,7 @@ export interface Layout {
 /** A kind of file that SOPS writes. Values are swapped in place, so everything else keeps its line and spelling. */
 export interface Format {
   name: 'yaml' | 'json' | 'dotenv' | 'ini';
-  read(text: string, file: string): Promise<Layout>;
+  read(text: string, file: string): Layout;
   quote(text: string): string;
 }
 

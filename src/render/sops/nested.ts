@@ -1,4 +1,4 @@
-import type { Pair, ParsedNode } from 'yaml';
+import { isMap, isScalar, isSeq, type Pair, type ParsedNode, parseAllDocuments } from 'yaml';
 import { serialize } from '../../manifest/json.js';
 import { plainValue } from '../../manifest/plain.js';
 import { TrueupError } from '../../model/problem.js';
@@ -17,8 +17,7 @@ function spanOf({ key, value }: Member, text: string, isFlow: boolean): Span {
 }
 
 // SOPS computes its MAC over values as YAML 1.2 reads them, and in the order written, so kubectl's dialect will not do.
-async function read(text: string, file: string): Promise<Layout> {
-  const { isMap, isScalar, isSeq, parseAllDocuments } = await import('yaml');
+function read(text: string, file: string): Layout {
   const extras = [...text.matchAll(COMMENT)].map((match) => ({
     start: match.index,
     end: match.index + match[0].length,

@@ -8,7 +8,6 @@ import { decryptLeaves, encryptedType } from './cipher.js';
 import { dotenv, ini } from './flat.js';
 import { type Format, type Layout, type Leaf, spliced } from './format.js';
 import { mayBeEncrypted } from './marker.js';
-import { json, yaml } from './nested.js';
 import { decryptWithProgram } from './program.js';
 import { isIdentity, standInFor, standInForFile } from './stand-in.js';
 
@@ -33,9 +32,10 @@ interface Encrypted {
   isBinary: boolean;
 }
 
-function formatOf(text: string): Format {
+async function formatOf(text: string): Promise<Format> {
   if (/^sops_mac=/m.test(text)) return dotenv;
   if (/^\[sops\]/m.test(text)) return ini;
+  const { json, yaml } = await import('./nested.js');
   return text.trimStart().startsWith('{') ? json : yaml;
 }
 
@@ -43,10 +43,11 @@ async function recognise(bytes: Buffer, file: string): Promise<Encrypted | undef
   if (!mayBeEncrypted(bytes)) return undefined;
   const text = decodeText(bytes, file);
   if (!/^(sops_mac=|\[sops\]|sops:)|"sops"\s*:/m.test(text)) return undefined;
-  const format = formatOf(text);
-  const layout = await format.read(text, file);
+  const format = await formatOf(text);
+  const layout = format.read(text, file);
   if (stringAt(layout.metadata, 'mac') === undefined) return undefined;
-  const isBinary = format === json && !/\.json$/i.test(file) && layout.leaves.map(({ path }) => path).join() === 'data';
+  const isBinary =
+    format.name === 'json' && !/\.json$/i.test(file) && layout.leaves.map(({ path }) => path).join() === 'data';
   return { text, file, format, layout, isBinary };
 }
 
@@ -102,7 +103,7 @@ async function throughProgram({ text, file, format, layout, isBinary }: Encrypte
   const bytes = await decryptWithProgram(text, isBinary ? 'binary' : format.name, layout.metadata, file);
   if (isBinary) return { bytes, hidden: [{ text: bytes.toString(), role: 'other' }] };
   const paths = new Set(layout.leaves.filter(({ value }) => encryptedType(value)).map(({ path }) => path.join(':')));
-  const { leaves } = await format.read(bytes.toString(), file);
+  const { leaves } = format.read(bytes.toString(), file);
   return { bytes, hidden: hiddenAmong(leaves, ({ path }) => paths.has(path.join(':'))) };
 }
 
