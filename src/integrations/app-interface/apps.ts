@@ -51,8 +51,10 @@ function definitionOf(
   };
 }
 
-function wantsAdmin({ integration, namespace }: Job): boolean {
-  return Boolean(namespace && !integration.kinds?.includes('Namespace') && namespace.clusterAdmin);
+/** Whether the job's objects are touched with the admin token, or why they should be and cannot. */
+function asAdmin({ integration, cluster, namespace }: Job, { context, settings }: Site): boolean | Fault {
+  if (integration.kinds?.includes('Namespace') || context.settings.clusters.has(cluster.name)) return false;
+  return attempt(() => Boolean(namespace?.clusterAdmin && tokenFor(cluster, 'clusterAdminAutomationToken', settings)));
 }
 
 /** The same job in another commit's data. */
@@ -67,20 +69,16 @@ function counterpart({ integration, cluster, namespace }: Job, data: Data, ref: 
   throw new TrueupError('missing-path', `${appName(integration.name, namespace?.name)} is not described at ${ref}`);
 }
 
-function resolved(job: Job, { context, settings, data, revision }: Site, request: ResolveRequest): Resolved {
-  const needsToken = request.capabilities && !context.settings.clusters.has(job.cluster.name);
+function resolved(job: Job, site: Site, request: ResolveRequest): Resolved {
+  const { settings, data, revision } = site;
   // No input key: a role expires, and a secret changes, with no commit.
   return {
     revision,
     inputs: ['data', 'resources'].map((folder) => posix.join(settings.path, folder)),
     render() {
       const wish = wishOf(job, inputsOf(data, settings));
-      const idle = !wish.resources?.length && !wish.entries?.length;
-      const admin = attempt(
-        () => wantsAdmin(job) && needsToken && !idle && tokenFor(job.cluster, 'clusterAdminAutomationToken', settings),
-      );
-      const faults = [...(wish.faults ?? []), ...(admin instanceof Fault ? [admin] : [])];
-      return renderWish({ ...wish, faults }, job.namespace, data, settings, request);
+      const admin = request.capabilities && (wish.resources?.length || wish.entries?.length) && asAdmin(job, site);
+      return renderWish(admin instanceof Fault ? { faults: [admin] } : wish, job.namespace, data, settings, request);
     },
   };
 }
@@ -88,7 +86,7 @@ function resolved(job: Job, { context, settings, data, revision }: Site, request
 export function appOf(job: Job, site: Site): AppSource {
   const { integration, cluster, namespace } = job;
   const definition = definitionOf(integration, cluster.name, namespace?.name, (namespace ?? cluster).place.file, site);
-  if (ifSound(() => wantsAdmin(job))) definition.policy.admin = true;
+  if (asAdmin(job, site) === true) definition.policy.admin = true;
   return {
     ...definition,
     async resolve(request) {
