@@ -10,6 +10,7 @@ const inRepository = text.check(
     (path) => !/^(\/|\.\.(\/|$))/.test(posix.normalize(path)),
     'must lie inside the repository, and be written from its root with no leading "/"',
   ),
+  z.refine((path) => !path.includes('\\'), 'must be written with "/", not with backslashes'),
 );
 
 const appNamespace = matching(

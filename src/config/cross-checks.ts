@@ -1,6 +1,17 @@
-import { at, entriesOf, isObject, type Json, type JsonObject, objectAt, type Path, stringAt } from '../model/json.js';
+import { fits } from '../model/app.js';
+import {
+  at,
+  entriesOf,
+  isObject,
+  type Json,
+  type JsonObject,
+  listAt,
+  objectAt,
+  type Path,
+  stringAt,
+} from '../model/json.js';
 import { didYouMean } from '../model/suggest.js';
-import { dependencyFaults } from './dependencies.js';
+import { dependencyFaults, setPatterns } from './dependencies.js';
 import type { Fault } from './faults.js';
 import { NAME, NAME_HINT } from './fields.js';
 import { DEFAULT_CLUSTER } from './schema.js';
@@ -62,19 +73,43 @@ function* renameFaults(raw: JsonObject): Generator<Fault> {
   }
 }
 
+/** A misspelt name in a freeze would leave its app unfrozen. */
+function* filterFaults(raw: JsonObject, clusters: string[]): Generator<Fault> {
+  // Only the tree knows what apps and clusters app-interface makes.
+  if (raw.app_interface) return;
+  const apps = namesIn(raw, 'apps');
+  const patterns = setPatterns(raw);
+  for (const section of ['windows', 'freezes', 'notifications']) {
+    for (const [index, entry] of listAt(raw, 'daemon', section).entries()) {
+      for (const [key, known] of Object.entries({ apps, clusters })) {
+        for (const name of stringsIn(at(entry, key))) {
+          if (name.includes('*') || known.includes(name)) continue;
+          if (key === 'apps' && patterns.some((pattern) => fits(pattern, name))) continue;
+          yield unknown(['daemon', section, index, key], key, name, known);
+        }
+      }
+    }
+  }
+}
+
 export function* crossCheck(raw: JsonObject): Generator<Fault> {
   yield* unsafeNames(raw);
   const sources = namesIn(raw, 'sources');
-  const clusters = namesIn(raw, 'clusters');
+  const listed = namesIn(raw, 'clusters');
+  const clusters = listed.length > 0 ? listed : [DEFAULT_CLUSTER];
   for (const section of ['apps', 'app_sets']) {
     for (const [name, app] of entriesOf(objectAt(raw, section))) {
       if (!isObject(app)) continue;
       yield* sourceFaults(app, [section, name], sources);
-      yield* clusterFaults(app, [section, name], clusters.length ? clusters : [DEFAULT_CLUSTER]);
+      yield* clusterFaults(app, [section, name], clusters);
     }
   }
   const appInterface = objectAt(raw, 'app_interface');
   if (appInterface) yield* sourceFaults(appInterface, ['app_interface'], sources);
+  for (const [index, status] of listAt(raw, 'daemon', 'commit_statuses').entries()) {
+    if (isObject(status) && status.source) yield* sourceFaults(status, ['daemon', 'commit_statuses', index], sources);
+  }
+  yield* filterFaults(raw, clusters);
   yield* renameFaults(raw);
   yield* dependencyFaults(raw);
 }

@@ -8,12 +8,17 @@ function dependenciesOf(app: Json): string[] {
   return listAt(app, 'depends_on').filter((name): name is string => typeof name === 'string' && !name.includes('${'));
 }
 
+/** The names that app sets could give, as wildcard patterns. */
+export function setPatterns(raw: JsonObject): string[] {
+  return entriesOf(objectAt(raw, 'app_sets')).map(([, set]) =>
+    (stringAt(set, 'name') ?? '*').replace(/\$\{[^{}]*\}/g, '*'),
+  );
+}
+
 function* unknownDependencies(raw: JsonObject, apps: Set<string>): Generator<Fault> {
   // Only the tree knows what apps app-interface makes.
   if (raw.app_interface) return;
-  const patterns = entriesOf(objectAt(raw, 'app_sets')).map(([, set]) =>
-    (stringAt(set, 'name') ?? '*').replace(/\$\{[^{}]*\}/g, '*'),
-  );
+  const patterns = setPatterns(raw);
   for (const section of ['apps', 'app_sets']) {
     for (const [name, app] of entriesOf(objectAt(raw, section))) {
       for (const needed of dependenciesOf(app)) {

@@ -24,7 +24,7 @@ const ignoreRule = table({
     'JSON pointers to the fields; a step of * matches every key or position.',
   ),
   managers: optional(someOf(text), 'Field managers whose fields are left alone.'),
-}).check(z.refine((rule) => Object.keys(rule).length > 0, 'is empty, so it would ignore everything'));
+}).check(z.refine((rule) => Object.keys(rule).length > 0, 'would ignore everything: give it a kind, name or field'));
 
 /** The keys of an app that say how it is reconciled. */
 export const policyShape = {

@@ -2,9 +2,16 @@ import { parse, TomlError } from 'smol-toml';
 import { entriesOf, isObject, type Json, type JsonObject, type Path, toPointer } from '../model/json.js';
 import { UsageError } from '../model/problem.js';
 
-/** No key takes a date, so the schema refuses the one kind of TOML value that is not JSON. */
+/** A date would pass for an empty table. No key takes one, so it becomes null, which no key takes either. */
+function withoutDates(value: unknown): Json {
+  if (value instanceof Date) return null;
+  if (Array.isArray(value)) return value.map(withoutDates);
+  if (!isObject(value)) return value as Json;
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, withoutDates(member)]));
+}
+
 function read(text: string): JsonObject {
-  return parse(text, { integersAsBigInt: 'asNeeded' }) as JsonObject;
+  return withoutDates(parse(text, { integersAsBigInt: 'asNeeded' })) as JsonObject;
 }
 
 function hintFor(line: string): string {

@@ -9,6 +9,7 @@ import { blockScalar, doubleQuoted, foldLines, singleQuoted } from './scalars.js
 
 const UNUSUAL = Symbol('unusual');
 
+// `\s` takes in the no-break space, so a key that starts with one is left to the general parser.
 const PLAIN_START = /[^\s?:,[\]{}#&*!|>'"%@`-]|-[^\s,[\]{}]/y;
 const PLAIN_STOP = /[\n\t]|:[ \n]| #/g;
 const FLOW_PLAIN_STOP = /[\n\t,[\]{}?]|:[\s,[\]{}]| #/g;

@@ -46,7 +46,10 @@ export class JsonStream {
     WORD.lastIndex = this.at;
     const word = WORD.exec(this.reading.text)?.[0] ?? this.refuse('a value is due here');
     const value: Json = /^[tfn]/.test(word) ? JSON.parse(word) : fromJsonNumber(word);
-    if (typeof value === 'number' && !Number.isFinite(value)) this.refuse('the number is too large');
+    if (typeof value === 'number' && !Number.isFinite(value)) {
+      // Not a matter of syntax: read as YAML instead, it would turn into a string.
+      throw this.reading.error('not valid JSON: the number is too large', this.at, 'limit-exceeded');
+    }
     this.at += word.length;
     return value;
   }

@@ -5,7 +5,8 @@ import { TrueupError } from '../model/problem.js';
 export const MAX_FILE_BYTES = 64 * 2 ** 20;
 export const MAX_DEPTH = 200;
 /** In one file, with every alias expanded. */
-const MAX_VALUES = 3_000_000;
+const MAX_VALUES = 2_000_000;
+const MAX_DOCUMENTS = 100_000;
 const MAX_ALIASED_CHARACTERS = 32 * 2 ** 20;
 /** In one document that needs the general parser, which keeps several objects for each token. */
 export const MAX_TOKENS = 500_000;
@@ -24,6 +25,7 @@ export function checkSize(size: number, file: string): void {
 export class Budget {
   values = 0;
   private aliased = 0;
+  private documents = 0;
 
   constructor(private readonly file: string) {}
 
@@ -31,6 +33,11 @@ export class Budget {
     if (++this.values > MAX_VALUES) {
       throw overLimit(`the file holds or expands to over ${MAX_VALUES / 1e6} million values`, this.file);
     }
+  }
+
+  spendOnDocument(): void {
+    if (++this.documents > MAX_DOCUMENTS)
+      throw overLimit(`the file holds over ${MAX_DOCUMENTS} documents; split it`, this.file);
   }
 
   spendOnAlias(characters: number): void {

@@ -23,6 +23,7 @@ function readJson(text: string, file: string): Parsed {
   const stream = new JsonStream(reading);
   const documents: Parsed['documents'] = [];
   while (stream.peek()) {
+    reading.budget.spendOnDocument();
     const start = stream.at;
     const line = reading.lineAt(start);
     const value = stream.value();
@@ -35,6 +36,7 @@ async function readYaml(text: string, file: string): Promise<Parsed> {
   const reading = new Reading(withLineFeeds(text), file);
   const documents: Parsed['documents'] = [];
   for (const span of splitDocuments(reading)) {
+    reading.budget.spendOnDocument();
     const content = firstContent(span.source);
     if (content < 0) continue;
     const line = reading.lineAt(span.start + content);

@@ -77,6 +77,9 @@ export class ScalarReader {
 
   key(node: ScalarNode.Parsed): string {
     const { text, resolves } = this.read(node);
+    // Text pasted from a web page. It would quietly become a key of the mapping above.
+    if (resolves && text[0] === '\u00a0')
+      this.refuse(node, 'not valid YAML: the line is indented with no-break spaces');
     const key = resolves ? plainKey(text) : text;
     return key ?? this.refuse(node, 'a key cannot be null or an integer over 63 bits; put it in quotes');
   }

@@ -20,7 +20,6 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
 const HINTS: [RegExp, string][] = [
   [/^(<{7}|={7}|>{7})( |$)/m, 'the document has merge conflict markers'],
   [/^[ -]*\{[{%]|: +\{\{/m, 'it looks like a template that was not rendered'],
-  [/^ *\u00a0/m, 'a line is indented with no-break spaces'],
 ];
 
 /** What probably went wrong, for a document that could not be read. */
