@@ -29,7 +29,7 @@ export const silentLogger: Logger = {
 
 /** JSON lines, redacted as the last step so that no caller can forget. */
 export async function createLogger(level: LogLevel, write: (line: string) => void): Promise<Logger> {
-  const { pino } = await import('pino');
+  const { default: pino } = await import('pino');
   const logger: Logger = pino<never>(
     {
       level,

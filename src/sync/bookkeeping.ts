@@ -9,6 +9,7 @@ import type { AppRecord } from '../reconcile/inventory/record.js';
 import { writeHead } from '../reconcile/inventory/writer.js';
 import type { Plan } from '../reconcile/plan/types.js';
 import type { Scene } from './scene.js';
+import type { Turn } from './turn.js';
 
 // Bounds that keep a record far below the size of a ConfigMap.
 const HISTORY = 20;
@@ -101,22 +102,13 @@ export async function amend(
 }
 
 /** So that `status` can tell of a sync that failed before it wrote anything. The same failure is written once. */
-export async function recordFailure(scene: Scene, app: AppDefinition, ending: Ending): Promise<void> {
-  const known = scene.state.heads.find(({ record }) => record.app === app.name)?.record;
-  // A first sync that fails leaves no trace, not even the state namespace.
-  if (
-    known
-      ? gist(known) === gist({ ...ending, revision: ending.revision || known.revision })
-      : scene.state.heads.length === 0 || app.origin.adHoc || app.policy.previousNames.length > 0
-  )
-    return;
-  await amend(scene, app.name, (record) =>
-    concluded(
-      record ?? restated(app, undefined),
-      { ...ending, revision: ending.revision || (record?.revision ?? '') },
-      record,
-    ),
-  );
+export async function recordFailure({ scene, source: app, options }: Turn, ending: Ending): Promise<void> {
+  const known = scene.link.store.known(app.name)?.record;
+  const failure = { ...ending, revision: ending.revision || (known?.revision ?? '') };
+  if (known && (gist(known) === gist(failure) || options.mayFollow?.(app, known.revision) === false)) return;
+  // A first sync that fails leaves no trace: no state namespace, and no inventory to hide a former one.
+  if (!known && (scene.state.heads.length === 0 || app.origin.adHoc || app.policy.previousNames.length > 0)) return;
+  await amend(scene, app.name, (record) => concluded(record ?? restated(app, undefined), failure));
 }
 
 function provenance({ origin, serviceAccount, admin }: AppRecord): string {

@@ -62,6 +62,11 @@ export function assemble(source: AppSource, { revision, inputKey }: Resolved, re
   return { ...definition, ...rendering, revision, inputKey };
 }
 
+/** For work that needs no git otherwise: an app-interface tree may describe clusters that config.toml does not. */
+export async function learnClusters(session: Session): Promise<void> {
+  if (session.settings.appInterface && !session.knowsClusters) await openCatalog(session);
+}
+
 export async function openCatalog(session: Session, options: CatalogOptions = {}): Promise<Catalog> {
   const { settings, log } = session;
   const fetches = new Map<string, Promise<void>>();

@@ -6,11 +6,11 @@ import { TrueupError } from '../model/problem.js';
 import { keyOf } from '../model/resource.js';
 import { VERSION } from '../model/version.js';
 import { holdsOn, suspensionIn } from '../reconcile/inventory/holds.js';
-import { type Inventory, readInventory } from '../reconcile/inventory/inventory.js';
+import { type Inventory, readInventory, sameInput } from '../reconcile/inventory/inventory.js';
 import { standsStill } from '../reconcile/inventory/member.js';
 import type { State } from '../reconcile/inventory/state.js';
 import type { Observation, Observer } from '../reconcile/observe/observe.js';
-import { sameInput } from '../reconcile/plan/body.js';
+
 import { namesOf } from '../reconcile/plan/ownership.js';
 import { assemble, type Catalog } from './catalog.js';
 import type { Session } from './session.js';
@@ -91,7 +91,7 @@ export async function lookAt(
   source: AppSource,
   { session, catalog, options, state, observe }: Viewpoint,
 ): Promise<Look> {
-  const holds = options.ignoreHolds ? [] : holdsOn(state.holds, namesOf(source));
+  const holds = holdsOn(options.holds?.(state.holds, source.cluster) ?? state.holds, namesOf(source));
   const inventory = await inventoryOf(session, catalog, state, source);
   if (suspensionIn(holds)) return { revision: inventory.record?.revision ?? '', holds, inventory, seen: new Map() };
   checkOrigin(source, inventory);

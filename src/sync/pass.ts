@@ -60,7 +60,7 @@ export class Pass {
     private readonly options: PassOptions,
     private readonly apps: AppSource[],
   ) {
-    if (options.ignoreHolds && !options.dryRun) throw new UsageError('usage', 'Only a dry run can ignore holds');
+    if (options.holds && !options.dryRun) throw new UsageError('usage', 'Only a dry run can suppose other holds');
     this.inPass = new Set(apps.map(appKey));
     this.byNamespace = groupBy(apps, (app) => `${app.cluster} ${app.namespace}`);
     this.gates = new Gates(catalog, {
@@ -168,7 +168,7 @@ export class Pass {
         !app.ending &&
         !UNRECORDED.has(outcome.errors[0]?.code ?? '')
       ) {
-        await recordFailure(turn.scene, app, { ...outcome, command: this.session.command }).catch((error: unknown) => {
+        await recordFailure(turn, { ...outcome, command: this.session.command }).catch((error: unknown) => {
           this.session.log.warn(
             { app: app.name, cluster: app.cluster, error: problemOf(error).message },
             'could not record the failure',

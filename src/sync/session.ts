@@ -18,6 +18,8 @@ export class Session {
   readonly log: Logger;
   readonly command: string;
   readonly notes: NoteCache;
+  /** Whether a catalog has told of the clusters that git describes. */
+  knowsClusters = false;
   private readonly repositories = new Map<string, Repository>();
   private readonly links = new Map<string, Promise<Link>>();
   private readonly renderings = new Map<string, { inputKey: string; rendering: Rendering }>();
@@ -41,6 +43,7 @@ export class Session {
   describeClusters(clusters: ClusterSettings[], refused: ReadonlyMap<string, Problem> = new Map()): void {
     for (const cluster of clusters) this.described.set(cluster.name, cluster);
     this.refused = refused;
+    this.knowsClusters = true;
   }
 
   /** The named clusters, or all. */

@@ -7,6 +7,7 @@ import { parseHolder } from '../reconcile/inventory/holder.js';
 import { holdsOn } from '../reconcile/inventory/holds.js';
 import { readInventory } from '../reconcile/inventory/inventory.js';
 import type { Member } from '../reconcile/inventory/member.js';
+import { learnClusters } from './catalog.js';
 import { healthOf } from './health.js';
 import { appOutcome, holdFields, outcomeOf } from './outcome.js';
 import { Scene } from './scene.js';
@@ -50,6 +51,7 @@ export async function readStatus(
   session: Session,
   { apps: names = [], clusters, select }: StatusOptions = {},
 ): Promise<Outcome> {
+  await learnClusters(session);
   const errors: Problem[] = [];
   const known = new Set(session.settings.apps.map(({ name }) => name));
   const wanted = (name: string): boolean => names.length === 0 || names.includes(name);

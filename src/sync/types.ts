@@ -2,7 +2,7 @@ import type { Client } from '../cluster/types.js';
 import type { Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
 import type { AppDefinition } from '../model/app.js';
-import type { AppOutcome, Progress } from '../model/outcome.js';
+import type { AppOutcome, Hold, Progress } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import type { Spotter } from '../reconcile/observe/sighting.js';
 import type { Plan } from '../reconcile/plan/types.js';
@@ -45,8 +45,8 @@ export interface PassOptions {
   takeOver?: string[];
   allowEmpty?: boolean;
   allowMassDelete?: boolean;
-  /** Plan as if these holds were lifted. Dry run only. */
-  ignoreHolds?: boolean;
+  /** Plan as if a cluster's holds were these. Dry run only. */
+  holds?(holds: Hold[], cluster: string): Hold[];
   /** Nothing new starts and waits end; what is in flight finishes and is recorded. */
   signal?: AbortSignal;
   /** The same for one app. Its error then has the code `interrupted`. */

@@ -30,3 +30,8 @@ export async function readInventory(head: Head | undefined, former: Head[], cach
       : stored;
   return { head, former, record, members };
 }
+
+/** Whether an app's input is the one that was last delivered. */
+export function sameInput({ app, inventory }: { app: { inputKey?: string }; inventory: Inventory }): boolean {
+  return app.inputKey !== undefined && app.inputKey === inventory.record?.inputKey;
+}

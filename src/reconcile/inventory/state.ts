@@ -44,6 +44,12 @@ export class StateStore {
     return entry;
   }
 
+  /** An app's head as it was last read or written, with no request. */
+  known(app: string): Head | undefined {
+    const content = this.entries.get(headName(this.place, app))?.content;
+    return content instanceof TrueupError ? undefined : (content as Head | undefined);
+  }
+
   /** An app's head straight from the server. */
   async freshHead(app: string): Promise<Head | undefined> {
     const object = await this.reader.get(configMapAt(this.place, headName(this.place, app)));

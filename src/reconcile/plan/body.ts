@@ -1,11 +1,10 @@
 import { at, type Path, stringAt } from '../../model/json.js';
 import { FIELD_MANAGER, INSTANCE_LABEL, MARK } from '../../model/marks.js';
-import { withValue } from '../../model/paths.js';
 import { type Problem, placeOf } from '../../model/problem.js';
-import { describe, isSecret, type ManagedFields, type Resource } from '../../model/resource.js';
+import { describe, type ManagedFields, type Resource } from '../../model/resource.js';
 import { owns } from './field-set.js';
+import { keepGenerated } from './generated.js';
 import { ignoredPaths, keepLive, rulesFor } from './ignore.js';
-import { volatilePaths } from './items.js';
 import { isOwnEntry, isPredecessor } from './managers.js';
 import { quirksOf } from './quirks/index.js';
 import type { Adjustment, Surroundings } from './quirks/types.js';
@@ -30,17 +29,6 @@ export function managerOf({ desired }: Item): string {
   return desired.sharedAs ?? FIELD_MANAGER;
 }
 
-/** Whether the app's input is the one that was last delivered. */
-export function sameInput({
-  app,
-  inventory,
-}: {
-  app: { inputKey?: string };
-  inventory: Context['inventory'];
-}): boolean {
-  return app.inputKey !== undefined && app.inputKey === inventory.record?.inputKey;
-}
-
 async function isAutoscaled({ items, ledger }: Context, { id }: Item): Promise<boolean> {
   const scales = (scaler: Resource): boolean =>
     scaler.metadata.namespace === id.namespace &&
@@ -63,17 +51,6 @@ function surroundingsOf(context: Context, item: Item, live: Resource | undefined
     isHandEdited: (path) => holder(path, yields) !== undefined,
     isAutoscaled: () => isAutoscaled(context, item),
   };
-}
-
-/** A generated password must outlive the rendering that made it. Other random values last until the input changes. */
-function keepGenerated(context: Context, item: Item, live: Resource): Adjustment | undefined {
-  const secret = isSecret(item.resource);
-  const paths = volatilePaths(item.desired).filter((path) => at(live, ...path) !== undefined);
-  if (paths.length === 0 || !(secret || sameInput(context))) return undefined;
-  const body = paths.reduce((result, path) => withValue(result, path, at(live, ...path)), item.resource);
-  const names = paths.map((path) => path.join('.')).join(', ');
-  const warning = `${names} came out random when rendered, so the live value stays. Delete the Secret to get a new one`;
-  return { body, pinned: true, warning: sameInput(context) ? undefined : warning };
 }
 
 function marked({ app, place }: Context, item: Item, body: Resource, live: Resource | undefined): Resource {

@@ -3,11 +3,11 @@ import { placeOf, TrueupError } from '../../model/problem.js';
 import { describe, keyOf, type Resource } from '../../model/resource.js';
 import { describeHold } from '../inventory/holds.js';
 import { standsStill } from '../inventory/member.js';
-import { sameInput } from './body.js';
 import { concernsObject, failed, memberFor, plannedFor, secretPointers, targetFor } from './change.js';
 import { planCreate } from './create.js';
 import { diffOf } from './diff.js';
 import { incomingCrd, isNewNamespace } from './foresight.js';
+import { mayRegenerate } from './generated.js';
 import { planHook } from './hook.js';
 import type { Context, Item, Verdict } from './types.js';
 import { planUpdate } from './update.js';
@@ -90,8 +90,7 @@ export async function planItem(context: Context, item: Item): Promise<Verdict> {
     };
   }
   // A new schema may drop a field that git still sets.
-  const suspect =
-    context.deep || incomingCrd(context, item) || (item.desired.volatileAt?.length && !sameInput(context));
+  const suspect = context.deep || incomingCrd(context, item) || mayRegenerate(context, item);
   const still = known?.digest === item.digest && !suspect && standsStill(known, context.seen.get(item.key));
   const verdict: Verdict = still ? { member: kept } : await judgeItem(context, item, !known?.uid);
   if (rivals.length === 0) return verdict;

@@ -5,11 +5,12 @@ import type { Change } from '../../model/outcome.js';
 import { withValue } from '../../model/paths.js';
 import { placeOf, TrueupError } from '../../model/problem.js';
 import { describe, type Resource } from '../../model/resource.js';
-import { bodyOf, managerOf, sameInput } from './body.js';
+import { bodyOf, managerOf } from './body.js';
 import { applyOf, memberFor, plannedFor, secretPointers, serverWarnings } from './change.js';
 import { SETTLE_MS } from './create.js';
 import { comparable, diffOf, substance } from './diff.js';
 import { incomingCrd } from './foresight.js';
+import { mayRegenerate } from './generated.js';
 import { ignoresWhole, rulesFor } from './ignore.js';
 import { driftedBy, isOwnEntry } from './managers.js';
 import { type Claim, claim } from './ownership.js';
@@ -83,8 +84,8 @@ async function claimFor(context: Context, item: Item, live: Resource): Promise<C
 function causeOf(context: Context, item: Item, live: Resource): Change['cause'] {
   const digests = [context.inventory.members.get(item.key)?.digest, live.metadata.annotations?.[MARK.digest]];
   const renamed = context.inventory.former.length > 0;
-  const regenerated = item.desired.volatileAt?.length && !sameInput(context);
-  return digests.includes(item.digest) && !renamed && !regenerated ? 'drift' : 'git';
+
+  return digests.includes(item.digest) && !renamed && !mayRegenerate(context, item) ? 'drift' : 'git';
 }
 
 /** With `strict`, an object that moves meanwhile is a conflict. */
