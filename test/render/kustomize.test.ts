@@ -103,6 +103,14 @@ describe('a kustomization', () => {
     expect(errors.map(({ source }) => source)).toEqual(['app/kustomization.yaml:2', 'app/kustomization.yaml:3']);
   });
 
+  test('is refused when it has a key twice', async () => {
+    const { errors } = await project({
+      ...SIMPLE,
+      'app/kustomization.yaml': 'resources: [a.yaml]\nresources: []',
+    }).render();
+    expect(errors).toMatchObject([{ code: 'bad-kustomization', source: 'app/kustomization.yaml:2' }]);
+  });
+
   test("passes on kustomize's complaint with the repository's own paths", async () => {
     const { errors } = await project({
       'app/kustomization.yaml': 'resources: [../base]',

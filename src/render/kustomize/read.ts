@@ -54,7 +54,9 @@ export async function readKustomization(tree: Tree, folder: Place): Promise<Kust
   const entry = (await locate(tree, path))?.file;
   if (!entry) throw refusal('this symlink leads to no file', path);
   const text = decodeText(await readOne(tree, entry), entry.path);
-  const { documents } = await parseDocuments(text, entry.path);
+  const { documents, warnings } = await parseDocuments(text, entry.path);
+  // With a key written twice, as after a bad merge, one list of resources would be dropped and pruned.
+  if (warnings[0]) throw refusal(warnings[0].message, warnings[0].source);
   const value = documents[0]?.value;
   if (!isObject(value) || documents.length > 1) throw refusal('it must be one document of keys and values', entry.path);
   checkKeys(value, entry.path);

@@ -53,13 +53,15 @@ async function recognise(bytes: Buffer, file: string): Promise<Encrypted | undef
 
 /** `leaves` have their plain values, and `isHidden` says which of them were encrypted. */
 function hiddenAmong(leaves: Leaf[], isHidden: (leaf: Leaf) => boolean): Hidden[] {
-  const kinds = new Map(leaves.filter(({ path }) => path.join() === 'kind').map((leaf) => [leaf.document, leaf.value]));
+  const header = (key: string): Map<number, Leaf['value']> =>
+    new Map(leaves.filter(({ path }) => path.join() === key).map(({ document, value }) => [document, value]));
+  const [kinds, versions] = [header('kind'), header('apiVersion')];
   return leaves.filter(isHidden).flatMap(({ path, value, document }): Hidden[] => {
     const [text, kind] = [String(value), kinds.get(document)];
     if (kind && isIdentity(path)) return [];
-    if (kind === 'Secret' && path[0] === 'stringData') return [{ text, role: 'data' }];
-    if (kind === 'Secret' && path[0] === 'data')
-      return [{ text: Buffer.from(text, 'base64').toString(), role: 'data' }];
+    const inSecret = kind === 'Secret' && versions.get(document) === 'v1';
+    if (inSecret && path[0] === 'stringData') return [{ text, role: 'data' }];
+    if (inSecret && path[0] === 'data') return [{ text: Buffer.from(text, 'base64').toString(), role: 'data' }];
     const isCommon = typeof value === 'boolean' || (kind && (path[0] === 'type' || path.includes('labels')));
     return [{ text, role: isCommon ? 'incidental' : 'other' }];
   });

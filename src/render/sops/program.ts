@@ -33,6 +33,10 @@ export async function decryptWithProgram(
     const args = ['--decrypt', '--input-type', type, '--output-type', type, 'encrypted'];
     const result = await runProgram(sops, args, { cwd, env: process.env, source: file });
     if (result.ok) return result.stdout;
-    throw new TrueupError('sops-key', `sops cannot decrypt it: ${result.stderr.replace(/[\s|]+/g, ' ')}`, file);
+    throw new TrueupError(
+      'sops-key',
+      `no key fits; the app may need a sops_key_file. sops says: ${result.stderr.replace(/[\s|]+/g, ' ')}`,
+      file,
+    );
   });
 }
