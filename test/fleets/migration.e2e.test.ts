@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { createSite, deployment, mustRun } from '../support/index.js';
+import { configMap, createSite, deployment, mustRun, secret } from '../support/index.js';
 
 const env = [{ name: 'OLD', value: '1' }];
 const before = (metadata = {}) => deployment('web', { minReadySeconds: 7, container: { env } }, metadata);
@@ -75,14 +75,19 @@ test.each(TOOLS)(
   },
 );
 
-test("once a release's records are deleted, as the guide says, helm cannot uninstall what was adopted", async () => {
+test("a release keeps its generated password, its install hook stays put, and the guide's step disarms uninstall", async () => {
   const site = await createSite({
     app: { take_over: ['helm'] },
-    files: { 'app/Chart.yaml': CHART, 'app/templates/web.yaml': before() },
+    files: {
+      'app/Chart.yaml': CHART,
+      'app/templates/db.yaml': secret('db', { password: 'p{{ randAlphaNum 20 }}' }),
+      'app/templates/seed.yaml': configMap('seed', {}, { annotations: { 'helm.sh/hook': 'post-install' } }),
+    },
   });
   await helm(site, 'install', 'shop', join(site.work, 'app'));
-  await site.report();
+  const { data } = await site.get('Secret', 'db');
+  expect((await site.converge()).real.actions).toEqual(['adopt Secret db']);
   await site.cluster.kubectl(['delete', 'secret', '--namespace', site.namespace, '--selector', 'owner=helm,name=shop']);
   await expect(helm(site, 'uninstall', 'shop')).rejects.toThrow('not found');
-  expect(await site.get('Deployment', 'web')).toBeDefined();
+  expect((await site.get('Secret', 'db')).data).toEqual(data);
 });

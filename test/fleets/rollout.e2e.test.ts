@@ -80,8 +80,9 @@ test('an unreachable cluster holds up later stages and nothing else', async () =
     'app/a.yaml': configMap('staged'),
     'free/a.yaml': configMap('free', {}, { namespace: site.namespace }),
   });
-  const proxy = await faultProxy(sharedCluster(0), () => 'reset');
+  const proxy = await faultProxy(sharedCluster(0));
   site.routeThrough(proxy, 'canary');
+  proxy.close();
 
   const { apps } = await site.report(['sync'], { status: 1 });
   expect(apps.map(({ name, cluster, state }) => `${name} ${cluster} ${state}`).sort()).toEqual([

@@ -24,7 +24,13 @@ test('a new folder becomes an app, and a vanished one is an orphan until the set
 
 async function tenantSite(keys = {}) {
   const site = await createSite({ app: false });
-  const rights = { namespaces: { [site.namespace]: [rule(['get', 'list', 'watch', 'create', 'patch', 'update', 'delete'], ['configmaps', 'roles'])] } };
+  const rights = {
+    namespaces: {
+      [site.namespace]: [
+        rule(['get', 'list', 'watch', 'create', 'patch', 'update', 'delete'], ['configmaps', 'roles']),
+      ],
+    },
+  };
   const account = await site.cluster.serviceAccount(site.namespace, 'deployer', rights);
   const shop = { path: 'app', namespace: site.namespace, service_account: `${site.namespace}/deployer`, ...keys };
   site.configure({ apps: { shop } });

@@ -130,6 +130,13 @@ describe('a chart', () => {
     expect((await chart({}, keys).render()).errors).toMatchObject([{ code }]);
   });
 
+  test('needs helm, and says so', async () => {
+    const { resolve, home } = chart({});
+    const resolved = await resolve();
+    vi.stubEnv('PATH', home);
+    expect((await resolved.render()).errors).toMatchObject([{ code: 'missing-program', source: 'app/Chart.yaml' }]);
+  });
+
   test('is checked against its schema, unless that would fetch something', async () => {
     const { url, requests } = await serve(() => '{}');
     const { render, commit } = chart({

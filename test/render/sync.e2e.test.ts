@@ -57,6 +57,21 @@ test('a chart with random values does not churn, even when it is rendered again'
   for (const spelling of [data.password, atob(data.password)]) expect(traces).not.toContain(spelling);
 });
 
+test('a sync keeps a generated certificate and its copy together', async () => {
+  const template = `{{ $ca := genCA "webhook" 1 }}
+${SECRET}{{ $ca.Cert | b64enc }}
+---
+${JSON.stringify(configMap('trust', { caBundle: '{{ $ca.Cert | b64enc }}', level: '{{ .Values.level }}' }))}`;
+  const site = await createSite({
+    files: { 'app/Chart.yaml': CHART, 'app/values.yaml': 'level: low', 'app/templates/a.yaml': template },
+  });
+  await site.report();
+  site.commit({ 'app/values.yaml': 'level: high' });
+  await site.report();
+  const caBundle = atob((await site.get('Secret', 'db')).data.password);
+  expect((await site.get('ConfigMap', 'trust')).data).toEqual({ caBundle, level: 'high' });
+});
+
 test('decrypted values reach the cluster and nothing else, and another app cannot borrow the key', async () => {
   const [mine, theirs] = [await ageKey(), await ageKey()];
   const encrypt = (value) =>

@@ -76,13 +76,11 @@ export function withMoves(apps: AppOutcome[]): AppOutcome[] {
   return apps.map((app) => {
     const takerOf = (change: Change): string | undefined =>
       change.action === 'delete' ? takers.get(keyIn(app, change))?.[0]?.app.name : undefined;
-    const moves = app.changes
-      .filter(takerOf)
-      .map((change) => ({
-        code: 'moved',
-        message: `${describe(change)} moves to app ${takerOf(change)}`,
-        source: change.source,
-      }));
+    const moves = app.changes.filter(takerOf).map((change) => ({
+      code: 'moved',
+      message: `${describe(change)} moves to app ${takerOf(change)}`,
+      source: change.source,
+    }));
     return { ...app, changes: app.changes.filter((change) => !takerOf(change)), warnings: [...app.warnings, ...moves] };
   });
 }

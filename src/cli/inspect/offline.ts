@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { AppSource, Rendering } from '../../model/app.js';
-import type { Problem } from '../../model/problem.js';
+import { type Problem, TrueupError } from '../../model/problem.js';
 import { inParallel } from '../../reconcile/parallel.js';
 import { failed } from '../../render/rendering.js';
 import { clusterNames } from '../../report/group.js';
@@ -48,7 +48,7 @@ export function eachApp<A extends { name: string; cluster: string }, R>(
   work: (app: A) => Promise<R>,
 ): Promise<R[]> {
   return inParallel(apps, async (app) => {
-    cli.signal.throwIfAborted();
+    if (cli.signal.aborted) throw new TrueupError('interrupted', 'Interrupted before every app was rendered');
     cli.progress({ app: app.name, cluster: app.cluster, phase: 'rendering' });
     const result = await work(app);
     cli.progress({ app: app.name, cluster: app.cluster, phase: 'done' });

@@ -56,7 +56,7 @@ export async function readKustomization(tree: Tree, folder: Place): Promise<Kust
   const text = decodeText(await readOne(tree, entry), entry.path);
   const { documents, warnings } = await parseDocuments(text, entry.path);
   // With a key written twice, as after a bad merge, one list of resources would be dropped and pruned.
-  if (warnings[0]) throw refusal(warnings[0].message, warnings[0].source);
+  if (warnings[0]) throw refusal(warnings[0].message.replace(/;[^;]*$/, ''), warnings[0].source);
   const value = documents[0]?.value;
   if (!isObject(value) || documents.length > 1) throw refusal('it must be one document of keys and values', entry.path);
   checkKeys(value, entry.path);

@@ -142,6 +142,21 @@ describe('diff', () => {
     expect(said + markdown.said).not.toMatch(/mule|horse|admin|sealed|ENC\[/);
   });
 
+  test('asks which of several sources is meant, and does not call a move or a vanished app a delete', async () => {
+    const made = project(
+      { 'apps/a/a.yaml': configMap('a'), 'apps/a/m.yaml': configMap('moving'), 'apps/c/c.yaml': configMap('c') },
+      '[sources.other]\nurl = "nowhere"\n[apps.far]\nsource = "other"\n[app_sets.all]\nsource = "main"\nglob = "apps/{app}"\nname = "${app}"',
+    );
+    made.commit({ 'apps/a/m.yaml': null, 'apps/b/m.yaml': configMap('moving'), 'apps/c': null });
+    const vague = await cli(made, 'diff', '--base', 'main~1');
+    expect([vague.status, vague.said]).toEqual([2, expect.stringContaining('--source main or other')]);
+    expect((await json(made, 'diff', '--base', 'main~1', '--source', 'main')).apps).toMatchObject([
+      { name: 'a', changes: [], warnings: [{ code: 'moved' }] },
+      { name: 'c', state: 'orphaned', changes: [] },
+      { name: 'b', changes: [{ action: 'create' }] },
+    ]);
+  });
+
   test('fails on a broken proposal without calling anything deleted, and passes the commit that mends it', async () => {
     const made = project({ 'app/a.yaml': configMap('a'), 'app/b.yaml': configMap('b') });
     const broken = made.commit({ 'app/b.yaml': 'kind: [' });
