@@ -47,7 +47,7 @@ function refspecsFor({ commit, name }: Want): string[][] {
   return [
     ...(name ? [keep(name)] : []),
     ...(FULL_ID.test(commit) ? [keep(commit)] : []),
-    ['+refs/heads/*:refs/heads/*', '+refs/tags/*:refs/tags/*'],
+    ['+refs/heads/*:refs/all/heads/*', '+refs/tags/*:refs/all/tags/*'],
   ];
 }
 

@@ -19,7 +19,8 @@ export interface Tip {
 }
 
 export const FULL_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
-export const SHORT_ID = /^[0-9a-f]{4,64}$/;
+// Any shorter, and a deleted branch called "2024" could turn into a commit.
+export const SHORT_ID = /^[0-9a-f]{7,64}$/;
 
 /** Git's rules for a ref's name, and no leading character that a command or a refspec would act on. */
 export function checkRefName(name: string): void {
