@@ -72,7 +72,9 @@ export function envEdit(assignments: string[], names: string[]): ContainerEdit {
     eachContainer(object, (container, { name, init }) =>
       (names.length > 0 ? names.some((pattern) => fits(pattern, name)) : !init) ? change(container) : container,
     );
-  const [set, unset] = [true, false].map((has) => keys.filter((key) => (variables.get(key) !== undefined) === has).join(', '));
+  const [set, unset] = [true, false].map((has) =>
+    keys.filter((key) => (variables.get(key) !== undefined) === has).join(', '),
+  );
   return {
     summary: set && unset ? `Set ${set} and unset ${unset}` : set ? `Set ${set}` : `Unset ${unset}`,
     names,

@@ -44,5 +44,8 @@ export function unmet(live: Json | undefined, wanted: Json, before: Json | undef
     if (strict) return [here];
     return Array.isArray(old) || isObject(old) ? unmet(has.get(step), Array.isArray(old) ? [] : {}, old, here) : [];
   });
-  return [...left, ...[...wants].flatMap(([step, child]) => unmet(has.get(step), child, had.get(step), [...path, step]))];
+  return [
+    ...left,
+    ...[...wants].flatMap(([step, child]) => unmet(has.get(step), child, had.get(step), [...path, step])),
+  ];
 }
