@@ -1,0 +1,69 @@
+import type { FileDiff } from '../../edit/file-diff.js';
+import type { EditReport, EditResult } from '../../edit/run.js';
+import { type Paint, painter } from '../../report/paint.js';
+import { safeLine, safeName } from '../../report/safe.js';
+import { diffLines } from '../../report/text-change.js';
+import { series, shortCommit } from '../../report/words.js';
+import { type Cli, EXIT, type View } from '../command.js';
+
+function fileLines({ path, change, diff }: FileDiff, paint: Paint): string[] {
+  return [
+    `${paint('bold', safeName(path))} ${paint('dim', `(${change})`)}`,
+    ...diffLines(diff, paint).map((line) => `    ${line}`),
+  ];
+}
+
+/** What became of the commit or the hold. */
+function action({ result, subject, branch, commit, files }: EditReport, app: string): string {
+  if (branch === undefined) {
+    const held = `${subject}, until "trueup resume ${app}"`;
+    return result === 'planned' || result === 'refused'
+      ? held.replace('Hold', 'Would hold')
+      : held.replace('Hold', 'Holding');
+  }
+  if (files.length === 0) return `Nothing to commit, as git has it already: ${subject}`;
+  return commit ? `Pushed ${shortCommit(commit)} to ${branch}: ${subject}` : `Would push to ${branch}: ${subject}`;
+}
+
+const VERDICTS: Record<EditResult, string | undefined> = {
+  planned: undefined,
+  refused: 'Nothing was changed, because the sync would fail.',
+  pushed: 'The cluster was not touched.',
+  'already-in-git': 'The cluster was not asked.',
+  incomplete: 'NOT done: see the errors below. Once the cause is mended run "trueup sync", not this command again.',
+  done: 'Done: read back from the cluster.',
+  'already-there': 'Already there: read back from the cluster.',
+};
+
+function editView(report: EditReport, app: string): View {
+  const { outcome: _, ...edit } = report;
+  const { result, files, restarts, warnings } = report;
+  const when = result === 'done' || result === 'incomplete' ? 'will restart' : 'will restart when this is applied';
+  return {
+    json: { edit },
+    text(colour) {
+      const paint = painter(colour);
+      const verdict = VERDICTS[result];
+      return [
+        ...files.flatMap((file) => [...fileLines(file, paint), '']),
+        safeLine(action(report, app)),
+        ...(restarts.length > 0
+          ? [
+              safeName(
+                `The pods of ${series(restarts)} ${when}: a running container's environment and image cannot change.`,
+              ),
+            ]
+          : []),
+        ...warnings.map(({ message }) => `${paint('yellow', 'warning:')} ${safeLine(message)}`),
+        ...(verdict ? [paint(result === 'refused' || result === 'incomplete' ? 'red' : 'bold', verdict)] : []),
+      ].join('\n');
+    },
+  };
+}
+
+export async function showEdit(cli: Cli, report: EditReport, app: string): Promise<number> {
+  const view = editView(report, app);
+  if (report.outcome) return cli.report(report.outcome, { preface: view });
+  cli.show({ ...view, json: { dryRun: cli.dryRun, apps: [], ...view.json } });
+  return EXIT.done;
+}

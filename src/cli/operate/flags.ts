@@ -1,0 +1,78 @@
+import type { Command } from 'commander';
+import { parseDuration } from '../../config/duration.js';
+import type { Terms } from '../../edit/holds.js';
+import { type ObjectName, parseObjectName } from '../../edit/object-name.js';
+import type { EditRequest } from '../../edit/run.js';
+import type { HoldRequest } from '../../edit/suspend.js';
+import { UsageError } from '../../model/problem.js';
+import type { Cli } from '../command.js';
+
+const LONGEST_REASON = 500;
+
+export function namespaceFlag(command: Command): Command {
+  return command.option('-n, --namespace <name>', "the object's namespace, where its name alone is not enough");
+}
+
+export function editFlags(command: Command): Command {
+  return namespaceFlag(command)
+    .option('--all', 'act on every cluster that the app runs on')
+    .option('--push-branch <branch>', 'push the commit to this branch and stop, as for a pull request')
+    .option('--wait', 'wait until the app is healthy');
+}
+
+export function termsFlags(command: Command): Command {
+  return command
+    .option('--for <duration>', 'end the hold by itself after this long, such as 2h')
+    .option('--reason <text>', 'why, for whoever finds the hold');
+}
+
+export function holdArguments(command: Command): Command {
+  return namespaceFlag(command)
+    .argument('[app]', 'the app')
+    .argument('[kind/name]', 'one of its objects')
+    .option('--all', 'every cluster of the app; with no app, everything');
+}
+
+export function objectFrom(command: Command, text: string | undefined): ObjectName | undefined {
+  const { namespace } = command.opts<{ namespace?: string }>();
+  if (text !== undefined) return parseObjectName(text, namespace);
+  if (namespace !== undefined) throw new UsageError('usage', '--namespace goes with KIND/NAME');
+  return undefined;
+}
+
+export function editRequest({ clusters, dryRun, signal, progress }: Cli, command: Command): EditRequest {
+  const { all, pushBranch, wait, allowMassDelete } = command.opts<Partial<EditRequest>>();
+  if (pushBranch !== undefined && /^($|HEAD$|refs\/|-)/.test(pushBranch)) {
+    throw new UsageError('usage', '--push-branch needs the plain name of a branch');
+  }
+  if (pushBranch && wait)
+    throw new UsageError('usage', '--push-branch does not sync, so there is nothing to --wait for');
+  return {
+    app: command.args[0] ?? '',
+    clusters,
+    all,
+    pushBranch,
+    wait,
+    allowMassDelete,
+    dryRun,
+    signal,
+    onProgress: progress,
+  };
+}
+
+export function termsFrom(command: Command): Terms {
+  const { for: duration, reason } = command.opts<{ for?: string; reason?: string }>();
+  if (reason && reason.length > LONGEST_REASON) {
+    throw new UsageError('usage', `--reason may be ${LONGEST_REASON} characters at most`);
+  }
+  return { reason, forMs: duration === undefined ? undefined : parseDuration(duration) };
+}
+
+export function holdRequest({ clusters, dryRun, signal }: Cli, command: Command): HoldRequest {
+  const [app, object] = command.args;
+  const { all } = command.opts<{ all?: boolean }>();
+  // An unset shell variable must not widen one app to everything.
+  if (app === '' || (app === undefined && !all))
+    throw new UsageError('usage', 'name an app, or say --all for everything');
+  return { app, object: objectFrom(command, object), clusters, all, dryRun, signal };
+}

@@ -1,0 +1,51 @@
+import type { AppOutcome, Outcome } from '../../model/outcome.js';
+import { STATUS_STYLE } from '../../report/paint.js';
+import { safeLine } from '../../report/safe.js';
+import { holdOf } from '../../report/summary.js';
+import { type Cell, table } from '../../report/table.js';
+import { problemText } from '../../report/text.js';
+import { relativeTime, shortCommit } from '../../report/words.js';
+import { readStatus } from '../../sync/status.js';
+import { type CommandSpec, EXIT } from '../command.js';
+import { withSession } from '../reconcile/session.js';
+import { problemLines } from './problems.js';
+
+function reasonOf({ holds = [], reason, errors }: AppOutcome): string {
+  // Otherwise the reason is the hold or the error over again.
+  const own = errors[0] ? problemText(errors[0]) : holds.every(({ object }) => object) && reason;
+  return safeLine([...holds.map(holdOf), own].filter(Boolean).join('; '));
+}
+
+function rowOf(app: AppOutcome): Cell[] {
+  const { name, cluster, revision, state, health, lastSync } = app;
+  const [stateCell, healthCell] = [state, health].map((text) => ({ text, style: STATUS_STYLE[text] })) as [Cell, Cell];
+  return [
+    name,
+    cluster,
+    shortCommit(revision) || '-',
+    stateCell,
+    healthCell,
+    lastSync ? relativeTime(lastSync) : '-',
+    reasonOf(app),
+  ];
+}
+
+function statusText({ apps, errors }: Outcome, colour: boolean): string {
+  const head = ['app', 'cluster', 'commit', 'state', 'health', 'last sync', 'reason'];
+  const body =
+    apps.length > 0 ? [table(head, apps.map(rowOf), colour)] : errors.length > 0 ? [] : ['No app has been synced yet.'];
+  return [...body, ...problemLines('error', errors, colour)].join('\n');
+}
+
+export default {
+  define(command) {
+    command.argument('[app...]', 'the apps to show; default: all');
+  },
+  examples: ['trueup status', 'trueup status shop --cluster prod --output json'],
+  run: async (cli, command) =>
+    withSession(cli, await cli.settings(), async (session) => {
+      const outcome = await readStatus(session, { apps: command.args, clusters: cli.clusters });
+      cli.show({ json: outcome, text: (colour) => statusText(outcome, colour) });
+      return outcome.ok ? EXIT.done : EXIT.failed;
+    }),
+} satisfies CommandSpec;
