@@ -5,7 +5,7 @@ import { fail, TemplateError } from './error.js';
 import { execute, Output } from './execute.js';
 import type { Dialect } from './lexer.js';
 import { parse } from './parse.js';
-import { type Held, Run, type Scope } from './run.js';
+import { type Held, Run, type Scope, WITHHELD } from './run.js';
 import { asString, type Callable, truthy, type Value } from './values.js';
 
 export interface TemplateRequest {
@@ -67,7 +67,8 @@ export async function renderTemplate(request: TemplateRequest): Promise<Template
     // The engine's own limits, on the stack or on a string, are the template's fault too.
     if (error instanceof RangeError) throw new TrueupError('template', 'the template is too complex', file);
     if (!(error instanceof TemplateError)) throw error;
-    throw new TrueupError('template', error.message, error.line ? `${file}:${error.line}` : file);
+    const code = error.message === WITHHELD ? 'template-secret' : 'template';
+    throw new TrueupError(code, error.message, error.line ? `${file}:${error.line}` : file);
   }
   return { pieces: output.pieces, steered: run.steered };
 }

@@ -10,7 +10,7 @@ import { TESTS } from './tests.js';
 import { Undefined, type Value } from './values.js';
 
 const DEEPEST = 400;
-const WITHHELD = 'this failed while it handled a value from the secret store, so the details are withheld';
+export const WITHHELD = 'this failed while it handled a value from the secret store, so the details are withheld';
 
 /** A value, and whether a secret went into it. */
 export interface Held<T = Value> {

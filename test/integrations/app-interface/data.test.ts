@@ -82,6 +82,12 @@ describe('a fault fails only the apps that read it', () => {
       ['dev resources/shop'],
       'not in data/',
     ],
+    [
+      'an environment that is a role',
+      edit(SHOP, 'environments/test', 'roles/deploy'),
+      ['dev resources/shop'],
+      'role-1.yml and not',
+    ],
     ['a misspelt field', edit(SHOP, 'limitRanges', 'limitranges'), ['dev limitranges/shop'], 'did you mean'],
     [
       'a source on another cluster',

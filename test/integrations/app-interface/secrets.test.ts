@@ -145,6 +145,8 @@ test('stand-ins take the place of secrets only where nothing is applied', async 
   expect(secret(await listFixture({}, { request: { sealed: true } })).resources[0].resource.data).not.toHaveProperty(
     'password',
   );
+  const parsing = await listFixture(template(`  a: {{ (${PASSWORD} | json_to_dict).a }}`), storeless);
+  expect(parsing.apps['dev resources/shop']).toMatchObject({ errors: [], warnings: [{ code: 'template-secret' }, {}] });
   const online = { config: { secrets: {} }, request: { capabilities: async () => ({}) } };
   expect(secret(await listFixture({}, online)).errors).toMatchObject([{ code: 'secret-missing' }]);
 });

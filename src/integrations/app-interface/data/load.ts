@@ -6,7 +6,7 @@ import { type Problem, TrueupError } from '../../../model/problem.js';
 import { breakNamesakes, duplicates } from './duplicates.js';
 import { type Fault, ifSound, type Place } from './fault.js';
 import { type DataFile, readDataFiles } from './files.js';
-import { ANY_SCHEMA, type Bot, type Cluster, FIELDS, type Namespace, SCHEMA, type User } from './schemas.js';
+import { type Bot, type Cluster, FIELDS, type Namespace, OTHER_SCHEMA, SCHEMA, type User } from './schemas.js';
 import { type Context, fill, flag } from './shapes.js';
 
 /** An app-interface tree, with its references followed. Reading a field that is broken throws a Fault. */
@@ -47,7 +47,7 @@ function link(files: Map<string, DataFile>, resources: TreeEntry[], root: string
       const file = files.get(under(posix.join(root, 'data'), ref));
       if (!file) throw flag(context, place, `refers to ${ref}, which is not in data/`, 'dangling-ref');
       if (file.fault) throw file.fault;
-      if (schema !== ANY_SCHEMA && file.schema !== schema) {
+      if (schema === OTHER_SCHEMA ? FIELDS.has(file.schema) : file.schema !== schema) {
         throw flag(context, place, `refers to ${ref}, whose $schema is ${file.schema} and not ${schema}`, 'wrong-ref');
       }
       return documents.get(file.path) as object;

@@ -31,8 +31,8 @@ export const SCHEMA = {
   bot: '/access/bot-1.yml',
 } as const;
 
-/** For a reference that may lead to a document of any schema. */
-export const ANY_SCHEMA = '';
+/** Only templates read an environment, so any schema but those above will do. */
+export const OTHER_SCHEMA = "an environment's";
 
 function required<T>(shape: Shape<T>): Shape<T> {
   const present = checked('given', () => true);
@@ -63,7 +63,7 @@ const namespace = {
   name: matching(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'up to 63 lower-case letters, digits and "-"'),
   cluster: ref<Cluster>(SCHEMA.cluster),
   labels: strings,
-  environment: optional(ref<Read<Fields>>(ANY_SCHEMA)),
+  environment: optional(ref<Read<Fields>>(OTHER_SCHEMA)),
   delete: flagged,
   clusterAdmin: flagged,
   managedByExternal: flagged,

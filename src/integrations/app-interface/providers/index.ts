@@ -67,7 +67,11 @@ export async function renderEntries({ entries = [], types }: Wish, site: Site): 
         all.resources.push(admit(desired, site.namespace, types));
       }
     } catch (error) {
-      all.errors.push(await located(error, entry, site.data));
+      const problem = await located(error, entry, site.data);
+      // A stand-in is not the JSON, or the number, that the real value may be.
+      if (site.secrets.sealed && problem.code === 'template-secret') {
+        all.warnings.push({ ...problem, message: 'left out: it does not render with stand-ins for its secrets' });
+      } else all.errors.push(problem);
     }
   }
   return all;

@@ -9,6 +9,7 @@ import { lookUp, wordIn } from '../store.js';
 
 /** The store as one namespace may see it. It throws a TrueupError to refuse. */
 export interface Secrets {
+  sealed: boolean;
   all(path: string): Map<string, Buffer>;
   one(path: string, key: string): string | undefined;
   used(): boolean;
@@ -46,6 +47,7 @@ export function secretsFor(namespace: Namespace, data: Data, settings: AppInterf
   }
 
   return {
+    sealed,
     used: () => used,
     all(path) {
       const values = read(path) ?? (sealed ? new Map([['stand-in', Buffer.from(standIn(path))]]) : undefined);
