@@ -1,0 +1,124 @@
+import { hash, randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect } from '../../cluster/connect.js';
+import { Candidate, type Term } from '../../cluster/lease.js';
+import { leaseTarget } from '../../cluster/lease-record.js';
+import type { Client, Target } from '../../cluster/types.js';
+import type { ClusterSettings } from '../../config/settings.js';
+import type { Logger } from '../../log/logger.js';
+import { messageOf, type Problem } from '../../model/problem.js';
+import type { Shard } from '../shard.js';
+import { type Pushes, type Relay, startRelay } from './relay.js';
+
+export interface ElectionOptions {
+  instance: string;
+  seconds: number;
+  shard: Shard;
+  log: Logger;
+  onChange(): void;
+  onPush(pushes: Pushes): void;
+}
+
+const IDENTITY = `${hostname()}_${process.pid}_${randomUUID().slice(0, 8)}`;
+const RECONNECT_MS = 5000;
+
+/** The number of shards is no part of it, so that changing the number hands each Lease on. */
+function leaseName(instance: string, shardId: number): string {
+  const plain = /^[a-z0-9-]+$/.test(instance) ? instance : hash('sha256', instance).slice(0, 12);
+  return `trueup-${plain}-${shardId}`;
+}
+
+/** This process's bid to lead one shard on one cluster. It has a connection of its own, which no pass can crowd. */
+export class Election {
+  term?: Term;
+  /** Why it neither leads nor knows that another does. */
+  problem?: Problem;
+  /** Whether it has ever read the Lease. */
+  reached = false;
+  private parts?: { client: Client; candidate: Candidate; relay: Relay };
+  private readonly stopping = new AbortController();
+  private readonly started: Promise<void>;
+  private readonly log: Logger;
+
+  constructor(
+    private readonly cluster: ClusterSettings,
+    private readonly options: ElectionOptions,
+  ) {
+    this.log = options.log.child({ cluster: cluster.name, lease: this.lease(options.shard.id).name });
+    this.started = this.start();
+  }
+
+  /** Tells the leader of every shard, unless that is this process. */
+  async relay(pushes: Pushes): Promise<void> {
+    const { id: own, count } = this.options.shard;
+    const others = Array.from({ length: count }, (_, id) => id).filter((id) => id !== own || !this.term);
+    await Promise.all(others.map((id) => this.parts?.relay.send(this.lease(id), pushes)));
+  }
+
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    await this.started;
+    this.parts?.relay.close();
+    const released = this.parts?.candidate.stop().catch((error: unknown) => {
+      this.log.warn({ error: messageOf(error) }, 'could not release the Lease; it will expire');
+    });
+    await Promise.race([released, sleep(RECONNECT_MS, undefined, { ref: false })]);
+    await this.parts?.client.close();
+  }
+
+  private lease(shardId: number): Target {
+    return leaseTarget(this.cluster.stateNamespace, leaseName(this.options.instance, shardId));
+  }
+
+  private async start(): Promise<void> {
+    const { signal } = this.stopping;
+    while (!signal.aborted) {
+      try {
+        return this.stand(await connect(this.cluster, { agent: 'leader-election', log: this.log }));
+      } catch (error) {
+        this.roundEnded(error);
+        await sleep(RECONNECT_MS, undefined, { signal }).catch(() => {});
+      }
+    }
+  }
+
+  private stand(client: Client): void {
+    const { seconds, shard, onPush } = this.options;
+    const target = this.lease(shard.id);
+    const hurried = client.view({ urgent: true, timeoutMs: Math.max(1000, (seconds * 1000) / 3) });
+    const candidate = new Candidate(hurried, {
+      target,
+      identity: IDENTITY,
+      seconds,
+      onTerm: (term) => this.begin(term),
+      onRound: (error) => this.roundEnded(error),
+    });
+    const relay = startRelay(client, target, { onPush, onMove: () => candidate.nudge(), log: this.log });
+    this.parts = { client, candidate, relay };
+  }
+
+  private begin(term: Term): void {
+    this.term = term;
+    this.log.info({ identity: IDENTITY }, 'leading');
+    term.signal.addEventListener('abort', () => {
+      this.term = undefined;
+      this.log[this.stopping.signal.aborted ? 'info' : 'warn']({}, 'no longer leading');
+      this.options.onChange();
+    });
+    this.options.onChange();
+  }
+
+  private roundEnded(error: unknown): void {
+    if (this.stopping.signal.aborted) return;
+    if (!error) this.parts?.relay.listen();
+    if (!error && !this.reached && !this.term) this.log.info({ identity: IDENTITY }, 'standing by');
+    const message = `cannot hold the Lease on cluster ${this.cluster.name}: ${messageOf(error)}`;
+    const problem = error && !this.term ? { code: 'lease', message } : undefined;
+    this.reached ||= !error;
+    if (problem?.message === this.problem?.message) return;
+    if (problem) this.log.error({ error: messageOf(error) }, 'cannot hold the Lease');
+    this.problem = problem;
+    this.options.onChange();
+  }
+}

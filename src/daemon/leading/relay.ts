@@ -1,0 +1,53 @@
+import { type Client, hasStatus, type Target } from '../../cluster/types.js';
+import { createWatchCache } from '../../cluster/watch-cache.js';
+import type { Logger } from '../../log/logger.js';
+import { FIELD_MANAGER } from '../../model/marks.js';
+import { messageOf } from '../../model/problem.js';
+
+/** For each source, a token that is new with each push. */
+export type Pushes = Record<string, string>;
+
+export interface Relay {
+  /** Makes sure that the watch runs. It costs no request when it does. */
+  listen(): void;
+  send(lease: Target, pushes: Pushes): Promise<void>;
+  close(): void;
+}
+
+const PREFIX = 'push.trueup.dev/';
+
+/** A webhook reaches one replica of one shard. It tells the others by annotating their Leases, which they watch. */
+export function startRelay(
+  client: Client,
+  own: Target,
+  { onPush, onMove, log }: { onPush(pushes: Pushes): void; onMove(): void; log: Logger },
+): Relay {
+  const cache = createWatchCache(client, {
+    log,
+    keep: (_type, { resourceVersion = '', annotations = {} }) => ({ resourceVersion, annotations }),
+    onMove({ before, after }) {
+      const pushes = Object.entries(after?.annotations ?? {})
+        .filter(([key, token]) => key.startsWith(PREFIX) && before?.annotations[key] !== token)
+        .map(([key, token]) => [key.slice(PREFIX.length), token]);
+      if (pushes.length > 0) onPush(Object.fromEntries(pushes));
+      onMove();
+    },
+  });
+  return {
+    listen() {
+      cache.read(own.type, { namespace: own.namespace, fieldSelector: `metadata.name=${own.name}` }).catch((error) => {
+        log.debug({ error: messageOf(error) }, 'cannot watch the Lease');
+      });
+    },
+    async send(target, pushes) {
+      const annotations = Object.fromEntries(Object.entries(pushes).map(([source, token]) => [PREFIX + source, token]));
+      try {
+        await client.send({ verb: 'merge-patch', target, body: { metadata: { annotations } }, manager: FIELD_MANAGER });
+      } catch (error) {
+        // A shard that has never run will fetch when it does.
+        if (!hasStatus(error, 404)) log.warn({ to: target.name, error: messageOf(error) }, 'could not pass a push on');
+      }
+    },
+    close: cache.close,
+  };
+}

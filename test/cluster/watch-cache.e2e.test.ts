@@ -1,0 +1,68 @@
+import { expect, it } from 'vitest';
+import { createWatchCache } from '../../src/cluster/watch-cache.js';
+import { silentLogger as log } from '../../src/log/logger.js';
+import { CONFIG_MAPS } from '../../src/reconcile/inventory/place.js';
+import { configMap, connectTo, defer, eventually, faultProxy, rule, sharedCluster } from '../support/index.js';
+
+async function watching(kubeconfig: string, patience = {}) {
+  const client = await connectTo(kubeconfig);
+  const reader = { ...client, watch: (type, options) => client.watch(type, { ...options, ...patience }) };
+  const moves = [];
+  const cache = createWatchCache(reader, {
+    keep: (_type, { resourceVersion }) => ({ resourceVersion }),
+    onMove: ({ object, before, after }) =>
+      moves.push(`${object.name} ${before ? (after ? 'changed' : 'went') : 'came'}`),
+    log,
+  });
+  defer(cache.close);
+  return { cache, moves };
+}
+
+it('tells what came, changed and went while a watch was cut off', async () => {
+  const cluster = sharedCluster();
+  const [namespace, proxy] = await Promise.all([cluster.createNamespace(), faultProxy(cluster)]);
+  for (const name of ['a', 'b', 'still']) await cluster.apply(configMap(name), { namespace });
+  const { cache, moves } = await watching(proxy.kubeconfigFor(cluster.superuser()));
+  await Promise.all([cache.read(CONFIG_MAPS, { namespace }), cache.read(CONFIG_MAPS, { namespace })]);
+  await eventually(() => proxy.requests.some(({ watch }) => watch));
+  await cache.read(CONFIG_MAPS, { namespace });
+  expect(proxy.requests.map(({ watch }) => watch)).toEqual([false, true]);
+
+  proxy.hook = () => ({ status: 403 });
+  proxy.dropConnections();
+  await eventually(() => cache.count().down === 1);
+  await cluster.apply(configMap('a', { key: 'new' }), { namespace });
+  await cluster.delete('ConfigMap', 'b', namespace);
+  await cluster.apply(configMap('c'), { namespace });
+  await expect(cache.read(CONFIG_MAPS, { namespace })).rejects.toMatchObject({ status: 403 });
+  proxy.hook = undefined;
+  await eventually(() => moves.length === 3);
+  expect(moves).toEqual(['a changed', 'b went', 'c came']);
+});
+
+it('lists for each answer where it may not watch, and does not ask again for a list that is forbidden', async () => {
+  const cluster = sharedCluster();
+  const namespace = await cluster.createNamespace();
+  const login = await cluster.user({ namespaces: { [namespace]: [rule(['list'], ['configmaps'])] } });
+  const { cache } = await watching(login.kubeconfig);
+  for (const _ of [1, 2]) await expect(cache.read(CONFIG_MAPS, {})).rejects.toMatchObject({ status: 403 });
+  expect(login.events()).toHaveLength(1);
+
+  await cache.read(CONFIG_MAPS, { namespace });
+  await eventually(() => cache.count().down === 1);
+  await cluster.apply(configMap('a'), { namespace });
+  expect([...(await cache.read(CONFIG_MAPS, { namespace })).keys()]).toEqual([`${namespace}/a`]);
+});
+
+it('picks up what a watch that fell silent did not deliver', async () => {
+  const cluster = sharedCluster();
+  const [namespace, proxy] = await Promise.all([cluster.createNamespace(), faultProxy(cluster)]);
+  const { cache, moves } = await watching(proxy.kubeconfigFor(cluster.superuser()), { silenceMs: 1000 });
+  await cache.read(CONFIG_MAPS, { namespace });
+  await cluster.apply(configMap('heard'), { namespace });
+  await eventually(() => moves.length === 1);
+  proxy.silenceWatches();
+  await cluster.apply(configMap('missed'), { namespace });
+  await eventually(() => moves.includes('missed came'));
+  expect(proxy.requests.filter(({ watch }) => watch).length).toBeGreaterThan(1);
+});
