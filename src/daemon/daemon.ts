@@ -1,0 +1,165 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import type { Address } from '../config/daemon.js';
+import type { Settings } from '../config/settings.js';
+import type { Logger } from '../log/logger.js';
+import { type Problem, problemOf, UsageError } from '../model/problem.js';
+import { didYouMean } from '../model/suggest.js';
+import { readHistory } from '../sync/status.js';
+import { dashboardRoutes } from './dashboard/index.js';
+import { eventPlaceOf, membersOf } from './details.js';
+import { Engine } from './engine/engine.js';
+import { apiRoutes } from './http/api.js';
+import { type HttpServer, startServer } from './http/server.js';
+import { webhookRoute } from './http/webhook.js';
+import { Leadership } from './leading/leadership.js';
+import { createStore } from './memory-store.js';
+import { createMetrics } from './metrics.js';
+import { startReports } from './reports/index.js';
+import { readSecret } from './secret-file.js';
+import type { Shard } from './shard.js';
+
+export interface DaemonOptions {
+  settings: Settings;
+  log: Logger;
+  dryRun: boolean;
+  /** In place of the config's. */
+  listen?: Address;
+  shard?: Shard;
+  /** Empty or absent: all. */
+  clusters?: string[];
+}
+
+export interface Daemon {
+  /** Where it first listened. */
+  url: string;
+  /** Never rejects: when the new settings cannot be had or used, the last good ones stay. */
+  reload(load: () => Promise<Settings>): Promise<void>;
+  /** Finishes what is in flight, then gives up its Leases. */
+  stop(): Promise<void>;
+}
+
+const LAST_REPORTS_MS = 5000;
+
+/** Finds at once what would otherwise fail at the first request, or leave the daemon with nothing to do. */
+async function check({ daemon, clusters, appInterface }: Settings, only: string[]): Promise<void> {
+  const unknown = appInterface ? undefined : only.find((name) => !clusters.has(name));
+  if (unknown) throw new UsageError('usage', `there is no cluster "${unknown}"${didYouMean(unknown, clusters.keys())}`);
+  const files = [
+    daemon.apiTokenFile,
+    daemon.webhookSecretFile,
+    ...daemon.notifications.map(({ urlFile }) => urlFile),
+    ...daemon.commitStatuses.map(({ tokenFile }) => tokenFile),
+  ];
+  for (const file of files) if (file) await readSecret(file);
+}
+
+export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
+  const { log, dryRun, shard = { id: 0, count: 1 }, clusters = [] } = options;
+  let { settings } = options;
+  let configProblem: Problem | undefined;
+  let [ready, stopping] = [false, false];
+  let turn = Promise.resolve();
+  await check(settings, clusters);
+
+  const store = createStore(
+    { instance: settings.instance, dryRun, shard, clusters: [], errors: [] },
+    {
+      members: (app) => membersOf(engine.session, app),
+      history: (app) => readHistory(engine.session, app),
+      awaited: () => engine.awaited(),
+    },
+    log,
+  );
+  const metrics = createMetrics(store, () => engine.watches());
+  const reports = startReports(store, {
+    metrics,
+    log,
+    placeOf: (app) => eventPlaceOf(engine.session, app, leadership.termOn(app.cluster)),
+  });
+  const fetchNow = (sources: string[]): void => engine.refresh('webhook', () => true, sources);
+  const onChange = (): void => engine.followLeadership();
+  const leadership = new Leadership({ dryRun, shard, log, onChange, onPush: fetchNow });
+  const onProblems = (): void => store.setInfo({ errors: [configProblem ?? [], engine.problems()].flat() });
+  const newEngine = (): Engine =>
+    new Engine({ settings, clusters, leadership, store, metrics, shard, dryRun, log, onProblems });
+  let engine = newEngine();
+
+  function notReady(): string | undefined {
+    ready ||= leadership.reached();
+    if (stopping) return 'stopping';
+    return ready ? undefined : 'no Lease has been reached yet';
+  }
+
+  const routes = [
+    ...apiRoutes(store, notReady),
+    metrics.route,
+    webhookRoute({
+      secretFile: () => settings.daemon.webhookSecretFile,
+      sources: () => [...settings.sources.values()],
+      onPush(sources) {
+        fetchNow(sources);
+        for (const source of sources) leadership.relay(source);
+      },
+      onAnswer: metrics.webhook,
+    }),
+    ...dashboardRoutes(store),
+  ];
+
+  async function listen(address: Address): Promise<HttpServer> {
+    const started = await startServer({ ...address, routes, tokenFile: () => settings.daemon.apiTokenFile, log });
+    log.info({ url: started.url, shard: shard.id, shards: shard.count, dryRun }, 'listening');
+    return started;
+  }
+
+  async function replace(next: Settings): Promise<void> {
+    await check(next, clusters);
+    if (!options.listen && !isDeepStrictEqual(next.daemon.listen, settings.daemon.listen)) {
+      const old = server;
+      server = await listen(next.daemon.listen);
+      await old.close();
+    }
+    const old = engine;
+    await old.stop();
+    settings = next;
+    engine = newEngine();
+    store.setInfo({ instance: settings.instance });
+    reports.configure(settings);
+    if (!stopping) engine.start();
+    await old.session.close();
+  }
+
+  async function reload(load: () => Promise<Settings>): Promise<void> {
+    if (stopping) return;
+    try {
+      await replace(await load());
+      configProblem = undefined;
+      log.info({}, 'config reloaded');
+    } catch (error) {
+      const { code, message, source } = problemOf(error);
+      configProblem = { code, source, message: `the config did not reload, and the last good one stays: ${message}` };
+      log.error({ code, source, error: message }, 'config not reloaded');
+    }
+    metrics.reloaded(!configProblem);
+    onProblems();
+  }
+
+  let server = await listen(options.listen ?? settings.daemon.listen);
+  reports.configure(settings);
+  engine.start();
+  return {
+    url: server.url,
+    reload(load) {
+      turn = turn.then(() => reload(load));
+      return turn;
+    },
+    async stop() {
+      stopping = true;
+      await turn;
+      await engine.stop();
+      await Promise.race([reports.stop(), sleep(LAST_REPORTS_MS, undefined, { ref: false })]);
+      await Promise.all([leadership.stop(), server.close(), engine.session.close()]);
+      log.info({}, 'stopped');
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import type { Term } from '../cluster/lease.js';
+import type { AppRef } from '../model/app.js';
+import { apiVersionOf, keyOf } from '../model/resource.js';
+import { hasHealth } from '../reconcile/health/assess.js';
+import { checkHealth } from '../reconcile/health/check.js';
+import { readInventory } from '../reconcile/inventory/inventory.js';
+import { type Member, targetOf } from '../reconcile/inventory/member.js';
+import { headName } from '../reconcile/inventory/place.js';
+import { createObserver, type Observation } from '../reconcile/observe/observe.js';
+import type { Access } from '../sync/link.js';
+import type { Session } from '../sync/session.js';
+import { changeKey } from './drift/fights.js';
+import type { EventPlace } from './reports/events.js';
+import type { AppMember } from './store.js';
+
+/** As the inventory was when this process last read or wrote it. */
+export async function knownMembers(session: Session, { name, cluster }: AppRef): Promise<Member[]> {
+  const head = (await session.link(cluster)).store.known(name);
+  return [...(await readInventory(head, [], session.notes)).members.values()];
+}
+
+/** An app's members as the watches see them. It starts those that are missing. */
+export async function observeApp(
+  session: Session,
+  app: AppRef,
+): Promise<{ members: Member[]; seen: Observation; access: Access }> {
+  const link = await session.link(app.cluster);
+  const access = await link.access(link.store.known(app.name)?.record);
+  const members = await knownMembers(session, app);
+  return { members, access, seen: await createObserver(access.client, access.spotter, link.place.instance)(members) };
+}
+
+/** An app's objects, each with its health. */
+export async function membersOf(session: Session, app: AppRef): Promise<AppMember[]> {
+  await (await session.link(app.cluster)).state();
+  const { members, seen, access } = await observeApp(session, app);
+  const targets = members
+    .filter((member) => hasHealth(member) && !member.hook)
+    .map((member) => ({ ...targetOf(member), resourceVersion: seen.get(keyOf(member))?.resourceVersion }));
+  const { objects } = await checkHealth(access.client, targets, access.health);
+  return members.map((member) => {
+    const { kind, namespace, name, source } = member;
+    const { health, reason } = objects.get(keyOf(member)) ?? {};
+    return { apiVersion: apiVersionOf(member), kind, namespace: namespace || undefined, name, source, health, reason };
+  });
+}
+
+/** Undefined once this process no longer leads the app's cluster. */
+export async function eventPlaceOf(session: Session, app: AppRef, term?: Term): Promise<EventPlace | undefined> {
+  if (!term) return undefined;
+  const { client, place, store } = await session.link(app.cluster);
+  const head = { namespace: place.namespace, name: headName(place, app.name), uid: store.known(app.name)?.uid };
+  return {
+    client: client.view({ fence: term.fence }),
+    inventory: { apiVersion: 'v1', kind: 'ConfigMap', ...head },
+    uidOf: async (object) =>
+      (await knownMembers(session, app)).find((member) => keyOf(member) === changeKey(object))?.uid,
+  };
+}

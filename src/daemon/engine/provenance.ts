@@ -1,0 +1,36 @@
+/**
+ * Keeps the daemon from undoing a sync that is newer than its own view of git, such as one by `set-image` or by the
+ * last leader. An app may be written only from a fetch that began after its inventory's commit was first seen.
+ */
+export class Provenance {
+  private readonly seen = new Map<string, { revision: string; at: number }>();
+  private readonly own = new Map<string, string[]>();
+
+  /** Takes note of the commit in an app's inventory. True when it is news. */
+  saw(app: string, revision: string): boolean {
+    if (this.seen.get(app)?.revision === revision) return false;
+    const ours = this.own.get(app)?.includes(revision);
+    this.seen.set(app, { revision, at: ours ? 0 : performance.now() });
+    return !ours;
+  }
+
+  /** Someone who knows a newer git has touched the app's objects. */
+  doubt(app: string): void {
+    this.seen.set(app, { revision: this.seen.get(app)?.revision ?? '', at: performance.now() });
+  }
+
+  /** A pass of ours ran at this commit. The one before may still be on its way through the watch. */
+  ran(app: string, revision: string): void {
+    const [last = revision] = this.own.get(app) ?? [];
+    if (last !== revision || !this.own.has(app)) this.own.set(app, [revision, last]);
+  }
+
+  allows(app: string, fetchedAt: number): boolean {
+    return fetchedAt > (this.seen.get(app)?.at ?? 0);
+  }
+
+  forget(app: string): void {
+    this.seen.delete(app);
+    this.own.delete(app);
+  }
+}
