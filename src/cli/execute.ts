@@ -59,7 +59,13 @@ export async function execute(program: Command, { entry, spec, command }: Chosen
       (settings ??= import('../config/load.js').then(({ loadSettings }) => loadSettings(flags.configFile))),
     show: (view) => print(presentView(view, format)),
     async report(outcome, { exitCode, ...options } = {}) {
-      print(presentOutcome(outcome, format, { ...options, interrupted: signal.aborted }));
+      print(
+        presentOutcome(outcome, format, {
+          ...options,
+          interrupted: signal.aborted,
+          annotating: entry.name.endsWith('annotate'),
+        }),
+      );
       if (!outcome.ok) return EXIT.failed;
       return exitCode && outcome.apps.some(({ changes }) => changes.length) ? EXIT.changes : EXIT.done;
     },

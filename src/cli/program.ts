@@ -31,7 +31,10 @@ export function createProgram(write: (text: string) => void): Command {
   addGlobalFlags(program);
   program.version(VERSION, '-V, --version', 'print the version');
   for (const { title, commands } of GROUPS) {
-    for (const { name, summary } of commands) program.command(name).description(summary).helpGroup(`${title}:`);
+    for (const { name, summary } of commands) {
+      const phrase = summary.charAt(0).toLowerCase() + summary.slice(1);
+      program.command(name).description(phrase).helpGroup(`${title}:`);
+    }
   }
   return program;
 }

@@ -29,9 +29,14 @@ export const VERBS: Record<Action, { sign: string; present: string; past: string
 
 export const ACTIONS = Object.keys(VERBS) as Action[];
 
+/** The annotate commands adopt an object and change nothing else, which their own word says better. */
+export function tensesOf(action: Action, annotating?: boolean): { present: string; past: string } {
+  return annotating && action === 'adopt' ? { present: 'annotate', past: 'annotated' } : VERBS[action];
+}
+
 /** The words before the object's name. The past tense is kept for what happened. */
-export function verbOf(action: Action, fate: Fate): string {
-  const { present, past } = VERBS[action];
+export function verbOf(action: Action, fate: Fate, annotating?: boolean): string {
+  const { present, past } = tensesOf(action, annotating);
   const phrases: Record<Fate, string> = {
     planned: `would ${present}`,
     held: `needs to ${present}`,

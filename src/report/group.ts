@@ -1,7 +1,8 @@
-import type { AppOutcome, Change, Outcome } from '../model/outcome.js';
+import { groupBy } from '../model/memo.js';
+import type { AppOutcome, Change } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import { describe } from '../model/resource.js';
-import { type Fate, fateOf } from './fate.js';
+import { type Fate, fateOf, verbOf } from './fate.js';
 import { safeName } from './safe.js';
 import { series } from './words.js';
 
@@ -14,6 +15,8 @@ export interface Shared<T> {
 
 export interface FatedChange extends Change {
   fate: Fate;
+  /** Such as `would update`. */
+  verb: string;
 }
 
 /** One app, across the clusters on which there is something to say. */
@@ -23,15 +26,6 @@ export interface Section {
   changes: Shared<FatedChange>[];
   errors: Shared<Problem>[];
   warnings: Shared<Problem>[];
-}
-
-export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
 }
 
 export function share<T>(
@@ -100,9 +94,15 @@ export function isQuiet({ ok, state, health, reason, holds, changes, errors, war
   return ok && state === 'synced' && (health === 'healthy' || health === 'unknown') && !reason && !remarks;
 }
 
-export function sectionsOf(apps: AppOutcome[], { dryRun }: Outcome): Section[] {
+export function sectionsOf(
+  apps: AppOutcome[],
+  { dryRun, annotating }: { dryRun: boolean; annotating?: boolean },
+): Section[] {
   const fated = (app: AppOutcome): FatedChange[] =>
-    app.changes.map((change) => ({ ...change, fate: fateOf(change, app, dryRun) }));
+    app.changes.map((change) => {
+      const fate = fateOf(change, app, dryRun);
+      return { ...change, fate, verb: verbOf(change.action, fate, annotating) };
+    });
   return [...groupBy(apps, ({ name }) => name)].map(([name, apps]) => ({
     name,
     apps,

@@ -1,5 +1,5 @@
 import { describe } from '../model/resource.js';
-import { driftOf, VERIFIED, verbOf } from './fate.js';
+import { driftOf, VERIFIED } from './fate.js';
 import { clusterNames, contextNote, type FatedChange, type Shared, sourceOf } from './group.js';
 import { bytes, fairShare, firstLines } from './markdown-budget.js';
 import { code, fenced, htmlCode } from './markup.js';
@@ -24,7 +24,7 @@ interface Fold {
 
 function foldOf(entry: Entry): Fold {
   const { first, app, clusters, doubted } = entry;
-  const subject = `${capitalized(verbOf(first.action, first.fate))} ${htmlCode(safeName(describe(first)))}`;
+  const subject = `${capitalized(first.verb)} ${htmlCode(safeName(describe(first)))}`;
   const heading = `${subject} in ${htmlCode(safeName(app))} on ${htmlCode(clusterNames(clusters))}`;
   const remarks = [
     sourceOf(entry) && `From ${code(sourceOf(entry))}`,

@@ -1,8 +1,9 @@
+import { groupBy } from '../model/memo.js';
 import type { Action, AppOutcome, Outcome } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import { describe } from '../model/resource.js';
-import { ACTIONS, verbOf } from './fate.js';
-import { clusterNames, groupBy, isQuiet, type Section, type Shared, sectionsOf, share } from './group.js';
+import { ACTIONS } from './fate.js';
+import { clusterNames, isQuiet, type Section, type Shared, sectionsOf, share } from './group.js';
 import { bytes, COMMENT_BYTES, firstLines } from './markdown-budget.js';
 import { type Entry, foldedDiffs } from './markdown-diffs.js';
 import { cell, code } from './markup.js';
@@ -57,7 +58,7 @@ function tableLines(sections: Section[], { dryRun }: Outcome, offline?: boolean)
 /** Objects under their app, a line each; when they are many, a line for each kind and namespace. */
 function objectItems(entries: Entry[]): string[] {
   const headingOf = ({ app, clusters, first }: Entry): string =>
-    `- ${capitalized(verbOf(first.action, first.fate))} in ${inApp(app, clusters)}:`;
+    `- ${capitalized(first.verb)} in ${inApp(app, clusters)}:`;
   const itemsOf = (list: Entry[]): string[] => {
     if (entries.length <= MOST_SINGLE_ITEMS) return list.map(({ first }) => code(safeName(describe(first))));
     const kindOf = ({ first }: Entry): string =>
@@ -80,7 +81,7 @@ function remarkItems({ name, apps }: Section): string[] {
 export function markdownReport(outcome: Outcome, options: ReportOptions & { taken?: number } = {}): string {
   const sections = sectionsOf(
     outcome.apps.filter((app) => !isQuiet(app)),
-    outcome,
+    { ...options, dryRun: outcome.dryRun },
   );
   const judged = outcome.dryRun && !options.offline;
   const entries = sections.flatMap(({ name, changes }) =>

@@ -1,6 +1,6 @@
 import type { Action, AppOutcome, Hold, Outcome } from '../model/outcome.js';
 import { describe } from '../model/resource.js';
-import { ACTIONS, type Fate, fateOf, VERBS } from './fate.js';
+import { ACTIONS, type Fate, fateOf, tensesOf } from './fate.js';
 import { safeLine, safeName } from './safe.js';
 import { capitalized, count, figure, relativeTime, series, shortCommit } from './words.js';
 
@@ -9,6 +9,8 @@ export interface ReportOptions {
   offline?: boolean;
   /** A signal cut the run short. */
   interrupted?: boolean;
+  /** Say "annotate" for an adoption. */
+  annotating?: boolean;
 }
 
 /** `out of sync`, `synced, healthy`, `would fail`. */
@@ -18,8 +20,10 @@ export function stateOf({ state, health }: AppOutcome, dryRun: boolean): string 
 }
 
 /** The app's reason, unless its errors or holds say it already. */
-export function reasonOf({ reason, state, errors, holds = [] }: AppOutcome): string | undefined {
-  const repeated = errors.some(({ message }) => message === reason) || (state === 'suspended' && holds.length > 0);
+export function reasonOf({ reason, errors, holds = [] }: AppOutcome): string | undefined {
+  const repeated =
+    errors.some(({ message }) => message === reason) ||
+    holds.some(({ by, since }) => reason?.includes(`by ${by} since ${since}`));
   return repeated ? undefined : reason;
 }
 
@@ -35,11 +39,11 @@ export function holdOf({ app, object, revision, by, reason, until }: Hold): stri
   return `${what} ${how} by ${safeName(by)}${ends}${reason ? `: ${safeLine(reason)}` : ''}`;
 }
 
-function tally(actions: Action[], tense: 'present' | 'past'): string {
+function tally(actions: Action[], tense: 'present' | 'past', annotating?: boolean): string {
   return series(
     ACTIONS.flatMap((action) => {
       const amount = actions.filter((each) => each === action).length;
-      const verb = VERBS[action][tense];
+      const verb = tensesOf(action, annotating)[tense];
       if (!amount) return [];
       return action === 'hook' ? verb.replace('hook', count(amount, 'hook')) : `${verb} ${figure(amount)}`;
     }),
@@ -47,14 +51,17 @@ function tally(actions: Action[], tense: 'present' | 'past'): string {
 }
 
 /** The closing lines: what happened or would, and then all that did not. */
-export function summaryOf({ apps, dryRun, ok }: Outcome, { offline, interrupted }: ReportOptions): string[] {
+export function summaryOf(
+  { apps, dryRun, ok }: Outcome,
+  { offline, interrupted, annotating }: ReportOptions,
+): string[] {
   const changes = apps.flatMap((app) => app.changes.map((change) => ({ change, fate: fateOf(change, app, dryRun) })));
   const having = (...fates: Fate[]): typeof changes => changes.filter(({ fate }) => fates.includes(fate));
   const going = having('planned', 'applied', 'soured').map(({ change }) => change.action);
   const unchanged = apps.reduce((sum, app) => sum + app.unchanged, 0);
   const inState = (state: string): number => apps.filter((app) => app.state === state).length;
 
-  const done = dryRun ? `would ${tally(going, 'present')}` : tally(going, 'past');
+  const done = dryRun ? `would ${tally(going, 'present', annotating)}` : tally(going, 'past', annotating);
   const nothing = ok && !changes.length ? 'no changes' : dryRun ? 'nothing is ready to apply' : 'nothing was applied';
   const headline = `${going.length ? done : nothing}${unchanged ? `; ${figure(unchanged)} unchanged` : ''}`;
   const unverified = offline ? 0 : having('planned').filter(({ change }) => change.verified === 'none').length;

@@ -1,6 +1,6 @@
 import type { Action } from '../model/outcome.js';
 import { describe } from '../model/resource.js';
-import { driftOf, type Fate, VERBS, VERIFIED, verbOf } from './fate.js';
+import { driftOf, type Fate, VERBS, VERIFIED } from './fate.js';
 import { contextNote, type FatedChange, type Shared, sourceOf } from './group.js';
 import type { Paint, Style } from './paint.js';
 import { safeLine, safeName, safeText } from './safe.js';
@@ -33,13 +33,13 @@ export function changeLines(
   shared: Shared<FatedChange>,
   { where, dryRun, offline, paint }: { where: string; dryRun: boolean; offline?: boolean; paint: Paint },
 ): string[] {
-  const { action, fate, verified, notes = [] } = shared.first;
+  const { action, fate, verb, verified, notes = [] } = shared.first;
   const [sign, style]: [string, Style] = FAILURES.includes(fate)
     ? ['!', 'red']
     : fate === 'skipped'
       ? ['.', 'dim']
       : [VERBS[action].sign, ACTION_STYLE[action]];
-  const subject = `${paint(style, `${sign} ${verbOf(action, fate)}`)} ${paint('bold', safeName(describe(shared.first)))}`;
+  const subject = `${paint(style, `${sign} ${verb}`)} ${paint('bold', safeName(describe(shared.first)))}`;
   const heading = `${subject}${where}  ${paint('dim', sourceOf(shared))}`.trimEnd();
 
   // After the fact, the whole text of each new object would bury what went wrong.

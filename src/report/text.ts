@@ -63,7 +63,7 @@ export function textReport(outcome: Outcome, options: ReportOptions & { colour: 
   const look = { ...options, dryRun: outcome.dryRun, paint };
   const sections = sectionsOf(
     outcome.apps.filter((app) => !isQuiet(app)),
-    outcome,
+    look,
   );
   const errors = [
     ...outcome.errors.map((error) => `${paint('red', 'error:')} ${problemText(error)}`),

@@ -84,6 +84,14 @@ describe('a real run', () => {
     expect(report).not.toMatch(/would|updated|deleted|replaced/i);
   });
 
+  it('calls an adoption by the word of the annotate commands', () => {
+    const adopted = (applied) => app({ changes: [change({ action: 'adopt', applied })] });
+    expect(text(plan(adopted(undefined)), { annotating: true })).toMatch(
+      /would annotate Deployment.*would annotate 1/s,
+    );
+    expect(text(realRun(adopted(true)), { annotating: true })).toMatch(/> annotated Deployment.*Annotated 1/s);
+  });
+
   it('does not call a failure "no changes"', () => {
     expect(text(realRun(app({ state: 'failed', errors: [refusal] })))).toContain('Nothing was applied.\n1 app failed.');
   });

@@ -25,8 +25,13 @@ export default {
       cli.print(SCRIPTS[shell]);
       return EXIT.done;
     }
-    const candidates = await suggest(words, shell, async (kind, file = cli.configFile) => (await import('./names.js')).namesIn(file, kind));
-    if (candidates.length) cli.print(candidates.map(({ word, description = '' }) => `${safeName(word)}\t${description}`.trimEnd()).join('\n'));
+    const candidates = await suggest(words, shell, async (kind, file = cli.configFile) =>
+      (await import('./names.js')).namesIn(file, kind),
+    );
+    if (candidates.length)
+      cli.print(
+        candidates.map(({ word, description = '' }) => `${safeName(word)}\t${description}`.trimEnd()).join('\n'),
+      );
     return EXIT.done;
   },
 } satisfies CommandSpec;

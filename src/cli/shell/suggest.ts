@@ -47,12 +47,14 @@ async function candidatesFor(line: Line, typed: string, names: Names): Promise<C
   if (awaiting?.long === '--output') return plain(OUTPUT_FORMATS);
   if (awaiting?.long === '--log-level') return plain(LOG_LEVELS);
   if (awaiting) return plain(awaiting.argChoices ?? []);
-  if (typed.startsWith('-')) return flagsOf(line).flatMap(({ long, description }) => (long ? { word: long, description } : []));
+  if (typed.startsWith('-'))
+    return flagsOf(line).flatMap(({ long, description }) => (long ? { word: long, description } : []));
 
   const last = command?.registeredArguments.at(-1);
   const argument = command?.registeredArguments[operands.length] ?? (last?.variadic ? last : undefined);
   const kind = argument?.name().toLowerCase().replace(/s$/, '');
-  if (!command || kind === 'command') return program.commands.map((each) => ({ word: each.name(), description: each.description() }));
+  if (!command || kind === 'command')
+    return program.commands.map((each) => ({ word: each.name(), description: each.description() }));
   if (kind !== 'app' && kind !== 'cluster') return plain(argument?.argChoices ?? []);
   return plain((await names(kind, configFile)).filter((name) => !operands.includes(name)));
 }
@@ -61,7 +63,8 @@ async function candidatesFor(line: Line, typed: string, names: Names): Promise<C
 export async function suggest(words: string[], shell: string, names: Names): Promise<Candidate[]> {
   // bash hands over `--flag=value` as three words, and replaces only the value. The others take it as one.
   const split = words.flatMap((word, index) => {
-    if (shell === 'bash' && word === '=' && words[index - 1]?.startsWith('--')) return index === words.length - 1 ? [''] : [];
+    if (shell === 'bash' && word === '=' && words[index - 1]?.startsWith('--'))
+      return index === words.length - 1 ? [''] : [];
     return /^(--[^=]+)=(.*)$/s.exec(word)?.slice(1) ?? [word];
   });
   const typed = split.pop() ?? '';

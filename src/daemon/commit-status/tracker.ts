@@ -1,5 +1,5 @@
 import type { CommitStatusSettings } from '../../config/daemon-reports.js';
-import { groupBy } from '../../report/group.js';
+import { groupBy } from '../../model/memo.js';
 import { shortCommit } from '../../report/words.js';
 import type { AppRecord, AppStore, DaemonInfo } from '../store.js';
 import type { Status } from './forge.js';
