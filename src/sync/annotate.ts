@@ -66,7 +66,7 @@ interface Marking {
 async function mark(marking: Marking, dryRun: boolean): Promise<Partial<AppOutcome>> {
   const { session, catalog, scene, app, target } = marking;
   const { client } = await scene.vantage(app);
-  const neighbourhood = new Neighbourhood(scene, catalog);
+  const neighbourhood = new Neighbourhood(session, scene, catalog);
   const inventory = await inventoryOf(session, catalog, scene.state, app);
   const context = {
     app,

@@ -1,21 +1,16 @@
 import type { App } from '../model/app.js';
-import type { AppOutcome } from '../model/outcome.js';
 import { TrueupError } from '../model/problem.js';
-import { groupKind, keyOf } from '../model/resource.js';
-import { healthProblem, INTERRUPTED, intendedMembers } from '../reconcile/execute/execute.js';
-import type { HealthVerdict } from '../reconcile/execute/types.js';
+import { INTERRUPTED } from '../reconcile/execute/execute.js';
 import { sameInput } from '../reconcile/inventory/inventory.js';
 import { createObserver } from '../reconcile/observe/observe.js';
 import { listingSpotter } from '../reconcile/observe/sighting.js';
-import { CRD } from '../reconcile/plan/kinds.js';
 import type { Neighbours, Plan, PlannedChange } from '../reconcile/plan/types.js';
-import { hasNews, settledOf } from './bookkeeping.js';
+import { hasNews, takeNotes } from './bookkeeping.js';
 import { deliver } from './deliver.js';
 import { draft } from './draft.js';
 import type { Gate } from './gates.js';
-import { healthOf } from './health.js';
-import { type Look, lookAt, rulesKeyOf } from './look.js';
-import { appOutcome, holdFields } from './outcome.js';
+import { type Look, lookAt } from './look.js';
+import { atRest, resultFor, withHealth } from './result.js';
 import type { Result, Turn } from './turn.js';
 
 const MOST_PLANS = 6;
@@ -99,88 +94,6 @@ async function lookAgain(turn: Turn): Promise<Look> {
 function bringsNews(app: App, plan: Plan): boolean {
   const { inventory } = plan.context;
   const repair = sameInput({ app, inventory }) && !inventory.record?.hooksOwed;
-  return app.errors.length === 0 && !repair && (plan.changes.length > 0 || plan.errors.length > 0);
-}
-
-function common({ revision, holds, inventory }: Look): Partial<AppOutcome> {
-  return { revision, lastSync: inventory.record?.history[0]?.time, ...holdFields(holds) };
-}
-
-function atRest(turn: Turn, look: Look): Promise<Result> {
-  const members = [...look.inventory.members.values()];
-  const fields = common(look);
-  const suspended = fields.state === 'suspended';
-  const unchanged = suspended ? 0 : members.filter(({ hook, left }) => !hook && !left).length;
-  const outcome = appOutcome(turn.source, {
-    ...fields,
-    unchanged,
-    warnings: [...((!suspended && look.inventory.record?.settled?.warnings) || [])],
-  });
-  return withHealth(turn, { outcome, turn, members, seen: look.seen, provides: [], restarts: [] }, !suspended);
-}
-
-function resultFor(turn: Turn, look: Look, plan: Plan, fields: Partial<AppOutcome>): Result {
-  const { dryRun } = turn.options;
-  const errors = fields.errors ?? plan.errors;
-  const pending = dryRun && errors.length === 0 && plan.changes.length + plan.restarts.length > 0;
-  const changes = plan.changes.map(({ change }) => (dryRun ? change : { ...change, applied: false }));
-  const outcome = appOutcome(turn.source, {
-    ...common(look),
-    unchanged: plan.unchanged,
-    warnings: plan.warnings,
-    changes,
-    errors,
-    ...(pending && { state: 'out-of-sync' }),
-    ...fields,
-  });
-  const touched = new Set(dryRun ? [] : plan.changes.map(({ key }) => key));
-  return {
-    outcome,
-    turn,
-    members: dryRun || !outcome.ok ? [...look.inventory.members.values()] : intendedMembers(plan),
-    seen: touched.size > 0 ? new Map([...look.seen].filter(([key]) => !touched.has(key))) : look.seen,
-    // After a real run only a CRD is still on its way: the server takes a moment to serve it.
-    provides: outcome.ok ? plan.changes.filter(({ target }) => dryRun || groupKind(target.type) === CRD) : [],
-    restarts: plan.restarts,
-  };
-}
-
-/** With `wait`, an app that has nothing to change is still no success until it is healthy. */
-async function withHealth(turn: Turn, result: Result, mayWait = true): Promise<Result> {
-  const { options, source, signal, progress } = turn;
-  if (!options.health && !source.policy.wait) return result;
-  const waits = mayWait && source.policy.wait && !options.dryRun;
-  const patience = {
-    timeoutMs: source.policy.timeoutMs,
-    signal,
-    onProgress: (state: { detail?: string }) => progress({ phase: 'waiting', ...state }),
-  };
-  const { health, reason }: HealthVerdict = await healthOf(
-    await turn.scene.vantage(source),
-    result.members,
-    result.seen,
-    waits ? patience : undefined,
-  );
-  const problem = waits ? healthProblem({ health, reason }) : undefined;
-  const failure = problem && {
-    ok: false,
-    state: 'failed' as const,
-    errors: signal?.aborted ? [INTERRUPTED, problem] : [problem],
-  };
-  return { ...result, outcome: { ...result.outcome, health, reason: result.outcome.reason ?? reason, ...failure } };
-}
-
-/** Keeps what a plan with nothing to do has learnt, so that the next pass need not ask again. */
-async function takeNotes({ session }: Turn, plan: Plan): Promise<void> {
-  const { head, record, members } = plan.context.inventory;
-  if (!head || !record) return;
-  const notes = { inputKey: plan.app.inputKey, rulesKey: rulesKeyOf(plan.app), settled: settledOf(plan) };
-  const same =
-    JSON.stringify(notes) ===
-    JSON.stringify({ inputKey: record.inputKey, rulesKey: record.rulesKey, settled: record.settled });
-  if (same && plan.members.every((member) => member.fingerprint === members.get(keyOf(member))?.fingerprint)) return;
-  const fingerprints = Object.fromEntries(
-    plan.members.flatMap((member) => (member.fingerprint ? [[keyOf(member), member.fingerprint]] : [])),
-  );
-  await session.notes.write(head, { ...notes, fingerprints });
+  const doomed = app.errors.length > 0 && app.policy.onError === 'stop';
+  return !doomed && !repair && (plan.changes.length > 0 || plan.errors.length > 0);
 }

@@ -8,6 +8,7 @@ import type { Member } from '../reconcile/inventory/member.js';
 import type { AppRecord } from '../reconcile/inventory/record.js';
 import { writeHead } from '../reconcile/inventory/writer.js';
 import type { Plan } from '../reconcile/plan/types.js';
+import { rulesKeyOf } from './look.js';
 import type { Scene } from './scene.js';
 import type { Turn } from './turn.js';
 
@@ -138,4 +139,19 @@ export function hasNews(plan: Plan): boolean {
     after.length !== members.size ||
     after.some(moved)
   );
+}
+
+/** Keeps what a plan with nothing to do has learnt, so that the next pass need not ask again. */
+export async function takeNotes({ session }: Turn, plan: Plan): Promise<void> {
+  const { head, record, members } = plan.context.inventory;
+  if (!head || !record) return;
+  const notes = { inputKey: plan.app.inputKey, rulesKey: rulesKeyOf(plan.app), settled: settledOf(plan) };
+  const same =
+    JSON.stringify(notes) ===
+    JSON.stringify({ inputKey: record.inputKey, rulesKey: record.rulesKey, settled: record.settled });
+  if (same && plan.members.every((member) => member.fingerprint === members.get(keyOf(member))?.fingerprint)) return;
+  const fingerprints = Object.fromEntries(
+    plan.members.flatMap((member) => (member.fingerprint ? [[keyOf(member), member.fingerprint]] : [])),
+  );
+  await session.notes.write(head, { ...notes, fingerprints });
 }

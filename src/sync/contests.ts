@@ -3,7 +3,7 @@ import { remember } from '../model/memo.js';
 import type { Problem } from '../model/problem.js';
 import { describe } from '../model/resource.js';
 import { contestWith } from '../reconcile/plan/object.js';
-import type { Look } from './look.js';
+import { keysHeldIn, type Look } from './look.js';
 import type { Neighbourhood } from './neighbourhood.js';
 import type { Turn } from './turn.js';
 
@@ -16,9 +16,7 @@ export async function contestsAmong(
   const wanted = new Map<string, string[]>();
   for (const { turn, look } of entrants) {
     // An app that was not rendered wants what it has.
-    const keys = look.app
-      ? await neighbourhood.keysWantedBy(look.app)
-      : [...look.inventory.members].filter(([, { left, sharedAs }]) => !left && !sharedAs).map(([key]) => key);
+    const keys = look.app ? await neighbourhood.keysWantedBy(look.app) : keysHeldIn(look.inventory);
     for (const key of keys) remember(wanted, key, (): string[] => []).push(turn.source.name);
   }
   return new Map([...wanted].filter(([, apps]) => apps.length > 1));

@@ -3,7 +3,6 @@ import type { App, AppDefinition, AppSource } from '../model/app.js';
 
 import type { Hold } from '../model/outcome.js';
 import { TrueupError } from '../model/problem.js';
-import { keyOf } from '../model/resource.js';
 import { VERSION } from '../model/version.js';
 import { holdsOn, suspensionIn } from '../reconcile/inventory/holds.js';
 import { type Inventory, readInventory, sameInput } from '../reconcile/inventory/inventory.js';
@@ -64,17 +63,29 @@ function checkOrigin({ name, origin }: AppDefinition, { record, members }: Inven
   );
 }
 
-function isQuiet(app: AppDefinition & { inputKey?: string }, { inventory, seen, holds }: Look): boolean {
-  const { record, former, members } = inventory;
+type Input = AppDefinition & { inputKey?: string };
+
+/** Whether the inventory lists exactly what rendering the app would give. */
+export function isSettled(app: Input, inventory: Inventory): boolean {
+  const { record, former } = inventory;
   return (
-    !!record?.settled &&
-    record.state === 'synced' &&
+    !!record?.settled && former.length === 0 && sameInput({ app, inventory }) && record.rulesKey === rulesKeyOf(app)
+  );
+}
+
+/** The objects that a settled app wants. */
+export function keysHeldIn({ members }: Inventory): string[] {
+  return [...members].filter(([, { left, sharedAs }]) => !left && !sharedAs).map(([key]) => key);
+}
+
+function isQuiet(app: Input, { inventory, seen, holds }: Look): boolean {
+  const { record, members } = inventory;
+  return (
+    isSettled(app, inventory) &&
+    record?.state === 'synced' &&
     !record.restartsOwed &&
-    former.length === 0 &&
     !holds.some(({ object }) => object) &&
-    sameInput({ app, inventory }) &&
-    record.rulesKey === rulesKeyOf(app) &&
-    [...members.values()].every((member) => member.hook || standsStill(member, seen.get(keyOf(member))))
+    [...members].every(([key, member]) => member.hook || standsStill(member, seen.get(key)))
   );
 }
 

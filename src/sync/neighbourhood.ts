@@ -9,16 +9,20 @@ import { isAllowed } from '../reconcile/plan/items.js';
 import { createLocator } from '../reconcile/plan/locate.js';
 import { namesOf } from '../reconcile/plan/ownership.js';
 import type { Neighbours } from '../reconcile/plan/types.js';
-import type { Catalog } from './catalog.js';
+import { assemble, type Catalog } from './catalog.js';
+import { inventoryOf, isSettled, keysHeldIn } from './look.js';
 import type { Scene } from './scene.js';
+import type { Session } from './session.js';
 
 type Listed = { app: string; member: Member };
 
-async function listedIn(heads: Head[]): Promise<Listed[]> {
-  const lists = await inParallel(heads, async (head) =>
-    (await head.members().catch(() => [])).map((member) => ({ app: head.record.app, member })),
-  );
-  return lists.flat().filter(({ member }) => !member.sharedAs);
+async function listedIn(head: Head | undefined): Promise<Listed[]> {
+  if (!head) return [];
+  return (await head.members()).filter(({ sharedAs }) => !sharedAs).map((member) => ({ app: head.record.app, member }));
+}
+
+function byKey(listed: Listed[]): Map<string, Listed[]> {
+  return groupBy(listed, ({ member }) => keyOf(member));
 }
 
 function mightHold({ scope, policy }: AppDefinition, id: Identity): boolean {
@@ -30,12 +34,14 @@ function mightHold({ scope, policy }: AppDefinition, id: Identity): boolean {
 /** Who holds and who wants what on one cluster. Other apps are rendered only when a question needs it. */
 export class Neighbourhood {
   private readonly wishes = new Map<string, Promise<Set<string> | undefined>>();
+  // A damaged inventory fails only those who ask about an object that bears its app's name.
   private readonly listed = once(async () =>
-    groupBy(await listedIn(this.scene.state.heads), ({ member }) => keyOf(member)),
+    byKey((await inParallel(this.scene.state.heads, (head) => listedIn(head).catch(() => []))).flat()),
   );
   private readonly survey = once(() => this.renderAll());
 
   constructor(
+    private readonly session: Session,
     private readonly scene: Scene,
     private readonly catalog: Catalog,
   ) {}
@@ -68,9 +74,7 @@ export class Neighbourhood {
       holders: async (key, named) => {
         const known = ((await this.listed()).get(key) ?? []).filter((entry) => isOther(entry.app));
         if (!named || known.some((entry) => entry.app === named)) return known;
-        const fresh = remember(freshLists, named, async () =>
-          groupBy(await listedIn([(await freshHead(named)) ?? []].flat()), ({ member }) => keyOf(member)),
-        );
+        const fresh = remember(freshLists, named, async () => byKey(await listedIn(await freshHead(named))));
         return [...known, ...((await fresh).get(key) ?? [])];
       },
       hasInventory: async (name) => (await freshHead(name)) !== undefined,
@@ -87,7 +91,11 @@ export class Neighbourhood {
       heir: async (id) => (await this.survey()).wanted.get(keyOf(id))?.find(isOther),
       possibleHeir: async (id) => {
         const broken = (await this.survey()).broken.find((other) => isOther(other.name) && mightHold(other, id));
-        return broken?.name;
+        if (broken) return `app "${broken.name}", which does not render`;
+        // The other integrations judge their own listing's faults, file by file.
+        return app.integration === 'manifests' && this.catalog.errors.length > 0
+          ? 'an app that could not be listed'
+          : undefined;
       },
       occupant: async (test) =>
         [...(await this.listed()).values()]
@@ -104,8 +112,15 @@ export class Neighbourhood {
   private wishesOf(app: AppSource): Promise<Set<string> | undefined> {
     return remember(this.wishes, app.name, async () => {
       const pin = holdsOn(this.scene.state.holds, namesOf(app)).find(({ revision }) => revision);
-      const loaded = await this.catalog.load(app, { ref: pin?.revision }).catch(() => undefined);
-      return loaded?.errors.length === 0 ? this.keysWantedBy(loaded) : undefined;
+      try {
+        const resolved = await this.catalog.resolve(app, { ref: pin?.revision });
+        const inventory = await inventoryOf(this.session, this.catalog, this.scene.state, app);
+        if (isSettled({ ...app, inputKey: resolved.inputKey }, inventory)) return new Set(keysHeldIn(inventory));
+        const loaded = assemble(app, resolved, await this.session.render(app, resolved));
+        return loaded.errors.length === 0 ? await this.keysWantedBy(loaded) : undefined;
+      } catch {
+        return undefined;
+      }
     });
   }
 

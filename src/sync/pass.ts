@@ -111,7 +111,7 @@ export class Pass {
     return remember(this.scenes, cluster, async () => {
       const link = await this.session.link(cluster);
       const scene = new Scene(link, await link.state(), link.client.view({ fence: this.options.fence }));
-      return { scene, neighbourhood: new Neighbourhood(scene, this.catalog) };
+      return { scene, neighbourhood: new Neighbourhood(this.session, scene, this.catalog) };
     });
   }
 

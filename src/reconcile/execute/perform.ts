@@ -70,7 +70,7 @@ function memberAfter(
 ): Member | undefined {
   if (item) return memberFor(item, object);
   const lingers = object && change.action === 'delete' && !plan.app.ending && member.uid;
-  return lingers ? { ...member, left: true, fingerprint: undefined } : undefined;
+  return lingers ? { ...member, left: true, digest: undefined, fingerprint: undefined } : undefined;
 }
 
 function patienceFor({ deferredMs, change, live }: PlannedChange, problem: Problem): number {

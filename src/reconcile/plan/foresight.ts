@@ -23,9 +23,10 @@ export function isNewNamespace(context: Pick<Context, 'earlier'>, name: string):
   return planned !== undefined && !planned.live;
 }
 
-function schemaOf(crd: Resource | undefined, version: string): Json | undefined {
-  const served = listAt(crd, 'spec', 'versions').find((entry) => at(entry, 'name') === version && at(entry, 'served'));
-  return at(served, 'schema');
+/** What decides the fate of an apply: its own version's schema, and the versions that field managers may be at. */
+function termsOf(crd: Resource | undefined, version: string): Json {
+  const served = listAt(crd, 'spec', 'versions').filter((entry) => at(entry, 'served'));
+  return served.map((entry) => at(entry, at(entry, 'name') === version ? 'schema' : 'name') ?? null);
 }
 
 /** The CRD that will judge an item, where the server does not have that schema yet. */
@@ -39,7 +40,7 @@ export function incomingCrd(
   );
   if (!planned?.item) return undefined;
   const { live, after, item } = planned;
-  return live && equal(schemaOf(live, type.version), schemaOf(after, type.version))
+  return live && equal(termsOf(live, type.version), termsOf(after, type.version))
     ? undefined
     : { crd: item.resource, isNew: !live };
 }

@@ -114,9 +114,7 @@ const adoptedByController: Guard = ({ live }) => {
 
 const perhapsMoving: Guard = async ({ context, member }) => {
   const broken = context.app.policy.revokes || member.hook ? undefined : await context.neighbours.possibleHeir(member);
-  return broken
-    ? { code: 'prune-delayed', why: `it may have moved to app "${broken}", which does not render`, unsettled: true }
-    : undefined;
+  return broken ? { code: 'prune-delayed', why: `it may have moved to ${broken}`, unsettled: true } : undefined;
 };
 
 const GUARDS: Guard[] = [

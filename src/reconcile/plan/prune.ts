@@ -87,7 +87,7 @@ async function judgeLeaving(context: Context, member: Member, target: Target, li
     return { planned: await planRelease(context, member, target, live), warnings };
   const { fingerprint } = sight(target.type, live.metadata);
   return {
-    member: { ...member, uid: live.metadata.uid, left: true, hook: undefined, fingerprint },
+    member: { ...member, uid: live.metadata.uid, left: true, hook: undefined, digest: undefined, fingerprint },
     warnings,
     unsettled: reprieve.unsettled,
   };

@@ -69,12 +69,7 @@ export function estimate(update: Update, live = update.live): Resource {
 // The server fails to convert a field set from a version that a CRD has dropped, or that lacks a newer field.
 function blamesOldVersion(error: unknown, { item, live }: Update): boolean {
   const mixed = live.metadata.managedFields?.some((entry) => entry.apiVersion !== item.resource.apiVersion);
-  return (
-    !!mixed &&
-    hasStatus(error, 500) &&
-    /failed to (convert|prune|update ManagedFields)|invalid group\/version/.test(error.message) &&
-    !/typed patch object/.test(error.message)
-  );
+  return !!mixed && hasStatus(error, 500) && !/typed patch object|webhook/.test(error.message);
 }
 
 /** Asks the server what an apply, and the helper patch before it, will make of a live object. */

@@ -91,7 +91,7 @@ export interface Neighbours {
   wants(app: string, key: string): Promise<boolean | undefined>;
   /** A configured app that wants it. */
   heir(id: Identity): Promise<string | undefined>;
-  /** A configured app that does not render, and might want it. */
+  /** Words for an app that might want it, and cannot be asked. */
   possibleHeir(id: Identity): Promise<string | undefined>;
   /** One that has a member which passes the test. */
   occupant(test: (member: Member) => boolean): Promise<string | undefined>;

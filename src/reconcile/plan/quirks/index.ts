@@ -10,11 +10,13 @@ import { secretData } from './secret-data.js';
 import { serviceAccountAlias } from './service-account-alias.js';
 import { strategyChange } from './strategy.js';
 import type { Quirk } from './types.js';
+import { blankVolumeName } from './unbound-claim.js';
 
 /** All that the planner knows about single objects of particular kinds. */
 const QUIRKS: Quirk[] = [
   exportedStatus,
   secretData,
+  blankVolumeName,
   serviceAccountAlias,
   autoscaledReplicas,
   aggregatedRules,

@@ -1,0 +1,79 @@
+import type { AppOutcome } from '../model/outcome.js';
+import { groupKind } from '../model/resource.js';
+import { healthProblem, INTERRUPTED, intendedMembers } from '../reconcile/execute/execute.js';
+import type { HealthVerdict } from '../reconcile/execute/types.js';
+import { CRD } from '../reconcile/plan/kinds.js';
+import type { Plan } from '../reconcile/plan/types.js';
+import { healthOf } from './health.js';
+import type { Look } from './look.js';
+import { appOutcome, holdFields } from './outcome.js';
+import type { Result, Turn } from './turn.js';
+
+function common({ revision, holds, inventory }: Look): Partial<AppOutcome> {
+  return { revision, lastSync: inventory.record?.history[0]?.time, ...holdFields(holds) };
+}
+
+/** The result of an app that needed no plan. */
+export function atRest(turn: Turn, look: Look): Promise<Result> {
+  const members = [...look.inventory.members.values()];
+  const fields = common(look);
+  const suspended = fields.state === 'suspended';
+  const unchanged = suspended ? 0 : members.filter(({ hook, left }) => !hook && !left).length;
+  const outcome = appOutcome(turn.source, {
+    ...fields,
+    unchanged,
+    warnings: [...((!suspended && look.inventory.record?.settled?.warnings) || [])],
+  });
+  return withHealth(turn, { outcome, turn, members, seen: look.seen, provides: [], restarts: [] }, !suspended);
+}
+
+export function resultFor(turn: Turn, look: Look, plan: Plan, fields: Partial<AppOutcome>): Result {
+  const { dryRun } = turn.options;
+  const errors = fields.errors ?? plan.errors;
+  const pending = dryRun && errors.length === 0 && plan.changes.length + plan.restarts.length > 0;
+  const changes = plan.changes.map(({ change }) => (dryRun ? change : { ...change, applied: false }));
+  const outcome = appOutcome(turn.source, {
+    ...common(look),
+    unchanged: plan.unchanged,
+    warnings: plan.warnings,
+    changes,
+    errors,
+    ...(pending && { state: 'out-of-sync' }),
+    ...fields,
+  });
+  const touched = new Set(dryRun ? [] : plan.changes.map(({ key }) => key));
+  return {
+    outcome,
+    turn,
+    members: dryRun || !outcome.ok ? [...look.inventory.members.values()] : intendedMembers(plan),
+    seen: touched.size > 0 ? new Map([...look.seen].filter(([key]) => !touched.has(key))) : look.seen,
+    // After a real run only a CRD is still on its way: the server takes a moment to serve it.
+    provides: outcome.ok ? plan.changes.filter(({ target }) => dryRun || groupKind(target.type) === CRD) : [],
+    restarts: plan.restarts,
+  };
+}
+
+/** With `wait`, an app that has nothing to change is still no success until it is healthy. */
+export async function withHealth(turn: Turn, result: Result, mayWait = true): Promise<Result> {
+  const { options, source, signal, progress } = turn;
+  if (!options.health && !source.policy.wait) return result;
+  const waits = mayWait && source.policy.wait && !options.dryRun;
+  const patience = {
+    timeoutMs: source.policy.timeoutMs,
+    signal,
+    onProgress: (state: { detail?: string }) => progress({ phase: 'waiting', ...state }),
+  };
+  const { health, reason }: HealthVerdict = await healthOf(
+    await turn.scene.vantage(source),
+    result.members,
+    result.seen,
+    waits ? patience : undefined,
+  );
+  const problem = waits ? healthProblem({ health, reason }) : undefined;
+  const failure = problem && {
+    ok: false,
+    state: 'failed' as const,
+    errors: signal?.aborted ? [INTERRUPTED, problem] : [problem],
+  };
+  return { ...result, outcome: { ...result.outcome, health, reason: result.outcome.reason ?? reason, ...failure } };
+}
