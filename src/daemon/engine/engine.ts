@@ -172,7 +172,7 @@ export class Engine {
     const due = (app: AppSource): boolean => fires(app.schedule ?? schedule);
     const apps = [...this.workers.values()].flatMap(({ post }) => [...post.slots.values()].map(({ app }) => app));
     this.refresh('schedule', due, fires(schedule) ? undefined : new Set(apps.filter(due).map(({ source }) => source)));
-    this.refresh('retry', () => true, this.sources.takeRetries(to));
+    this.refresh('retry', () => false, this.sources.takeRetries(to));
     for (const worker of this.workers.values()) {
       worker.beat(to, (app) => this.stirredAt.get(appKey(app)) ?? 0);
       if (fires(schedule)) worker.look();

@@ -36,13 +36,13 @@ export class Sources {
   }
 
   readonly snapshot = coalesce(async (): Promise<Snapshot> => {
-    const fetchedAt = new Map(this.fetchedAt);
+    const [fetchedAt, failing] = [new Map(this.fetchedAt), new Set(this.failures.keys())];
     // Asked for a tree before its first fetch, a repository would fetch, and hold up the listing of every other app.
     const fetch = (source: string): boolean => {
       if (this.fetchedAt.has(source)) return false;
       throw new TrueupError(NOT_FETCHED, `source ${source} is not fetched yet`);
     };
-    return { catalog: await openCatalog(this.session, { fetch, signal: this.context.signal }), fetchedAt };
+    return { catalog: await openCatalog(this.session, { fetch, signal: this.context.signal }), fetchedAt, failing };
   });
 
   problemOf(source: string): Problem | undefined {

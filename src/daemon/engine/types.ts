@@ -16,6 +16,8 @@ export interface Snapshot {
   catalog: Catalog;
   /** When each source's last good fetch began, on the steady clock. */
   fetchedAt: ReadonlyMap<string, number>;
+  /** The sources whose last fetch failed. */
+  failing: ReadonlySet<string>;
 }
 
 /** An app of this shard. */

@@ -70,7 +70,8 @@ export class Worker {
     post.latest = snapshot;
     for (const app of apps) {
       const slot = post.slots.get(app.name) ?? { app, snapshot, attempts: 0 };
-      const stale = !post.isFresh(app, slot.snapshot);
+      const missedFetch = slot.snapshot.failing.has(app.source) && !snapshot.failing.has(app.source);
+      const stale = missedFetch || !post.isFresh(app, slot.snapshot);
       if (post.slots.has(app.name) && !stale && !wanted(app)) continue;
       if (post.runs.has(app.name)) context.spawn(() => this.preempt(slot.app, app));
       post.slots.set(app.name, Object.assign(slot, { app, snapshot }));

@@ -20,7 +20,6 @@ export interface ElectionOptions {
   onPush(pushes: Pushes): void;
 }
 
-const IDENTITY = `${hostname()}_${process.pid}_${randomUUID().slice(0, 8)}`;
 const RECONNECT_MS = 5000;
 
 /** The number of shards is no part of it, so that changing the number hands each Lease on. */
@@ -36,6 +35,8 @@ export class Election {
   problem?: Problem;
   /** Whether it has ever read the Lease. */
   reached = false;
+  // Not one for the process: an election that a reload ends must not release the Lease of the next.
+  private readonly identity = `${hostname()}_${process.pid}_${randomUUID().slice(0, 8)}`;
   private parts?: { client: Client; candidate: Candidate; relay: Relay };
   private readonly stopping = new AbortController();
   private readonly started: Promise<void>;
@@ -89,7 +90,7 @@ export class Election {
     const hurried = client.view({ urgent: true, timeoutMs: Math.max(1000, (seconds * 1000) / 3) });
     const candidate = new Candidate(hurried, {
       target,
-      identity: IDENTITY,
+      identity: this.identity,
       seconds,
       onTerm: (term) => this.begin(term),
       onRound: (error) => this.roundEnded(error),
@@ -100,7 +101,7 @@ export class Election {
 
   private begin(term: Term): void {
     this.term = term;
-    this.log.info({ identity: IDENTITY }, 'leading');
+    this.log.info({ identity: this.identity }, 'leading');
     term.signal.addEventListener('abort', () => {
       this.term = undefined;
       this.log[this.stopping.signal.aborted ? 'info' : 'warn']({}, 'no longer leading');
@@ -112,7 +113,7 @@ export class Election {
   private roundEnded(error: unknown): void {
     if (this.stopping.signal.aborted) return;
     if (!error) this.parts?.relay.listen();
-    if (!error && !this.reached && !this.term) this.log.info({ identity: IDENTITY }, 'standing by');
+    if (!error && !this.reached && !this.term) this.log.info({ identity: this.identity }, 'standing by');
     const message = `cannot hold the Lease on cluster ${this.cluster.name}: ${messageOf(error)}`;
     const problem = error && !this.term ? { code: 'lease', message } : undefined;
     this.reached ||= !error;
