@@ -51,12 +51,13 @@ describe('the real kubectl', () => {
     // It refuses a few of these (tabs, question marks, merges), and one refusal would end its run.
     const taken = styledYaml.filter((yaml) => yaml.startsWith('v:') && !/[\t?\xa0]|\.inf|<</.test(yaml));
     const ours = new Map<string, string>();
-    for (const text of fc.sample(taken, { seed: SEED, numRuns: 400 })) {
+    const texts = new Set(fc.sample(taken, { seed: SEED, numRuns: 400 }));
+    for (const text of texts) {
       // The writer itself now and then makes YAML that is not valid.
       const [value] = await valuesOf(text).catch(() => []);
       if (value) ours.set(text, canonical(value));
     }
-    expect(ours.size).toBeGreaterThan(300);
+    expect(ours.size).toBeGreaterThan(texts.size * 0.95);
     expect([...ours.values()]).toEqual(await askKubectl([...ours.keys()]));
   });
 });
