@@ -1,0 +1,39 @@
+import type { Results } from './results.js';
+
+/** What was measured in one run. */
+export interface Sample {
+  seconds?: number;
+  requests?: number;
+  /** Peak resident memory. */
+  mib?: number;
+}
+
+export interface Bench {
+  root: string;
+  /** A new empty folder. */
+  folder(): string;
+  /** A workload's size after `--scale`. */
+  scaled(size: number): number;
+  /** The peers' programs. One that is absent is skipped. */
+  kubectl?: string;
+  flux?: string;
+  /** Notes a sample of the row `name`. */
+  record(name: string, sample: Sample): void;
+}
+
+export interface Target {
+  what: string;
+  /** NaN when it could not be measured. */
+  value: number;
+  unit: 'x' | ' MiB' | ' s' | '';
+  /** With neither, the figure is only reported. */
+  atLeast?: number;
+  atMost?: number;
+}
+
+export interface Case {
+  summary: string;
+  /** One repeat, on servers of its own. */
+  run(bench: Bench): Promise<void>;
+  targets(results: Results): Target[];
+}
