@@ -23,7 +23,7 @@ export interface Doubt {
   target?: Namespace | Cluster;
 }
 
-export interface Grants {
+interface Grants {
   byTarget: Map<Namespace | Cluster, Grant[]>;
   doubts: Doubt[];
 }

@@ -20,7 +20,7 @@ import {
 } from './values.js';
 
 /** What a method needs from the rendering that calls it. */
-export interface Meter {
+interface Meter {
   weigh<T extends Value>(value: T): T;
   /** Told when a value changes in place. */
   mutated(): void;

@@ -17,7 +17,7 @@ export interface TemplateRequest {
   secret(path: string, key: string): string | undefined;
 }
 
-export interface TemplateResult {
+interface TemplateResult {
   pieces: Held<string>[];
   /** A secret decided what was printed, so even the other pieces may tell of it. */
   steered: boolean;
