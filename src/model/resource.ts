@@ -56,6 +56,11 @@ export function keyOf({ group, kind, namespace, name }: Identity): string {
   return `${group}/${kind}/${namespace}/${name}`;
 }
 
+export function identityFrom(key: string): Identity {
+  const [group = '', kind = '', namespace = '', name = ''] = key.split('/');
+  return { group, kind, namespace, name };
+}
+
 /** `Deployment.apps`, or `Secret` for the core group. */
 export function groupKind({ group, kind }: { group: string; kind: string }): string {
   return group ? `${kind}.${group}` : kind;

@@ -62,6 +62,16 @@ export class Neighbourhood {
     );
   }
 
+  /** Leaves out tenants whose account could not write the object, or one could stall others by merely naming it. */
+  async ableToHave(apps: AppDefinition[], id: Identity): Promise<AppDefinition[]> {
+    const type = (await this.scene.discovery()).preferred(id.group, id.kind);
+    const able = await inParallel(apps, async (app) => {
+      if (!app.policy.serviceAccount || !type) return true;
+      return (await this.scene.vantage(app)).ledger.mayWrite(type, id.namespace);
+    });
+    return apps.filter((_, i) => able[i]);
+  }
+
   /** `contested` maps the keys that several apps of this pass want to those apps. */
   around(app: AppDefinition, contested: ReadonlyMap<string, string[]>): Neighbours {
     const isOther = (name: string): boolean => !namesOf(app).includes(name);
@@ -88,9 +98,13 @@ export class Neighbourhood {
         if (!other || suspensionIn(holdsOn(this.scene.state.holds, namesOf(other)))) return undefined;
         return (await this.wishesOf(other))?.has(key);
       },
-      heir: async (id) => (await this.survey()).wanted.get(keyOf(id))?.find(isOther),
+      heir: async (id) => {
+        const wanting = (await this.survey()).wanted.get(keyOf(id))?.filter(({ name }) => isOther(name)) ?? [];
+        return (await this.ableToHave(wanting, id))[0]?.name;
+      },
       possibleHeir: async (id) => {
-        const broken = (await this.survey()).broken.find((other) => isOther(other.name) && mightHold(other, id));
+        const suspects = (await this.survey()).broken.filter((other) => isOther(other.name) && mightHold(other, id));
+        const [broken] = await this.ableToHave(suspects, id);
         if (broken) return `app "${broken.name}", which does not render`;
         // The other integrations judge their own listing's faults, file by file.
         return app.integration === 'manifests' && this.catalog.errors.length > 0
@@ -124,14 +138,14 @@ export class Neighbourhood {
     });
   }
 
-  private async renderAll(): Promise<{ wanted: Map<string, string[]>; broken: AppSource[] }> {
-    const wanted = new Map<string, string[]>();
+  private async renderAll(): Promise<{ wanted: Map<string, AppSource[]>; broken: AppSource[] }> {
+    const wanted = new Map<string, AppSource[]>();
     const broken: AppSource[] = [];
     const apps = this.apps();
     const wishes = await inParallel(apps, (app) => this.wishesOf(app));
     for (const [i, app] of apps.entries()) {
       if (!wishes[i]) broken.push(app);
-      for (const key of wishes[i] ?? []) remember(wanted, key, (): string[] => []).push(app.name);
+      for (const key of wishes[i] ?? []) remember(wanted, key, (): AppSource[] => []).push(app);
     }
     return { wanted, broken };
   }

@@ -6,9 +6,9 @@ import { INTERRUPTED } from '../reconcile/execute/execute.js';
 import { syncApp } from './app.js';
 import { recordFailure } from './bookkeeping.js';
 import type { Catalog } from './catalog.js';
-import { contestsAmong, contestWarnings } from './contests.js';
+import { type Contests, contestsAmong, contestWarnings, type Entrant } from './contests.js';
 import { Gates } from './gates.js';
-import { type Look, lookAt } from './look.js';
+import { lookAt } from './look.js';
 import { Neighbourhood } from './neighbourhood.js';
 import { appOutcome, outcomeOf } from './outcome.js';
 import { Restarts } from './restarts.js';
@@ -46,8 +46,8 @@ export async function runPass(session: Session, catalog: Catalog, options: PassO
 /** Runs apps side by side, each waiting only for what it depends on. */
 export class Pass {
   private readonly scenes = new Map<string, Promise<{ scene: Scene; neighbourhood: Neighbourhood }>>();
-  private readonly looks = new Map<string, Promise<{ turn: Turn; look: Look }>>();
-  private readonly contests = new Map<string, Promise<Map<string, string[]>>>();
+  private readonly looks = new Map<string, Promise<Entrant>>();
+  private readonly contests = new Map<string, Promise<Contests>>();
   private readonly results = new Map<string, Promise<Result>>();
   private readonly inPass: Set<string>;
   private readonly byNamespace: Map<string, AppSource[]>;
@@ -135,7 +135,7 @@ export class Pass {
     };
   }
 
-  private firstLook(app: AppSource): Promise<{ turn: Turn; look: Look }> {
+  private firstLook(app: AppSource): Promise<Entrant> {
     return remember(this.looks, appKey(app), async () => {
       const turn = await this.turnFor(app);
       const { observe } = await turn.scene.vantage(app);
@@ -143,16 +143,10 @@ export class Pass {
     });
   }
 
-  /** All apps of a cluster are rendered before any is planned, so that two that want one object are both told. */
-  private contestsOn(cluster: string, neighbourhood: Neighbourhood): Promise<Map<string, string[]>> {
-    return remember(this.contests, cluster, async () => {
-      const looks = await Promise.allSettled(
-        this.apps.filter((app) => app.cluster === cluster).map((app) => this.firstLook(app)),
-      );
-      return contestsAmong(
-        looks.flatMap((settled) => (settled.status === 'fulfilled' ? settled.value : [])),
-        neighbourhood,
-      );
+  private contestsOn(cluster: string, neighbourhood: Neighbourhood): Promise<Contests> {
+    return remember(this.contests, cluster, () => {
+      const looks = this.apps.filter((app) => app.cluster === cluster).map((app) => this.firstLook(app));
+      return contestsAmong(looks, neighbourhood, this.options.contestPatienceMs);
     });
   }
 

@@ -53,6 +53,8 @@ export interface PassOptions {
   signalFor?(app: AppDefinition): AbortSignal;
   /** Asked before any write, with the commit of the app's last sync. False fails the app with the code `moved`. */
   mayFollow?(app: AppDefinition, revision: string): boolean;
+  /** How long apps wait for a slow rendering before they are planned without knowing what it wants. Default: for ever. */
+  contestPatienceMs?: number;
   /** Throws when this process may no longer write. */
   fence?(): void;
   /** Sees each plan before anything is written. A problem that it gives fails the app. */
