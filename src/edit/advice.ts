@@ -19,6 +19,8 @@ export async function filesToEdit(
   object: AppObject,
   clues: string[],
 ): Promise<string[]> {
+  // An integration's inputs are its whole tree; the object has its template, and the app its own file.
+  if (source.integration !== 'manifests') return [...new Set([object.source, source.origin.path])];
   const files = (await readAll(tree, await inputsOf(source, tree.commit))).filter(
     ({ path }) => path !== object.source && isConfiguration(path) && !CHART_PART.test(path),
   );

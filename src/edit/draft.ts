@@ -46,7 +46,7 @@ async function attempt(base: Base, proposal: Proposal, changes: FileChange[]): P
 /** Undefined when git already says what is wanted. */
 export async function draftOf(base: Base, proposal: Proposal): Promise<Draft | undefined> {
   if (proposal.aims.every(({ before, objection }) => before && !objection(before))) return undefined;
-  let why = 'it is generated, as by a chart, and not written out in a file';
+  let why = 'the object is generated, by a chart or a template';
   for (const way of proposal.ways) {
     const changes = await way();
     const result = changes ? await attempt(base, proposal, changes) : why;

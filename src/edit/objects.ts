@@ -52,9 +52,9 @@ export function collateral(before: Rendered, after: Rendered, meant: Identity): 
   return others.size > 0 ? `it would also change ${[...others].slice(0, 3).join(', ')}` : undefined;
 }
 
-export function mustRender(app: App): App {
+export function mustRender(app: App, advice = ''): App {
   const [problem] = app.errors;
   if (!problem) return app;
-  const message = `app ${app.name} does not render at ${app.revision.slice(0, 12)}: ${problem.message}`;
+  const message = `app ${app.name} does not render at ${app.revision.slice(0, 12)}: ${problem.message}${advice}`;
   throw new TrueupError(problem.code, message, problem.source);
 }

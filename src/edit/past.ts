@@ -3,6 +3,7 @@ import type { App, AppSource } from '../model/app.js';
 import { TrueupError } from '../model/problem.js';
 import { type Catalog, openCatalog } from '../sync/catalog.js';
 import type { Session } from '../sync/session.js';
+import { mustRender } from './objects.js';
 
 /** A session with one listing of its apps. */
 export interface Context {
@@ -11,7 +12,7 @@ export interface Context {
   signal?: AbortSignal;
 }
 
-export interface Moment {
+interface Moment {
   info: CommitInfo;
   /** Absent where the app was missing, broken or unsigned. */
   app?: App;
@@ -73,4 +74,10 @@ export async function* pastOf(context: Context, app: AppSource, head: string): A
     for (const path of await inputsOf(source, info.parent)) if (!covers(paths, path)) paths.add(path);
     if (paths.size > known) queue = await history.log(info.parent, [...paths]);
   }
+}
+
+/** The app at a commit or, if it is broken there, when it last was not. */
+export async function lastSound(context: Context, source: AppSource, commit: string): Promise<App> {
+  for await (const { app } of pastOf(context, source, commit)) if (app) return app;
+  return mustRender(await context.catalog.load(source, { ref: commit }));
 }

@@ -10,8 +10,8 @@ import type { Session } from '../sync/session.js';
 import { readHistory } from '../sync/status.js';
 import { type HoldChange, sameSubject, type Terms, termsOf } from './holds.js';
 import type { ObjectName } from './object-name.js';
-import { mustRender } from './objects.js';
-import { appAt, type Context } from './past.js';
+
+import { appAt, type Context, lastSound } from './past.js';
 import type { Destination } from './proposal.js';
 import { restartsAt } from './restarts.js';
 import { aimAtVersion, previousVersion, syncedBefore } from './rollback-app.js';
@@ -20,14 +20,15 @@ import { type EditReport, type EditRequest, failedOutcome, passOptions, pickSour
 import { placesOf } from './scope.js';
 import { findWorkload } from './workload.js';
 
-export interface PinRequest extends EditRequest, Terms, Where {
+interface PinRequest extends EditRequest, Terms, Where {
   object?: ObjectName;
 }
 
 /** The commit that the cluster last tried. */
 async function presentOn(session: Session, app: AppRef): Promise<string | undefined> {
   const pin = (await readHolds(session, app.cluster)).find((hold) => hold.app === app.name && hold.revision);
-  return pin?.revision ?? (await readHistory(session, app)).find(({ revision }) => revision)?.revision;
+  const state = await (await session.link(app.cluster)).state();
+  return pin?.revision ?? (state.headOf(app.name)?.record.revision || undefined);
 }
 
 /** It replaces the app's own suspension: resuming first would let the daemon apply the head in between. */
@@ -96,11 +97,7 @@ async function destinationOf(
   }
   // Revisions are numbered from the head, as `history` prints them.
   const from = request.revision === undefined ? present : (await catalog.tree(source.source, source.ref)).commit;
-  const workload = await findWorkload(
-    session,
-    mustRender(await catalog.load(source, { ref: present })),
-    request.object,
-  );
+  const workload = await findWorkload(session, await lastSound(context, source, present), request.object);
   const { commit, revision } = await goalFor(context, source, from, workload, request);
   return { commit, revision };
 }

@@ -5,14 +5,15 @@ import { masked } from '../reconcile/plan/mask.js';
 import { openCatalog } from '../sync/catalog.js';
 import type { Session } from '../sync/session.js';
 import type { ObjectName } from './object-name.js';
-import { type AppObject, mustRender } from './objects.js';
+import type { AppObject } from './objects.js';
+import { lastSound } from './past.js';
 import { containersIn } from './pod-template.js';
 import { readLive, templateFaults } from './read-back.js';
 import { revisionsOf } from './revisions.js';
 import { onlyCluster, type Scope } from './scope.js';
 import { findWorkload } from './workload.js';
 
-export interface RevisionList {
+interface RevisionList {
   cluster: string;
   /** The object that holds the pod template. */
   object: Identity;
@@ -41,9 +42,9 @@ export async function listRevisions(
   const cluster = onlyCluster(sources.map((each) => each.cluster));
   const source = sources[0] as AppSource;
   const context = { session, catalog, signal };
-  const head = mustRender(await catalog.load(source));
-  const { named, holder } = await findWorkload(session, head, wanted);
-  const revisions = await revisionsOf(context, source, head.revision, named);
+  const { commit: head } = await catalog.tree(source.source, source.ref);
+  const { named, holder } = await findWorkload(session, await lastSound(context, source, head), wanted);
+  const revisions = await revisionsOf(context, source, head, named);
   const live = await readLive(context, source, holder).catch(() => null);
   // A template that only lacks a variable of the live one fits it too, so it must also lack nothing of those that fit.
   const fitting = revisions

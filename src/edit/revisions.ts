@@ -10,14 +10,14 @@ import { templateValues } from './pod-template.js';
 import { workloadIn } from './workload.js';
 
 /** A pod template as one commit had it. */
-export interface Appearance {
+interface Appearance {
   info: CommitInfo;
   holder: AppObject;
   digest: string;
 }
 
 /** A distinct pod template. One that comes back keeps its number. */
-export interface Revision {
+interface Revision {
   number: number;
   /** The commit that first brought it. */
   info: CommitInfo;

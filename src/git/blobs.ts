@@ -4,7 +4,7 @@ import { catFile, GitFailure } from './run.js';
 import type { TreeEntry } from './types.js';
 
 type Blob = Pick<TreeEntry, 'id' | 'size'>;
-export type BlobReader = (blobs: readonly Blob[]) => Promise<Buffer[]>;
+type BlobReader = (blobs: readonly Blob[]) => Promise<Buffer[]>;
 
 // simple-git holds a command's whole output twice over.
 const BATCH_BYTES = 8 << 20;

@@ -2,7 +2,7 @@ import type { Mirror } from './mirror.js';
 import type { ChangedFile, CommitInfo, History } from './types.js';
 
 // Plumbing throughout, which the user's log and diff settings do not change.
-const REV_LIST = ['rev-list', '--encoding=UTF-8', '--format=%x00%H %P%x00%an%x00%at%x00%s'];
+const REV_LIST = ['rev-list', '--first-parent', '--encoding=UTF-8', '--format=%x00%H %P%x00%an%x00%at%x00%s'];
 const CHANGES: Record<string, ChangedFile['change']> = { A: 'added', D: 'deleted' };
 
 export function pathspecs(paths: readonly string[]): string[] {
@@ -45,11 +45,12 @@ function parseBlame(text: string): CommitInfo[] {
 }
 
 export function historyOf(mirror: Mirror): History {
-  const walk = (commit: string, ...args: string[]): Promise<CommitInfo[]> =>
-    mirror.having({ commit }, () => mirror.run([...REV_LIST, commit, ...args])).then(parseCommits);
   return {
-    log: (commit, paths) => walk(commit, '--first-parent', ...pathspecs(paths)),
-    describe: async (commit) => (await walk(commit, '--max-count=1'))[0] as CommitInfo,
+    async log(commit, paths) {
+      return parseCommits(
+        await mirror.having({ commit }, () => mirror.run([...REV_LIST, commit, ...pathspecs(paths)])),
+      );
+    },
     async blame(commit, path) {
       const flags = ['--porcelain', '--no-textconv', '--no-ignore-revs-file'];
       return parseBlame(await mirror.run(['blame', ...flags, commit, '--', path]));

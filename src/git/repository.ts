@@ -9,7 +9,7 @@ import { type CommitTree, openTree } from './tree.js';
 import type { Repository } from './types.js';
 import { openWorktree } from './worktree.js';
 
-export interface RepositoryOptions extends MirrorOptions {
+interface RepositoryOptions extends MirrorOptions {
   /** How long the remote may say nothing. */
   timeoutMs?: number;
 }

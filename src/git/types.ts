@@ -53,7 +53,6 @@ export interface ChangedFile {
 export interface History {
   /** The commits along first parents that touched any of the paths, newest first. */
   log(commit: string, paths: readonly string[]): Promise<CommitInfo[]>;
-  describe(commit: string): Promise<CommitInfo>;
   /** The commit that last changed each line, from line 1 at index 0. */
   blame(commit: string, path: string): Promise<CommitInfo[]>;
   changedFiles(from: string, to: string, paths?: readonly string[]): Promise<ChangedFile[]>;

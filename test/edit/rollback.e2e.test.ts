@@ -85,6 +85,16 @@ test('a whole app goes back to what last ran, and other files stay', async () =>
   expect([await liveImage(site), pushed(site, 'app/README.md')]).toEqual(['web:1', 'notes\n']);
 });
 
+test('a broken head does not stand in the way of history, or of going back', async () => {
+  const { site, ids } = await released(images(1, 2));
+  site.commit({ 'app/web.yaml': 'broken: [' });
+  await site.report(['sync'], { status: 1 });
+  expect((await site.report(['history', 'shop', 'deploy/web'])).revisions).toHaveLength(2);
+  expect((await site.report(['rollback', 'shop'])).edit).toMatchObject({ result: 'done', to: { commit: ids[1] } });
+  expect((await site.report(['rollback', 'shop', '--hold'])).edit.to).toEqual({ commit: ids[0] });
+  expect(await liveImage(site)).toBe('web:1');
+});
+
 describe('--hold', () => {
   test('pins the app with no push, through later commits, until resume', async () => {
     const { site, ids } = await released(images(1, 2));

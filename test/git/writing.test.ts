@@ -58,10 +58,10 @@ test('a folder is put back whole, and the past is told by path and by line', asy
   await repository.tree();
   const history = repository.history();
   expect(await history.log(third, ['app'])).toMatchObject([
-    { commit: second, author: 'test', subject: 'Second' },
+    { commit: second, parent: first, author: 'test', subject: 'Second' },
     { commit: first },
   ]);
-  expect(await history.describe(second)).toMatchObject({ parent: first, subject: 'Second' });
+
   expect(await history.blame(third, 'app/a')).toMatchObject([{ commit: first, author: 'test' }, { commit: second }]);
   const commit = await repository.author().commit(third, [{ path: 'app', from: first }], 'Go back');
   expect(await history.changedFiles(third, commit)).toEqual([

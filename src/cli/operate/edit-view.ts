@@ -16,7 +16,7 @@ function fileLines({ path, change, diff }: FileDiff, paint: Paint): string[] {
 /** What became of the commit or the hold. */
 function action({ result, subject, branch, commit, files }: EditReport, app: string): string {
   if (branch === undefined) {
-    const held = `${subject}, until "trueup resume ${app}"`;
+    const held = `${subject}; "trueup resume ${app}" lifts the hold`;
     return result === 'planned' || result === 'refused'
       ? held.replace('Hold', 'Would hold')
       : held.replace('Hold', 'Holding');

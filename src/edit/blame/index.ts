@@ -16,7 +16,7 @@ import { counterpart } from './counterpart.js';
 import { type Origin, originsOf } from './origins.js';
 import { type Owner, ownersOf } from './owners.js';
 
-export interface BlameRequest {
+interface BlameRequest {
   cluster: string;
   /** Helps to find the object, which need not be the app's. */
   app?: string;
@@ -33,7 +33,7 @@ export interface BlamedLine {
   origin?: Partial<Origin>;
 }
 
-export interface Blame {
+interface Blame {
   cluster: string;
   object: Identity;
   lines: BlamedLine[];

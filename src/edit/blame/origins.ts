@@ -3,7 +3,7 @@ import type { CommitInfo } from '../../git/types.js';
 import { lineFinder } from '../../manifest/parse.js';
 import type { AppSource } from '../../model/app.js';
 import { at, equal, type Json, type Path, toPointer } from '../../model/json.js';
-import { type AppObject, objectIn } from '../objects.js';
+import { type AppObject, objectIn, steady } from '../objects.js';
 import { type Context, inputsOf, pastOf } from '../past.js';
 import { readAll, readSource, writtenIn } from '../source-file.js';
 import { counterpart } from './counterpart.js';
@@ -15,7 +15,7 @@ export interface Origin extends Pick<CommitInfo, 'commit' | 'author' | 'time'> {
 }
 
 /** An object as the commit that it was applied from renders it. */
-export interface Applied {
+interface Applied {
   source: AppSource;
   commit: string;
   object: AppObject;
@@ -88,6 +88,7 @@ async function filePicker(
 async function byRendering(context: Context, applied: Applied, paths: Path[]): Promise<Origins> {
   const { source, commit, object } = applied;
   const origins: Origins = new Map();
+  const now = steady(object);
   let open = paths;
   let since: CommitInfo | undefined;
   const settle = async (settled: Path[]): Promise<void> => {
@@ -99,9 +100,10 @@ async function byRendering(context: Context, applied: Applied, paths: Path[]): P
   for await (const { info, app } of paths.length > 0 ? pastOf(context, source, commit) : []) {
     if (budget-- === 0) return origins;
     if (!app) continue;
-    const old = objectIn(app, object)?.resource;
-    await settle(open.filter((path) => !holdsSame(old, object.resource, path)));
-    open = open.filter((path) => holdsSame(old, object.resource, path));
+    const then = objectIn(app, object);
+    const old = then && steady(then);
+    await settle(open.filter((path) => !holdsSame(old, now, path)));
+    open = open.filter((path) => holdsSame(old, now, path));
     if (open.length === 0) break;
     since = info;
   }
