@@ -2,8 +2,9 @@ import { groupBy } from '../model/memo.js';
 import type { Action, AppOutcome, Outcome } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import { describe } from '../model/resource.js';
+import { appNames, errorsAcross } from './errors.js';
 import { ACTIONS } from './fate.js';
-import { clusterNames, isQuiet, type Section, type Shared, sectionsOf, share } from './group.js';
+import { clusterNames, isQuiet, type Section, sectionsOf, share } from './group.js';
 import { bytes, COMMENT_BYTES, firstLines } from './markdown-budget.js';
 import { type Entry, foldedDiffs } from './markdown-diffs.js';
 import { cell, code } from './markup.js';
@@ -73,8 +74,11 @@ function objectItems(entries: Entry[]): string[] {
   ]);
 }
 
-function remarkItems({ name, apps }: Section): string[] {
-  return share(apps, remarksOf, String).map(({ first, clusters }) => `- ${inApp(name, clusters)}: ${message(first)}`);
+function warningItems({ name, apps, warnings }: Section): string[] {
+  return [
+    ...share(apps, remarksOf, String).map(({ first, clusters }) => `- ${inApp(name, clusters)}: ${message(first)}`),
+    ...warnings.map(({ first, clusters }) => `- ${inApp(name, clusters)}: ${problemItem(first)}`),
+  ];
 }
 
 /** For a pull request. To fit in a comment it shortens diffs, then other lists, and never the list of deletes. */
@@ -89,10 +93,12 @@ export function markdownReport(outcome: Outcome, options: ReportOptions & { take
   );
   const doing = (action: Action): Entry[] => entries.filter(({ first }) => first.action === action);
   const unjudged = entries.filter(({ first, doubted }) => doubted && first.verified === 'none');
-  const problems = (pick: (section: Section) => Shared<Problem>[]): string[] =>
-    sections.flatMap((section) =>
-      pick(section).map(({ first, clusters }) => `- ${inApp(section.name, clusters)}: ${problemItem(first)}`),
-    );
+  const errorItems = [
+    ...outcome.errors.map((error) => `- ${problemItem(error)}`),
+    ...errorsAcross(sections).map(
+      (error) => `- ${inApp(appNames(error), error.clusters)}: ${problemItem(error.problem)}`,
+    ),
+  ];
 
   const kind = options.offline ? 'diff' : outcome.dryRun ? 'plan' : 'sync';
   const quiet = outcome.apps.filter(isQuiet).length;
@@ -113,14 +119,10 @@ export function markdownReport(outcome: Outcome, options: ReportOptions & { take
   // In the order of their claim to the room.
   const deletes = part('Deletes', objectItems(doing('delete')), 'whole');
   const replaces = part('Replaces (deleted, then created again)', objectItems(doing('replace')), 0.8);
-  const errors = part(
-    'Errors',
-    [...outcome.errors.map((error) => `- ${problemItem(error)}`), ...problems((each) => each.errors)],
-    0.4,
-  );
+  const errors = part('Errors', errorItems, 0.4);
   const table = part('', tableLines(sections, outcome, options.offline), 0.3, 3);
   const unverified = part('Not verified (the server could not judge these yet)', objectItems(unjudged), 0.3);
-  const warnings = part('Warnings', [...sections.flatMap(remarkItems), ...problems((each) => each.warnings)], 0.2);
+  const warnings = part('Warnings', sections.flatMap(warningItems), 0.2);
   const riskiestFirst = [...new Set([...doing('delete'), ...doing('replace'), ...unjudged, ...entries])];
   const diffs = entries.length ? ['#### Changes', ...foldedDiffs(riskiestFirst, room - 16)] : [];
   return [title, table, errors, deletes, replaces, unverified, warnings, ...diffs].filter(Boolean).join('\n\n');

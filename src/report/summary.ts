@@ -59,7 +59,8 @@ export function summaryOf(
   const having = (...fates: Fate[]): typeof changes => changes.filter(({ fate }) => fates.includes(fate));
   const going = having('planned', 'applied', 'soured').map(({ change }) => change.action);
   const unchanged = apps.reduce((sum, app) => sum + app.unchanged, 0);
-  const inState = (state: string): number => apps.filter((app) => app.state === state).length;
+  const appsThat = (are: (app: AppOutcome) => boolean): number =>
+    new Set(apps.filter(are).map(({ name }) => name)).size;
 
   const done = dryRun ? `would ${tally(going, 'present', annotating)}` : tally(going, 'past', annotating);
   const nothing = ok && !changes.length ? 'no changes' : dryRun ? 'nothing is ready to apply' : 'nothing was applied';
@@ -71,10 +72,10 @@ export function summaryOf(
     [having('held').length, 'change', 'planned in apps that would fail or must wait'],
     [having('failed', 'soured').length, 'change', 'failed'],
     [having('skipped').length, 'change', 'not applied'],
-    [apps.filter((app) => !app.ok && app.state !== 'blocked').length, 'app', dryRun ? 'would fail' : 'failed'],
-    [inState('blocked'), 'app', 'blocked'],
-    [inState('suspended'), 'app', 'suspended'],
-    [inState('orphaned'), 'app', 'orphaned'],
+    [appsThat(({ ok, state }) => !ok && state !== 'blocked'), 'app', dryRun ? 'would fail' : 'failed'],
+    [appsThat(({ state }) => state === 'blocked'), 'app', 'blocked'],
+    [appsThat(({ state }) => state === 'suspended'), 'app', 'suspended'],
+    [appsThat(({ state }) => state === 'orphaned'), 'app', 'orphaned'],
   ];
   return [
     `${interrupted ? 'Interrupted. ' : ''}${dryRun && !offline ? `Dry run: ${headline}` : capitalized(headline)}.`,

@@ -1,5 +1,6 @@
 import type { AppOutcome, Outcome } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
+import { appNames, errorsAcross, isWidespread } from './errors.js';
 import { clusterNames, isQuiet, type Section, sectionsOf, share } from './group.js';
 import { type Paint, painter, STATUS_STYLE } from './paint.js';
 import { safeName, safeText } from './safe.js';
@@ -65,17 +66,18 @@ export function textReport(outcome: Outcome, options: ReportOptions & { colour: 
     outcome.apps.filter((app) => !isQuiet(app)),
     look,
   );
+  const shared = errorsAcross(sections);
   const errors = [
-    ...outcome.errors.map((error) => `${paint('red', 'error:')} ${problemText(error)}`),
-    ...sections.flatMap(({ name, errors }) =>
-      errors.map(
-        ({ first, clusters }) =>
-          `${paint('red', 'error:')} ${safeName(name)} on ${clusterNames(clusters)}: ${problemText(first)}`,
-      ),
-    ),
-  ];
+    ...outcome.errors.map(problemText),
+    ...shared.map((error) => `${appNames(error)} on ${clusterNames(error.clusters)}: ${problemText(error.problem)}`),
+  ].map((text) => `${paint('red', 'error:')} ${text}`);
+  // A heading adds nothing for an app that only fell with many others.
+  const fallen = new Set(shared.filter(isWidespread).flatMap(({ apps }) => apps));
+  const bare = (app: AppOutcome): boolean =>
+    app.state === 'failed' && !app.changes.length && !app.warnings.length && !remarksOf(app).length;
+  const shown = sections.filter(({ name, apps }) => !(fallen.has(name) && apps.every(bare)));
   const summary = summaryOf(outcome, options).map((line) => paint(outcome.ok ? 'bold' : 'red', line));
-  return [...sections.map((section) => sectionLines(section, look)), quietLines(outcome, look), errors, summary]
+  return [...shown.map((section) => sectionLines(section, look)), quietLines(outcome, look), errors, summary]
     .filter((lines) => lines.length)
     .map((lines) => lines.join('\n'))
     .join('\n\n');

@@ -66,9 +66,14 @@ describe("to fit GitHub's limit", () => {
   });
 
   it.each([300, 3000])('names every one of %d deletes, whatever else crowds the page', (amount) => {
-    const errors = [{ code: 'invalid', message: 'é'.repeat(5000) }];
+    const problems = (i) => [{ code: 'invalid', message: `${i}${'é'.repeat(1200)}` }];
     const crowd = many(400, (i) =>
-      app({ name: `app-${i}`, errors, warnings: errors, changes: [change({ action: 'replace', verified: 'none' })] }),
+      app({
+        name: `app-${i}`,
+        errors: problems(i),
+        warnings: problems(i),
+        changes: [change({ action: 'replace', verified: 'none' })],
+      }),
     );
     const markdown = markdownReport(plan(...crowd, app({ changes: deletes(amount) })));
     expect(Buffer.byteLength(markdown)).toBeLessThan(GITHUB_LIMIT);

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { describe, expect, it } from 'vitest';
 import { registerSecret } from '../../src/log/secrets.js';
+import { describeHold } from '../../src/reconcile/inventory/holds.js';
 import { textReport } from '../../src/report/text.js';
 import { app, change, many, plan, realRun } from './outcomes.js';
 
@@ -46,6 +47,28 @@ Dry run: would update 1 and restart 1; 1,200 unchanged.
     ]);
     expect(report).not.toContain('would update');
     expect(report).toContain('Dry run: nothing is ready to apply.');
+  });
+
+  it('says once that a cluster is down, however many apps it fails', () => {
+    const errors = [{ code: 'unreachable', message: 'no answer' }];
+    expect(text(plan(...many(2000, (i) => app({ name: `a${i}`, state: 'failed', errors })))).split('\n')).toEqual([
+      'error: 2,000 apps (a0, a1, a2, ...) on prod: no answer',
+      '',
+      'Dry run: nothing is ready to apply.',
+      '2,000 apps would fail.',
+    ]);
+  });
+
+  it('tells of a hold once, though the reason repeats it', () => {
+    const hold = {
+      app: 'shop',
+      revision: 'b'.repeat(40),
+      by: 'ops',
+      since: '2030-01-01T00:00:00Z',
+      reason: 'incident',
+    };
+    const report = text(plan(app({ holds: [hold], reason: describeHold(hold) })));
+    expect(report.match(/.*incident/g)).toEqual(['  the app is pinned to bbbbbbb by ops: incident']);
   });
 
   it('says nothing of state or judges when no cluster was asked', () => {

@@ -1,3 +1,4 @@
+import { EnvHttpProxyAgent, request } from 'undici';
 import type { CommitStatusSettings } from '../../config/daemon-reports.js';
 import { VERSION } from '../../model/version.js';
 import { readSecret } from '../secret-file.js';
@@ -54,7 +55,7 @@ export async function postStatus(target: CommitStatusSettings, status: Status): 
   const { description } = status;
   const url = `${target.apiUrl.replace(/\/+$/, '')}/${forge.path(target.repository)}/statuses/${status.commit}`;
   const token = await readSecret(target.tokenFile);
-  const { EnvHttpProxyAgent, request } = await import('undici');
+
   const dispatcher = new EnvHttpProxyAgent();
   try {
     const { statusCode, headers, body } = await request(url, {

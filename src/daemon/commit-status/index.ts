@@ -3,7 +3,7 @@ import type { Logger } from '../../log/logger.js';
 import { messageOf } from '../../model/problem.js';
 import { safeLine } from '../../report/safe.js';
 import type { AppStore } from '../store.js';
-import { postStatus, type Rejection, type Status } from './forge.js';
+import type { Rejection, Status } from './forge.js';
 import { trackStatuses } from './tracker.js';
 
 const LONGEST_BACKOFF_MS = 300_000;
@@ -31,9 +31,9 @@ function report(store: AppStore, target: CommitStatusSettings, log: Logger, ever
   async function send(): Promise<void> {
     for (const [key, status] of queue) {
       if (Date.now() < notBefore) return;
-      const rejection = await postStatus(target, status).catch(
-        (error: unknown): Rejection => ({ message: messageOf(error) }),
-      );
+      const rejection = await import('./forge.js')
+        .then(({ postStatus }) => postStatus(target, status))
+        .catch((error: unknown): Rejection => ({ message: messageOf(error) }));
       const current = queue.get(key) === status;
       if (current) queue.delete(key);
       if (!rejection) {

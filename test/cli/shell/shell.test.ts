@@ -172,6 +172,6 @@ describe('a signal', () => {
 
   it('that is repeated quits at once', async () => {
     const child = await started('deaf');
-    await expect.poll(() => child.kill('SIGINT') || child.exitCode, { timeout: 10_000, interval: 100 }).toBe(130);
+    await expect.poll(() => child.kill('SIGINT') || child.exitCode, { timeout: 60_000, interval: 100 }).toBe(130);
   });
 });

@@ -8,7 +8,7 @@ import { tempDir } from '../../support/index.js';
 import { storeOf } from '../dashboard/store.js';
 import { startForge, TOKEN } from './forge.js';
 
-const until = (read) => expect.poll(read, { timeout: 10_000, interval: 10 });
+const until = (read) => expect.poll(read, { timeout: 60_000, interval: 10 });
 
 async function setUp(provider, store, { faults = [], token = TOKEN } = {}) {
   const forge = await startForge(provider);

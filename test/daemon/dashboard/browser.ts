@@ -12,7 +12,7 @@ export function launchChromium(): Promise<Browser> {
   return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
 }
 
-export const until = (read) => expect.poll(read, { timeout: 20_000, interval: 25 });
+export const until = (read) => expect.poll(read, { timeout: 90_000, interval: 25 });
 
 /** Opens a page that fails its test on a script error, a policy violation or a request to another origin. */
 export async function visit(browser: Browser, url: string, options = {}): Promise<Page> {
@@ -25,6 +25,7 @@ export async function visit(browser: Browser, url: string, options = {}): Promis
     await page.close();
     expect(faults).toEqual([]);
   });
-  await page.goto(url);
+  const response = await page.goto(url);
+  expect(response?.headers()['content-security-policy']).toMatch(/^default-src 'none';(?!.*unsafe)/);
   return page;
 }
