@@ -56,23 +56,23 @@ async function post(target: NotificationSettings, body: string): Promise<void> {
   if (!/^https?:\/\//.test(url) || !URL.canParse(url))
     throw new Error(`${target.urlFile} holds no http or https address`);
   const headers = { 'content-type': 'application/json', 'user-agent': `trueup/${VERSION} (daemon)` };
+  const { EnvHttpProxyAgent, request } = (await import('undici')).default;
   for (let attempt = 1; ; attempt++) {
-    const request = {
+    const dispatcher = new EnvHttpProxyAgent();
+    const answer = await request(url, {
+      dispatcher,
       method: 'POST',
       headers,
       body,
-      redirect: 'manual',
       signal: AbortSignal.timeout(TIMEOUT_MS),
-    } as const;
-    const response = await fetch(url, request).catch((error: Error) => {
-      if (attempt === ATTEMPTS) throw error.cause ?? error;
-    });
-    await response?.body?.cancel();
-    if (response?.ok) return;
-    if (response && (attempt === ATTEMPTS || (response.status < 500 && response.status !== 429))) {
-      throw new Error(`it answered ${response.status}`);
-    }
-    await sleep(Math.min(Number(response?.headers.get('retry-after')) * 1000 || 250 * 2 ** attempt, 30_000));
+    })
+      .then(async (response) => response.body.dump().then(() => response))
+      .catch((error: unknown) => (attempt === ATTEMPTS ? Promise.reject(error) : undefined))
+      .finally(() => dispatcher.destroy());
+    const status = answer?.statusCode ?? 503;
+    if (status < 300) return;
+    if (attempt === ATTEMPTS || (status < 500 && status !== 429)) throw new Error(`it answered ${status}`);
+    await sleep(Math.min(Number(answer?.headers['retry-after']) * 1000 || 250 * 2 ** attempt, 30_000));
   }
 }
 
