@@ -6,7 +6,7 @@ import type { Json } from '../model/json.js';
 import { type Problem, problemOf, TrueupError } from '../model/problem.js';
 import { merged } from './rendering.js';
 
-export interface OutputReader {
+interface OutputReader {
   /** The file behind a line of the output. */
   sourceAt(line: number): string;
   /** A document as it is to be applied, and its own file if it names one; undefined to leave it out. */

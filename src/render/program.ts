@@ -8,7 +8,7 @@ const MIB = 1024 * 1024;
 const LIMITS = { seconds: 120, outputMiB: 64, memoryMiB: 2048 };
 const LONGEST_COMPLAINT = 4000;
 
-export interface ProgramOptions {
+interface ProgramOptions {
   cwd: string;
   env: NodeJS.ProcessEnv;
   /** The file or folder to blame. */
@@ -16,7 +16,7 @@ export interface ProgramOptions {
   limits?: Partial<typeof LIMITS>;
 }
 
-export interface ProgramResult {
+interface ProgramResult {
   ok: boolean;
   stdout: Buffer;
   stderr: string;

@@ -1,6 +1,6 @@
 import type { RenderRequest } from './types.js';
 
-export interface Selection {
+interface Selection {
   isExcluded(name: string): boolean;
   isIncluded(name: string): boolean;
 }

@@ -46,6 +46,14 @@ test('an object that moves outlives a receiving app that fails to render', async
   expect(await owner()).toBe('taker');
 });
 
+test('an object that moves outlives a receiving folder that its set refuses', async () => {
+  const site = await createSite({ app: false, files: { 'apps/old/a.yaml': [configMap('a'), configMap('moving')] } });
+  site.configure({ app_sets: { all: { glob: 'apps/{app}', name: '${app}', namespace: site.namespace } } });
+  await site.report();
+  site.commit({ 'apps/old/a.yaml': configMap('a'), 'apps/New App/a.yaml': configMap('moving') });
+  expect((await site.report(['sync'], { status: 1 })).actions).toEqual([]);
+});
+
 test('two apps that want one object are both told, and it stays with its owner', async () => {
   const { site, owner } = await justMoved({ 'giver/moving.yaml': configMap('moving') });
   const { apps } = await site.report(['sync'], { status: 1 });

@@ -91,6 +91,14 @@ test("a tenant's commit cannot grant, read or claim more than its account may", 
   expect((await site.get('ConfigMap', 'mine')).metadata.annotations['trueup.dev/app']).toBe('shop');
 });
 
+test('a tenant cannot hold up another app by asking for what its account may not have', async () => {
+  const { site } = await tenantSite();
+  site.configure({ apps: { platform: { path: 'platform', namespace: site.namespace } } });
+  site.commit({ 'platform/a.yaml': secret('new', { a: 'platform' }), 'app/a.yaml': secret('new', { a: 'tenant' }) });
+  const report = await site.report(['sync'], { status: 1 });
+  expect([stateOf(report, 'platform'), stateOf(report, 'shop')]).toEqual(['synced', 'failed']);
+});
+
 test('allow_namespaces refuses other namespaces and cluster scope before anything is written', async () => {
   const site = await createSite();
   const [other, fresh] = [await site.cluster.createNamespace(), unique('ns')];

@@ -1,10 +1,10 @@
 import type { AppRef, AppSource, Rendering, Resolved } from '../../model/app.js';
 import { groupBy } from '../../model/memo.js';
 import type { AppOutcome, Change } from '../../model/outcome.js';
-import { type Problem, TrueupError } from '../../model/problem.js';
+import { TrueupError } from '../../model/problem.js';
 import { describe, splitApiVersion } from '../../model/resource.js';
 import { failed, merged } from '../../render/rendering.js';
-import { changesBetween } from './compare.js';
+import { changesBetween, newlyAbsent } from './compare.js';
 
 /** An app as each of the two commits lists it. */
 export interface Pair extends AppRef {
@@ -27,8 +27,13 @@ function resolve(app: AppSource | undefined, mayBeMissing: boolean): Promise<Res
   });
 }
 
-function kept(change: Change, why: string): Problem {
-  return { code: 'kept', message: `${describe(change)} leaves git and stays: ${why}`, source: change.source };
+function whyKept(
+  { apiVersion, kind, namespace = '', name, source = '' }: Change,
+  app: AppSource,
+  head: Rendering,
+): string | undefined {
+  if (!app.policy.prune) return 'the app has prune = false';
+  return head.spare?.({ group: splitApiVersion(apiVersion).group, kind, namespace, name, source });
 }
 
 async function findingsOf({ app, head }: Pair, from: Resolved, to: Resolved): Promise<Findings> {
@@ -47,11 +52,14 @@ async function findingsOf({ app, head }: Pair, from: Resolved, to: Resolved): Pr
     warnings.push({ code: 'broken-base', message, source: before.errors[0].source });
   }
   const all = await changesBetween(before, after, app.namespace);
-  const changes = all.filter(({ action }) => app.policy.prune || action !== 'delete');
-  if (!app.policy.prune)
-    warnings.push(
-      ...all.filter(({ action }) => action === 'delete').map((change) => kept(change, 'the app has prune = false')),
-    );
+  const changes: Change[] = [];
+  for (const change of all) {
+    const why = change.action === 'delete' ? whyKept(change, head, after) : undefined;
+    if (why)
+      warnings.push({ code: 'kept', message: `${describe(change)} is not pruned: ${why}`, source: change.source });
+    else changes.push(change);
+  }
+  changes.push(...newlyAbsent(before, after));
   const unchanged = Math.max(0, after.resources.length - all.filter(({ action }) => action !== 'delete').length);
   return { changes, errors: [], warnings, unchanged };
 }

@@ -21,7 +21,8 @@ function changeOf(action: Change['action'], { resource, source }: Desired, ident
   return { action, apiVersion, kind, namespace: identity.namespace || undefined, name, source, verified: 'none', diff };
 }
 
-function newlyAbsent(base: Side, head: Side): Change[] {
+/** What git now orders deleted, whoever made it. */
+export function newlyAbsent(base: Side, head: Side): Change[] {
   const known = new Set(base.absent?.map(keyOf));
   return (head.absent ?? [])
     .filter((identity) => !known.has(keyOf(identity)))
@@ -71,5 +72,5 @@ export async function changesBetween(base: Side, head: Side, appNamespace?: stri
     const diff = await diffOf(desired.resource, undefined, desired.secretAt);
     changes.push(changeOf(desired.sharedAs ? 'update' : 'delete', desired, identity, diff));
   }
-  return [...changes, ...newlyAbsent(base, head)];
+  return changes;
 }

@@ -5,7 +5,8 @@ import { checked } from './checks.js';
 import { defineChoice, defineNoDecrypt, entryOf, isSound, problemLines, type Survey, survey } from './offline.js';
 
 function summaryOf(found: Survey): string {
-  const { apps, errors } = found;
+  const { errors } = found;
+  const apps = found.apps.filter((app) => app.resources.length + app.errors.length > 0);
   const objects = apps.reduce((sum, { resources }) => sum + resources.length, 0);
   const names = (some: Survey['apps']): number => new Set(some.map(({ app }) => app.name)).size;
   if (isSound(found))

@@ -17,7 +17,7 @@ export interface Hidden {
   role: 'data' | 'incidental' | 'other';
 }
 
-export interface Opened {
+interface Opened {
   bytes: Buffer;
   /** What was encrypted. */
   hidden: Hidden[];

@@ -1,7 +1,9 @@
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parseDocuments } from '../../../src/manifest/parse.js';
 import { ageKey, configMap, project, sops } from '../../render/project.js';
-import { trueup } from '../../support/index.js';
+import { ROOT, trueup } from '../../support/index.js';
 
 const secret = (data: string) => `apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {${data}}\n`;
 const ROLE = 'apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: reader}\n';
@@ -155,6 +157,16 @@ describe('diff', () => {
       { name: 'c', state: 'orphaned', changes: [] },
       { name: 'b', changes: [{ action: 'create' }] },
     ]);
+  });
+
+  test("covers app-interface, and does not call a binding deleted when its user's file is only broken", async () => {
+    const made = project({}, '[app_interface]');
+    cpSync(join(ROOT, 'fixtures/app-interface'), made.work, { recursive: true });
+    made.commit({});
+    made.write({ 'data/users/dev1.yml': 'a: [' });
+    const { apps } = await json(made, 'diff', '--base', 'main', '--worktree');
+    expect(apps.flatMap((app) => app.changes)).toEqual([]);
+    expect(apps.flatMap((app) => app.warnings)).toContainEqual(expect.objectContaining({ code: 'kept' }));
   });
 
   test('fails on a broken proposal without calling anything deleted, and passes the commit that mends it', async () => {
