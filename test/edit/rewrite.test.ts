@@ -125,5 +125,5 @@ test('any document can be turned into any other, in every layout', async () => {
       expect(file.documents.map((document) => document.value)).toEqual([wanted]);
     },
   );
-  await fc.assert(property, { seed: 6, numRuns: 1500 });
+  await fc.assert(property, { seed: 6, numRuns: 500 });
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { daemonSite, runDaemon } from '../daemon/harness.js';
 import { configMap, crd, createSite, sharedCluster, unique } from '../support/index.js';
 import {
   container,
@@ -96,21 +97,33 @@ test('a broken head does not stand in the way of history, or of going back', asy
 });
 
 describe('--hold', () => {
-  test('pins the app with no push, through later commits, until resume', async () => {
-    const { site, ids } = await released(images(1, 2));
+  test('pins the app with no push, and a running daemon keeps it there until resume', async () => {
+    const site = await daemonSite({ daemon: { leader_election: false } });
+    const daemon = await runDaemon(site);
+    const release = async (tag) => {
+      const commit = site.commit(images(tag)[0]);
+      await daemon.push();
+      return commit;
+    };
+    const ids = [];
+    for (const tag of [1, 2])
+      ids.push((await daemon.until({ state: 'synced', revision: await release(tag) })).revision);
     hook(site, 'pre-receive', 'false');
     const args = ['rollback', 'shop', '--hold', '--reason', 'checkout is down'];
-    expect((await site.report([...args, '--dry-run'])).actions).toEqual(['update Deployment web']);
+    expect((await site.run([...args, '--dry-run'])).stdout).toMatch(/Would hold.*would update Deployment/s);
+    expect((await site.report(['status'])).apps[0].holds).toBeUndefined();
     expect((await site.report(args)).edit).toMatchObject({ result: 'done', to: { commit: ids[0] } });
     expect([await liveImage(site), headOf(site)]).toEqual(['web:1', ids[1]]);
 
     hook(site, 'pre-receive', 'true');
-    site.commit(images(3)[0]);
-    expect((await site.report()).apps).toMatchObject([{ revision: ids[0], changes: [] }]);
+    const latest = await release(3);
+    await daemon.until({ revision: ids[0], holds: [{ reason: 'checkout is down' }] });
+    expect(await liveImage(site)).toBe('web:1');
     expect((await site.report(['set-env', 'shop', 'deploy/web', 'A=1'], { status: 1 })).errors[0].code).toBe('held');
-    expect((await site.report(['resume', 'shop', '--dry-run'])).changes[0].diff).toMatch(/^\+.*web:3/m);
+    expect((await site.run(['resume', 'shop', '--dry-run'])).stdout).toMatch(/^ +\+.*web:3/m);
     await site.report(['resume', 'shop']);
-    await site.report();
+    await daemon.push();
+    await daemon.until({ state: 'synced', revision: latest });
     expect(await liveImage(site)).toBe('web:3');
   });
 
