@@ -42,7 +42,10 @@ export class Admin {
 
   /** Opens a watch on one object. The function that it gives waits for a later state that passes a test. */
   async watch(object: Resource): Promise<(passes: (live: Json) => boolean) => Promise<void>> {
-    const path = pathOf(object).replace(/\/([^/]+)$/, '?watch=1&timeoutSeconds=60&fieldSelector=metadata.name%3D$1');
+    const path = pathOf(object).replace(
+      /\/([^/]+)$/,
+      '?watch=1&resourceVersion=0&timeoutSeconds=60&fieldSelector=metadata.name%3D$1',
+    );
     const stream = this.open('GET', path);
     const events = createInterface({ input: stream })[Symbol.asyncIterator]();
     // The first event is the object as it stands.

@@ -4,12 +4,13 @@ import { join } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '../src/model/problem.js';
 import { daemon } from './cases/daemon.js';
-import { manyApps, manyNamespaces, oneOfMany } from './cases/fleet.js';
+import { manyApps, manyNamespaces } from './cases/fleet.js';
+import { oneOfMany } from './cases/one-of-many.js';
 import { peers, remote } from './cases/peers.js';
 import { tenfold, unrelated } from './cases/size.js';
 import { startup } from './cases/startup.js';
 import { MEASURES_MEMORY } from './command.js';
-import { buildFlux, findKubectl } from './peers.js';
+import { buildFlux, findPeer } from './peers.js';
 import { Results, targetTable, verdictOf } from './results.js';
 import type { Bench, Case } from './types.js';
 
@@ -67,7 +68,7 @@ export async function main(root: string, scratch: string): Promise<number> {
     root,
     folder: () => mkdtempSync(join(scratch, 'd-')),
     scaled: (size) => Math.ceil(size * flags.scale),
-    kubectl: hasPeers && flags.kubectl ? await findKubectl() : undefined,
+    kubectl: hasPeers && flags.kubectl ? await findPeer('kubectl') : undefined,
     flux: hasPeers && flags.flux ? buildFlux(root) : undefined,
   };
   const machine = describeMachine();

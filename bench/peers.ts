@@ -3,11 +3,12 @@ import { dirname, join } from 'node:path';
 import { findProgram, pathFolders } from '../src/sandbox/install.js';
 import { findControlPlane } from '../src/sandbox/programs.js';
 
-export async function findKubectl(): Promise<string | undefined> {
+/** Looks beside the API server first, where the version matches. */
+export async function findPeer(name: string): Promise<string | undefined> {
   const { apiServer } = await findControlPlane({ onProgress: console.error });
-  const kubectl = findProgram('kubectl', [dirname(apiServer), ...pathFolders(process.env)]);
-  if (!kubectl) console.error('kubectl is not on PATH, so it is skipped.');
-  return kubectl;
+  const program = findProgram(name, [dirname(apiServer), ...pathFolders(process.env)]);
+  if (!program) console.error(`${name} is not on PATH, so what needs it is skipped.`);
+  return program;
 }
 
 /** Go's own cache makes every build after the first quick. */

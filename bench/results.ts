@@ -44,7 +44,8 @@ export class Results {
   }
 
   toString(): string {
-    const rows = [...this.samples].map(([name, samples]) => [
+    const runs = [...this.samples].filter(([name]) => this.values(name, 'count').length === 0);
+    const rows = runs.map(([name, samples]) => [
       name,
       figure(this.median(name), ' s'),
       this.range(name),

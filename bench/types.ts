@@ -6,6 +6,8 @@ export interface Sample {
   requests?: number;
   /** Peak resident memory. */
   mib?: number;
+  /** Of whatever a target counts. */
+  count?: number;
 }
 
 export interface Bench {

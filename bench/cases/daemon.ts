@@ -78,10 +78,13 @@ async function timeUntil(lab: Lab, index: number, release: string, act: () => Pr
 
 async function reactions(bench: Bench, lab: Lab, site: Site, url: string): Promise<void> {
   const hook = { method: 'POST', headers: { 'x-gitlab-token': SECRET }, body: '{}' };
+  const push = async (): Promise<void> => {
+    const { status } = await fetch(new URL('/webhook', url), hook);
+    if (status !== 202) throw new Error(`the webhook answered ${status}`);
+  };
   for (let sample = 0; sample < SAMPLES; sample++) {
     const [index, release] = [sample % bench.scaled(SERVICES), `push-${sample}`];
     site.commit(new Map([[fileOf(index), service(index, release)]]));
-    const push = (): Promise<unknown> => fetch(new URL('/webhook', url), hook);
     bench.record('push to live', { seconds: await timeUntil(lab, index, release, push) });
     const path = `${pathOf(configMap(index))}?fieldManager=kubectl-patch`;
     const edit = (): Promise<unknown> =>

@@ -1,7 +1,7 @@
 import { inLab } from '../lab.js';
 import { appEach, ONE_APP, Site } from '../site.js';
 import type { Case, Target } from '../types.js';
-import { type Files, namespaces, serviceName, smallApps, times } from '../workload.js';
+import { type Files, namespaces, smallApps, times } from '../workload.js';
 
 export const manyApps: Case = {
   summary: '1,000 apps of 4 objects against the same objects as one app',
@@ -25,33 +25,6 @@ export const manyApps: Case = {
       unit: ' MiB',
       atMost: 200,
     },
-  ],
-};
-
-const CHANGED = 'one app changed';
-const ELSEWHERE = "one app changed: other apps' objects";
-
-export const oneOfMany: Case = {
-  summary: 'a commit that touches one of 200 apps',
-  run: (bench) =>
-    inLab(bench, async (lab) => {
-      const count = bench.scaled(200);
-      await lab.admin.create(namespaces());
-      const site = new Site(bench, lab, smallApps(count), appEach(count));
-      await site.firstAndQuiet('all apps', count * 4);
-      for (const release of times(5, (i) => `change-${i}`)) {
-        site.commit(smallApps(1, release));
-        const requests = await lab.run(CHANGED, site.command('sync'));
-        const names = requests
-          .map(({ objectRef }) => objectRef?.name ?? '')
-          .filter((name) => /^service-\d+$/.test(name));
-        if (!names.includes(serviceName(0))) throw new Error('the changed app was not synced');
-        bench.record(ELSEWHERE, { requests: names.filter((name) => name !== serviceName(0)).length });
-      }
-    }),
-  targets: (results) => [
-    { what: "requests for other apps' objects", value: results.most('requests', ELSEWHERE), unit: '', atMost: 0 },
-    { what: "time over a quiet sync's", value: results.ratio(CHANGED, 'all apps: quiet'), unit: 'x' },
   ],
 };
 

@@ -1,0 +1,53 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { inLab } from '../lab.js';
+import { findPeer } from '../peers.js';
+import { Site } from '../site.js';
+import type { Bench, Case } from '../types.js';
+import { fileOf, namespaces, serviceName, smallApps, times } from '../workload.js';
+
+const APP_SET = '[app_sets.services]\nglob = "app/{name}"\nname = "${name}"\n';
+const CHANGED = 'one app changed';
+
+/** A PATH on which kustomize notes each build, and a function that counts them so far. */
+function countingKustomize(bench: Bench, kustomize: string): { path: string; builds(): number } {
+  const folder = bench.folder();
+  const log = join(folder, 'builds');
+  writeFileSync(log, '');
+  const script = `#!/bin/sh\n[ "$1" = build ] && printf . >> '${log}'\nexec '${kustomize}' "$@"\n`;
+  writeFileSync(join(folder, 'kustomize'), script, { mode: 0o755 });
+  return { path: `${folder}${delimiter}${process.env.PATH}`, builds: () => readFileSync(log).length };
+}
+
+export const oneOfMany: Case = {
+  summary: 'a commit that touches one of 200 kustomize apps',
+  async run(bench) {
+    const kustomize = await findPeer('kustomize');
+    if (!kustomize) return;
+    const { path, builds } = countingKustomize(bench, kustomize);
+    const count = bench.scaled(200);
+    const files = smallApps(count);
+    for (let i = 0; i < count; i++) files.set(join(fileOf(i), '../kustomization.yaml'), [{ resources: ['all.yaml'] }]);
+    await inLab(bench, async (lab) => {
+      await lab.admin.create(namespaces());
+      const site = new Site(bench, lab, files, APP_SET);
+      const sync = ['env', `PATH=${path}`, ...site.command('sync')];
+      await lab.run('first', sync);
+      for (const release of times(5, (i) => `change-${i}`)) {
+        await lab.run('quiet', sync, { readOnly: true });
+        site.commit(smallApps(1, release));
+        const before = builds();
+        const requests = await lab.run(CHANGED, sync);
+        const names = requests.flatMap(({ objectRef }) => objectRef?.name?.match(/^service-\d+$/) ?? []);
+        if (!names.includes(serviceName(0))) throw new Error('the changed app was not synced');
+        bench.record('builds', { count: builds() - before });
+        bench.record('elsewhere', { count: names.filter((name) => name !== serviceName(0)).length });
+      }
+    });
+  },
+  targets: (results) => [
+    { what: 'kustomize builds', value: results.most('count', 'builds'), unit: '', atMost: 1 },
+    { what: "requests for other apps' objects", value: results.most('count', 'elsewhere'), unit: '', atMost: 0 },
+    { what: "time over a quiet sync's", value: results.ratio(CHANGED, 'quiet'), unit: 'x' },
+  ],
+};
