@@ -1,4 +1,7 @@
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
 import { dashboardDefines } from './src/daemon/dashboard/browser/bundle.mjs';
 
@@ -15,9 +18,27 @@ function notices(metafile) {
   return `${entries.sort().join(`\n\n${'-'.repeat(80)}\n\n`)}\n`;
 }
 
+/** tsc declares all of the source. Only what the library's own declarations lead to is shipped. */
+function writeTypes() {
+  const all = mkdtempSync(join(tmpdir(), 'trueup-types-'));
+  const ship = (file) => {
+    if (existsSync(join('dist/types', file))) return;
+    cpSync(join(all, file), join('dist/types', file));
+    for (const [, path] of readFileSync(join(all, file), 'utf8').matchAll(/['"](\.[^'"]+)\.js['"]/g)) {
+      ship(join(dirname(file), `${path}.d.ts`));
+    }
+  };
+  try {
+    execFileSync('node_modules/.bin/tsc', ['-p', 'tsconfig.types.json', '--outDir', all], { stdio: 'inherit' });
+    ship('index.d.ts');
+  } finally {
+    rmSync(all, { recursive: true });
+  }
+}
+
 rmSync('dist', { recursive: true, force: true });
 const { metafile } = await build({
-  entryPoints: { trueup: 'src/cli/main.ts' },
+  entryPoints: { trueup: 'src/cli/main.ts', index: 'src/index.ts' },
   outdir: 'dist',
   bundle: true,
   // Each command loads only the chunks that it uses.
@@ -35,3 +56,4 @@ const { metafile } = await build({
 });
 chmodSync('dist/trueup.js', 0o755);
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', notices(metafile));
+if (!process.argv.includes('--no-types')) writeTypes();

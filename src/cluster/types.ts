@@ -60,7 +60,8 @@ export interface WatchEvent {
 }
 
 export interface WatchOptions extends Query {
-  resourceVersion?: string;
+  /** From a list. Kubernetes 1.34 on an old etcd refuses a watch that has none. */
+  resourceVersion: string;
   metadataOnly?: boolean;
   signal: AbortSignal;
   /** The server has accepted the watch. */

@@ -8,7 +8,7 @@ export default async function setup(project) {
   const running = process.env.TRUEUP_TEST_SERVERS;
   const [{ servers, stop }] = await Promise.all([
     running ? { servers: JSON.parse(readFileSync(running, 'utf8')), stop() {} } : startSharedServers(),
-    promisify(execFile)(process.execPath, ['build.mjs']),
+    promisify(execFile)(process.execPath, ['build.mjs', '--no-types']),
   ]);
   project.provide('servers', servers);
   return stop;
