@@ -61,7 +61,7 @@ export interface WatchEvent {
 
 export interface WatchOptions extends Query {
   /** From a list. Kubernetes 1.34 on an old etcd refuses a watch that has none. */
-  resourceVersion: string;
+  resourceVersion: string | undefined;
   metadataOnly?: boolean;
   signal: AbortSignal;
   /** The server has accepted the watch. */

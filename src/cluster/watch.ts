@@ -3,7 +3,7 @@ import { objectAt } from '../model/json.js';
 import { acceptMetadata } from './list.js';
 import { queryPath } from './paths.js';
 import { Attempt } from './transport/attempt.js';
-import { NetworkFault, readText } from './transport/exchange.js';
+import { brokenOff, NetworkFault, readText } from './transport/exchange.js';
 import { errorOfReply, errorOfStatus, objectIn } from './transport/reply.js';
 import type { Requester } from './transport/requester.js';
 import type { Call } from './transport/wire.js';
@@ -56,6 +56,7 @@ export async function* watch(
       attempt.expireIn(silenceMs);
       const chunk = await attempt.during(chunks.next());
       attempt.finish();
+      if (chunk.done && response.cutShort()) throw brokenOff();
       if (chunk.done) return;
       const lines = chunk.value.split('\n');
       lines[0] = rest + lines[0];

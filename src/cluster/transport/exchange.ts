@@ -16,8 +16,9 @@ export interface Exchange {
 export interface Response {
   status: number;
   headers: IncomingHttpHeaders;
-  /** It fails, and does not end, when the reply is cut short. */
   body: Readable;
+  /** Asked once the body has ended, since Node ends a cancelled stream as if it were whole. */
+  cutShort(): boolean;
 }
 
 /** No answer came. */
@@ -31,13 +32,18 @@ export class NetworkFault extends Error {
   }
 }
 
-export async function readText({ headers, body }: Response): Promise<string> {
+export function brokenOff(): NetworkFault {
+  return new NetworkFault('broken', 'the connection was closed');
+}
+
+export async function readText({ headers, body, cutShort }: Response): Promise<string> {
   const bytes = await new Promise<Buffer>((resolve, reject) => {
     const chunks: Buffer[] = [];
-    const cutShort = (): void => reject(body.errored ?? new NetworkFault('broken', 'the reply was cut short'));
-    if (body.destroyed) cutShort();
+    const fail = (): void => reject(body.errored ?? brokenOff());
+    if (body.destroyed) fail();
     body.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
-    body.on('end', () => resolve(Buffer.concat(chunks))).on('close', () => body.readableEnded || cutShort());
+    body.on('end', () => (cutShort() ? fail() : resolve(Buffer.concat(chunks))));
+    body.on('close', () => body.readableEnded || fail());
   });
   return (headers['content-encoding'] === 'gzip' ? await promisify(gunzip)(bytes) : bytes).toString();
 }

@@ -24,7 +24,13 @@ export class Http1Connections {
       let cancel = (reason: Error): unknown => outgoing.destroy(reason);
       outgoing.on('error', reject).on('response', (reply) => {
         cancel = (reason) => reply.destroy(reason);
-        resolve({ status: reply.statusCode ?? 0, headers: reply.headers, body: reply.on('error', () => {}) });
+        reply.on('error', () => {});
+        resolve({
+          status: reply.statusCode ?? 0,
+          headers: reply.headers,
+          body: reply,
+          cutShort: () => !reply.complete,
+        });
       });
       outgoing.on('socket', () => {
         try {

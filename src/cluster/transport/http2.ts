@@ -1,6 +1,6 @@
-import { type ClientHttp2Session, connect, constants } from 'node:http2';
+import { type ClientHttp2Session, connect } from 'node:http2';
 import type { Socket } from 'node:net';
-import { type Exchange, NetworkFault, type Response } from './exchange.js';
+import { brokenOff, type Exchange, NetworkFault, type Response } from './exchange.js';
 
 const MIB = 1024 * 1024;
 /** The fewest that a server should allow, and what kube-apiserver does. */
@@ -42,20 +42,20 @@ export class Http2Connection {
     return new Promise((resolve, reject) => {
       onSend((reason) => stream.destroy(reason));
       const stream = this.session.request({ ':method': method, ':path': path, ...headers }, { endStream: !body });
+      let answered = false;
       if (this.active++ === 0) this.session.ref();
       stream.on('error', reject).on('close', () => {
         if (--this.active === 0 && !this.session.destroyed) this.session.unref();
-        reject(new NetworkFault('broken', 'the connection was closed'));
-      });
-      // Node ends a cancelled stream as if it were whole.
-      stream.prependListener('end', () => {
-        if (stream.rstCode && stream.rstCode !== constants.NGHTTP2_NO_ERROR) {
-          stream.emit('error', new NetworkFault('broken', 'the connection was closed'));
-        }
+        if (!answered) reject(brokenOff());
       });
       stream.on('response', (replied) => {
-        this.heard = true;
-        resolve({ status: replied[':status'] ?? 0, headers: replied, body: stream });
+        [this.heard, answered] = [true, true];
+        resolve({
+          status: replied[':status'] ?? 0,
+          headers: replied,
+          body: stream,
+          cutShort: () => Boolean(stream.rstCode),
+        });
       });
       if (body) stream.end(body);
     });
@@ -66,7 +66,7 @@ export class Http2Connection {
     this.session.close();
   }
 
-  destroy(reason?: Error): void {
+  destroy(reason: NetworkFault): void {
     this.session.destroy(reason);
     this.socket.destroy();
   }

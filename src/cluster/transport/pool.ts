@@ -39,7 +39,7 @@ export class Pool {
 
   close(): void {
     this.closed = true;
-    for (const connection of this.http2) connection.destroy();
+    for (const connection of this.http2) connection.destroy(new NetworkFault('broken', 'the client was closed'));
     this.http1?.destroy();
   }
 

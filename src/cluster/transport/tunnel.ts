@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import type { Socket } from 'node:net';
 import { unescape as decode } from 'node:querystring';
+import { SocksClient } from 'socks';
 import { addressOf } from '../access/endpoint.js';
 
 /** Has the proxy at the other end of `socket` join it to the destination. */
@@ -14,7 +15,6 @@ export async function tunnel(
 ): Promise<void> {
   const [userId, password] = [decode(proxy.username), decode(proxy.password)];
   if (proxy.protocol.startsWith('socks')) {
-    const { SocksClient } = await import('socks');
     await SocksClient.createConnection({
       command: 'connect',
       existing_socket: socket,
