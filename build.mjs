@@ -18,6 +18,19 @@ function notices(metafile) {
   return `${entries.sort().join(`\n\n${'-'.repeat(80)}\n\n`)}\n`;
 }
 
+/** A CommonJS package that is split off has only a default export, though tsc and the unit tests see its names. */
+function checkLazyImports({ inputs }) {
+  for (const [file, { imports }] of Object.entries(inputs)) {
+    for (const { kind, path, original } of file.startsWith('src/') ? imports : []) {
+      if (kind !== 'dynamic-import' || inputs[path]?.format !== 'cjs') continue;
+      const lines = readFileSync(file, 'utf8').split('\n');
+      if (lines.some((line) => line.includes(`import('${original}')`) && !line.includes('default'))) {
+        throw new Error(`${file}: take the default export of ${original}, or import it statically`);
+      }
+    }
+  }
+}
+
 /** tsc declares all of the source. Only what the library's own declarations lead to is shipped. */
 function writeTypes() {
   const all = mkdtempSync(join(tmpdir(), 'trueup-types-'));
@@ -54,6 +67,7 @@ const { metafile } = await build({
   metafile: true,
   logLevel: 'warning',
 });
+checkLazyImports(metafile);
 chmodSync('dist/trueup.js', 0o755);
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', notices(metafile));
 if (!process.argv.includes('--no-types')) writeTypes();

@@ -1,8 +1,5 @@
-import { createHash } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../model/problem.js';
 import { type InstallOptions, installAt, runInstaller } from './install.js';
 
@@ -40,6 +37,7 @@ export async function installArchive(
   options: InstallOptions,
 ): Promise<void> {
   if (!archive) throw new Error(`There is no envtest archive for ${process.platform} on ${process.arch}.`);
+  const { download } = await import('./download.js');
   await installAt(prefix, async (folder) => {
     const [bin, file] = [join(folder, 'bin'), join(folder, 'archive.tar.gz')];
     await mkdir(bin, { recursive: true });
@@ -51,32 +49,4 @@ export async function installArchive(
     await runInstaller('tar', ['-xzf', file, '-C', bin, '--strip-components=2'], options);
     await rm(file);
   });
-}
-
-async function download(url: string, file: string, { onProgress, signal }: InstallOptions): Promise<string> {
-  onProgress?.(`Downloading ${url}`);
-  // Node's own fetch ignores HTTPS_PROXY.
-  const { EnvHttpProxyAgent, fetch } = await import('undici');
-  const dispatcher = new EnvHttpProxyAgent();
-  try {
-    const response = await fetch(url, { dispatcher, signal });
-    if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
-    const total = Number(response.headers.get('content-length'));
-    const hash = createHash('sha512');
-    let [received, shown] = [0, 0];
-    const count = async function* (chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
-      for await (const chunk of chunks) {
-        hash.update(chunk);
-        received += chunk.length;
-        const percent = total ? Math.floor((received / total) * 5) * 20 : 0;
-        if (percent > shown) onProgress?.(`Downloaded ${percent}%`);
-        shown = percent;
-        yield chunk;
-      }
-    };
-    await pipeline(count(response.body), createWriteStream(file));
-    return hash.digest('hex');
-  } finally {
-    await dispatcher.destroy();
-  }
 }
