@@ -5,6 +5,7 @@ import { delimiter } from 'node:path';
 import { messageOf, UsageError } from '../../model/problem.js';
 import { type Sandbox, startSandbox } from '../../sandbox/index.js';
 import { type Cli, type CommandSpec, EXIT } from '../command.js';
+import { shellWord } from './shell-word.js';
 import { untilStopped } from './stopped.js';
 
 async function runInside(cli: Cli, sandbox: Sandbox, program: string, args: string[]): Promise<number> {
@@ -37,7 +38,7 @@ export default {
       if (program) return await runInside(cli, sandbox, program, args);
       cli.show({
         json: { kubeconfig, server },
-        text: () => `export KUBECONFIG='${kubeconfig.replaceAll("'", "'\\''")}'`,
+        text: () => `export KUBECONFIG=${shellWord(kubeconfig)}`,
       });
       await untilStopped(cli.signal);
       return EXIT.done;

@@ -7,16 +7,19 @@ import { createDemoRepository } from './repository.js';
 import { tour } from './tour.js';
 
 export default {
-  define() {},
-  examples: ['trueup demo'],
+  define(command) {
+    command.option('--serve', 'then keep a daemon running, with its page, until Ctrl-C');
+  },
+  examples: ['trueup demo', 'trueup demo --serve'],
   outputs: ['text'],
-  async run(cli) {
+  async run(cli, command) {
     const sandbox = await startSandbox({ onProgress: cli.note, signal: cli.signal });
     try {
       const repository = join(sandbox.dir, 'repository');
       await createDemoRepository(repository);
       const settings = await loadSettings(join(repository, 'config.toml'));
       await withSession(cli, settings, (session) => tour(cli, session, repository));
+      if (command.opts().serve) await (await import('./serve.js')).serve(cli, settings, sandbox, repository);
       cli.print('\nThat is the tour. To start on your own repository, run "trueup init" in it.');
       return EXIT.done;
     } finally {

@@ -41,7 +41,7 @@ const STOPS: Stop[] = [
   { title: 'Apply', story: 'The same plan, sent for real.', dryRun: false, actions: ['create'] },
   {
     title: 'Repair a hand edit',
-    story: 'Someone scales the Deployment to 9 replicas, behind the back of git.',
+    story: 'Someone scales the Deployment to 9 replicas, with no commit.',
     before: scaleByHand,
     dryRun: false,
     actions: ['update'],

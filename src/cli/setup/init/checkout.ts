@@ -16,7 +16,7 @@ export async function readCheckout(cwd: string): Promise<Checkout> {
   const root = (await git(['rev-parse', '--show-toplevel'], { cwd }).catch(unlessRefused))?.replace(/\n$/, '');
   if (!root) throw new UsageError('no-repository', `${cwd} is not in a git repository; run "git init" first`);
   const ask = async (...args: string[]): Promise<string | undefined> =>
-    (await git(args, { cwd: root }).catch(unlessRefused))?.trim() || undefined;
+    (await git(args, { cwd: root, env: { GIT_LITERAL_PATHSPECS: '0' } }).catch(unlessRefused))?.trim() || undefined;
 
   const [url, pushed, usual, current, manifests, markers] = await Promise.all([
     ask('config', '--get', 'remote.origin.url'),
