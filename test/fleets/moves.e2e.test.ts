@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { configMap, createSite } from '../support/index.js';
+import { shardOf } from '../../src/daemon/shard.js';
+import { configMap, createSite, eventually } from '../support/index.js';
 
 /** `giver` holds the ConfigMap `moving`, and a commit has just moved it to `taker`. */
 async function justMoved(more = {}) {
@@ -85,4 +86,17 @@ test('previous_names renames an app in place, and what left git meanwhile is sti
 
   site.configure({ apps: { store: { previous_names: undefined } } });
   expect((await site.report()).apps).toMatchObject([{ name: 'store', state: 'synced', changes: [] }]);
+});
+
+test('an object that moves between the apps of two shards keeps its uid', async () => {
+  const { site, owner } = await justMoved();
+  const shardsOf = (count) => ['giver', 'taker'].map((name) => shardOf({ name, cluster: 'lab' }, count));
+  const count = Array.from({ length: 99 }, (_, i) => i + 2).find((shards) => new Set(shardsOf(shards)).size === 2);
+  site.configure({ daemon: { listen: '127.0.0.1:0' } });
+  const [giver, taker] = shardsOf(count).map((id) => ['daemon', '--shards', `${count}`, '--shard-id', `${id}`]);
+
+  await site.start(giver).waitForOutput(/app \\"taker\\" wants it/);
+  expect(await owner()).toBe('giver');
+  site.start(taker);
+  await eventually(async () => (await owner()) === 'taker');
 });
