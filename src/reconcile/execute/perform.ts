@@ -47,7 +47,7 @@ async function sendSteps(
         item?.options.hook && write.verb === 'apply' && hasStatus(error, 409) ? await client.get(target) : undefined;
       const done = created
         ? created.metadata.annotations?.[MARK.digest] === item?.digest
-        : write.verb === 'delete' && hasStatus(error, 404);
+        : write.verb === 'delete' && item && hasStatus(error, 404);
       if (!done) throw error;
       object = created;
     }
@@ -107,7 +107,7 @@ export async function perform(original: PlannedChange, plan: Plan, means: Means)
           // It is so already, or it has been reprieved.
           const reached = original.item
             ? verdict.member?.digest === original.item.digest
-            : !verdict.member && !verdict.warnings?.length;
+            : verdict.gone || (original.change.action !== 'delete' && !verdict.member && !verdict.warnings?.length);
           const going = verdict.warnings?.some(({ code }) => code === 'terminating');
           return { ...verdict, change: reached || going ? { ...original.change, applied: true } : undefined };
         }

@@ -1,7 +1,8 @@
-import { hasStatus, type Target, type Write } from '../../cluster/types.js';
+import { hasStatus, type Reader, type Target, type Write } from '../../cluster/types.js';
 import { INSTANCE_LABEL, MARK } from '../../model/marks.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
-import { apiVersionOf, describe, keyOf, type Resource } from '../../model/resource.js';
+import { apiVersionOf, describe, groupKind, keyOf, type Resource } from '../../model/resource.js';
+import { isCustom } from '../health/assess.js';
 import { type Member, targetOf } from '../inventory/member.js';
 import { sight } from '../observe/sighting.js';
 import { concernsObject, deleteOf, failed, plannedExit } from './change.js';
@@ -93,13 +94,25 @@ async function judgeLeaving(context: Context, member: Member, target: Target, li
   };
 }
 
+/** A 404 may only mean that its CRD has just retired that version. */
+async function readInAnyVersion(reader: Reader, known: Target): Promise<{ target: Target; live?: Resource }> {
+  const live = await reader.get(known);
+  if (live || !isCustom(known.type)) return { target: known, live };
+  for (const type of (await reader.discover({ fresh: true })).types) {
+    if (groupKind(type) !== groupKind(known.type) || type.version === known.type.version) continue;
+    const found = await reader.get({ ...known, type });
+    if (found) return { target: { ...known, type }, live: found };
+  }
+  return { target: known };
+}
+
 /** The verdict on a member that git no longer wants. Always from a fresh read: no cache justifies a delete. */
 export async function planLeaving(context: Context, member: Member): Promise<Verdict> {
   const held = heldVerdict(context, keyOf(member));
   if (held) return held;
   const { discovery, previewer } = context;
   const stored = targetOf(member);
-  const target = {
+  let target = {
     ...stored,
     type:
       discovery.find(apiVersionOf(member), member.kind) ??
@@ -109,8 +122,8 @@ export async function planLeaving(context: Context, member: Member): Promise<Ver
   for (let attempt = 1; ; attempt++) {
     let live: Resource | undefined;
     try {
-      live = await previewer.get(target);
-      return live ? await judgeLeaving(context, member, target, live) : {};
+      ({ target, live } = await readInAnyVersion(previewer, target));
+      return live ? await judgeLeaving(context, member, target, live) : { gone: true };
     } catch (error) {
       if (!concernsObject(error)) throw error;
       if (hasStatus(error, 404, 409) && attempt < 5) continue;

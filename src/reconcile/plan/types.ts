@@ -62,6 +62,8 @@ export interface Verdict {
   warnings?: Problem[];
   /** The finding rests on more than this app's input and fingerprints, so the next pass must look again. */
   unsettled?: boolean;
+  /** It left git, and is not on the cluster either. */
+  gone?: boolean;
 }
 
 export interface Plan {
