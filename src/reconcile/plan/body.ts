@@ -2,7 +2,7 @@ import { at, type Path, stringAt } from '../../model/json.js';
 import { FIELD_MANAGER, INSTANCE_LABEL, MARK } from '../../model/marks.js';
 import { type Problem, placeOf } from '../../model/problem.js';
 import { describe, type ManagedFields, type Resource } from '../../model/resource.js';
-import { owns } from './field-set.js';
+import { isAtomicMap, owns } from './field-set.js';
 import { keepGenerated } from './generated.js';
 import { ignoredPaths, keepLive, rulesFor } from './ignore.js';
 import { isOwnEntry, isPredecessor } from './managers.js';
@@ -95,8 +95,11 @@ export async function bodyOf(context: Context, item: Item, live: Resource | unde
       live,
     );
     const own = live.metadata.managedFields?.find((entry) => isOwnEntry(entry, managerOf(item)))?.fieldsV1;
-    if (result.ignored.length > 0)
-      take({ body: keepLive(result.body, live, result.ignored, (path) => owns(own, live, path)), pinned: true });
+    // An apply replaces an atomic map that git sets, whoever holds it now.
+    const atStake = (path: Path): boolean =>
+      owns(own, live, path) ||
+      (at(item.resource, ...path.slice(0, -1)) !== undefined && isAtomicMap(live, path.slice(0, -1)));
+    if (result.ignored.length > 0) take({ body: keepLive(result.body, live, result.ignored, atStake), pinned: true });
   }
   for (const quirk of quirksOf(item.id)) if (quirk.adjust) take(await quirk.adjust(result.body, surroundings));
   const body = item.desired.sharedAs ? result.body : marked(context, item, result.body, live);

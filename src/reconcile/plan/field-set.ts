@@ -1,3 +1,4 @@
+import { serialize } from '../../manifest/json.js';
 import {
   at,
   entriesOf,
@@ -11,6 +12,7 @@ import {
   setOwn,
 } from '../../model/json.js';
 import { childrenOf } from '../../model/paths.js';
+import type { ManagedFields, Resource } from '../../model/resource.js';
 
 /** A `fieldsV1` tree. `f:` names a field, `k:` a list item by its keys, `v:` one by its value, `.` the node itself. */
 export type FieldSet = JsonObject;
@@ -19,13 +21,14 @@ export function isEmpty(set: FieldSet): boolean {
   return Object.keys(set).length === 0;
 }
 
+// Git may leave out a port's protocol, the one list key with a default.
+const keyIn = (item: Json, key: string): Json | undefined => at(item, key) ?? (key === 'protocol' ? 'TCP' : undefined);
+
 function selects(element: string, item: Json, index: number): boolean {
   if (element.startsWith('i:')) return Number(element.slice(2)) === index;
   if (element.startsWith('v:')) return equal(JSON.parse(element.slice(2)), item);
   if (!element.startsWith('k:')) return false;
-  // Git may leave out a port's protocol, the one list key with a default.
-  const keyAt = (key: string): Json | undefined => at(item, key) ?? (key === 'protocol' ? 'TCP' : undefined);
-  return entriesOf(JSON.parse(element.slice(2))).every(([key, value]) => equal(keyAt(key), value));
+  return entriesOf(JSON.parse(element.slice(2))).every(([key, value]) => equal(keyIn(item, key), value));
 }
 
 /** The key or position in `value` that an element of a set names. */
@@ -46,12 +49,27 @@ export function childSet(set: FieldSet, parent: Json | undefined, step: string |
   return element === undefined ? undefined : objectAt(set, element);
 }
 
-/** Whether the set holds the value at a path, something under it, or a list that is owned whole and contains it. */
-export function owns(set: FieldSet | undefined, object: Json | undefined, path: Path): boolean {
-  const [step, ...rest] = path;
-  if (!set || step === undefined) return set !== undefined;
-  if (isEmpty(set) && Array.isArray(object)) return true;
-  return owns(childSet(set, object, step), at(object, step), rest);
+/** Whether the set holds the value at a path, something under it, or a list or map that is owned whole and contains it. */
+export function owns(set: FieldSet | undefined, live: Resource | undefined, path: Path): boolean {
+  let [node, value]: [FieldSet | undefined, Json | undefined] = [set, live];
+  for (const [depth, step] of path.entries()) {
+    if (!node) return false;
+    if (isEmpty(node)) return Array.isArray(value) || (isObject(value) && isAtomicMap(live, path.slice(0, depth)));
+    [node, value] = [childSet(node, value, step), at(value, step)];
+  }
+  return node !== undefined;
+}
+
+/** A map that was set empty is a leaf too, but then whoever filled it holds its keys. */
+export function isAtomicMap(live: Resource | undefined, path: Path): boolean {
+  const holdsKeys = ({ fieldsV1 }: ManagedFields): boolean => {
+    const node = path.reduce<FieldSet | undefined>(
+      (set, step, i) => set && childSet(set, at(live, ...path.slice(0, i)), step),
+      fieldsV1,
+    );
+    return !isEmpty(node ?? {});
+  };
+  return path.length > 0 && path[0] !== 'metadata' && !live?.metadata.managedFields?.some(holdsKeys);
 }
 
 export function setOf(paths: string[][]): FieldSet {
@@ -125,13 +143,20 @@ export function overlay(live: Json | undefined, body: Json, known: FieldSet | un
   if (!Array.isArray(live) || !Array.isArray(body)) return body;
   const matched = new Set<number>();
   const merged = body.map((item, i) => {
-    const element = elementFor(known, body, i);
+    const element = elementFor(known, body, i) ?? elementLike(known, item);
     const index = element === undefined ? undefined : stepFor(element, live);
     if (element === undefined || typeof index !== 'number') return item;
     matched.add(index);
     return overlay(live[index], item, objectAt(known, element));
   });
   return [...merged, ...live.filter((_, i) => !matched.has(i))];
+}
+
+/** The element that would name an item which nobody holds yet, going by the keys of the set's other items. */
+function elementLike(set: FieldSet, item: Json): string | undefined {
+  const sample = Object.keys(set).find((element) => element.startsWith('k:'));
+  const keys = sample && Object.keys(JSON.parse(sample.slice(2))).map((key) => [key, keyIn(item, key)]);
+  return keys ? `k:${serialize(Object.fromEntries(keys))}` : undefined;
 }
 
 function mergeKeys(live: JsonObject, body: JsonObject, known: FieldSet | undefined): JsonObject {
