@@ -15,6 +15,8 @@ export interface Succession {
   keep(path: Path): boolean;
   /** Marks to remove, whoever holds them. */
   strip: string[][];
+  /** See the quirks' `respell`. */
+  respell?(fields: FieldSet): FieldSet;
 }
 
 export function isOwnEntry({ manager, operation, subresource }: ManagedFields, ours: string): boolean {
@@ -55,7 +57,8 @@ export function takeOver(
       const yields = isPredecessor(entry, merge);
       if (!yields && strip.length === 0) return [entry];
       const stays = (path: Path): boolean => !strip.some((mark) => isUnder(path, mark)) && (!yields || keep(path));
-      const { kept, rest } = split(entry.fieldsV1 ?? {}, object, stays);
+      const fields = entry.fieldsV1 ?? {};
+      const { kept, rest } = split(succession.respell?.(fields) ?? fields, object, stays);
       if (isEmpty(rest)) return [entry];
       taken.push(rest);
       from.push(entry);

@@ -42,6 +42,7 @@ function successionOf({ item, live, body, stripMarks }: Update): Succession {
   return {
     manager,
     merge: item.options.merge,
+    respell: quirksOf(item.id).find((quirk) => quirk.respell)?.respell,
     keep: (path) => kept.some((pattern) => isUnder(path, pattern)),
     strip: marks.filter((path) => at(live, ...path) !== undefined && at(body.body, ...path) === undefined),
   };

@@ -2,12 +2,15 @@ import { remember } from '../../../model/memo.js';
 import { groupKind } from '../../../model/resource.js';
 import { aggregatedRules } from './aggregated-rules.js';
 import { injectedCa } from './ca-bundle.js';
+import { exportedJob } from './exported-job.js';
 import { exportedStatus } from './exported-status.js';
 import { boundVolumes, generatedSelector, notHandEdits } from './kept-fields.js';
 import { sharedPullSecrets } from './pull-secrets.js';
 import { autoscaledReplicas } from './replicas.js';
 import { secretData } from './secret-data.js';
 import { serviceAccountAlias } from './service-account-alias.js';
+import { renumberedPort } from './service-ports.js';
+import { storageLimit } from './storage-limit.js';
 import { strategyChange } from './strategy.js';
 import type { Quirk } from './types.js';
 import { blankVolumeName } from './unbound-claim.js';
@@ -15,6 +18,7 @@ import { blankVolumeName } from './unbound-claim.js';
 /** All that the planner knows about single objects of particular kinds. */
 const QUIRKS: Quirk[] = [
   exportedStatus,
+  exportedJob,
   secretData,
   blankVolumeName,
   serviceAccountAlias,
@@ -23,6 +27,8 @@ const QUIRKS: Quirk[] = [
   injectedCa,
   sharedPullSecrets,
   strategyChange,
+  renumberedPort,
+  storageLimit,
   notHandEdits,
   boundVolumes,
   generatedSelector,

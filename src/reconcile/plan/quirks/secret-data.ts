@@ -1,11 +1,13 @@
 import { entriesOf, isObject, type JsonObject, setOwn } from '../../../model/json.js';
 import { TrueupError } from '../../../model/problem.js';
+import { union } from '../field-set.js';
 import type { Quirk } from './types.js';
 
 /** Nobody owns the `data` that the server makes of `stringData`, so a key removed there would stay for ever. */
 export const secretData: Quirk = {
   name: 'stringData becomes data',
   kinds: /^Secret$/,
+  respell: ({ 'f:stringData': keys, ...rest }) => (keys ? union([rest, { 'f:data': keys }]) : rest),
   normalise({ stringData, data, ...rest }) {
     const merged: JsonObject = {};
     for (const [field, map] of Object.entries({ data, stringData })) {

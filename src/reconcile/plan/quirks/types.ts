@@ -33,6 +33,8 @@ export interface Quirk {
   adjust?(body: Resource, surroundings: Surroundings): Adjustment | undefined | Promise<Adjustment | undefined>;
   /** A merge patch that has to come before the apply. */
   helper?(body: Resource, live: Resource): { patch: JsonObject; note: string } | undefined;
+  /** Names the fields that a predecessor's `fieldsV1` stands for, where the server stores them elsewhere. */
+  respell?(fields: JsonObject): JsonObject;
   /** Fields that are never taken from kubectl and reverted. `*` matches any step. */
   keeps?: Path[];
 }
