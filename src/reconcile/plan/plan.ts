@@ -2,6 +2,8 @@ import type { Problem } from '../../model/problem.js';
 import { keyOf } from '../../model/resource.js';
 import { inParallel } from '../parallel.js';
 import { checkAddresses } from './across/addresses.js';
+import { checkCrdNames } from './across/crd-names.js';
+import { doubt } from './across/doubts.js';
 import { excuse } from './across/excuses.js';
 import { checkQuotas } from './across/quota.js';
 import { memberFor, noted } from './change.js';
@@ -85,7 +87,7 @@ export async function planApp(given: Context, found: { errors: Problem[]; warnin
   const verdicts = [...kept, ...leaving, ...hooks.flat()];
 
   let changes = inOrder(excuse(context, await checkAddresses(context, changesIn(verdicts))));
-  changes = await checkQuotas(context, changes);
+  changes = doubt(context, checkCrdNames(context, await checkQuotas(context, changes)));
   const restarts = await planRestarts(context, changes);
   errors.push(...new Set([...changes, ...restarts].flatMap(({ change }) => change.error ?? [])));
   const lasting = [

@@ -12,6 +12,8 @@ type Reviews = Map<string, Review>;
 
 const nameOf = (change: Change): string => `${change.action} ${change.apiVersion} ${describe(change)}`;
 
+const asksForRehearsal = (note: string): boolean => note.includes('--rehearse');
+
 function reviewed(change: Change, review: Review | undefined): Change {
   if (!review || change.error) return change;
   const notes = change.notes ?? [];
@@ -20,8 +22,11 @@ function reviewed(change: Change, review: Review | undefined): Change {
     return { ...change, notes: [...notes, `It was not rehearsed: ${review.skipped}.`] };
   }
   if (change.verified === 'server' && !review.error) return change;
-  const caveat = change.verified === 'none' ? ['A rehearsal judges neither rights nor webhooks.'] : [];
-  const left = [...notes.filter((note) => !note.includes('--rehearse')), ...caveat];
+  const caveat =
+    change.verified === 'none' && !notes.some(asksForRehearsal)
+      ? ['A rehearsal judges neither rights nor webhooks.']
+      : [];
+  const left = [...notes.filter((note) => !asksForRehearsal(note)), ...caveat];
   return { ...change, verified: 'rehearsal', notes: left.length > 0 ? left : undefined, error: review.error };
 }
 
