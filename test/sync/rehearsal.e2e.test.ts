@@ -1,0 +1,91 @@
+import { expect, it } from 'vitest';
+import { propFor } from '../../src/sync/rehearsal/props.js';
+import { env, object, widgets, withMetadata, workload } from '../cases/objects.js';
+import { story } from '../cases/story.js';
+import { configMap, faultProxy, namespace, secret, service, widget } from '../support/index.js';
+
+const size = (rule, message) => ({ size: { type: 'integer', 'x-kubernetes-validations': [{ rule, message }] } });
+const verdicts = ({ changes }) =>
+  Object.fromEntries(changes.map(({ kind, name, verified, error }) => [`${kind} ${name}`, error?.message ?? verified]));
+
+story('a rehearsal catches what only a server with the new state can', async (t) => {
+  await t.given([
+    widgets(t.group, { v1: { size: { type: 'integer' } } }),
+    widget(t.group, 'shrinks', { size: 5 }),
+    widget(t.group, 'grows', { size: 5 }),
+  ]);
+  const strict = `${t.ns}-b`;
+  t.commit([
+    widgets(t.group, { v1: size('self >= oldSelf', 'it may only grow') }),
+    widget(t.group, 'shrinks', { size: 4 }),
+    widget(t.group, 'grows', { size: 6 }),
+    namespace(strict, { labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } }),
+    withMetadata(workload('Pod'), { namespace: strict }),
+  ]);
+  expect((await t.preview()).ok).toBe(true);
+  const report = await t.site.report(['--dry-run', 'sync', '--rehearse'], { status: 1 });
+  expect(verdicts(report)).toMatchObject({
+    'Widget shrinks': expect.stringContaining('it may only grow'),
+    'Widget grows': 'rehearsal',
+    'Pod web': expect.stringContaining('violates PodSecurity'),
+  });
+  expect(report.apps[0].errors).toHaveLength(2);
+});
+
+story('a rehearsal passes a sound plan with chained steps, and calls nothing', async (t) => {
+  const listener = await faultProxy(t.cluster);
+  const clientConfig = { url: `${listener.server}/hook` };
+  const rules = [{ apiGroups: [t.group], apiVersions: ['*'], operations: ['*'], resources: ['*'] }];
+  const webhooks = [
+    { name: `check.${t.group}`, admissionReviewVersions: ['v1'], sideEffects: 'None', clientConfig, rules },
+  ];
+  const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } };
+  const port = { type: 'NodePort', ports: [{ port: 80, nodePort: 30_074 }] };
+  await t.kubectlApply(
+    workload('Deployment', { container: env('KEEP', 'RETIRED') }),
+    secret('login', { a: 'canary-live', b: 'canary-old' }),
+  );
+  await t.given([service('old', port), workload('Job')]);
+  t.commit([
+    workload('Deployment', { container: env('KEEP'), strategy: { type: 'Recreate' } }),
+    secret('login', { a: 'canary-new' }),
+    service('new', port),
+    withMetadata(workload('Job', { container: { image: 'web:2' } }), {
+      annotations: { 'trueup.dev/recreate': 'true' },
+    }),
+    widgets(t.group, { v1: size('self > 0', 'too small'), v2: size('self > 0', 'too small') }, { conversion }),
+    widget(t.group, 'first', { size: 1 }, { annotations: { 'trueup.dev/wave': '1' } }),
+    object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', t.ns, { webhooks }),
+    configMap('plain'),
+  ]);
+  const report = await t.site.report(['--log-level', 'trace', '--dry-run', 'sync', '--rehearse']);
+  expect(verdicts(report)).toMatchObject({
+    'ConfigMap plain': 'server',
+    'Deployment web': 'rehearsal',
+    'Job web': 'rehearsal',
+    'Secret login': 'rehearsal',
+    'Service new': 'rehearsal',
+    'Widget first': 'rehearsal',
+  });
+  expect(listener.connections).toBe(0);
+  expect(report.said).not.toMatch(/canary|Y2FuYXJ5/);
+});
+
+story('a rehearsal is refused outside a dry run', async (t) => {
+  t.commit([configMap('plain')]);
+  expect(await t.site.run(['sync', '--rehearse'])).toMatchObject({ status: 2, events: [] });
+});
+
+it('a Secret enters a rehearsal with stand-ins for its values, equal where they were', () => {
+  const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': 'canary' };
+  const real = object(
+    'v1',
+    'Secret',
+    'login',
+    { data: { a: btoa('canary'), b: btoa('canary'), c: btoa('other') } },
+    { annotations },
+  );
+  const { data, metadata } = propFor(real, Buffer.from('key'));
+  expect(JSON.stringify([metadata, Object.values(data).map(atob)])).not.toMatch(/canary|Y2FuYXJ5/);
+  expect([data.a === data.b, data.a === data.c]).toEqual([true, false]);
+});
