@@ -28,7 +28,7 @@ export async function execute(program: Command, { entry, spec, command }: Chosen
   }
   const format = { output: flags.output, colour: terminal.colour.out && flags.output === 'text' };
   const { log, flush } = lazyLogger(logLevel ?? (entry.service ? 'info' : 'warn'), terminal.err);
-  const progress = createProgress(terminal);
+  const progress = createProgress(terminal, entry.service);
   const note = (text: string): void => terminal.err(`${safeText(text)}\n`);
   const print = (text: string): void => {
     progress.stop();

@@ -5,6 +5,7 @@ import type { Terminal } from './terminal.js';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_MS = 100;
+const SILENCE_MS = 1500;
 
 function describeWork({ app, cluster, phase, done, total, detail }: Progress): string {
   const amount = total ? ` ${done ?? 0}/${total}` : '';
@@ -12,11 +13,18 @@ function describeWork({ app, cluster, phase, done, total, detail }: Progress): s
 }
 
 /** One line about the app that has been at work longest. Work that ends within a frame shows nothing. */
-export function createProgress(terminal: Terminal): { update(progress: Progress): void; stop(): void } {
+export function createProgress(
+  terminal: Terminal,
+  service?: boolean,
+): { update(progress: Progress): void; stop(): void } {
   const active = new Map<string, Progress>();
   let finished = 0;
   let frame = 0;
   let timer: NodeJS.Timeout | undefined;
+
+  // A first clone reports nothing. This is drawn only once, so that it cannot wipe out a login prompt.
+  const hello =
+    terminal.interactive && !service ? setTimeout(() => terminal.status('working... '), SILENCE_MS).unref() : undefined;
 
   const draw = (): void => {
     const [oldest] = active.values();
@@ -30,9 +38,11 @@ export function createProgress(terminal: Terminal): { update(progress: Progress)
       const key = appKey({ name: progress.app, cluster: progress.cluster });
       if (progress.phase !== 'done') active.set(key, progress);
       else if (active.delete(key)) finished++;
+      clearTimeout(hello);
       timer ??= setInterval(draw, FRAME_MS).unref();
     },
     stop() {
+      clearTimeout(hello);
       clearInterval(timer);
       timer = undefined;
       finished = 0;

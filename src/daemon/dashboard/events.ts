@@ -18,6 +18,7 @@ export function streamEvents(store: AppStore, { request, response }: Exchange): 
     response.write(`data: ${jsonReport({ ...update, now: Date.now() }, { compact: true })}\n\n`);
   };
   const changed = new Map<string, AppRef>();
+  const mark = ({ name, cluster }: AppRef): void => void changed.set(appKey({ name, cluster }), { name, cluster });
   let infoChanged = false;
   let batch: NodeJS.Timeout | undefined;
 
@@ -37,13 +38,14 @@ export function streamEvents(store: AppStore, { request, response }: Exchange): 
   };
 
   send({ whole: true, info: store.info(), rows: store.list().map(rowOf), removed: [] });
-  const heartbeat = setInterval(flush, HEARTBEAT_MS);
+  const heartbeat = setInterval(() => {
+    // Their rows say how long the hold has left.
+    for (const { outcome } of store.list()) if (outcome.holds?.some(({ until }) => until)) mark(outcome);
+    flush();
+  }, HEARTBEAT_MS);
   const unsubscribe = store.subscribe((event) => {
     if (event.type === 'info') infoChanged = true;
-    else {
-      const { name, cluster } = event.type === 'app' ? event.record.outcome : event.app;
-      changed.set(appKey({ name, cluster }), { name, cluster });
-    }
+    else mark(event.type === 'app' ? event.record.outcome : event.app);
     batch ??= setTimeout(flush, BATCH_MS);
   });
   response.once('close', () => {

@@ -1,18 +1,19 @@
 import type { AppOutcome } from '../../model/outcome.js';
 import { safeLine } from '../../report/safe.js';
-import { holdOf } from '../../report/summary.js';
+import { remarksOf } from '../../report/summary.js';
 import { count } from '../../report/words.js';
 import type { AppRecord } from '../store.js';
 import type { Row } from './wire.js';
 
 const LONGEST_REMARK = 200;
 
-function remarkOf({ errors, reason, holds, changes, warnings }: AppOutcome): string {
+function remarkOf(app: AppOutcome): string {
+  const { errors, changes, warnings } = app;
+  const [remark] = remarksOf(app);
   const pending = changes.filter((change) => !change.applied);
   const drifted = pending.some((change) => change.cause === 'drift') ? ', with drift' : '';
   if (errors[0]) return errors[0].message;
-  if (reason) return reason;
-  if (holds?.[0]) return holdOf(holds[0]);
+  if (remark) return remark;
   if (pending.length) return `${count(pending.length, 'change')} pending${drifted}`;
   return warnings.length ? count(warnings.length, 'warning') : '';
 }

@@ -7,7 +7,7 @@ import { HEARTBEAT_MS } from '../wire.js';
 import { type Address, endpoint, hrefOf } from './address.js';
 import { changesPanel, driftPanel, type Folds } from './changes.js';
 import { type Child, fill, h } from './dom.js';
-import { rankOf, STANDINGS } from './filters.js';
+import { standingOf } from './filters.js';
 import type { Live } from './live.js';
 import { age, commit, empty, healthMark, notice, problemNotice, stateBadge } from './parts.js';
 import { type Loaded, remote } from './remote.js';
@@ -35,9 +35,10 @@ function facts({ outcome, phase, checkedAt }: AppRecord): Child {
 function notices({ outcome }: AppRecord): Child {
   const { errors, warnings, holds = [] } = outcome;
   const reason = reasonOf(outcome);
+  const { tone = 'plain', label = '' } = standingOf(outcome) ?? {};
   return [
     errors.map((error) => problemNotice('bad', error)),
-    reason && notice('warn', 'Reason', reason),
+    reason && notice(tone, label, reason),
     holds.map((hold) => notice('held', 'Held', capitalized(holdOf(hold)))),
     warnings.map((warning) => problemNotice('warn', warning)),
   ];
@@ -70,7 +71,7 @@ export function appScreen(app: AppRef, live: Live, changed: () => void): Screen 
         'aria-current': other === row && 'page',
         'data-key': `on ${other.cluster}`,
       };
-      const standing = STANDINGS[rankOf(other)];
+      const standing = standingOf(other);
       return h('a', { ...link, class: `chip ${standing?.tone}`, title: standing?.label }, other.cluster);
     });
     fill(siblings, others.some((other) => other !== row) && links);

@@ -4,7 +4,7 @@ import { type Fate, fateOf, VERIFIED, verbOf } from '../../../report/fate.js';
 import { capitalized, count, series } from '../../../report/words.js';
 import type { AppRecord } from '../../store.js';
 import { type Child, h } from './dom.js';
-import { age, badge, commit, empty, problemNotice, type Tone } from './parts.js';
+import { age, badge, commit, empty, type Tone } from './parts.js';
 
 const ACTION_TONE: Record<Action, Tone> = {
   create: 'good',
@@ -58,7 +58,7 @@ function changeElement(change: Change & { time?: string }, fate: Fate, folds: Fo
       drift && h('span', { class: 'mark held' }, drift),
       h('span', { class: 'aside' }, time ? age(time) : change.source && h('code', {}, change.source)),
     ),
-    error && problemNotice('bad', error),
+    error && h('p', { class: 'error' }, error.message),
     remarks.map((remark) => h('p', {}, remark)),
     diff ? diffElement(diff) : !error && !remarks.length && h('p', {}, 'No field differs.'),
   );

@@ -2,11 +2,13 @@ import type { Row } from '../wire.js';
 import type { Address } from './address.js';
 import type { Tone } from './parts.js';
 
+type Stand = Pick<Row, 'state' | 'health'>;
+
 interface Standing {
   id: string;
   label: string;
   tone: Tone;
-  has(row: Row): boolean;
+  has(row: Stand): boolean;
 }
 
 /** Worst first. An app counts under the first that fits, so the counts add up. */
@@ -22,7 +24,11 @@ export const STANDINGS: Standing[] = [
   { id: 'synced', label: 'Synced', tone: 'good', has: () => true },
 ];
 
-export function rankOf(row: Row): number {
+export function standingOf(row: Stand): Standing | undefined {
+  return STANDINGS[rankOf(row)];
+}
+
+export function rankOf(row: Stand): number {
   return STANDINGS.findIndex(({ has }) => has(row));
 }
 

@@ -3,7 +3,7 @@ import { count, figure } from '../../../report/words.js';
 import type { Row } from '../wire.js';
 import { type Address, currentAddress, hrefOf } from './address.js';
 import { type Child, fill, h, place } from './dom.js';
-import { rankOf, STANDINGS, searcher } from './filters.js';
+import { rankOf, STANDINGS, searcher, standingOf } from './filters.js';
 import type { Live } from './live.js';
 import { age, commit, empty, healthMark, stateBadge, tableHead } from './parts.js';
 import type { Screen } from './screen.js';
@@ -81,7 +81,7 @@ export function overview(live: Live, refine: (address: Address) => void): Screen
       ...new Set([...all.map((row) => row.cluster), ...(address.cluster ? [address.cluster] : [])]),
     ].sort(byName);
     const found = all.filter(searcher(address));
-    const shown = found.filter((row) => !address.show || STANDINGS[rankOf(row)]?.id === address.show);
+    const shown = found.filter((row) => !address.show || standingOf(row)?.id === address.show);
     if (search.value !== (address.q ?? '')) search.value = address.q ?? '';
     fill(
       picker,
