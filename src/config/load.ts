@@ -39,6 +39,8 @@ function refusal(faults: Fault[], text: string, file: string): UsageError {
 export async function loadSettings(file: string): Promise<Settings> {
   const text = await readConfig(file);
   const raw = parseToml(text, file);
+  // A file caught in mid-save must not pass for one that lists no apps.
+  if (text.trim() === '') throw new UsageError('bad-config', 'the config file is empty', file);
   const result = await configSchema.safeParseAsync(raw, { error: wording });
   const faults = [...faultsOf(result.error?.issues ?? [], raw), ...crossCheck(raw)];
   if (!result.success || faults.length > 0) throw refusal(faults, text, file);

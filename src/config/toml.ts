@@ -16,6 +16,7 @@ function read(text: string): JsonObject {
 
 function hintFor(line: string): string {
   if (/^(<{7}|={7}|>{7})/.test(line)) return ' (the line is a merge conflict marker)';
+  if (line.startsWith('```')) return ' (the line is a Markdown code fence)';
   if (/[\u2018\u2019\u201c\u201d]/.test(line)) return ' (the line has curly quotes)';
   if (/[\u00a0\u200b\ufeff]/.test(line)) return ' (the line has a no-break or zero-width space)';
   if (/^\s*[\w.-]+:(\s|$)/.test(line)) return ' (TOML has key = "value", not key: value)';

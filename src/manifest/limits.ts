@@ -2,7 +2,7 @@ import { TrueupError } from '../model/problem.js';
 
 // Each is far above real use, where the server takes no object over 3 MiB, and low enough to bound memory.
 
-export const MAX_FILE_BYTES = 64 * 2 ** 20;
+const MAX_FILE_BYTES = 64 * 2 ** 20;
 export const MAX_DEPTH = 200;
 /** In one file, with every alias expanded. */
 const MAX_VALUES = 2_000_000;

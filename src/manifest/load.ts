@@ -9,6 +9,7 @@ import { asResource, type Flaw, flawsOf, missing } from './shape.js';
 import { decodeText } from './text.js';
 
 const ENCRYPTED = 'it is still encrypted with SOPS, and is never applied so: give the app a sops_key_file';
+const MAX_ERRORS = 100;
 const LFS_POINTER = 'version https://git-lfs';
 
 /** Something to report, or a sound object, at a path in a document. */
@@ -45,9 +46,12 @@ function* inList(list: JsonObject, path: Path): Generator<Finding> {
 
 function* inObject(object: JsonObject, path: Path): Generator<Finding> {
   if (isList(object)) return yield* inList(object, path);
-  const flaws = [...flawsOf(object)];
-  for (const flaw of flaws) yield bad(`${subjectOf(object)}${flaw.message}`, [...path, ...flaw.path]);
-  if (flaws.length === 0) yield { object, path };
+  let sound = true;
+  for (const flaw of flawsOf(object)) {
+    sound = false;
+    yield bad(`${subjectOf(object)}${flaw.message}`, [...path, ...flaw.path]);
+  }
+  if (sound) yield { object, path };
 }
 
 function inDocument(value: Json, amongManifests: boolean): Iterable<Finding> {
@@ -76,6 +80,10 @@ function collect(documents: readonly Document[], file: string, lineOf?: LineFind
       if ('object' in finding) {
         rendering.resources.push({ resource: asResource(finding.object), source: file, line });
         continue;
+      }
+      if (rendering.errors.length === MAX_ERRORS) {
+        rendering.errors.push({ code: 'bad-manifest', message: 'the rest of the file was not checked', source: file });
+        return rendering;
       }
       const { code, message, path } = finding;
       const problem: Problem = {

@@ -19,14 +19,14 @@ export class Reading {
     this.budget = new Budget(file);
   }
 
-  /** Counts on from the last answer, so that a walk through the file stays linear. */
+  /** Counts from the last answer, so that a walk through the file stays linear. */
   lineAt(offset: number): number {
-    let { offset: from, line } = offset < this.counted.offset ? { offset: 0, line: 1 } : this.counted;
-    for (from = this.text.indexOf('\n', from); from >= 0 && from < offset; from = this.text.indexOf('\n', from + 1)) {
-      line++;
-    }
-    this.counted = { offset, line };
-    return line;
+    const last = this.counted;
+    const between = this.text.slice(Math.min(offset, last.offset), Math.max(offset, last.offset));
+    let breaks = 0;
+    for (let at = between.indexOf('\n'); at >= 0; at = between.indexOf('\n', at + 1)) breaks++;
+    this.counted = { offset, line: last.line + Math.sign(offset - last.offset) * breaks };
+    return this.counted.line;
   }
 
   placeAt(offset: number): string {

@@ -4,7 +4,7 @@ import { closest } from '../model/suggest.js';
 
 // A file that is skipped reads as a removal, so only what is plainly something else is skipped.
 
-export const HEADER = ['apiVersion', 'kind', 'metadata'];
+const HEADER = ['apiVersion', 'kind', 'metadata'];
 const BODY = ['spec', 'data', 'stringData', 'binaryData', 'rules', 'subjects', 'roleRef', 'webhooks', 'items'];
 
 /** Files that have a kind, but configure a program and never reach a server. */

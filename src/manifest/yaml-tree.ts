@@ -20,6 +20,9 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
 const HINTS: [RegExp, string][] = [
   [/^(<{7}|={7}|>{7})( |$)/m, 'the document has merge conflict markers'],
   [/^[ -]*\{[{%]|: +\{\{/m, 'it looks like a template that was not rendered'],
+  [/^```/m, 'the document has a Markdown code fence'],
+  [/:\u00a0/, 'a no-break space follows a colon'],
+  [/^\s{0,80}\/[/*]/m, 'a comment starts with "#", and JSON has none'],
 ];
 
 /** What probably went wrong, for a document that could not be read. */

@@ -63,6 +63,7 @@ test.each([
   ['path = \u201capps\u201d', 'curly quotes'],
   ['path\u00a0= "apps"', 'no-break'],
   ['sops_key_file = "C:\\keys"', 'single quotes'],
+  ['```', 'Markdown'],
   ['<<<<<<< HEAD', 'merge conflict'],
   ['[apps.shop]', 'redefine'],
 ])('the syntax error in %j is named', async (line, cause) => {
@@ -91,6 +92,10 @@ helm.value = []`);
     '15: apps.shop.ignore[1].pointer',
     '17: apps.db.helm.value',
   ]);
+});
+
+test('an empty file is refused, since it may be half saved', async () => {
+  expect(await refusalOf('\n')).toEqual([' the config file is empty']);
 });
 
 test('a file that is not UTF-8 is refused at its first bad line', async () => {

@@ -19,6 +19,7 @@ const INPUTS = {
   'many documents': () => '---\n{}\n'.repeat(1e6),
   'many tokens': () => `a: &a\n${'- b\n'.repeat(1e6)}`,
   'many mistakes': () => `a: [${'@, '.repeat(1.2e5)}]`,
+  'many bad items': () => `apiVersion: v1\nkind: List\nitems: [${'1,'.repeat(1.5e6)}]`,
   'a long value': () => `${HEAD}v: "a${' '.repeat(3e6)}\\tb"\nw: a${' '.repeat(3e6)}b\nx: ${'0'.repeat(3e6)}z`,
   'deep but real': () => `${HEAD}v: ${nested(199)}\nw: &a ${nested(199)}`,
 };
@@ -26,6 +27,6 @@ const INPUTS = {
 const results = {};
 for (const [name, make] of Object.entries(INPUTS)) {
   const { resources, errors } = await load(make());
-  results[name] = errors[0]?.message ?? `${resources.length} loaded`;
+  results[name] = errors.at(-1)?.message ?? `${resources.length} loaded`;
 }
 console.log(JSON.stringify(results));

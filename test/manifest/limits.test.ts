@@ -25,6 +25,7 @@ test('input past a limit is refused within a heap of 256 MiB, and large real inp
     'many documents': 'the file holds over 100000 documents; split it',
     'many tokens': expect.stringContaining('is limited to 500000 tokens'),
     'many mistakes': expect.stringContaining('not valid YAML'),
+    'many bad items': 'the rest of the file was not checked',
     'a long value': '1 loaded',
     'deep but real': '1 loaded',
   });
