@@ -100,7 +100,3 @@ export async function lineFinder(text: string): Promise<LineFinder> {
     return offset === undefined ? undefined : reading.lineAt(offset);
   };
 }
-
-export async function lineOf(text: string, documentIndex: number, path: Path): Promise<number | undefined> {
-  return (await lineFinder(text))(documentIndex, path);
-}

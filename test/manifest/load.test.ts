@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { lineOf } from '../../src/manifest/parse.js';
+import { lineFinder } from '../../src/manifest/parse.js';
 import { HEAD, load, said } from './support.js';
 
 const CLEAN = `${HEAD}data:\n  café: |\n    crème\n    brûlée\n`;
@@ -164,6 +164,6 @@ describe('the line of a path', () => {
     [yaml.replaceAll('\n', '\r\n'), 1, ['list'], 7],
     [`${JSON_TEXT}\n${JSON_TEXT}`.replaceAll('\n', '\r\n'), 1, ['metadata', 'name'], 15],
   ])('%#: is found through aliases, merges and JSON', async (text, index, path, line) => {
-    expect(await lineOf(text, index, path)).toBe(line);
+    expect((await lineFinder(text))(index, path)).toBe(line);
   });
 });

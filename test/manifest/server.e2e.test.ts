@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { canonical, parseJson, serialize } from '../../src/manifest/json.js';
 import { toYaml } from '../../src/manifest/print.js';
-import { crd, createSite, unique, widget } from '../support/index.js';
+import { configMap, crd, createSite, unique, widget, writes } from '../support/index.js';
 import { anyObject, SEED } from './arbitraries.js';
 import rows from './dialect.json';
 
@@ -37,4 +37,16 @@ test('every Unicode scalar reaches the server unchanged', async () => {
   });
   const results = await stored(planes.map(asYaml));
   expect(results.map((text, plane) => text === canonical([planes[plane]]))).toEqual(Array(17).fill(true));
+});
+
+test('a broken manifest or config gets its file and line, no stack trace, and changes nothing', async () => {
+  const site = await createSite({ files: { 'app/good.yaml': configMap('good'), 'app/bad.yaml': 'a: 1\n\tb: 2\n' } });
+  const manifest = await site.run(['sync']);
+  site.configure({ apps: { shop: { prnue: false } } });
+  const config = await site.run(['sync']);
+  expect([manifest.status, config.status]).toEqual([1, 2]);
+  expect(manifest.said).toContain('app/bad.yaml:2: not valid YAML');
+  expect(config.said).toMatch(/config\.toml:\d+: apps\.shop\.prnue is not a known key/);
+  expect(site.said).not.toMatch(/^\s+at /m);
+  expect(writes(site.events())).toEqual([]);
 });
