@@ -8,6 +8,8 @@ import { runPass } from '../../sync/pass.js';
 import type { Post } from './post.js';
 import type { Context, Run, Snapshot, Trigger } from './types.js';
 
+/** How long the apps of a pass wait for one that is slow to render. */
+const CONTEST_PATIENCE_MS = 2000;
 const SHOWN_PHASES: Progress['phase'][] = ['applying', 'waiting', 'pruning'];
 
 /** Apps of one cluster that go in one pass. */
@@ -81,6 +83,7 @@ export async function runBatch(post: Post, term: Term, batch: Batch, context: Co
       select,
       orphans: batch.strays !== undefined,
       health: true,
+      contestPatienceMs: CONTEST_PATIENCE_MS,
       signal: abort.signal,
       signalFor: (app) => (app.cluster === cluster && claims.get(app.name)?.run.abort.signal) || abort.signal,
       mayFollow(app, revision) {

@@ -1,8 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { NotificationSettings } from '../../config/daemon-reports.js';
 import type { Logger } from '../../log/logger.js';
 import { messageOf } from '../../model/problem.js';
-import { VERSION } from '../../model/version.js';
 import { readSecret } from '../secret-file.js';
 import { coalesce } from '../time/coalesce.js';
 import { covers } from '../time/windows.js';
@@ -25,8 +23,6 @@ interface Context {
 const GAP_MS = 1000;
 const MOST_EVENTS = 200;
 const MOST_LINES = 20;
-const ATTEMPTS = 4;
-const TIMEOUT_MS = 10_000;
 
 function genericBody(batch: News[], dropped: number, { instance, dryRun }: Context): object {
   const events = batch.map(({ topic, app, ...rest }) => ({
@@ -55,25 +51,8 @@ async function post(target: NotificationSettings, body: string): Promise<void> {
   const url = target.url ?? (await readSecret(target.urlFile ?? ''));
   if (!/^https?:\/\//.test(url) || !URL.canParse(url))
     throw new Error(`${target.urlFile} holds no http or https address`);
-  const headers = { 'content-type': 'application/json', 'user-agent': `trueup/${VERSION} (daemon)` };
-  const { EnvHttpProxyAgent, request } = (await import('undici')).default;
-  for (let attempt = 1; ; attempt++) {
-    const dispatcher = new EnvHttpProxyAgent();
-    const answer = await request(url, {
-      dispatcher,
-      method: 'POST',
-      headers,
-      body,
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    })
-      .then(async (response) => response.body.dump().then(() => response))
-      .catch((error: unknown) => (attempt === ATTEMPTS ? Promise.reject(error) : undefined))
-      .finally(() => dispatcher.destroy());
-    const status = answer?.statusCode ?? 503;
-    if (status < 300) return;
-    if (attempt === ATTEMPTS || (status < 500 && status !== 429)) throw new Error(`it answered ${status}`);
-    await sleep(Math.min(Number(answer?.headers['retry-after']) * 1000 || 250 * 2 ** attempt, 30_000));
-  }
+  const { postJson } = await import('./post-json.js');
+  await postJson(url, body);
 }
 
 /** Sends what happens together as one message, in order, and never holds up a pass. */
