@@ -5,6 +5,7 @@ import { safeText } from '../report/safe.js';
 import { type Cli, EXIT } from './command.js';
 import { reportFailure } from './failure.js';
 import { readGlobalFlags } from './flags.js';
+import { keepHeapSmall } from './heap.js';
 import { lazyLogger } from './lazy-logger.js';
 import { presentOutcome, presentView } from './present.js';
 import type { Chosen } from './program.js';
@@ -26,6 +27,7 @@ export async function execute(program: Command, { entry, spec, command }: Chosen
   if (spec.outputs && !spec.outputs.includes(flags.output)) {
     throw new UsageError('usage', `${entry.name} has no ${flags.output} output`);
   }
+  keepHeapSmall(entry.service);
   const format = { output: flags.output, colour: terminal.colour.out && flags.output === 'text' };
   const { log, flush } = lazyLogger(logLevel ?? (entry.service ? 'info' : 'warn'), terminal.err);
   const progress = createProgress(terminal, entry.service);
