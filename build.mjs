@@ -49,9 +49,20 @@ function writeTypes() {
   }
 }
 
+async function writeLauncher() {
+  const answer = (flag) => [flag, execFileSync(process.execPath, ['dist/main.js', flag], { encoding: 'utf8' })];
+  await build({
+    entryPoints: ['src/cli/launcher.ts'],
+    outfile: 'dist/trueup.js',
+    format: 'esm',
+    define: { ANSWERS: JSON.stringify(['--help', '--version'].map(answer)) },
+  });
+  chmodSync('dist/trueup.js', 0o755);
+}
+
 rmSync('dist', { recursive: true, force: true });
 const { metafile } = await build({
-  entryPoints: { trueup: 'src/cli/main.ts', index: 'src/index.ts' },
+  entryPoints: { main: 'src/cli/main.ts', index: 'src/index.ts' },
   outdir: 'dist',
   bundle: true,
   // Each command loads only the chunks that it uses.
@@ -68,6 +79,6 @@ const { metafile } = await build({
   logLevel: 'warning',
 });
 checkLazyImports(metafile);
-chmodSync('dist/trueup.js', 0o755);
+await writeLauncher();
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', notices(metafile));
 if (!process.argv.includes('--no-types')) writeTypes();

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { type Command, CommanderError } from 'commander';
 import { UsageError } from '../model/problem.js';
 import { EXIT } from './command.js';
@@ -13,7 +12,7 @@ function usageError({ code, message }: CommanderError, program: Command): UsageE
   return new UsageError('usage', `${cause.replace(/\.$/, '')}; see "trueup ${name ? `help ${name}` : '--help'}"`);
 }
 
-/** Until a command is chosen nothing else is loaded, so `--help` and `--version` answer at once. */
+/** Only the chosen command is loaded. */
 async function main(args: string[], terminal: Terminal): Promise<number> {
   const program = createProgram(terminal.out);
   try {

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { suggest } from '../../../src/cli/shell/suggest.js';
+import { VERSION } from '../../../src/model/version.js';
 import { configMap, createRepo, mustRun, tempDir, trueup, writeFiles } from '../../support/index.js';
 import { pathWithTrueup } from './installed.js';
 
@@ -69,4 +70,10 @@ it('gives the same help for "help COMMAND" as for "COMMAND --help", and suggests
   });
   expect(flag.stdout).toBe(help.stdout);
   expect(mistyped).toMatchObject({ status: 2, stderr: 'error: unknown command "snyc" (did you mean "sync"?)\n' });
+});
+
+it('answers --help and --version from the launcher in the words of the program, which starts silently', async () => {
+  const [quick, full, version] = await Promise.all([trueup(['--help']), trueup(['help']), trueup(['--version'])]);
+  expect(full).toMatchObject({ status: 0, stdout: quick.stdout, stderr: '' });
+  expect(version).toMatchObject({ status: 0, stdout: `${VERSION}\n` });
 });
