@@ -1,12 +1,23 @@
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import { clusterSchema, resolveCluster } from '../../config/cluster.js';
 import type { ClusterSettings } from '../../config/settings.js';
+import { registerSecret } from '../../log/secrets.js';
+import { at, listAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { Fault, ifSound, within } from './data/fault.js';
 import type { Cluster } from './data/schemas.js';
 import { lookUp, wordIn } from './store.js';
 
-type TokenField = 'automationToken' | 'clusterAdminAutomationToken';
+const TOKEN_FIELDS = ['automationToken', 'clusterAdminAutomationToken'] as const;
+type TokenField = (typeof TOKEN_FIELDS)[number];
+
+/** Every store entry that the cluster names as a token, in use or not, sound or not. */
+export function tokenPaths({ raw }: Cluster): string[] {
+  return TOKEN_FIELDS.flatMap((field) => [
+    raw[field],
+    ...listAt(raw, `${field}s`).map((item) => at(item, 'secret')),
+  ]).flatMap((pointer) => stringAt(pointer, 'path') ?? []);
+}
 
 function sameServer(a: string, b: string): boolean {
   return a.replace(/\/$/, '') === b.replace(/\/$/, '');
@@ -20,7 +31,8 @@ export function tokenFor(
 ): { server: string; token: string; ca?: string } {
   const refuse = (why: string, at: string = field): Fault =>
     new Fault('no-credentials', `cannot use the cluster "${cluster.name}": ${why}`, within(cluster.place, at));
-  const { [field]: pointer, serverUrl } = cluster;
+  const { serverUrl } = cluster;
+  const pointer = cluster[`${field}s`].find(({ active }) => active)?.secret ?? cluster[field];
   if (!pointer || !serverUrl) {
     throw refuse(`it has no ${pointer ? 'serverUrl' : field}, and config.toml has no [clusters.${cluster.name}]`);
   }
@@ -30,7 +42,8 @@ export function tokenFor(
   } catch (error) {
     throw error instanceof TrueupError ? refuse(error.message) : error;
   }
-  const token = entry && wordIn(entry, pointer.field);
+  const stored = entry && wordIn(entry, pointer.field);
+  const token = stored && pointer.format === 'base64' ? Buffer.from(stored, 'base64').toString().trim() : stored;
   if (!entry || !token) throw refuse(`the secret store has no "${pointer.field}" at "${pointer.path}"`);
   const server = wordIn(entry, 'server');
   if (!server) throw refuse(`the store entry "${pointer.path}" must hold "server", the address that its token is for`);
@@ -42,6 +55,7 @@ export function tokenFor(
       'serverUrl',
     );
   }
+  registerSecret(token);
   return { server, token, ca: wordIn(entry, 'ca') };
 }
 

@@ -30,6 +30,7 @@ describe('a revocation goes through, and nothing else is revoked, beside', () =>
     ['a role that is gone while users hold it', { [ROLE]: null }],
     ['a role with a dangling namespace', edit(ROLE, 'shop/prod', 'shop/prd')],
     ['a role with a misspelt field', edit(ROLE, 'role: view', 'rol: view')],
+    ['a role with half an item', edit(ROLE, ', role: view', '')],
     ['a role with a bad date', append(ROLE, 'expirationDate: soon')],
     ['another namespace that does not parse', { 'data/services/edge/dev.yml': ':: [' }],
   ])('%s', async (_, breakage) => {

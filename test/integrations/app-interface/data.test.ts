@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { configMap } from '../../support/index.js';
-import { append, edit, FIXTURE, listFixture } from './fixture.js';
+import { append, edit, FIXTURE, listFixture, SECRETS } from './fixture.js';
 
 const SHOP = 'data/services/shop/dev.yml';
 const TOOLS = 'data/services/tools/dev.yml';
@@ -178,4 +178,50 @@ test("an app of config.toml cannot share an integration's inventory", async () =
   const { listing, apps } = await listFixture({}, { config });
   expect(listing.errors).toMatchObject([{ code: 'name-collision' }]);
   expect(apps).not.toHaveProperty(['dev clusterrolebindings']);
+});
+
+test("a cluster's disable may be a reference, and a broken one does not read as nothing disabled", async () => {
+  const referring = edit('data/clusters/dev.yml', /disable:.*/s, 'disable: {$ref: /off.yml}\n');
+  const off = '$schema: /openshift/cluster-integrations-1.yml\nintegrations: [openshift-resources]\n';
+  const { apps, errors } = await listFixture({ ...referring, 'data/off.yml': off });
+  expect([errors, apps['dev resources/shop']]).toEqual([[], undefined]);
+  expect((await listFixture(referring)).failed).toContain('dev resources/shop');
+});
+
+test('the active one of automationTokens is used, may be base64, and none of them can be read from git', async () => {
+  const item = (path, active) =>
+    `- {name: t, namespace: n, active: ${active}, secret: {path: ${path}, field: token, format: base64}}\n`;
+  const server = /https:\S+/.exec(FIXTURE['data/clusters/dev.yml'])[0];
+  const { listing, errors } = await listFixture(
+    edit(
+      'data/clusters/dev.yml',
+      /^automationToken:.*\n( .*\n)*/m,
+      `automationTokens:\n${item('shop/dev/db', false)}${item('new', true)}`,
+    ),
+    { config: { secrets: { ...SECRETS, new: { server, token: btoa('the-new-token') } } } },
+  );
+  expect(listing.clusters.find(({ name }) => name === 'dev').direct.token).toBe('the-new-token');
+  expect(errors).toEqual([expect.stringContaining('"shop/dev/db" holds a cluster\'s token')]);
+});
+
+test('symlinks to files and folders are followed, and a bad one fails only what needs it', async () => {
+  const { apps, errors, failed } = await listFixture(
+    {
+      'resources/shared/proxy.yml': null,
+      'vendor/proxy.yml': FIXTURE['resources/shared/proxy.yml'],
+      'resources/tools/deployer.yml': null,
+      ...edit(SHOP, '/policy/limits.yml', '/alias/limits.yml'),
+    },
+    {
+      links: {
+        'resources/shared': '../vendor',
+        'resources/tools/deployer.yml': '../../../outside.yml',
+        'data/alias': 'policy',
+        'data/again.yml': 'services/shop/dev.yml',
+      },
+    },
+  );
+  expect(apps['dev resources/shop'].names).toContain('proxy');
+  expect(apps['dev limitranges/shop'].resources[0].source).toBe('data/policy/limits.yml');
+  expect([failed, errors]).toEqual([['dev resources/tools'], [expect.stringContaining('outside the repository')]]);
 });

@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { loadSettings } from '../../../src/config/load.js';
 import { openRepository } from '../../../src/git/repository.js';
@@ -32,9 +32,13 @@ export function append(path: string, text: string, files = FIXTURE) {
 }
 
 /** Lists and renders the fixture with some changes, and no cluster. */
-export async function listFixture(changes = {}, { config = {}, section = {}, request = {} } = {}) {
+export async function listFixture(changes = {}, { config = {}, section = {}, request = {}, links = {} } = {}) {
   const dir = tempDir();
   const repo = createRepo(dir);
+  for (const [path, target] of Object.entries(links)) {
+    mkdirSync(dirname(join(repo.work, path)), { recursive: true });
+    symlinkSync(target, join(repo.work, path));
+  }
   repo.commit(Object.fromEntries(Object.entries({ ...FIXTURE, ...changes }).filter(([, text]) => text !== null)));
   const toml = { sources: { main: { url: repo.remote, ref: 'main' } }, app_interface: section, secrets: SECRETS };
   writeFileSync(join(dir, 'config.toml'), stringify({ cache_dir: 'cache', ...toml, ...config }));

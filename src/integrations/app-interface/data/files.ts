@@ -1,10 +1,11 @@
-import type { Tree, TreeEntry } from '../../../git/types.js';
+import type { Tree } from '../../../git/types.js';
 import { checkSize } from '../../../manifest/limits.js';
 import { parseDocuments } from '../../../manifest/parse.js';
 import { decodeText } from '../../../manifest/text.js';
 import { isObject, type JsonObject } from '../../../model/json.js';
 import { TrueupError } from '../../../model/problem.js';
 import { Fault } from './fault.js';
+import type { Folder } from './links.js';
 
 /** A file under `data/`. Without a document, nothing is known of it, not even its type. */
 export type DataFile = { path: string; text: string } & (
@@ -25,22 +26,28 @@ async function documentOf(path: string, text: string): Promise<{ schema: string;
   return { schema: first.value.$schema, raw: first.value };
 }
 
-async function readFile({ path, type }: TreeEntry, bytes: Buffer): Promise<DataFile> {
+function unreadable(path: string, text: string, error: TrueupError): DataFile {
+  const line = Number(/:(\d+)$/.exec(error.source ?? '')?.[1] ?? 1);
+  return { path, text, fault: new Fault(error.code, error.message, { file: path, path: [], line }) };
+}
+
+async function readFile(path: string, bytes: Buffer): Promise<DataFile> {
   let text = '';
   try {
-    if (type === 'symlink') throw new TrueupError('bad-data', 'a data file cannot be a symbolic link');
     checkSize(bytes.length, path);
     text = decodeText(bytes, path);
     return { path, text, ...(await documentOf(path, text)) };
   } catch (error) {
     if (!(error instanceof TrueupError)) throw error;
-    const line = Number(/:(\d+)$/.exec(error.source ?? '')?.[1] ?? 1);
-    return { path, text, fault: new Fault(error.code, error.message, { file: path, path: [], line }) };
+    return unreadable(path, text, error);
   }
 }
 
-export async function readDataFiles(tree: Tree, entries: TreeEntry[]): Promise<DataFile[]> {
-  const wanted = entries.filter(({ path, type }) => type === 'symlink' || /\.(ya?ml|json)$/i.test(path));
+/** Each file once, under its real path, however many symlinks lead to it. */
+export async function readDataFiles(tree: Tree, { files, broken }: Folder): Promise<DataFile[]> {
+  const named = [...files].filter(([path]) => /\.(ya?ml|json)$/i.test(path));
+  const wanted = [...new Map(named.map(([, entry]) => [entry.path, entry])).values()];
   const contents = await tree.read(wanted);
-  return Promise.all(wanted.map((entry, i) => readFile(entry, contents[i] as Buffer)));
+  const read = await Promise.all(wanted.map(({ path }, i) => readFile(path, contents[i] as Buffer)));
+  return [...read, ...[...broken].map(([path, error]) => unreadable(path, '', error))];
 }

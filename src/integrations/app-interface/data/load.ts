@@ -6,6 +6,7 @@ import { type Problem, TrueupError } from '../../../model/problem.js';
 import { breakNamesakes, duplicates } from './duplicates.js';
 import { type Fault, ifSound, type Place } from './fault.js';
 import { type DataFile, readDataFiles } from './files.js';
+import { type Folder, readFolder } from './links.js';
 import { type Bot, type Cluster, FIELDS, type Namespace, OTHER_SCHEMA, SCHEMA, type User } from './schemas.js';
 import { type Context, fill, flag } from './shapes.js';
 
@@ -37,14 +38,14 @@ interface Linked {
   used: TreeEntry[];
 }
 
-function link(files: Map<string, DataFile>, resources: TreeEntry[], root: string): Linked {
+function link(files: Map<string, DataFile>, data: Folder, resources: Folder, root: string): Linked {
   const documents = new Map([...files.keys()].map((path) => [path, {}]));
-  const available = new Map(resources.map((entry) => [entry.path, entry]));
-  const used = new Set<TreeEntry>();
+  const used = new Map<string, TreeEntry>();
   const context: Context = {
     faults: [...files.values()].flatMap(({ fault }) => fault ?? []),
     follow(ref, schema, place) {
-      const file = files.get(under(posix.join(root, 'data'), ref));
+      const path = under(posix.join(root, 'data'), ref);
+      const file = files.get(data.files.get(path)?.path ?? path);
       if (!file) throw flag(context, place, `refers to ${ref}, which is not in data/`, 'dangling-ref');
       if (file.fault) throw file.fault;
       if (schema === OTHER_SCHEMA ? FIELDS.has(file.schema) : file.schema !== schema) {
@@ -53,10 +54,11 @@ function link(files: Map<string, DataFile>, resources: TreeEntry[], root: string
       return documents.get(file.path) as object;
     },
     resource(path, place) {
-      const entry = available.get(under(posix.join(root, 'resources'), path));
+      const full = under(posix.join(root, 'resources'), path);
+      const [entry, badLink] = [resources.files.get(full), resources.broken.get(full)];
+      if (badLink) throw flag(context, place, `names ${path}: ${badLink.message}`, badLink.code);
       if (!entry) throw flag(context, place, `names ${path}, which is not in resources/`, 'dangling-ref');
-      if (entry.type === 'symlink') throw flag(context, place, `names ${path}, which is a symbolic link`);
-      used.add(entry);
+      used.set(entry.path, entry);
       return entry.path;
     },
   };
@@ -70,7 +72,7 @@ function link(files: Map<string, DataFile>, resources: TreeEntry[], root: string
   return {
     all: <T>(schema: string): T[] => (bySchema.get(schema) ?? []) as T[],
     faults: context.faults,
-    used: [...used],
+    used: [...used.values()],
   };
 }
 
@@ -94,12 +96,15 @@ function locator(files: Map<string, DataFile>): Data['problemOf'] {
 
 export async function loadData(tree: Tree, root: string): Promise<Data> {
   const folder = posix.join(root, 'data');
-  const [entries, resources] = await Promise.all([tree.list(folder), tree.list(posix.join(root, 'resources'))]);
-  const files = new Map((await readDataFiles(tree, entries)).map((file) => [file.path, file]));
+  const [data, resources] = await Promise.all([
+    readFolder(tree, folder, root),
+    readFolder(tree, posix.join(root, 'resources'), root),
+  ]);
+  const files = new Map((await readDataFiles(tree, data)).map((file) => [file.path, file]));
   if (files.size === 0) {
     throw new TrueupError('no-data', `${folder}/ holds no YAML or JSON file: check "path" under [app_interface]`);
   }
-  const { all, faults, used } = link(files, resources, root);
+  const { all, faults, used } = link(files, data, resources, root);
   const [clusters, namespaces, users] = [
     all<Cluster>(SCHEMA.cluster),
     all<Namespace>(SCHEMA.namespace),

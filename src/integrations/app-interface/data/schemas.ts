@@ -1,8 +1,10 @@
 import { NAME, NAME_HINT } from '../../../config/fields.js';
+import { attempt } from './fault.js';
 import { entry } from './providers.js';
 import {
   checked,
   type Fields,
+  flag,
   flagged,
   list,
   matching,
@@ -12,6 +14,7 @@ import {
   optional,
   type Read,
   record,
+  recordOrRef,
   ref,
   type Shape,
   strings,
@@ -22,6 +25,7 @@ import {
 
 export const SCHEMA = {
   cluster: '/openshift/cluster-1.yml',
+  clusterIntegrations: '/openshift/cluster-integrations-1.yml',
   namespace: '/openshift/namespace-1.yml',
   sharedResources: '/openshift/shared-resources-1.yml',
   limitRange: '/openshift/limitrange-1.yml',
@@ -39,18 +43,23 @@ function required<T>(shape: Shape<T>): Shape<T> {
   return (value, place, context) => shape(present(value, place, context), place, context);
 }
 
-const token = optional(record({ path: text, field: text }));
+const token = optional(record({ path: text, field: text, format: optional(oneOf('plain', 'base64')) }));
+const tokens = list(record({ active: flagged, secret: token }));
+
+const clusterIntegrations = { integrations: list(text) };
 
 const cluster = {
   name: matching(NAME, NAME_HINT),
   serverUrl: optional(matching(/^https?:\/\/[^\s@]+$/, 'an address such as https://api.example.com:6443')),
   automationToken: token,
+  automationTokens: tokens,
   clusterAdminAutomationToken: token,
+  clusterAdminAutomationTokens: tokens,
   insecureSkipTLSVerify: flagged,
   internal: flagged,
   managedClusterRoles: flagged,
   auth: list(record({ service: oneOf('oidc', 'rhidp', 'github-org', 'github-org-team') })),
-  disable: optional(record({ integrations: list(text) })),
+  disable: optional(recordOrRef(clusterIntegrations, SCHEMA.clusterIntegrations)),
 };
 
 const sharedResources = { openshiftResources: mixedList(entry) };
@@ -93,7 +102,21 @@ const access = {
   clusterRole: optional(rbacName),
 };
 
-const role = { expirationDate: optional(day), access: mixedList(record(access)) };
+/** Half an item gives nothing, which would read as a revocation. */
+const wholeAccess: Shape<Access> = (value, place, context) => {
+  const item = record(access)(value, place, context);
+  // A broken field has its own fault, and what the others say narrows the doubt.
+  const has = (key: keyof typeof access): boolean => attempt(() => item[key]) !== undefined;
+  const inNamespace = has('namespace') && (has('role') || has('clusterRole'));
+  if (inNamespace || (has('cluster') && (has('clusterRole') || item.raw.group))) return item;
+  throw flag(
+    context,
+    place,
+    'must have a namespace and a role or clusterRole, or a cluster and a clusterRole or group',
+  );
+};
+
+const role = { expirationDate: optional(day), access: mixedList(wholeAccess) };
 
 const roles = mixedList(ref<Role>(SCHEMA.role));
 const user = { org_username: optional(rbacName), github_username: optional(rbacName), roles };
@@ -108,6 +131,7 @@ export type Bot = Read<typeof bot>;
 
 export const FIELDS = new Map<string, Fields>([
   [SCHEMA.cluster, cluster],
+  [SCHEMA.clusterIntegrations, clusterIntegrations],
   [SCHEMA.namespace, namespace],
   [SCHEMA.sharedResources, sharedResources],
   [SCHEMA.limitRange, limitRange],

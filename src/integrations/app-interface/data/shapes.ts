@@ -122,3 +122,8 @@ const pointer = checked<{ $ref: string }>(
 export function ref<T>(schema: string): Shape<T> {
   return (value, place, context) => context.follow(pointer(value, place, context).$ref, schema, place) as T;
 }
+
+export function recordOrRef<F extends Fields>(fields: F, schema: string): Shape<Read<F>> {
+  return (value, ...rest) =>
+    (isObject(value) && '$ref' in value ? ref<Read<F>>(schema) : record(fields))(value, ...rest);
+}

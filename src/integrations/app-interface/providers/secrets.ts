@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import type { AppInterfaceSettings } from '../../../config/app-interface.js';
 import { fits } from '../../../model/app.js';
-import { stringAt } from '../../../model/json.js';
 import { TrueupError } from '../../../model/problem.js';
+import { tokenPaths } from '../credentials.js';
 import type { Data } from '../data/load.js';
 import type { Namespace } from '../data/schemas.js';
 import { lookUp, wordIn } from '../store.js';
@@ -30,10 +30,8 @@ export function secretsFor(namespace: Namespace, data: Data, settings: AppInterf
   function read(path: string): Map<string, Buffer> | undefined {
     used = true;
     const entry = sealed ? undefined : lookUp(settings, path);
-    const named = data.clusters.some(({ raw }) =>
-      ['automationToken', 'clusterAdminAutomationToken'].some((field) => stringAt(raw, field, 'path') === path),
-    );
-    if (named) throw refused(`"${path}" holds a cluster's token, which git may not read`);
+    if (data.clusters.some((cluster) => tokenPaths(cluster).includes(path)))
+      throw refused(`"${path}" holds a cluster's token, which git may not read`);
     if (!entry) return undefined;
     // A commit can drop the cluster's file, so the entry itself must give a token away.
     if (!entry.allowNamespaces && /^https?:/i.test(wordIn(entry, 'server') ?? '')) {
