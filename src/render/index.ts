@@ -1,12 +1,11 @@
 import { digest } from '../manifest/json.js';
-import type { Rendering, Resolved } from '../model/app.js';
+import type { Resolved } from '../model/app.js';
 import { type Problem, TrueupError } from '../model/problem.js';
 import { VERSION } from '../model/version.js';
 import { joinInside, locate, type Place } from './files.js';
 import { folderRecipe } from './folder.js';
 import { CHART, KUSTOMIZATIONS, namesIn } from './markers.js';
 import { failed, merged } from './rendering.js';
-import { substituted } from './substitute.js';
 import type { Recipe, RenderRequest } from './types.js';
 
 type Tool = 'chart' | 'kustomization' | 'folder';
@@ -52,10 +51,6 @@ export async function prepare(request: RenderRequest): Promise<Resolved> {
     revision: tree.commit,
     inputKey: digest([VERSION, tool, recipe.input, vars ?? null]),
     inputs: [...new Set([joinInside('', path), place.real, ...recipe.paths])],
-    async render(): Promise<Rendering> {
-      const rendering = merged([await recipe.run().catch(failed), { warnings }]);
-      // A chart takes its variables through its values.
-      return vars && tool !== 'chart' ? substituted(rendering, vars) : rendering;
-    },
+    render: async () => merged([await recipe.run().catch(failed), { warnings }]),
   };
 }

@@ -5,16 +5,18 @@ import type { Rendering } from '../model/app.js';
 import type { Json } from '../model/json.js';
 import { type Problem, problemOf, TrueupError } from '../model/problem.js';
 import { merged } from './rendering.js';
+import { type Substitution, substitutedResources } from './substitute.js';
 
 interface OutputReader {
   /** The file behind a line of the output. */
   sourceAt(line: number): string;
   /** A document as it is to be applied, and its own file if it names one; undefined to leave it out. */
   adapt(value: Json): { value: Json; source?: string } | undefined;
+  substitution?: Substitution;
 }
 
 /** What a program printed. Its line numbers mean nothing to the user, so none is passed on. */
-export async function readOutput(output: Buffer, { sourceAt, adapt }: OutputReader): Promise<Rendering> {
+export async function readOutput(output: Buffer, { sourceAt, adapt, substitution }: OutputReader): Promise<Rendering> {
   const placed = (problem: Problem): Problem & { source: string } => ({
     ...problem,
     source: sourceAt(Number(/:(\d+)$/.exec(problem.source ?? '')?.[1] ?? 0)),
@@ -29,7 +31,8 @@ export async function readOutput(output: Buffer, { sourceAt, adapt }: OutputRead
   const parts = parsed.documents.map((document) => {
     const adapted = adapt(document.value);
     if (!adapted) return {};
-    const part = resourcesOf([{ value: adapted.value, line: 0 }], adapted.source ?? sourceAt(document.line));
+    const [documents, file] = [[{ value: adapted.value, line: 0 }], adapted.source ?? sourceAt(document.line)];
+    const part = substitution ? substitutedResources(documents, file, substitution) : resourcesOf(documents, file);
     return { ...part, resources: part.resources.map(({ resource, source }) => ({ resource, source })) };
   });
   return merged([...parts, { warnings: parsed.warnings.map(placed) }]);

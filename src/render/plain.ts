@@ -1,10 +1,15 @@
 import type { TreeEntry } from '../git/types.js';
 import { checkSize } from '../manifest/limits.js';
 import { loadManifests } from '../manifest/load.js';
+import { parseDocuments } from '../manifest/parse.js';
+import { decodeText } from '../manifest/text.js';
 import type { Rendering } from '../model/app.js';
+import type { StringMap } from '../model/resource.js';
 import { failed, merged } from './rendering.js';
 import { mayBeEncrypted } from './sops/marker.js';
-import type { Keys, Recipe, RenderRequest } from './types.js';
+import { substitutedResources, withFilledIn } from './substitute.js';
+import type { Recipe, RenderRequest } from './types.js';
+import { markUnquoted } from './unquoted.js';
 
 // Only this much of a large folder is held as bytes at a time.
 const BATCH_BYTES = 4 * 2 ** 20;
@@ -23,19 +28,28 @@ function inBatches(entries: TreeEntry[]): TreeEntry[][] {
   return batches;
 }
 
-async function load(bytes: Buffer, file: string, keys: Keys): Promise<Rendering> {
-  const stored = await loadManifests(bytes, file);
-  // An encrypted values file is skipped like any other, and needs no key.
-  if (!mayBeEncrypted(bytes) || stored.resources.length + stored.errors.length === 0) return stored;
-  const [{ openEncrypted }, { traced }] = await Promise.all([import('./sops/open.js'), import('./sops/trace.js')]);
-  const opened = await openEncrypted(bytes, file, keys);
-  if (!opened) return stored;
-  const rendering = await loadManifests(opened.bytes, file);
-  const values = opened.hidden.filter(({ role }) => role !== 'data').map(({ text }) => text);
-  return { ...rendering, resources: traced(rendering.resources, values) };
+async function objectsIn(bytes: Buffer, file: string, vars?: StringMap, secrets: string[] = []): Promise<Rendering> {
+  const text = vars && decodeText(bytes, file);
+  if (!vars || !text?.includes('${')) return loadManifests(bytes, file);
+  const { documents, warnings } = await parseDocuments(markUnquoted(text, vars), file);
+  return merged([{ warnings }, substitutedResources(documents, file, { vars, secrets })]);
 }
 
-export function plainRecipe({ tree, keys }: RenderRequest, entries: TreeEntry[]): Recipe {
+async function load(bytes: Buffer, file: string, { keys, vars }: RenderRequest): Promise<Rendering> {
+  if (!mayBeEncrypted(bytes)) return objectsIn(bytes, file, vars);
+  const stored = await loadManifests(bytes, file);
+  // An encrypted values file is skipped like any other, and needs no key.
+  if (stored.resources.length + stored.errors.length === 0) return stored;
+  const [{ openEncrypted }, { traced }] = await Promise.all([import('./sops/open.js'), import('./sops/trace.js')]);
+  const opened = await openEncrypted(bytes, file, keys);
+  if (!opened) return objectsIn(bytes, file, vars);
+  const values = opened.hidden.filter(({ role }) => role !== 'data').map(({ text }) => text);
+  const rendering = await objectsIn(opened.bytes, file, vars, values);
+  return { ...rendering, resources: traced(rendering.resources, withFilledIn(values, vars)) };
+}
+
+export function plainRecipe(request: RenderRequest, entries: TreeEntry[]): Recipe {
+  const { tree, keys } = request;
   return {
     input: [keys, entries.map(({ path, id }) => `${id} ${path}`)],
     paths: entries.map(({ path }) => path),
@@ -53,7 +67,7 @@ export function plainRecipe({ tree, keys }: RenderRequest, entries: TreeEntry[])
       for (const batch of inBatches(readable)) {
         const contents = await tree.read(batch);
         for (const [i, { path }] of batch.entries())
-          parts.push(await load(contents[i] as Buffer, path, keys).catch(failed));
+          parts.push(await load(contents[i] as Buffer, path, request).catch(failed));
       }
       return merged(parts);
     },

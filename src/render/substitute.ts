@@ -1,59 +1,95 @@
-import type { Desired, Rendering } from '../model/app.js';
-import { type Json, type Path, toPointer } from '../model/json.js';
+import { resourcesOf } from '../manifest/load.js';
+import type { Document } from '../manifest/parse.js';
+import { configuresTool, isList, resemblesManifest } from '../manifest/recognize.js';
+import type { Rendering } from '../model/app.js';
+import { isObject, type Json, type JsonObject, type Path, stringAt, toPointer } from '../model/json.js';
 import { messageOf, type Problem, placeOf, TrueupError } from '../model/problem.js';
-import { describe, isSecret, type Resource, type StringMap } from '../model/resource.js';
+import { describe, type StringMap } from '../model/resource.js';
+import { merged } from './rendering.js';
+import { scalarOf, wasUnquoted, withoutMarks } from './unquoted.js';
 import { mapText } from './values.js';
-import { expand } from './vars.js';
+import { expand, tryExpand } from './vars.js';
 
 const FLUX_SWITCH = 'kustomize.toolkit.fluxcd.io/substitute';
 
-/**
- * Fills in variables after parsing, so a value is only ever text. Each fault goes to `complain`.
- * Where `isHidden`, what looks like a variable may be part of a password, so it is not quoted.
- */
+export interface Substitution {
+  vars: StringMap;
+  /** What was decrypted. A piece of a password may look like a variable, so no message quotes one. */
+  secrets: string[];
+}
+
+interface Places {
+  isSecret?(path: Path): boolean;
+  takesOnlyText?(path: Path): boolean;
+}
+
+/** Fills in variables after parsing, so a value cannot add structure. Each fault goes to `complain`. */
 export function fillIn(
   value: Json,
-  vars: StringMap,
-  isHidden: (path: Path) => boolean,
+  { vars, secrets }: Substitution,
   complain: (message: string) => void,
+  { isSecret, takesOnlyText }: Places = {},
 ): Json {
-  return mapText(value, (text, path) => {
+  return mapText(value, (marked, path) => {
+    if (!marked.includes('${')) return marked;
+    const written = withoutMarks(marked);
     try {
-      return expand(text, vars);
+      const text = expand(written, vars);
+      const scalar = wasUnquoted(marked) ? scalarOf(text) : text;
+      return typeof scalar !== 'string' && takesOnlyText?.(path) ? text : scalar;
     } catch (error) {
       if (!(error instanceof TrueupError)) throw error;
-      const fault = isHidden(path) ? 'a variable in a secret value is not defined' : messageOf(error);
+      const isHidden =
+        isSecret?.(path) ||
+        secrets.some((secret) => secret.includes('${') && (written.includes(secret) || secret.includes(written)));
+      const fault = isHidden ? 'a variable in a secret value is not defined' : messageOf(error);
       complain(`at ${toPointer(path)}, ${fault}; write $\${ for a literal \${`);
-      return text;
+      return written;
     }
   });
 }
 
-function substitutedIn(desired: Desired, vars: StringMap, errors: Problem[]): Desired {
-  const { resource, secretAt } = desired;
-  const { labels, annotations, name, namespace } = resource.metadata;
-  if ((annotations?.[FLUX_SWITCH] ?? labels?.[FLUX_SWITCH])?.toLowerCase() === 'disabled') return desired;
-  const filled = fillIn(
-    resource,
-    vars,
-    (path) => (isSecret(resource) && path[0] !== 'metadata') || secretAt?.includes(toPointer(path)) === true,
-    (fault) => {
-      const message = `${describe({ kind: resource.kind, name, namespace })}: ${fault}`;
-      errors.push({ code: 'undefined-variable', message, source: placeOf(desired) });
-    },
-  ) as Resource;
-  // A variable in a key moves the value, so such an object is hidden whole.
-  const moved = secretAt?.some((pointer) => pointer.includes('${'));
-  return { ...desired, resource: filled, ...(moved && { secretAt: [''] }) };
+/** The secrets as they are before and after variables are filled in. */
+export function withFilledIn(secrets: string[], vars: StringMap | undefined): string[] {
+  return vars ? [...new Set(secrets.flatMap((secret) => [secret, tryExpand(secret, vars) ?? secret]))] : secrets;
 }
 
-export function substituted(rendering: Rendering, vars: StringMap): Rendering {
-  const errors = [...rendering.errors];
-  const resources = rendering.resources.flatMap((desired) => {
+function inObject(object: JsonObject, substitution: Substitution, complain: (message: string) => void): Json {
+  if (isList(object) && Array.isArray(object.items)) {
+    const items = object.items.map((item) => (isObject(item) ? inObject(item, substitution, complain) : item));
+    return { ...object, items };
+  }
+  const setting = ['annotations', 'labels'].map((field) => stringAt(object, 'metadata', field, FLUX_SWITCH));
+  if (setting.some((text) => text?.toLowerCase() === 'disabled')) return mapText(object, withoutMarks);
+  const kind = stringAt(object, 'kind') ?? '';
+  const [name = '', namespace] = ['name', 'namespace'].map((key) => stringAt(object, 'metadata', key));
+  const holdsText = object.apiVersion === 'v1' && ['ConfigMap', 'Secret'].includes(kind);
+  return fillIn(
+    object,
+    substitution,
+    (fault) => complain(withoutMarks(`${describe({ kind, name, namespace })}: ${fault}`)),
+    {
+      isSecret: (path) => kind === 'Secret' && path[0] !== 'metadata',
+      takesOnlyText: (path) =>
+        path[0] === 'metadata' ||
+        ['labels', 'annotations', 'matchLabels'].includes(String(path.at(-2))) ||
+        (holdsText && path.length > 1),
+    },
+  );
+}
+
+/** The objects in documents that `markUnquoted` went through. They are checked only once they are filled in. */
+export function substitutedResources(documents: Document[], file: string, substitution: Substitution): Rendering {
+  const errors: Problem[] = [];
+  const filled = documents.flatMap(({ value, line }) => {
+    if (!resemblesManifest(value) || configuresTool(value)) return [{ value, line }];
     const before = errors.length;
-    const result = substitutedIn(desired, vars, errors);
+    const source = placeOf({ source: file, line });
+    const result = inObject(value, substitution, (message) =>
+      errors.push({ code: 'undefined-variable', message, source }),
+    );
     // Left out, so that `on_error = "continue"` cannot apply it half filled in.
-    return errors.length > before ? [] : [result];
+    return errors.length > before ? [] : [{ value: result, line }];
   });
-  return { ...rendering, resources, errors };
+  return merged([{ errors }, resourcesOf(filled, file)]);
 }

@@ -9,12 +9,12 @@ export function eachLeaf(value: Json, visit: (leaf: Scalar, path: Path) => void,
 }
 
 /** A copy with every key and string changed. */
-export function mapText(value: Json, change: (text: string, path: Path) => string, path: Path = []): Json {
+export function mapText(value: Json, change: (text: string, path: Path) => Json, path: Path = []): Json {
   if (typeof value === 'string') return change(value, path);
   if (Array.isArray(value)) return value.map((item, i) => mapText(item, change, [...path, i]));
   if (!isObject(value)) return value;
   const copy: JsonObject = {};
   for (const [key, member] of entriesOf(value))
-    setOwn(copy, change(key, path), mapText(member, change, [...path, key]));
+    setOwn(copy, String(change(key, path)), mapText(member, change, [...path, key]));
   return copy;
 }

@@ -111,6 +111,57 @@ describe('substitution', () => {
     expect((await render()).object('a').data.b).toBe('${count}');
   });
 
+  test.each(['folder', 'kustomization'])('in a %s reads what is unquoted as kubectl would', async (sort) => {
+    const widget = `apiVersion: example.com/v1
+kind: Widget
+metadata:
+  name: \${region/e/x}
+  labels:
+    size: \${count}
+spec:
+  number: \${count} # three
+  quoted: "\${count}"
+  list:
+    - \${none:=\${flag:=true}}
+    - \${none:="5"}
+    - \${odd}
+    - \${none:={a:1}}
+    - \${region:1}\${region:0:1}
+  text: |
+    inner: \${count}
+  escaped: $\${count}
+`;
+    const kustomization = `resources: [a.yaml]
+patches:
+  - target: {kind: Widget}
+    patch: |
+      - op: add
+        path: /spec/patched
+        value: \${count}
+`;
+    const { render, configure } = project(
+      { 'app/a.yaml': widget, 'app/kustomization.yaml': sort === 'folder' ? null : kustomization },
+      config(true),
+    );
+    const { errors, object } = await render();
+    expect([errors, object('xu').metadata.labels]).toEqual([[], { size: '3' }]);
+    expect(object('xu').spec).toEqual({
+      number: 3,
+      quoted: '3',
+      list: [true, '5', 'x"\nkind: Secret ${region} $&', '{a:1}', 'ue'],
+      text: 'inner: 3\n',
+      escaped: '${count}',
+      ...(sort !== 'folder' && { patched: 3 }),
+    });
+    configure(config(true).replace('"3"', '"4"'));
+    expect((await render()).object('xu').spec.number).toBe(4);
+  });
+
+  test('comes before the checks of a name, and passes over what is no manifest', async () => {
+    const files = { 'app/a.yaml': configMap('${none:=..}'), 'app/ci.yaml': 'run: ${{ github.sha }}' };
+    expect((await project(files, config(true)).render()).errors).toMatchObject([{ code: 'bad-manifest' }]);
+  });
+
   test('of an undefined variable is an error that quotes nothing from a Secret', async () => {
     const off = 'metadata:\n  annotations: {kustomize.toolkit.fluxcd.io/substitute: disabled}';
     const { errors, names } = await project(

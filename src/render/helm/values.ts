@@ -3,8 +3,9 @@ import { parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
 import { TrueupError } from '../../model/problem.js';
 import { openEncrypted } from '../sops/open.js';
-import { fillIn } from '../substitute.js';
+import { fillIn, withFilledIn } from '../substitute.js';
 import type { RenderRequest } from '../types.js';
+import { markUnquoted } from '../unquoted.js';
 
 /** A values file as helm gets it: UTF-8, decrypted, with variables filled in. */
 export async function valuesOf(
@@ -19,9 +20,8 @@ export async function valuesOf(
 
   const errors: TrueupError[] = [];
   const complain = (message: string): void => void errors.push(new TrueupError('undefined-variable', message, file));
-  const { documents } = await parseDocuments(text, file);
-  const filled = documents.map(({ value }) => serialize(fillIn(value, vars, () => opened !== undefined, complain)));
+  const { documents } = await parseDocuments(markUnquoted(text, vars), file);
+  const filled = documents.map(({ value }) => serialize(fillIn(value, { vars, secrets: secrets ?? [] }, complain)));
   if (errors.length > 0) throw new AggregateError(errors);
-  const changed = secrets?.map((secret) => String(fillIn(secret, vars, () => true, complain)));
-  return { bytes: Buffer.from(filled.join('\n---\n')), secrets: changed };
+  return { bytes: Buffer.from(filled.join('\n---\n')), secrets: secrets && withFilledIn(secrets, vars) };
 }

@@ -4,14 +4,15 @@ import { isObject, type Json, objectAt, stringAt } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Built } from '../cache.js';
-import { readAll } from '../files.js';
 import { readOutput } from '../output.js';
 import { runProgram, scrubbedEnvironment } from '../program.js';
 import { inScratch } from '../scratch.js';
 import { type Hidden, openEncrypted } from '../sops/open.js';
 import { traced, withoutValues } from '../sops/trace.js';
+import { withFilledIn } from '../substitute.js';
 import type { RenderRequest } from '../types.js';
-import { BROUGHT_IN, type Closure } from './closure.js';
+import { markUnquoted, withoutMarks } from '../unquoted.js';
+import { BROUGHT_IN, type Closure, readClosure } from './closure.js';
 import type { Use } from './references.js';
 
 export interface Kustomize {
@@ -27,13 +28,9 @@ function endsInSecret(use: Use, role: Hidden['role']): boolean {
 
 async function inputsOf(
   closure: Closure,
-  { tree, keys }: RenderRequest,
+  { tree, keys, vars }: RenderRequest,
 ): Promise<{ files: Map<string, Buffer>; secrets: string[]; loose: string[] }> {
-  const files = await readAll(
-    tree,
-    new Map([...closure.files].map(([name, { entry }]) => [name, entry])),
-    closure.root,
-  );
+  const files = await readClosure(tree, closure);
   const secrets: string[] = [];
   // Those that may end up outside a Secret's data.
   const loose: string[] = [];
@@ -50,7 +47,11 @@ async function inputsOf(
       const bytes = opened?.bytes ?? stored;
       // A generator stores its file byte for byte. Kustomize cannot split the rest into documents unless it is UTF-8.
       const isVerbatim = uses.has('data') || uses.has('secret-data');
-      files.set(name, isVerbatim ? bytes : Buffer.from(decodeText(bytes, entry.path)));
+      const isEnv = uses.has('env') || uses.has('secret-env');
+      files.set(
+        name,
+        isVerbatim ? bytes : Buffer.from(markUnquoted(decodeText(bytes, entry.path), isEnv ? undefined : vars)),
+      );
     } catch (error) {
       errors.push(error);
     }
@@ -74,7 +75,7 @@ function withoutOrigin(value: Json, folder: string, closure: Closure): { value: 
 
 /** Kustomize names files by where they lie in the scratch folder, and repeats itself for each level of bases. */
 function complaint(stderr: string, scratch: string): string {
-  return stderr
+  return withoutMarks(stderr)
     .replace(/^# Warning: .*\n?/gm, '')
     .replace(new RegExp(`[^\\s'"]*${BROUGHT_IN}/`, 'g'), '')
     .replaceAll(`${scratch}/`, '')
@@ -106,6 +107,10 @@ export async function build(
   const rendering = await readOutput(output, {
     sourceAt: () => source,
     adapt: (value) => withoutOrigin(value, folder, closure),
+    substitution: request.vars && { vars: request.vars, secrets },
   });
-  return { rendering: { ...rendering, resources: traced(rendering.resources, loose) }, fromSecrets };
+  return {
+    rendering: { ...rendering, resources: traced(rendering.resources, withFilledIn(loose, request.vars)) },
+    fromSecrets,
+  };
 }

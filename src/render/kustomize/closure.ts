@@ -3,7 +3,9 @@ import type { Tree, TreeEntry } from '../../git/types.js';
 import { digest, serialize } from '../../manifest/json.js';
 import { type JsonObject, listAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
-import { joinInside, type Place } from '../files.js';
+import { joinInside, type Place, readAll } from '../files.js';
+import type { RenderRequest } from '../types.js';
+import { markUnquoted } from '../unquoted.js';
 import { follow, type Kustomization, readKustomization, readPlugins, refuseRemote } from './read.js';
 import { BUILTIN, fold, KUSTOMIZATION, rewriteReferences, type Use } from './references.js';
 
@@ -27,13 +29,18 @@ export interface Closure {
   keepsOrigin: boolean;
 }
 
+/** Its files as git holds them. */
+export function readClosure(tree: Tree, { files, root }: Closure): Promise<Map<string, Buffer>> {
+  return readAll(tree, new Map([...files].map(([name, { entry }]) => [name, entry])), root);
+}
+
 function placed(error: unknown, reference: string, { entry, text }: Kustomization): unknown {
   if (!(error instanceof TrueupError) || (error.source && !error.source.startsWith(':'))) return error;
   const line = text.split('\n').findIndex((row) => !/^\s*#/.test(row) && row.includes(reference)) + 1;
   return new TrueupError(error.code, error.message, line ? `${entry.path}:${line}` : entry.path);
 }
 
-export async function closureOf(tree: Tree, start: Place): Promise<Closure> {
+export async function closureOf({ tree, vars }: RenderRequest, start: Place): Promise<Closure> {
   const closure: Closure = {
     root: '',
     files: new Map(),
@@ -59,9 +66,10 @@ export async function closureOf(tree: Tree, start: Place): Promise<Closure> {
   }
 
   async function rewrite(folder: string, reference: string, use: Use): Promise<string> {
+    if (use === 'inline') return markUnquoted(reference, vars);
     refuseRemote(/\n|^\{/.test(reference) ? (reference.trim().split(/\s/)[0] ?? '') : reference);
     if (use === 'plugin') return rewritePlugins(folder, reference);
-    if (use === 'patch' && /\n|^\{/.test(reference)) return reference;
+    if (use === 'patch' && /\n|^\{/.test(reference)) return markUnquoted(reference, vars);
     const key = use.endsWith('data') ? reference.slice(0, reference.indexOf('=') + 1) : '';
     const place = await follow(tree, folder, reference.slice(key.length));
     if (!place.file) {

@@ -1,10 +1,12 @@
+import type { Json } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { cached } from '../cache.js';
 import type { Place } from '../files.js';
 import { findProgram } from '../program.js';
+import { mayBeEncrypted } from '../sops/marker.js';
 import type { Recipe, RenderRequest } from '../types.js';
 import { build, type Kustomize } from './build.js';
-import { closureOf } from './closure.js';
+import { type Closure, closureOf, readClosure } from './closure.js';
 
 async function findKustomize(source: string): Promise<Kustomize> {
   const kustomize = await findProgram('kustomize');
@@ -14,8 +16,18 @@ async function findKustomize(source: string): Promise<Kustomize> {
   throw new TrueupError('missing-program', 'a kustomization needs kustomize or kubectl on PATH; neither is', source);
 }
 
+/** So that clusters share a build unless it mentions a variable that they differ in. */
+async function varsUsed({ tree, vars }: RenderRequest, closure: Closure): Promise<Json> {
+  if (!vars) return null;
+  const stored = [...(await readClosure(tree, closure)).values()];
+  // Neither ciphertext nor UTF-16 can be searched.
+  if (stored.some((bytes) => mayBeEncrypted(bytes) || bytes.includes(0))) return vars;
+  const texts = [...stored, ...closure.written.values()];
+  return Object.entries(vars).filter(([name]) => texts.some((text) => text.includes(`\${${name}`)));
+}
+
 export async function kustomizeRecipe(request: RenderRequest, place: Place): Promise<Recipe> {
-  const closure = await closureOf(request.tree, place);
+  const closure = await closureOf(request, place);
   const input = {
     folder: place.real,
     keys: request.keys,
@@ -29,7 +41,10 @@ export async function kustomizeRecipe(request: RenderRequest, place: Place): Pro
     paths: [...closure.paths].sort(),
     async run() {
       const kustomize = await findKustomize(closure.root);
-      return cached(request.cacheDir, kustomize.program, input, () => build(kustomize, closure, place.real, request));
+      const vars = await varsUsed(request, closure);
+      return cached(request.cacheDir, kustomize.program, [input, vars], () =>
+        build(kustomize, closure, place.real, request),
+      );
     },
   };
 }

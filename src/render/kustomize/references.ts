@@ -8,6 +8,8 @@ export type Use =
   | 'config'
   /** A patch: a file, or written in place. */
   | 'patch'
+  /** A patch that can only be written in place. */
+  | 'inline'
   /** A generator's input, as `path` or `key=path`. */
   | 'data'
   | 'env'
@@ -31,8 +33,8 @@ export const KUSTOMIZATION: Rules = {
   crds: 'config',
   configurations: 'config',
   openapi: { path: 'config' },
-  patches: { path: 'config' },
-  patchesjson6902: { path: 'config' },
+  patches: { path: 'config', patch: 'inline' },
+  patchesjson6902: { path: 'config', patch: 'inline' },
   patchesstrategicmerge: 'patch',
   replacements: { path: 'config' },
   configmapgenerator: GENERATOR,
@@ -47,6 +49,9 @@ export const BUILTIN: Rules = {
   ...GENERATOR,
   path: 'config',
   paths: 'patch',
+  patch: 'inline',
+  patches: 'inline',
+  jsonop: 'inline',
   targetfilepath: 'config',
   replacements: { path: 'config' },
 };
