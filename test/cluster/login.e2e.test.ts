@@ -66,6 +66,14 @@ test("the kubeconfig's impersonation counts, and a view's replaces all of it", a
   expect(await whoAmI(client.view({ as: 'other' }))).toEqual({ username: 'other', groups: ['system:authenticated'] });
 });
 
+test('a pod logs in as its ServiceAccount', async () => {
+  const { name, token } = await cluster.serviceAccount(await cluster.createNamespace(), 'pod');
+  const serviceAccountDir = writeFiles(tempDir(), { token, 'ca.crt': readFileSync(cluster.info.caFile) });
+  const { hostname, port } = new URL(cluster.server);
+  const env = { HOME: tempDir(), KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port };
+  expect((await whoAmI(await connectTo({}, { env, serviceAccountDir }))).username).toBe(name);
+});
+
 test('a cluster described without a kubeconfig has two tokens', async () => {
   const [usual, admin] = [cluster.superuser(), cluster.superuser()];
   const ca = readFileSync(cluster.info.caFile, 'utf8');

@@ -11,6 +11,7 @@ import {
   namespace,
   ROOT,
   rule,
+  service,
   sharedCluster,
   start,
   tempDir,
@@ -122,6 +123,30 @@ describe("with exactly its ServiceAccount's rights", () => {
     expect((await daemon.stop()).status).toBe(0);
     expect(daemon.logs().filter(({ level }) => level === 'error' || level === 'warn')).toEqual([]);
     expect((await cluster.get('StatefulSet', 'trueup', home)).spec.replicas).toBe(1);
+  });
+
+  test('the narrower rules of the manual are enough for the daemon to create and prune', async () => {
+    const home = unique('ops');
+    const repo = createRepo();
+    const kept = configMap('kept', {}, { namespace: home });
+    repo.commit({ 'a.yaml': [kept, service('web', {}, { namespace: home })] });
+    const { objects } = await bootstrap('--repo', repo.remote, '--namespace', home);
+    const verbs = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete'];
+    objects.find(({ kind }) => kind === 'ClusterRole').rules = [
+      rule(verbs, ['services', 'configmaps', 'secrets', 'leases']),
+      rule(['create'], ['events']),
+    ];
+    const daemon = await deploy(
+      { objects, text: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }) },
+      home,
+    );
+
+    await eventually(() => cluster.get('Service', 'web', home));
+    repo.commit({ 'a.yaml': kept });
+    daemon.child.kill('SIGHUP');
+    await eventually(async () => !(await cluster.get('Service', 'web', home)));
+    expect((await daemon.stop()).status).toBe(0);
+    expect(daemon.logs().filter(({ level }) => level === 'error' || level === 'warn')).toEqual([]);
   });
 
   test("the CronJob's command syncs once", async () => {
