@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
@@ -19,6 +20,8 @@ const TOOLS = {
 export default async function setup() {
   const { env } = process;
   const onProgress = (text) => console.error(text);
+  // When it cannot install them it says so, and the tests that need none of them still run.
+  spawnSync('.ci/system-packages', { stdio: 'inherit' });
   const { etcd, apiServer } = await findControlPlane({ onProgress });
   const prefix = join(programCache(env), 'test-tools');
   env.PATH = [...new Set([join(prefix, 'bin'), dirname(etcd), dirname(apiServer), ...pathFolders(env)])].join(
