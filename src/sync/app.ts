@@ -2,8 +2,6 @@ import type { App } from '../model/app.js';
 import { TrueupError } from '../model/problem.js';
 import { INTERRUPTED } from '../reconcile/execute/execute.js';
 import { sameInput } from '../reconcile/inventory/inventory.js';
-import { createObserver } from '../reconcile/observe/observe.js';
-import { listingSpotter } from '../reconcile/observe/sighting.js';
 import type { Neighbours, Plan, PlannedChange } from '../reconcile/plan/types.js';
 import { hasNews, takeNotes } from './bookkeeping.js';
 import { deliver } from './deliver.js';
@@ -28,7 +26,7 @@ export async function syncApp(turn: Turn, first: Look, company: Company): Promis
   const { scene, options, signal } = turn;
   let look = first;
   for (let attempt = 0; attempt < MOST_PLANS; attempt++) {
-    if (attempt > 0) look = await lookAgain(turn);
+    if (attempt > 0) look = await lookAt(turn.source, { ...turn, ...(await scene.afresh(turn.source)) });
     const { app } = look;
     if (!app) return atRest(turn, look);
 
@@ -80,14 +78,6 @@ export async function syncApp(turn: Turn, first: Look, company: Company): Promis
     return health ? result : withHealth(turn, result, false);
   }
   throw new TrueupError('conflict', `Other syncs keep changing ${turn.source.name}. Try again.`);
-}
-
-/** Past every cache, since something has just been seen to move. */
-async function lookAgain(turn: Turn): Promise<Look> {
-  const { link } = turn.scene;
-  const { client } = await link.access(turn.source.policy);
-  const observe = createObserver(client, listingSpotter(client), link.place.instance);
-  return lookAt(turn.source, { ...turn, state: await link.state(true), observe });
 }
 
 /** Repairing drift delivers nothing that its dependencies have not let through before. */

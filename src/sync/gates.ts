@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { type AppDefinition, type AppSource, appKey, type Dependency } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import type { Problem } from '../model/problem.js';
@@ -7,6 +8,7 @@ import type { Catalog } from './catalog.js';
 import { healthOf } from './health.js';
 import type { Look } from './look.js';
 import type { Result, Turn } from './turn.js';
+import { Vigil, type Wait } from './vigil.js';
 
 export interface Gate {
   blocker?: Problem;
@@ -23,6 +25,7 @@ export interface Roster {
 export class Gates {
   private readonly cycles = new Map<string, string[] | undefined>();
   private readonly provided = new Map<string, Promise<PlannedChange[]>>();
+  private readonly vigils = new Map<string, Vigil>();
 
   constructor(
     private readonly catalog: Catalog,
@@ -62,6 +65,7 @@ export class Gates {
     // One that fails ends the wait for the others.
     const giveUp = new AbortController();
     const signal = AbortSignal.any([giveUp.signal, ...(turn.signal ? [turn.signal] : [])]);
+    setMaxListeners(0, signal);
     let blocker: Problem | undefined;
     const waits = await Promise.all(
       needs.map(async (need) => {
@@ -89,7 +93,7 @@ export class Gates {
   }
 
   private async check(
-    { source, options, signal, progress }: Turn,
+    { source, options, signal, progress }: Turn & { signal: AbortSignal },
     need: Dependency,
     revision: string,
   ): Promise<{ why?: string; waited?: boolean }> {
@@ -107,8 +111,13 @@ export class Gates {
       return this.roster.isInPass(other) ? {} : { why: `has yet to sync ${outcome.revision.slice(0, 12)}` };
     const onProgress = ({ detail }: { detail?: string }): void =>
       progress({ phase: 'waiting', detail: `${need.name} on ${need.cluster}: ${detail}` });
-    const patience = options.dryRun ? undefined : { timeoutMs: source.policy.timeoutMs, signal, onProgress };
-    const { health, reason, waited } = await healthOf(await turn.scene.vantage(other), members, seen, patience);
+    const timeoutMs = options.dryRun ? undefined : source.policy.timeoutMs;
+    const key = `${appKey(other)} ${timeoutMs}`;
+    if (this.vigils.get(key)?.isOver) this.vigils.delete(key);
+    const wait: Wait = async (watcher) =>
+      healthOf(await turn.scene.vantage(other), members, seen, timeoutMs ? { timeoutMs, ...watcher } : undefined);
+    const vigil = remember(this.vigils, key, () => new Vigil(wait));
+    const { health, reason, waited } = await vigil.join({ signal, onProgress });
     // A dry run does not wait, and what is under way may well get there.
     return health === 'healthy' || (options.dryRun && health !== 'failed')
       ? { waited }

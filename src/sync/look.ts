@@ -1,6 +1,5 @@
 import { digest } from '../manifest/json.js';
 import type { App, AppDefinition, AppSource } from '../model/app.js';
-
 import type { Hold } from '../model/outcome.js';
 import { TrueupError } from '../model/problem.js';
 import { VERSION } from '../model/version.js';
@@ -9,7 +8,6 @@ import { type Inventory, readInventory, sameInput } from '../reconcile/inventory
 import { standsStill } from '../reconcile/inventory/member.js';
 import type { State } from '../reconcile/inventory/state.js';
 import type { Observation, Observer } from '../reconcile/observe/observe.js';
-
 import { namesOf } from '../reconcile/plan/ownership.js';
 import { assemble, type Catalog } from './catalog.js';
 import type { Session } from './session.js';

@@ -1,5 +1,6 @@
 import { type App, type AppDefinition, type AppSource, fits } from '../model/app.js';
 import { groupBy, once, remember } from '../model/memo.js';
+import type { Hold } from '../model/outcome.js';
 import { groupKind, type Identity, keyOf } from '../model/resource.js';
 import type { Head } from '../reconcile/inventory/head.js';
 import { holdsOn, suspensionIn } from '../reconcile/inventory/holds.js';
@@ -95,7 +96,7 @@ export class Neighbourhood {
           this.catalog.find({ name, cluster }) ??
           this.apps().find((candidate) => namesOf(candidate).includes(name)) ??
           (record && this.catalog.retire?.({ ...record, name, cluster }));
-        if (!other || suspensionIn(holdsOn(this.scene.state.holds, namesOf(other)))) return undefined;
+        if (!other || suspensionIn(this.holdsOn(other))) return undefined;
         return (await this.wishesOf(other))?.has(key);
       },
       heir: async (id) => {
@@ -122,12 +123,19 @@ export class Neighbourhood {
     return this.catalog.apps.filter((app) => app.cluster === this.scene.link.settings.name);
   }
 
+  private holdsOn(app: AppDefinition): Hold[] {
+    return holdsOn(this.scene.state.holds, namesOf(app));
+  }
+
+  private pinOf(app: AppDefinition): string | undefined {
+    return this.holdsOn(app).find(({ revision }) => revision)?.revision;
+  }
+
   /** Undefined when the app does not render. */
   private wishesOf(app: AppSource): Promise<Set<string> | undefined> {
     return remember(this.wishes, app.name, async () => {
-      const pin = holdsOn(this.scene.state.holds, namesOf(app)).find(({ revision }) => revision);
       try {
-        const resolved = await this.catalog.resolve(app, { ref: pin?.revision });
+        const resolved = await this.catalog.resolve(app, { ref: this.pinOf(app) });
         const inventory = await inventoryOf(this.session, this.catalog, this.scene.state, app);
         if (isSettled({ ...app, inputKey: resolved.inputKey }, inventory)) return new Set(keysHeldIn(inventory));
         const loaded = assemble(app, resolved, await this.session.render(app, resolved));
@@ -138,11 +146,19 @@ export class Neighbourhood {
     });
   }
 
+  /** An app that is held at an old commit will want what its newest one has, once it is resumed. */
+  private async prospectsOf(app: AppSource): Promise<Set<string> | undefined> {
+    const wishes = await this.wishesOf(app);
+    if (!wishes || !this.pinOf(app)) return wishes;
+    const newest = await this.catalog.load(app).catch(() => undefined);
+    return newest?.errors.length === 0 ? new Set([...wishes, ...(await this.keysWantedBy(newest))]) : undefined;
+  }
+
   private async renderAll(): Promise<{ wanted: Map<string, AppSource[]>; broken: AppSource[] }> {
     const wanted = new Map<string, AppSource[]>();
     const broken: AppSource[] = [];
     const apps = this.apps();
-    const wishes = await inParallel(apps, (app) => this.wishesOf(app));
+    const wishes = await inParallel(apps, (app) => this.prospectsOf(app));
     for (const [i, app] of apps.entries()) {
       if (!wishes[i]) broken.push(app);
       for (const key of wishes[i] ?? []) remember(wanted, key, (): AppSource[] => []).push(app);

@@ -6,6 +6,7 @@ import { type DigestKey, readKey, storeKey } from '../reconcile/inventory/key.js
 import type { State } from '../reconcile/inventory/state.js';
 import { previewHead } from '../reconcile/inventory/writer.js';
 import { createObserver, type Observer } from '../reconcile/observe/observe.js';
+import { listingSpotter } from '../reconcile/observe/sighting.js';
 import { Ledger } from '../reconcile/plan/across/ledger.js';
 import type { Access, Link } from './link.js';
 
@@ -17,12 +18,19 @@ export interface Vantage extends Access {
   ledger: Ledger;
 }
 
+interface Reading {
+  state: State;
+  observers: Map<Access, Observer>;
+}
+
 /** One cluster during one pass: what all its apps share, each thing read once. */
 export class Scene {
   readonly planning = pLimit(PLANS_AT_ONCE);
   readonly discovery = once((): Promise<Discovery> => this.link.client.discover({ fresh: true }));
   private readonly vantages = new Map<Access, Vantage>();
   private readonly previews = new Map<string, Promise<void>>();
+  private lastReading: Promise<unknown> = Promise.resolve();
+  private nextReading?: Promise<Reading>;
   private digestKey?: Promise<DigestKey>;
   private readonly storeKeyOnce = once(async (): Promise<void> => {
     await storeKey((write) => this.own.send(write), this.link.place, await this.key());
@@ -44,6 +52,20 @@ export class Scene {
       observe: createObserver(access.client, access.spotter, this.link.place.instance),
       ledger: new Ledger(access.client, this.link.settings.nodePortRange),
     }));
+  }
+
+  /** The cluster as it is now, past every cache. Apps that ask at about the same time share the lists. */
+  async afresh({ policy }: Pick<AppDefinition, 'policy'>): Promise<{ state: State; observe: Observer }> {
+    const access = await this.link.access(policy);
+    this.nextReading ??= this.lastReading.then(async () => {
+      this.nextReading = undefined;
+      return { state: await this.link.state(true), observers: new Map() };
+    });
+    this.lastReading = this.nextReading.catch(() => {});
+    const { state, observers } = await this.nextReading;
+    const observer = (): Observer =>
+      createObserver(access.client, listingSpotter(access.client), this.link.place.instance);
+    return { state, observe: remember(observers, access, observer) };
   }
 
   key(): Promise<DigestKey> {

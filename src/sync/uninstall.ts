@@ -1,5 +1,5 @@
 import type { AppSource } from '../model/app.js';
-import type { Outcome } from '../model/outcome.js';
+import type { AppOutcome, Outcome } from '../model/outcome.js';
 import { UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
 import { namesOf } from '../reconcile/plan/ownership.js';
@@ -14,6 +14,17 @@ export type UninstallOptions = Pick<PassOptions, 'dryRun' | 'clusters' | 'signal
   /** Let go of the objects, and delete none. */
   orphan?: boolean;
 };
+
+const DELAYS = ['suspended', 'prune-delayed', 'api-unavailable'];
+
+/** For a sync these are warnings, since the next one tries again. No uninstall follows by itself. */
+function strictly(outcome: AppOutcome): AppOutcome {
+  const delay = outcome.warnings.find(({ code }) => DELAYS.includes(code))?.message;
+  const why = outcome.state === 'suspended' ? `it is ${outcome.reason}` : delay;
+  if (!outcome.ok || !why) return outcome;
+  const message = `The app is still installed, because ${why}. Uninstall it again when that is over`;
+  return { ...outcome, ok: false, state: 'failed', errors: [{ code: 'not-uninstalled', message }] };
+}
 
 /** Ends an app that left the config, by syncing it to nothing. */
 export async function uninstall(
@@ -51,5 +62,5 @@ export async function uninstall(
   if (endings.length === 0)
     throw new UsageError('unknown-app', `No cluster has an app "${name}"${didYouMean(name, known)}`);
   const pass = new Pass(session, catalog, { ...options, apps: [name] }, endings);
-  return outcomeOf(options.dryRun, (await Promise.all(endings.map((app) => pass.outcomeOf(app)))).flat());
+  return outcomeOf(options.dryRun, (await Promise.all(endings.map((app) => pass.outcomeOf(app)))).flat().map(strictly));
 }
