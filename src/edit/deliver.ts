@@ -5,9 +5,9 @@ import { describe, keyOf } from '../model/resource.js';
 import { describeHold, holdsOn } from '../reconcile/inventory/holds.js';
 import { openCatalog } from '../sync/catalog.js';
 import { readHolds } from '../sync/holds.js';
-import { runPass } from '../sync/pass.js';
 import type { Session } from '../sync/session.js';
 import { draftOf } from './draft.js';
+import { passOver } from './pass.js';
 import { catalogAt } from './past.js';
 import type { Aim, Base, Proposer } from './proposal.js';
 import { restartsAt } from './restarts.js';
@@ -60,7 +60,7 @@ async function checkNotHeld({ session, branch }: Base & { branch: string }, aims
 /** What a sync would do once the branch is at this commit. */
 async function planAt(base: Base, request: EditRequest, commit: string): Promise<Outcome> {
   const catalog = await catalogAt(base, base.sources[0] as AppSource, commit);
-  return runPass(base.session, catalog, { ...passOptions(request), dryRun: true });
+  return passOver({ ...base, catalog }, { ...passOptions(request), dryRun: true }, base.catalog);
 }
 
 /** Undefined when someone else pushed first. */
@@ -80,7 +80,7 @@ async function attempt(session: Session, request: EditRequest, propose: Proposer
     to,
     files: draft?.files ?? [],
     restarts: await restartsAt(base, aims, commit, plan),
-    warnings: draft?.warnings ?? [],
+    warnings: [...base.catalog.errors, ...(draft?.warnings ?? [])],
     outcome: plan,
   };
   if (plan && !plan.ok) return { ...report, result: 'refused' };

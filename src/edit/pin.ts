@@ -5,18 +5,18 @@ import { problemOf, TrueupError } from '../model/problem.js';
 import { describeHold, suspensionIn } from '../reconcile/inventory/holds.js';
 import { openCatalog } from '../sync/catalog.js';
 import { changeHolds, readHolds } from '../sync/holds.js';
-import { runPass } from '../sync/pass.js';
+import { outcomeOf } from '../sync/outcome.js';
 import type { Session } from '../sync/session.js';
 import { readHistory } from '../sync/status.js';
 import { type HoldChange, sameSubject, type Terms, termsOf } from './holds.js';
 import type { ObjectName } from './object-name.js';
-
+import { passOver } from './pass.js';
 import { appAt, type Context, lastSound } from './past.js';
 import type { Destination } from './proposal.js';
 import { restartsAt } from './restarts.js';
 import { aimAtVersion, previousVersion, syncedBefore } from './rollback-app.js';
 import { goalFor, type Where } from './rollback-object.js';
-import { type EditReport, type EditRequest, failedOutcome, passOptions, pickSources, syncAndReadBack } from './run.js';
+import { type EditReport, type EditRequest, passOptions, pickSources, syncAndReadBack } from './run.js';
 import { placesOf } from './scope.js';
 import { findWorkload } from './workload.js';
 
@@ -79,7 +79,7 @@ async function pinWithoutGit(session: Session, request: PinRequest, cause: unkno
   const { code, message } = problemOf(cause);
   const error = { code, message: `only a daemon that can read git will apply the hold: ${message}` };
   const result = request.dryRun ? 'planned' : 'incomplete';
-  return { ...reportFor(request, { commit }), result, outcome: failedOutcome(request.dryRun, [error]) };
+  return { ...reportFor(request, { commit }), result, outcome: outcomeOf(request.dryRun, [], [error]) };
 }
 
 async function destinationOf(
@@ -88,7 +88,7 @@ async function destinationOf(
   present: string,
   request: PinRequest,
 ): Promise<Destination> {
-  const { session, catalog } = context;
+  const { catalog } = context;
   if (!request.object) {
     return {
       commit: (await catalog.tree(source.source, request.commit ?? (await previousVersion(context, source, present))))
@@ -97,7 +97,7 @@ async function destinationOf(
   }
   // Revisions are numbered from the head, as `history` prints them.
   const from = request.revision === undefined ? present : (await catalog.tree(source.source, source.ref)).commit;
-  const workload = await findWorkload(session, await lastSound(context, source, present), request.object);
+  const workload = await findWorkload(context, await lastSound(context, source, present), request.object);
   const { commit, revision } = await goalFor(context, source, from, workload, request);
   return { commit, revision };
 }
@@ -129,10 +129,11 @@ export async function pin(session: Session, request: PinRequest): Promise<EditRe
     sources.map(async (source) => aimAtVersion(context, source, to.commit, await appAt(context, source, present))),
   );
   const change = await pinning(request, to.commit);
-  const plan = await runPass(session, catalog, { ...passOptions(request), dryRun: true, holds: change });
+  const plan = await passOver(context, { ...passOptions(request), dryRun: true, holds: change });
   const report = {
     ...reportFor(request, to),
     restarts: await restartsAt(context, aims, to.commit, plan),
+    warnings: catalog.errors,
     outcome: plan,
   };
   if (!plan.ok) return { ...report, result: 'refused' };

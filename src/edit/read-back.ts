@@ -3,8 +3,8 @@ import type { AppSource } from '../model/app.js';
 import { at, type Json, type Path } from '../model/json.js';
 import type { Problem } from '../model/problem.js';
 import { describe, type Resource } from '../model/resource.js';
-import { runPass } from '../sync/pass.js';
 import { type AppObject, steady } from './objects.js';
+import { passOver } from './pass.js';
 import type { Context } from './past.js';
 import { templatesIn } from './pod-template.js';
 import { unmet } from './unmet.js';
@@ -59,9 +59,9 @@ export function checkTemplate(
 }
 
 /** Asks the server about every object of the app, trusting no fingerprint. */
-export async function checkApp({ session, catalog, signal }: Context, source: AppSource): Promise<Problem[]> {
-  const options = { dryRun: true, deep: true, apps: [source.name], clusters: [source.cluster], signal };
-  const { apps, errors } = await runPass(session, catalog, options);
+export async function checkApp(context: Context, source: AppSource): Promise<Problem[]> {
+  const options = { dryRun: true, deep: true, apps: [source.name], clusters: [source.cluster], signal: context.signal };
+  const { apps, errors } = await passOver(context, options);
   const left = apps
     .flatMap(({ changes }) => changes)
     .map((change) => notLive(source, `${describe(change)} still differs from git`));

@@ -43,7 +43,7 @@ export async function listRevisions(
   const source = sources[0] as AppSource;
   const context = { session, catalog, signal };
   const { commit: head } = await catalog.tree(source.source, source.ref);
-  const { named, holder } = await findWorkload(session, await lastSound(context, source, head), wanted);
+  const { named, holder } = await findWorkload(context, await lastSound(context, source, head), wanted);
   const revisions = await revisionsOf(context, source, head, named);
   const live = await readLive(context, source, holder).catch(() => null);
   // A template that only lacks a variable of the live one fits it too, so it must also lack nothing of those that fit.

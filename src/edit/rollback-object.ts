@@ -114,7 +114,7 @@ export function rollBackObject(name: ObjectName, where: Where): Proposer {
     for (const source of base.sources) {
       const advice = `; "trueup rollback ${source.name}" restores the whole app`;
       const before = mustRender(await base.catalog.load(source, { ref: base.tree.commit }), advice);
-      const workload = await findWorkload(base.session, before, name);
+      const workload = await findWorkload(base, before, name);
       const goal = goals.get(source.cluster) ?? (await goalFor(base, source, base.tree.commit, workload, where));
       goals.set(source.cluster, goal);
       aims.push(aimAt(source, before, workload, goal));

@@ -2,10 +2,11 @@ import type { AppSource } from '../model/app.js';
 import type { Outcome, Progress } from '../model/outcome.js';
 import { type Problem, problemOf } from '../model/problem.js';
 import { type Catalog, openCatalog } from '../sync/catalog.js';
-import { runPass } from '../sync/pass.js';
+import { outcomeOf } from '../sync/outcome.js';
 import type { Session } from '../sync/session.js';
 import type { PassOptions } from '../sync/types.js';
 import type { FileDiff } from './file-diff.js';
+import { passOver } from './pass.js';
 import type { Aim, Destination } from './proposal.js';
 import { checkScope, type Scope } from './scope.js';
 
@@ -59,10 +60,6 @@ export function passOptions({
   return { apps: [app], clusters, allowMassDelete, signal, onProgress };
 }
 
-export function failedOutcome(dryRun: boolean, errors: Problem[]): Outcome {
-  return { version: 1, dryRun, ok: false, errors, apps: [] };
-}
-
 /** Never rejects: by now something has been pushed or held, and the user must hear of it. */
 export async function syncAndReadBack(
   session: Session,
@@ -71,12 +68,12 @@ export async function syncAndReadBack(
   report: EditReport,
 ): Promise<EditReport> {
   const { signal, wait } = request;
-  let outcome = failedOutcome(false, []);
+  let outcome = outcomeOf(false, []);
   const problems: Problem[] = [];
   try {
-    const catalog = await openCatalog(session, { signal });
-    outcome = await runPass(session, catalog, { ...passOptions(request), dryRun: false, wait });
-    for (const aim of outcome.ok ? aims : []) problems.push(...(await aim.readBack({ session, catalog, signal })));
+    const context = { session, signal, catalog: await openCatalog(session, { signal }) };
+    outcome = await passOver(context, { ...passOptions(request), dryRun: false, wait });
+    for (const aim of outcome.ok ? aims : []) problems.push(...(await aim.readBack(context)));
   } catch (error) {
     problems.push(problemOf(error));
   }

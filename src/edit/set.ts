@@ -12,7 +12,7 @@ import { findWorkload, type Workload } from './workload.js';
 
 async function aimOn(base: Base, source: AppSource, name: ObjectName, edit: ContainerEdit): Promise<Aim & Workload> {
   const before = mustRender(await base.catalog.load(source, { ref: base.tree.commit }));
-  const workload = await findWorkload(base.session, before, name);
+  const workload = await findWorkload(base, before, name);
   const { holder } = workload;
   checkContainerNames(edit, holder.resource, describe(holder));
   return {

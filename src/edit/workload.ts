@@ -2,9 +2,9 @@ import type { App } from '../model/app.js';
 import { at } from '../model/json.js';
 import { TrueupError, UsageError } from '../model/problem.js';
 import { describe, type Identity } from '../model/resource.js';
-import type { Session } from '../sync/session.js';
 import { findObject, type ObjectName, spell } from './object-name.js';
 import { type AppObject, objectIn, objectsOf } from './objects.js';
+import type { Context } from './past.js';
 import { templatesIn, workloadRefOf } from './pod-template.js';
 
 export interface Workload {
@@ -22,15 +22,32 @@ export function workloadIn(app: App, identity: Identity): Workload | undefined {
   return named && holder && templatesIn(holder.resource).length > 0 ? { named, holder } : undefined;
 }
 
-export async function findWorkload(session: Session, app: App, name: ObjectName): Promise<Workload> {
-  const named = await findObject(session, app, objectsOf(app), name);
+/** The other app that declares an object. Sealed and offline, so that no other app's keys are needed. */
+async function appHolding({ catalog }: Context, app: App, object: Identity): Promise<string | undefined> {
+  for (const other of catalog.apps.filter(({ name, cluster }) => cluster === app.cluster && name !== app.name)) {
+    const rendering = await other
+      .resolve({ sealed: true })
+      .then((resolved) => resolved.render())
+      .catch(() => undefined);
+    if (rendering && objectIn({ ...rendering, namespace: other.namespace }, object)) return other.name;
+  }
+  return undefined;
+}
+
+export async function findWorkload(context: Context, app: App, name: ObjectName): Promise<Workload> {
+  const named = await findObject(context.session, app, objectsOf(app), name);
   const workload = workloadIn(app, named);
   if (workload) return workload;
   const ref = workloadRefOf(named.resource, named.namespace);
   if (!ref) throw new UsageError('no-pod-template', `${describe(named)} has no pod template`, named.source);
+  // A command that names one app must not commit to, and sync, another.
+  const other = await appHolding(context, app, ref);
+  const advice = other
+    ? `which belongs to app ${other}: run this with "${other} ${spell(ref)}"`
+    : 'and no app declares such a template in git';
   throw new TrueupError(
     'no-pod-template',
-    `${describe(named)} takes its pod template from ${describe(ref)}, and app ${app.name} holds no such template: run this on ${spell(ref)} in the app that does`,
+    `${describe(named)} takes its pod template from ${describe(ref)}, ${advice}`,
     named.source,
   );
 }

@@ -208,6 +208,24 @@ test('a change to a folder of an app set is checked against its neighbours', asy
   expect((await site.report(args, { status: 1 })).errors[0].message).toContain('would also change broken on lab');
 });
 
+test("a fault outside the app stops neither a change nor a rollback, and another app's workload is named", async () => {
+  const site = await createSite({
+    config: { app_interface: {}, apps: { rollouts: { path: 'rollouts' } } },
+    files: {
+      'app/web.yaml': webYaml(),
+      'data/broken.yml': '{{{',
+      'rollouts/r.json': rollout('example.test', 'r', WORKLOAD_REF),
+    },
+  });
+  site.configure({ apps: { rollouts: { namespace: site.namespace } } });
+  await site.run(['sync', 'shop']);
+  const { edit } = await site.report(['set-image', 'shop', 'deploy/web', 'main=web:2']);
+  expect(edit).toMatchObject({ result: 'done', warnings: [{ source: 'data/broken.yml:1' }] });
+  expect((await site.report(['rollback', 'shop', '--hold'])).edit.result).toBe('done');
+  expect(await liveImage(site)).toBe('web:1');
+  expect((await site.run(['set-env', 'rollouts', 'rollout/r', 'A=1'])).said).toContain('"shop deployment/web"');
+});
+
 test('a mistyped app, kind, name or container gets a suggestion', async () => {
   const site = await createSite({ files: { 'app/web.yaml': webYaml() } });
   const attempts = [

@@ -5,6 +5,7 @@ import { safeLine, safeName } from '../../report/safe.js';
 import { diffLines } from '../../report/text-change.js';
 import { series, shortCommit } from '../../report/words.js';
 import { type Cli, EXIT, type View } from '../command.js';
+import { problemLines } from './problems.js';
 
 function fileLines({ path, change, diff }: FileDiff, paint: Paint): string[] {
   return [
@@ -54,7 +55,7 @@ function editView(report: EditReport, app: string): View {
               ),
             ]
           : []),
-        ...warnings.map(({ message }) => `${paint('yellow', 'warning:')} ${safeLine(message)}`),
+        ...problemLines('warning', warnings, colour),
         ...(verdict ? [paint(result === 'refused' || result === 'incomplete' ? 'red' : 'bold', verdict)] : []),
       ].join('\n');
     },
