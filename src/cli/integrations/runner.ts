@@ -1,5 +1,6 @@
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { Settings } from '../../config/settings.js';
+import { concerns } from '../../integrations/app-interface/concerns.js';
 import { ifSound } from '../../integrations/app-interface/data/fault.js';
 import type { Data } from '../../integrations/app-interface/data/load.js';
 import { enabledIntegrations } from '../../integrations/app-interface/index.js';
@@ -68,12 +69,20 @@ export async function openRunner(cli: Cli, integration: Integration, flags: Flag
     const catalog = await openCatalog(session, { ref, worktree, signal });
     const data = await dataOf(await catalog.tree(section.source, section.ref), section);
     const named = [...cli.clusters, ...clusterName];
-    // The cluster that was asked for may be the very file that is broken.
-    if (catalog.errors.length > 0 && !named.every((name) => session.clusterNames().includes(name))) {
-      return outcomeOf(dryRun, [], catalog.errors);
+    const run = {
+      integration,
+      clusters: named,
+      namespaces: namespaceName,
+      bySide: !!(flags.internal || flags.external),
+    };
+    const errors = catalog.errors.filter((problem) => concerns(problem, run, data));
+    for (const { message, ...problem } of catalog.errors.filter((each) => !errors.includes(each))) {
+      cli.log.warn(problem, `${message}; this run does not depend on it`);
     }
-    const clusters = clustersFor(session, data, named, flags);
-    if (clusters.length === 0) return outcomeOf(dryRun, [], catalog.errors);
+    // The cluster that was asked for may be the very file that is broken.
+    const hidden = errors.length > 0 && !named.every((name) => session.clusterNames().includes(name));
+    const clusters = hidden ? [] : clustersFor(session, data, named, flags);
+    if (clusters.length === 0) return outcomeOf(dryRun, [], errors);
     const select = (app: AppDefinition): boolean =>
       app.integration === integration.name &&
       (namespaceName.length === 0 || namespaceName.includes(namespaceOfApp(app.name) ?? '')) &&
@@ -89,7 +98,7 @@ export async function openRunner(cli: Cli, integration: Integration, flags: Flag
       signal,
       onProgress: cli.progress,
     };
-    const outcome = await runPass(session, catalog, options);
+    const outcome = outcomeOf(dryRun, (await runPass(session, catalog, options)).apps, errors);
     checkNamespaces(namespaceName, data, clusters, outcome);
     return outcome;
   }

@@ -6,6 +6,7 @@ import type { ListingContext, Stranded } from '../types.js';
 import { tokenFor } from './credentials.js';
 import { attempt, Fault, ifSound } from './data/fault.js';
 import type { Data } from './data/load.js';
+import type { Definers } from './definers.js';
 import type { Integration } from './integration.js';
 import { appName, namespaceOfApp } from './names.js';
 import { inputsOf, isDue, type Job, renderWish, wishOf } from './render.js';
@@ -18,6 +19,7 @@ export interface Site {
   url: string;
   revision: string;
   data: Data;
+  definers: Definers;
 }
 
 function policyOf(integration: Integration, { policy }: AppInterfaceSettings): Policy {
@@ -87,6 +89,11 @@ export function appOf(job: Job, site: Site): AppSource {
   const { integration, cluster, namespace } = job;
   const definition = definitionOf(integration, cluster.name, namespace?.name, (namespace ?? cluster).place.file, site);
   if (asAdmin(job, site) === true) definition.policy.admin = true;
+  // Only an integration of any kind can hold CRDs. Routes and rules follow it in their own namespace.
+  const definers = namespace && !integration.kinds ? site.definers.get(namespace) : undefined;
+  for (const { name } of definers ?? []) {
+    definition.after.push({ name: appName(integration.name, name), cluster: cluster.name, needs: 'order' });
+  }
   return {
     ...definition,
     async resolve(request) {

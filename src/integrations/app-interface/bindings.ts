@@ -1,15 +1,19 @@
-import type { Desired, Policy } from '../../model/app.js';
+import type { Desired } from '../../model/app.js';
 import { equal, type JsonObject } from '../../model/json.js';
 import type { Problem } from '../../model/problem.js';
 import { Fault } from './data/fault.js';
-import type { Cluster, Namespace } from './data/schemas.js';
+import { type Cluster, type Namespace, SCHEMA } from './data/schemas.js';
 import { type Doubt, grantsOf, type Holder } from './grants.js';
-import type { Inputs, Wish } from './integration.js';
+import type { Inputs, Integration, Wish } from './integration.js';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
-/** A role that expires takes all its bindings at once, with nobody there to confirm it. */
-export const REVOKING: Partial<Policy> = { revokes: true, allowMassDelete: true };
+/** What both kinds of binding have in common. */
+export const ACCESS: Pick<Integration, 'gathers' | 'policy'> = {
+  gathers: [SCHEMA.user, SCHEMA.bot, SCHEMA.role],
+  // A role that expires takes all its bindings at once, with nobody there to confirm it.
+  policy: { revokes: true, allowMassDelete: true },
+};
 
 type UserKey = 'org_username' | 'github_username';
 

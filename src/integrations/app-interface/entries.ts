@@ -3,9 +3,14 @@ import type { Entry, Provider } from './data/providers.js';
 import type { Namespace } from './data/schemas.js';
 import type { Inputs, Wish } from './integration.js';
 
-/** The namespace's own and shared `openshiftResources` that have one of these providers. */
+/** The namespace's own and shared `openshiftResources`. */
+export function itemsIn(namespace: Namespace): (Entry | Fault)[] {
+  return [namespace, ...namespace.sharedResources].flatMap((holder) => holder.openshiftResources);
+}
+
+/** The items that have one of these providers. */
 export function provided(namespace: Namespace, { data }: Inputs, ...providers: Provider[]): Wish {
-  const items = [namespace, ...namespace.sharedResources].flatMap((holder) => holder.openshiftResources);
+  const items = itemsIn(namespace);
   // An item whose provider is unknown could be anyone's. One integration reports it, and the rest delete nothing.
   const unknown = items.filter((item) => item instanceof Fault);
   const entries = items.filter((item): item is Entry => !(item instanceof Fault) && providers.includes(item.provider));

@@ -8,6 +8,7 @@ import { appOf, retired, type Site } from './apps.js';
 import { directAccess, settingsOf } from './credentials.js';
 import { attempt, Fault } from './data/fault.js';
 import type { Data } from './data/load.js';
+import { definersIn } from './definers.js';
 import type { Integration } from './integration.js';
 import { inputsOf, isDue, type Job, wishOf } from './render.js';
 import { dataOf } from './snapshot.js';
@@ -63,7 +64,8 @@ export async function listAppInterface(context: ListingContext, settings: AppInt
   const integrations = enabledIntegrations(settings);
   const tree = await context.tree(settings.source, settings.ref);
   const data = await dataOf(tree, settings);
-  const site: Site = { context, settings, data, revision: tree.commit, url: context.urlOf(settings.source) };
+  const definers = await definersIn(data);
+  const site: Site = { context, settings, data, definers, revision: tree.commit, url: context.urlOf(settings.source) };
   const jobs = jobsOf(integrations, data);
   return {
     ...(await clustersOf(site)),

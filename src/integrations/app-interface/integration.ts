@@ -30,6 +30,8 @@ interface Common<Target> {
   mark?: string;
   /** The kinds that it makes, where they are known in advance. */
   kinds?: string[];
+  /** The schemas of files that it reads although its target does not refer to them. A broken one fails its run. */
+  gathers?: string[];
   policy?: Partial<Policy>;
   /** False leaves the target, and whatever was made for it before, alone. Default: true. */
   covers?(target: Target): boolean;

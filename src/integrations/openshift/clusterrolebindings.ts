@@ -1,4 +1,4 @@
-import { bindings, REVOKING } from '../app-interface/bindings.js';
+import { ACCESS, bindings } from '../app-interface/bindings.js';
 import type { ClusterIntegration } from '../app-interface/integration.js';
 
 export const clusterRoleBindings: ClusterIntegration = {
@@ -6,7 +6,7 @@ export const clusterRoleBindings: ClusterIntegration = {
   summary: "grant and revoke users' and bots' roles on clusters",
   per: 'cluster',
   kinds: ['ClusterRoleBinding'],
-  policy: REVOKING,
+  ...ACCESS,
   covers: (cluster) => cluster.managedClusterRoles,
   desire: (cluster, inputs) => bindings(cluster, undefined, inputs),
 };

@@ -1,4 +1,4 @@
-import { bindings, REVOKING, sparing } from '../app-interface/bindings.js';
+import { ACCESS, bindings, sparing } from '../app-interface/bindings.js';
 import type { NamespaceIntegration } from '../app-interface/integration.js';
 import { namespaces } from './namespaces.js';
 import { resources } from './resources.js';
@@ -10,7 +10,7 @@ export const roleBindings: NamespaceIntegration = {
   // A Role that a binding names may be among the resources.
   after: [namespaces, resources],
   kinds: ['RoleBinding'],
-  policy: REVOKING,
+  ...ACCESS,
   covers: (namespace) => namespace.managedRoles,
   desire: (namespace, inputs) => bindings(namespace.cluster, namespace, inputs),
   // Access that no file describes any more could never be revoked.

@@ -54,6 +54,41 @@ test('validate reports every fault of a tree, with no cluster and no secret stor
     expect(said).toContain(place);
 });
 
+test('a broken file fails only the runs that may depend on it', async () => {
+  const site = await toolsSite();
+  const statusOf = async (...args) => (await site.run(['--dry-run', ...args])).status;
+  site.change({ 'data/user.yml': '$schema: /access/user-1.yml\nroles: [' });
+  const { status, said } = await site.run(['openshift-resources']);
+  expect([status, said]).toEqual([0, expect.stringContaining('data/user.yml')]);
+  expect(await statusOf('openshift-rolebindings')).toBe(1);
+  site.change({ 'data/other.yml': '$schema: /openshift/namespace-1.yml\nname: [' });
+  expect(await statusOf('openshift-resources')).toBe(1);
+  expect(await statusOf('openshift-resources', '--namespace-name', site.tools)).toBe(0);
+  site.change({ 'data/other.yml': '{{{' });
+  expect(await statusOf('openshift-resources', '--namespace-name', site.tools)).toBe(1);
+});
+
+test("one pass, and its preview, cover a custom resource whose CRD is among another namespace's resources", async () => {
+  const site = await toolsSite();
+  const group = `${unique()}.example.com`;
+  const definition = crd(group, 'Widget');
+  const operator = await site.dev.createNamespace(site.own('works'));
+  site.change(edit(TOOLS, 'ServiceAccount', 'Widget', site.files), {
+    'resources/tools/deployer.yml': widget(group, 'w'),
+    'resources/crd.yml': definition,
+    'data/works.yml': {
+      $schema: '/openshift/namespace-1.yml',
+      name: operator,
+      cluster: { $ref: '/clusters/dev.yml' },
+      managedResourceTypes: ['CustomResourceDefinition'],
+      managedResourceNames: [{ resource: 'CustomResourceDefinition', resourceNames: [definition.metadata.name] }],
+      openshiftResources: [{ provider: 'resource', path: '/crd.yml' }],
+    },
+  });
+  const { real } = await site.converge(['openshift-resources']);
+  expect(site.actionsOf(real)).toContain('dev create Widget tools/w');
+});
+
 test('a name that is nowhere is a usage error', async () => {
   const site = await toolsSite();
   for (const flag of ['--namespace-name', '--cluster-name', '--exclude-cluster']) {
