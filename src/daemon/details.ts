@@ -14,9 +14,9 @@ import type { EventPlace } from './reports/events.js';
 import type { AppMember } from './store.js';
 
 /** As the inventory was when this process last read or wrote it. */
-export async function knownMembers(session: Session, { name, cluster }: AppRef): Promise<Member[]> {
+export async function knownMembers(session: Session, { name, cluster }: AppRef): Promise<ReadonlyMap<string, Member>> {
   const head = (await session.link(cluster)).store.known(name);
-  return [...(await readInventory(head, [], session.notes)).members.values()];
+  return (await readInventory(head, [], session.notes)).members;
 }
 
 /** An app's members as the watches see them. It starts those that are missing. */
@@ -26,7 +26,7 @@ export async function observeApp(
 ): Promise<{ members: Member[]; seen: Observation; access: Access }> {
   const link = await session.link(app.cluster);
   const access = await link.access(link.store.known(app.name)?.record);
-  const members = await knownMembers(session, app);
+  const members = [...(await knownMembers(session, app)).values()];
   return { members, access, seen: await createObserver(access.client, access.spotter, link.place.instance)(members) };
 }
 
@@ -53,7 +53,6 @@ export async function eventPlaceOf(session: Session, app: AppRef, term?: Term): 
   return {
     client: client.view({ fence: term.fence }),
     inventory: { apiVersion: 'v1', kind: 'ConfigMap', ...head },
-    uidOf: async (object) =>
-      (await knownMembers(session, app)).find((member) => keyOf(member) === changeKey(object))?.uid,
+    uidOf: async (object) => (await knownMembers(session, app)).get(changeKey(object))?.uid,
   };
 }

@@ -119,7 +119,7 @@ export class Sentry {
       const byHand = found.some(
         ({ member, suspect: { edited } }) => edited?.latest === 'hand' && !standsStill(member, edited),
       );
-      if (!byHand || !this.mayCheck(name) || members.some(({ hook }) => hook)) return;
+      if (!byHand || !this.mayCheck(name) || [...members.values()].some(({ hook }) => hook)) return;
       post.wake(slot, 'drift');
       return post.supersede(name);
     }

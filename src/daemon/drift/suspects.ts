@@ -31,10 +31,10 @@ export class Suspects {
   }
 
   /** The members among them. Controllers copy our marks to objects that are none. */
-  among(members: Member[]): { member: Member; suspect: Suspect }[] {
-    return members.flatMap((member) => {
-      const suspect = this.pending.get(keyOf(member));
-      return suspect && !member.hook && !member.left ? [{ member, suspect }] : [];
+  among(members: ReadonlyMap<string, Member>): { member: Member; suspect: Suspect }[] {
+    return [...this.pending].flatMap(([key, suspect]) => {
+      const member = members.get(key);
+      return member && !member.hook && !member.left ? [{ member, suspect }] : [];
     });
   }
 
