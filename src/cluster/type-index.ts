@@ -40,7 +40,9 @@ export function indexTypes(served: Served[]): Discovery {
       candidates.find(({ names }) => names.includes(name)) ??
       candidates.find(({ shortNames }) => shortNames.includes(name));
     if (found) return found.type;
-    const known = entries.flatMap(({ type, names }) => names.map((one) => (suffix ? `${one}.${type.group}` : one)));
+    const known = entries.flatMap(({ type, names, shortNames }) =>
+      [...names, ...shortNames].map((one) => (suffix ? `${one}.${type.group}` : one)),
+    );
     throw new UsageError('unknown-kind', `the cluster has no kind "${spelling}"${didYouMean(spelling, known)}`);
   }
 

@@ -45,6 +45,7 @@ describe.each(['aggregated', 'legacy'])('%s discovery', (style) => {
     expect(discovery.lookup('ingresses.networking').group).toBe('networking.k8s.io');
     expect(discovery.lookup('events').group).toBe('');
     expect(() => discovery.lookup('deploymnet')).toThrow('did you mean "deployment"');
+    expect(() => discovery.lookup('depoy')).toThrow('did you mean "deploy"');
     expect(discovery.find('v1', 'Namespace').namespaced).toBe(false);
     expect(discovery.find('autoscaling/v1', 'Scale')).toBeUndefined();
     expect(discovery.preferred('autoscaling', 'HorizontalPodAutoscaler').version).toBe('v2');

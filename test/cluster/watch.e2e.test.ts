@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { describe, expect, test } from 'vitest';
-import { configMap, connectTo, defer, eventually } from '../support/index.js';
+import { connectTo, crd, defer, eventually, unique } from '../support/index.js';
 import { CONFIG_MAPS, collect, setUp, times } from './fixtures.js';
 
 /** Resolves once the watch is open. `ended` gives the error, if any. */
@@ -55,9 +55,20 @@ describe.each([
 });
 
 test('a version that the server has forgotten is a 410', async () => {
-  const { client, namespace } = await setUp();
-  const watch = client.watch(CONFIG_MAPS, { namespace, resourceVersion: '1', signal: new AbortController().signal });
+  const { client, cluster } = await setUp();
+  // The server's memory of a kind starts when the kind does.
+  const group = `${unique()}.example.com`;
+  await cluster.apply(crd(group));
+  defer(() => cluster.delete('CustomResourceDefinition', `widgets.${group}`));
+  await cluster.list(`Widget.${group}`);
+  const type = { group, version: 'v1', kind: 'Widget', plural: 'widgets', namespaced: true };
+  const watch = client.watch(type, { resourceVersion: '1', signal: new AbortController().signal });
   await expect(collect(watch)).rejects.toMatchObject({ status: 410 });
+});
+
+test('pings spare a quiet connection, also in a process that has nothing else to wake it', async () => {
+  const { client, namespace } = await setUp({ timing: { pingMs: 700 } });
+  expect(await (await follow(client, namespace, { silenceMs: 5000 })).ended).toBeUndefined();
 });
 
 test('more watches than one connection carries starve no request', async () => {
@@ -69,16 +80,12 @@ test('more watches than one connection carries starve no request', async () => {
   expect((await watches[0].ended).code).toBe('unreachable');
 });
 
-test('a ping finds a connection that died without a word, and spares one that is only quiet', async () => {
+test('a ping finds a connection that died without a word', async () => {
   const { cluster, login, namespace } = await setUp();
   const sockets = [];
-  let relayed = 0;
   const relay = createServer((near) => {
     const far = connect(Number(new URL(cluster.server).port), '127.0.0.1');
-    near
-      .on('data', () => relayed++)
-      .pipe(far)
-      .pipe(near);
+    near.pipe(far).pipe(near);
     for (const socket of [near, far]) sockets.push(socket.on('error', () => {}));
   });
   await once(relay.listen(0, '127.0.0.1'), 'listening');
@@ -87,12 +94,7 @@ test('a ping finds a connection that died without a word, and spares one that is
   const kubeconfig = cluster.writeKubeconfig({ cluster: { server }, user: { token: login.token } });
   const client = await connectTo(kubeconfig, { timing: { pingMs: 700 } });
 
-  const { events, ended } = await follow(client, namespace);
-  const before = relayed;
-  await eventually(() => relayed >= before + 3);
-  await cluster.apply(configMap('a'), { namespace });
-  await eventually(() => events.length === 1);
-
+  const { ended } = await follow(client, namespace);
   for (const socket of sockets) socket.unpipe();
   expect((await ended).message).toContain('fell silent');
   expect(await client.serverVersion()).toMatch(/^v1\./);

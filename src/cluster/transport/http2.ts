@@ -88,7 +88,7 @@ export class Http2Connection {
       });
     };
     // Input that waited while this process was busy or paused is read before the verdict.
-    const timer = setInterval(() => setImmediate(look).unref(), pingMs).unref();
+    const timer = setInterval(() => setImmediate(look), pingMs).unref();
     this.session.on('close', () => clearInterval(timer));
   }
 }
