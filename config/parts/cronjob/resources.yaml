@@ -17,7 +17,7 @@ spec:
       activeDeadlineSeconds: 3600
       template:
         metadata:
-          labels: {app.kubernetes.io/name: trueup}
+          labels: { app.kubernetes.io/name: trueup }
         spec:
           restartPolicy: Never
           serviceAccountName: trueup
@@ -25,30 +25,30 @@ spec:
           terminationGracePeriodSeconds: 60
           securityContext:
             runAsNonRoot: true
-            seccompProfile: {type: RuntimeDefault}
+            seccompProfile: { type: RuntimeDefault }
           containers:
             - name: trueup
               image: trueup:latest
               imagePullPolicy: IfNotPresent
               args: [sync]
               env:
-                - {name: TRUEUP_CONFIG, value: /etc/trueup/config/config.toml}
-                - {name: HOME, value: /tmp}
+                - { name: TRUEUP_CONFIG, value: /etc/trueup/config/config.toml }
+                - { name: HOME, value: /tmp }
               resources:
-                requests: {cpu: 100m, memory: 192Mi}
-                limits: {memory: 1Gi}
+                requests: { cpu: 100m, memory: 192Mi }
+                limits: { memory: 1Gi }
               securityContext:
                 allowPrivilegeEscalation: false
                 readOnlyRootFilesystem: true
-                capabilities: {drop: [ALL]}
+                capabilities: { drop: [ALL] }
               volumeMounts:
-                - {name: config, mountPath: /etc/trueup/config, readOnly: true}
-                - {name: secrets, mountPath: /etc/trueup/secrets, readOnly: true}
-                - {name: tmp, mountPath: /tmp}
+                - { name: config, mountPath: /etc/trueup/config, readOnly: true }
+                - { name: secrets, mountPath: /etc/trueup/secrets, readOnly: true }
+                - { name: tmp, mountPath: /tmp }
           volumes:
             - name: config
-              configMap: {name: trueup-config}
+              configMap: { name: trueup-config }
             - name: secrets
-              secret: {secretName: trueup-secrets, optional: true}
+              secret: { secretName: trueup-secrets, optional: true }
             - name: tmp
               emptyDir: {}
