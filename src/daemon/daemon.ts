@@ -71,7 +71,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     },
     log,
   );
-  const metrics = createMetrics(store, () => engine.watches());
+  const metrics = createMetrics(store, () => engine.watches.count());
   const reports = startReports(store, {
     metrics,
     log,

@@ -108,7 +108,7 @@ it('only reports in a dry run, with the manager that caused the drift', async ()
   await site.report();
   const events = site.record();
   const daemon = await runDaemon(site, ['--dry-run']);
-  await daemon.afterPasses(1 - daemon.passes().length);
+  await daemon.waitForLog('pass ended');
   await site.edit('a', 'edited', 'operator');
   await daemon.until({ state: 'out-of-sync', changes: [{ name: 'a', cause: 'drift', driftedBy: ['operator'] }] });
   expect(await daemon.stop()).toMatchObject({ status: 0 });
@@ -125,8 +125,10 @@ it('backs off from a controller that keeps undoing a field, names it, and still 
   }
   const warnings = [{ code: 'fight', message: expect.stringContaining('stubborn-operator') }];
   await daemon.until({ warnings });
-  await site.edit('a', 'mine', 'stubborn-operator');
-  await daemon.until({ state: 'out-of-sync', warnings });
+  await eventuallyPasses(async () => {
+    await site.edit('a', 'mine', 'stubborn-operator');
+    expect((await daemon.report()).apps).toMatchObject([{ state: 'out-of-sync', warnings }]);
+  });
   await site.untilValue('a', 'value');
   await site.edit('b', 'edited');
   await site.untilValue('b', 'value');

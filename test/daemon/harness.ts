@@ -3,13 +3,14 @@ import { createSite, eventually, eventuallyPasses, writeFiles } from '../support
 
 const SECRET = 'a-webhook-secret';
 export const EVERY_SECOND = '* * * * * *';
+export const NEVER = '0 0 29 2 *';
 
 /** A site whose daemon has a webhook and, unless the test sets one, no tick to hide behind. */
 export async function daemonSite({ daemon = {}, ...options } = {}) {
   const site = await createSite(options);
   writeFiles(site.dir, { secret: SECRET });
   site.configure({
-    daemon: { schedule: '0 0 29 2 *', webhook_secret_file: 'secret', listen: '127.0.0.1:0', ...daemon },
+    daemon: { schedule: NEVER, webhook_secret_file: 'secret', listen: '127.0.0.1:0', ...daemon },
   });
   return Object.assign(site, {
     /** Waits until a ConfigMap's `key` has this value. */

@@ -148,7 +148,7 @@ it('shares apps between shards, orders them across shards, and loses nothing whe
   await Promise.all(shards.map((shard) => shard.stop()));
   const events = site.record();
   const single = await runDaemon(site);
-  await single.afterPasses(1 - single.passes().length);
+  await single.waitForLog('pass ended');
   expect((await single.report()).apps.map(({ state }) => state)).toEqual(Array(7).fill('synced'));
   expect(writes(events()).filter((event) => !isLease(event))).toEqual([]);
 });

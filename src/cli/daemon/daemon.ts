@@ -1,12 +1,8 @@
 import { once } from 'node:events';
-import { setFlagsFromString } from 'node:v8';
 import { ADDRESS_HINT, addressOf } from '../../config/daemon.js';
 import { loadSettings } from '../../config/load.js';
 import { UsageError } from '../../model/problem.js';
 import { type CommandSpec, EXIT } from '../command.js';
-
-/** Left alone, V8 lets a long-lived heap grow to several times what is in use, and a memory limit must allow for that. */
-const FRUGAL_HEAP = ['--heap-growing-percent=30', '--semi-space-growth-factor=1'];
 
 export default {
   define(command) {
@@ -23,7 +19,6 @@ export default {
     const listen = flags.listen === undefined ? undefined : addressOf(flags.listen);
     if (flags.listen !== undefined && !listen) throw new UsageError('usage', `--listen must be ${ADDRESS_HINT}`);
 
-    for (const flag of FRUGAL_HEAP) setFlagsFromString(flag);
     const { log, dryRun, clusters, configFile, signal } = cli;
     const { watchConfig } = await import('../../daemon/config-watch.js');
     // Both are heard from before the config is first read, so that no change falls between.

@@ -91,16 +91,17 @@ export class Sentry {
   /** A pass watches only the kinds that the app had before it. This starts the rest, and looks for what they missed. */
   private async cover({ app }: Slot, watched: Watched, written: Set<string>): Promise<void> {
     const { session, signal } = this.context;
-    const shared = (await observeApp(session, app)).members.filter(({ sharedAs }) => sharedAs);
-    watched.shared = new Set(shared.map(keyOf));
-    if (written.size === 0) return;
+    const first = await observeApp(session, app);
+    watched.shared = new Set(first.members.filter(({ sharedAs }) => sharedAs).map(keyOf));
+    const unheard = first.members.filter(
+      (member) => written.has(keyOf(member)) && !member.hook && !standsStill(member, first.seen.get(keyOf(member))),
+    );
+    if (unheard.length === 0) return;
     await sleep(ECHO_MS, undefined, { signal });
-    const { members, seen } = await observeApp(session, app);
-    for (const member of members) {
+    const { seen } = await observeApp(session, app);
+    for (const member of unheard) {
       const now = seen.get(keyOf(member)) as Trace | undefined;
-      if (written.has(keyOf(member)) && now?.latest !== 'status' && !standsStill(member, now)) {
-        watched.suspects.add(keyOf(member), now);
-      }
+      if (now?.latest !== 'status' && !standsStill(member, now)) watched.suspects.add(keyOf(member), now);
     }
   }
 

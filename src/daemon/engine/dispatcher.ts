@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import type { Term } from '../../cluster/lease.js';
 import type { AppDefinition } from '../../model/app.js';
 import { groupBy } from '../../model/memo.js';
@@ -17,6 +18,7 @@ export class Dispatcher {
   // After a turn of the event loop, so that apps that fall due together share a pass.
   private readonly startSoon = coalesce(() => nextTurn().then(() => this.startNow()));
   private readonly sweepSoon = coalesce(() => this.sweepNow());
+  private readonly warming = pLimit(1);
 
   constructor(
     private readonly post: Post,
@@ -104,7 +106,16 @@ export class Dispatcher {
     }
     const outcome = cutShort(raw);
     planNext(slot, raw, began);
+    if (trigger === 'start' && outcome.state === 'synced')
+      this.context.spawn(() => this.warming(() => this.warm(slot)));
     this.show(slot.app, annotated(outcome, slot.closed, this.sentry.passEnded(slot, outcome)), trigger);
+  }
+
+  /** A first pass that finds nothing moved renders nothing, and the first repair would have to wait for that. */
+  private async warm({ app, snapshot }: Slot): Promise<void> {
+    if (!this.term()) return;
+    const resolved = await snapshot.catalog.resolve(app);
+    if (resolved.inputKey) await this.context.session.render(app, resolved);
   }
 
   private show(app: AppDefinition, outcome: AppOutcome, trigger: Trigger): void {

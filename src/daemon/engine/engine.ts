@@ -1,17 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from '../../cluster/types.js';
-import { createWatchCache, type WatchCache } from '../../cluster/watch-cache.js';
 import type { Movement } from '../../cluster/watch-cache-mirror.js';
 import type { ClusterSettings, Settings } from '../../config/settings.js';
 import { type AppRef, type AppSource, appKey } from '../../model/app.js';
 import { groupBy, remember } from '../../model/memo.js';
 import { messageOf, type Problem, problemOf, TrueupError } from '../../model/problem.js';
-import type { Spotter } from '../../reconcile/observe/sighting.js';
 import { openSession, type Session } from '../../sync/session.js';
-import { type Trace, trace } from '../drift/trace.js';
+import type { Trace } from '../drift/trace.js';
+import { Watches } from '../drift/watches.js';
 import type { Leadership } from '../leading/leadership.js';
-import type { WatchCount } from '../metrics.js';
 import { inShard } from '../shard.js';
 import { type Cron, parseCron, startBeat } from '../time/cron.js';
 import { createCalendar } from '../time/windows.js';
@@ -33,10 +30,10 @@ const READS_END_MS = 1000;
 /** All that lives as long as one version of the config. */
 export class Engine {
   readonly session: Session;
+  readonly watches: Watches;
   private readonly context: Context;
   private readonly sources: Sources;
   private readonly workers = new Map<string, Worker>();
-  private readonly caches = new Map<string, WatchCache<Trace>[]>();
   private readonly refusals = new Map<string, Problem>();
   private readonly crons = new Map<string, Cron>();
   private readonly stirredAt = new Map<string, number>();
@@ -49,7 +46,8 @@ export class Engine {
     const { settings, store, metrics, shard, dryRun, log } = options;
     const { signal } = this.stopping;
     setMaxListeners(0, signal);
-    this.session = openSession({ settings, log, command: 'daemon', spotter: this.spotter });
+    this.watches = new Watches((cluster, movement) => this.moved(cluster, movement), log);
+    this.session = openSession({ settings, log, command: 'daemon', spotter: this.watches.spotter });
     const { session, spawn, refresh } = this;
     const relist = this.list.bind(this);
     const calendar = createCalendar(settings.daemon);
@@ -88,7 +86,7 @@ export class Engine {
     do await Promise.race([Promise.all(this.work), sleep(READS_END_MS, undefined, { ref: false })]);
     while (this.work.size > 0 && writing());
     this.context.stopped = true;
-    for (const cache of [...this.caches.values()].flat()) cache.close();
+    this.watches.close();
   }
 
   readonly refresh: Context['refresh'] = (trigger, wanted, sources = this.sources.names) => {
@@ -118,18 +116,6 @@ export class Engine {
     ];
   }
 
-  watches(): WatchCount[] {
-    return [...this.caches].map(([cluster, caches]) =>
-      caches
-        .map((cache) => cache.count())
-        .reduce((sum: WatchCount, { up, down }) => ({ cluster, up: sum.up + up, down: sum.down + down }), {
-          cluster,
-          up: 0,
-          down: 0,
-        }),
-    );
-  }
-
   awaited(): AppSource[] {
     return [...this.workers.values()].flatMap(({ post }) =>
       [...post.slots.values()]
@@ -149,16 +135,11 @@ export class Engine {
     void done.then(() => this.work.delete(done));
   };
 
-  private readonly spotter = (cluster: string, client: Client): Spotter => {
-    const onMove = (movement: Movement<Trace>): void => {
-      const name = movement.after?.app ?? movement.before?.app;
-      if (name) this.stir({ name, cluster });
-      this.workers.get(cluster)?.moved(movement);
-    };
-    const cache = createWatchCache(client, { keep: trace, onMove, log: this.options.log.child({ cluster }) });
-    remember(this.caches, cluster, () => []).push(cache);
-    return cache.read;
-  };
+  private moved(cluster: string, movement: Movement<Trace>): void {
+    const name = movement.after?.app ?? movement.before?.app;
+    if (name) this.stir({ name, cluster });
+    this.workers.get(cluster)?.moved(movement);
+  }
 
   private stir(app: AppRef): void {
     this.stirredAt.set(appKey(app), performance.now());

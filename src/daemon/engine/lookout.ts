@@ -1,3 +1,4 @@
+import type { AppDefinition } from '../../model/app.js';
 import type { AppOutcome } from '../../model/outcome.js';
 import { messageOf } from '../../model/problem.js';
 import { readStatus } from '../../sync/status.js';
@@ -49,8 +50,9 @@ export class Lookout {
     if (signal.aborted) return;
     const shown = store.list().filter(({ outcome }) => outcome.cluster === cluster && wanted(outcome.name));
     const checkedAt = new Map(shown.map((record) => [record.outcome.name, record.checkedAt]));
-    const status = await readStatus(session, { clusters: [cluster], select: ({ name }) => wanted(name) }).catch(
-      (error: unknown) => log.debug({ cluster, error: messageOf(error) }, 'cannot read the status'),
+    const select = ({ name, origin }: AppDefinition): boolean => wanted(name) && (!origin.adHoc || slots.has(name));
+    const status = await readStatus(session, { clusters: [cluster], select }).catch((error: unknown) =>
+      log.debug({ cluster, error: messageOf(error) }, 'cannot read the status'),
     );
     if (!status || signal.aborted) return;
     // A pass that ran meanwhile knows better.
