@@ -122,6 +122,22 @@ describe('a chart', () => {
     expect(await render()).toMatchObject({ errors: [{ code: 'encrypted' }], resources: [] });
   });
 
+  test('marks a hash, a fragment or a boolean of an encrypted value, and a hash even if it refuses decoys', async () => {
+    const { identity, recipient } = await ageKey();
+    const data = `open: x, sum: "{{ sha256sum .Values.word }}", part: {{ trunc 4 .Values.word }}, flag: "{{ .Values.flag }}"`;
+    const { render, commit } = chart(
+      {
+        'app/templates/a.yaml': templated('a', data),
+        'app/secrets.yaml': sops('a.yaml', '{word: helm-horse, flag: true}', `--age=${recipient}`),
+      },
+      'helm = { values = ["secrets.yaml"] }',
+    );
+    vi.stubEnv('SOPS_AGE_KEY', identity);
+    expect((await render()).find('a').secretAt).toEqual(['/data/sum', '/data/part', '/data/flag']);
+    commit({ 'app/templates/check.yaml': '{{ if not (hasPrefix "helm" .Values.word) }}{{ fail "no" }}{{ end }}' });
+    expect((await render()).find('a').secretAt).toEqual(['/data/sum', '/data/flag']);
+  });
+
   test.each([
     ['a values file is missing', 'helm = { values = ["none.yaml"] }', 'missing-path'],
     ['a values file is outside the repository', 'helm = { values = ["../../config.toml"] }', 'outside-repository'],

@@ -214,6 +214,25 @@ secretGenerator: [{name: made, envs: [a.env], files: [key.pem]}]
     expect((await render('app', { sealed: true })).names).toEqual(['db', 'made', 'web']);
   });
 
+  test('stay marked when they are labels, booleans or fragments', async () => {
+    const text = `${patch('paused: true, minReadySeconds: 7').replace('web}', 'web, labels: {tier: gold}}')}`;
+    const more = `patches: [{path: p.yaml}]
+replacements:
+  - source: {name: db, fieldPath: stringData.password, options: {delimiter: "-", index: 1}}
+    targets: [{select: {name: web}, fieldPaths: [spec.template.spec.containers.0.args.0]}]
+`;
+    const { render } = project({
+      ...files,
+      'app/p.yaml': sops('p.yaml', text, `--age=${recipient}`, '--encrypted-regex=^(paused|labels)$'),
+      'app/kustomization.yaml': files['app/kustomization.yaml'] + more,
+    });
+    vi.stubEnv('SOPS_AGE_KEY', identity);
+    const { secretAt } = (await render()).find('web');
+    const marked = ['/metadata/labels/tier', '/spec/paused', '/spec/template/spec/containers/0/args/0'];
+    expect(secretAt).toEqual(expect.arrayContaining(marked));
+    expect(secretAt).not.toContain('/spec/minReadySeconds');
+  });
+
   test('stay marked wherever their values are copied', async () => {
     const more = `configMapGenerator: [{name: open, envs: [a.env]}]
 replacements:

@@ -8,6 +8,7 @@ import { CHART } from '../markers.js';
 import { runProgram, scrubbedEnvironment } from '../program.js';
 import { merged } from '../rendering.js';
 import { inScratch } from '../scratch.js';
+import { type Decoys, withDerived } from '../sops/derived.js';
 import { traced, withoutValues } from '../sops/trace.js';
 import type { RenderRequest } from '../types.js';
 import type { Chart } from './chart.js';
@@ -30,23 +31,25 @@ async function inputsOf(
   helm: string,
   release: Release,
   request: RenderRequest,
-): Promise<{ files: Map<string, Buffer>; secrets?: string[] }> {
+): Promise<{ files: Map<string, Buffer>; secrets?: string[]; decoys: Map<string, Decoys> }> {
   const { chart, values, folder } = release;
   const entries = new Map([
     ...[...chart.files].map(([name, entry]) => [`chart/${name}`, entry] as const),
     ...values.map((entry, i) => [`values-${i}`, entry] as const),
   ]);
   const files = await readAll(request.tree, entries, folder);
+  const decoys = new Map<string, Decoys>();
   let secrets: string[] | undefined;
   for (const [name, { path }] of entries) {
     if (name !== 'chart/values.yaml' && !name.startsWith('values-')) continue;
     const read = await valuesOf(files.get(name) as Buffer, path, request);
     files.set(name, read.bytes);
+    decoys.set(name, read.decoys);
     if (read.secrets) secrets = [...(secrets ?? []), ...read.secrets];
   }
   for (const wanted of chart.downloads)
     files.set(`chart/${wanted.into}`, await download(helm, wanted, request.cacheDir));
-  return { files, secrets };
+  return { files, secrets, decoys };
 }
 
 function failure(stderr: string, { folder, values }: Release, sourceOf: (name: string) => string): TrueupError {
@@ -62,33 +65,36 @@ function failure(stderr: string, { folder, values }: Release, sourceOf: (name: s
 
 /** Renders twice, to find what is random. */
 export async function template(helm: string, release: Release, request: RenderRequest): Promise<Built> {
-  const { files, secrets } = await inputsOf(helm, release, request);
+  const { files, secrets, decoys } = await inputsOf(helm, release, request);
   const sourceOf = (name: string): string => release.chart.files.get(name)?.path ?? joinInside(release.folder, name);
   const source = sourceOf(CHART);
   const { schemaReachesOut, readsClock } = surveyOf(files);
-  // Stand-ins for secrets would not fit a schema.
-  const skipSchema = schemaReachesOut || (request.keys.use === 'sealed' && secrets);
-  const args = [
-    ...['template', '--include-crds', ...release.flags],
-    ...release.values.map((_, i) => `--values=values-${i}`),
-    ...(skipSchema ? ['--skip-schema-validation'] : []),
-    ...['--', release.name, './chart'],
-  ];
+  const run = async (cwd: string, skipSchema: boolean): Promise<Rendering> => {
+    const args = [
+      ...['template', '--include-crds', ...release.flags],
+      ...release.values.map((_, i) => `--values=values-${i}`),
+      ...(skipSchema ? ['--skip-schema-validation'] : []),
+      ...['--', release.name, './chart'],
+    ];
+    const result = await runProgram(helm, args, { cwd, env: scrubbedEnvironment(cwd), source });
+    if (!result.ok) throw failure(withoutValues(result.stderr, secrets ?? []), release, sourceOf);
+    return readTemplated(result.stdout, sourceOf);
+  };
   const rendering = await inScratch(files, secrets !== undefined, async (cwd) => {
-    const once = async (): Promise<Rendering> => {
-      const result = await runProgram(helm, args, { cwd, env: scrubbedEnvironment(cwd), source });
-      if (!result.ok) throw failure(withoutValues(result.stderr, secrets ?? []), release, sourceOf);
-      return readTemplated(result.stdout, sourceOf);
-    };
-    const first = await once();
+    // Stand-ins for secrets would not fit a schema.
+    const skipSchema = schemaReachesOut || (request.keys.use === 'sealed' && secrets !== undefined);
+    const first = await run(cwd, skipSchema);
     // A timestamp shows as changing only once the second has.
     if (readsClock) await setTimeout(1005 - (Date.now() % 1000));
-    return withVolatile(first, await once(), source);
+    return withVolatile(first, await run(cwd, skipSchema), source);
   });
+  const resources = await withDerived(traced(rendering.resources, secrets ?? []), decoys, (replaced) =>
+    inScratch(new Map([...files, ...replaced]), true, (cwd) => run(cwd, true)),
+  );
   const message = 'the values were not checked against values.schema.json, which refers to something outside itself';
   const warnings: Problem[] = schemaReachesOut ? [{ code: 'schema-skipped', message, source }] : [];
   return {
-    rendering: merged([{ ...rendering, resources: traced(rendering.resources, secrets ?? []) }, { warnings }]),
+    rendering: merged([{ ...rendering, resources }, { warnings }]),
     fromSecrets: secrets !== undefined,
   };
 }

@@ -1,5 +1,6 @@
 import { join, posix } from 'node:path';
 import { decodeText } from '../../manifest/text.js';
+import type { Rendering } from '../../model/app.js';
 import { isObject, type Json, objectAt, stringAt } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
@@ -7,6 +8,7 @@ import type { Built } from '../cache.js';
 import { readOutput } from '../output.js';
 import { runProgram, scrubbedEnvironment } from '../program.js';
 import { inScratch } from '../scratch.js';
+import { type Decoys, mapDecoys, withDerived } from '../sops/derived.js';
 import { type Hidden, openEncrypted } from '../sops/open.js';
 import { traced, withoutValues } from '../sops/trace.js';
 import { withFilledIn } from '../substitute.js';
@@ -26,39 +28,37 @@ function endsInSecret(use: Use, role: Hidden['role']): boolean {
   return use.startsWith('secret-') || (role === 'data' && use !== 'data');
 }
 
-async function inputsOf(
-  closure: Closure,
-  { tree, keys, vars }: RenderRequest,
-): Promise<{ files: Map<string, Buffer>; secrets: string[]; loose: string[] }> {
-  const files = await readClosure(tree, closure);
-  const secrets: string[] = [];
-  // Those that may end up outside a Secret's data.
-  const loose: string[] = [];
-  const errors: unknown[] = [];
-  for (const [name, { entry, uses }] of closure.files) {
-    try {
-      const stored = files.get(name) as Buffer;
-      const opened = await openEncrypted(stored, entry.path, keys);
-      for (const { text, role } of opened?.hidden ?? []) {
-        secrets.push(text);
-        if (role !== 'incidental' && (closure.copiesValues || ![...uses].every((use) => endsInSecret(use, role))))
-          loose.push(text);
-      }
-      const bytes = opened?.bytes ?? stored;
+interface Inputs {
+  files: Map<string, Buffer>;
+  secrets: string[];
+  /** Those that may end up outside a Secret's data. */
+  loose: string[];
+  decoys: Map<string, Decoys>;
+}
+
+async function inputsOf(closure: Closure, { tree, keys, vars }: RenderRequest): Promise<Inputs> {
+  const inputs: Inputs = { files: await readClosure(tree, closure), secrets: [], loose: [], decoys: new Map() };
+  const add = async (name: string, path: string, uses: Use[]): Promise<void> => {
+    const prepared = async (bytes: Buffer): Promise<Buffer> => {
       // A generator stores its file byte for byte. Kustomize cannot split the rest into documents unless it is UTF-8.
-      const isVerbatim = uses.has('data') || uses.has('secret-data');
-      const isEnv = uses.has('env') || uses.has('secret-env');
-      files.set(
-        name,
-        isVerbatim ? bytes : Buffer.from(markUnquoted(decodeText(bytes, entry.path), isEnv ? undefined : vars)),
-      );
-    } catch (error) {
-      errors.push(error);
-    }
-  }
+      if (uses.some((use) => use.endsWith('data'))) return bytes;
+      const text = decodeText(bytes, path);
+      return Buffer.from(uses.some((use) => use.endsWith('env')) ? text : markUnquoted(text, vars));
+    };
+    const stored = inputs.files.get(name) as Buffer;
+    const { bytes = stored, hidden = [], decoys } = (await openEncrypted(stored, path, keys)) ?? {};
+    const loose = hidden.filter(({ role }) => closure.copiesValues || !uses.every((use) => endsInSecret(use, role)));
+    for (const { text } of hidden) inputs.secrets.push(text);
+    for (const { text, role } of loose) if (role !== 'incidental') inputs.loose.push(text);
+    if (decoys && loose.length > 0) inputs.decoys.set(name, await mapDecoys(decoys(), prepared));
+    inputs.files.set(name, await prepared(bytes));
+  };
+  const errors: unknown[] = [];
+  for (const [name, { entry, uses }] of closure.files)
+    await add(name, entry.path, [...uses]).catch((error) => errors.push(error));
   if (errors.length > 0) throw new AggregateError(errors);
-  for (const [name, text] of closure.written) files.set(name, Buffer.from(text));
-  return { files, secrets, loose };
+  for (const [name, text] of closure.written) inputs.files.set(name, Buffer.from(text));
+  return inputs;
 }
 
 /** Takes off the annotation that we asked for, and gives the file that it names. */
@@ -92,25 +92,28 @@ export async function build(
   folder: string,
   request: RenderRequest,
 ): Promise<Built> {
-  const { files, secrets, loose } = await inputsOf(closure, request);
+  const { files, secrets, loose, decoys } = await inputsOf(closure, request);
+  const { vars } = request;
   const source = closure.root;
   const fromSecrets = secrets.length > 0;
-  const output = await inScratch(files, fromSecrets, async (cwd) => {
-    const result = await runProgram(program, [verb, join(cwd, folder)], { cwd, env: scrubbedEnvironment(cwd), source });
-    if (result.ok) return result.stdout;
-    throw new TrueupError(
-      'kustomize-failed',
-      `kustomize: ${withoutValues(complaint(result.stderr, cwd), secrets)}`,
-      source,
-    );
-  });
-  const rendering = await readOutput(output, {
-    sourceAt: () => source,
-    adapt: (value) => withoutOrigin(value, folder, closure),
-    substitution: request.vars && { vars: request.vars, secrets },
-  });
-  return {
-    rendering: { ...rendering, resources: traced(rendering.resources, withFilledIn(loose, request.vars)) },
-    fromSecrets,
+  const run = async (replaced: [string, Buffer][]): Promise<Rendering> => {
+    const output = await inScratch(new Map([...files, ...replaced]), fromSecrets, async (cwd) => {
+      const result = await runProgram(program, [verb, join(cwd, folder)], {
+        cwd,
+        env: scrubbedEnvironment(cwd),
+        source,
+      });
+      if (result.ok) return result.stdout;
+      const said = withoutValues(complaint(result.stderr, cwd), secrets);
+      throw new TrueupError('kustomize-failed', `kustomize: ${said}`, source);
+    });
+    return readOutput(output, {
+      sourceAt: () => source,
+      adapt: (value) => withoutOrigin(value, folder, closure),
+      substitution: vars && { vars, secrets },
+    });
   };
+  const rendering = await run([]);
+  const resources = await withDerived(traced(rendering.resources, withFilledIn(loose, vars)), decoys, run);
+  return { rendering: { ...rendering, resources }, fromSecrets };
 }

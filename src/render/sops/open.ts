@@ -5,6 +5,7 @@ import { TrueupError } from '../../model/problem.js';
 import type { Keys } from '../types.js';
 import { ambientIdentities, dataKeyOf, identitiesFromFile } from './age.js';
 import { decryptLeaves, encryptedType } from './cipher.js';
+import { type Decoys, decoysOf, shifted } from './derived.js';
 import { dotenv, ini } from './flat.js';
 import { type Format, type Layout, type Leaf, spliced } from './format.js';
 import { mayBeEncrypted } from './marker.js';
@@ -21,6 +22,8 @@ interface Opened {
   bytes: Buffer;
   /** What was encrypted. */
   hidden: Hidden[];
+  /** Absent when nothing was decrypted. */
+  decoys?(): Decoys;
 }
 
 interface Encrypted {
@@ -101,12 +104,28 @@ function sealed(encrypted: Encrypted): Opened {
   });
 }
 
+/** For the leaves of the same file once it is decrypted. */
+function wasEncryptedIn({ leaves }: Layout): (leaf: Leaf) => boolean {
+  const paths = new Set(leaves.filter(({ value }) => encryptedType(value)).map(({ path }) => path.join(':')));
+  return ({ path }) => paths.has(path.join(':'));
+}
+
 async function throughProgram({ text, file, format, layout, isBinary }: Encrypted): Promise<Opened> {
   const bytes = await decryptWithProgram(text, isBinary ? 'binary' : format.name, layout.metadata, file);
   if (isBinary) return { bytes, hidden: [{ text: bytes.toString(), role: 'other' }] };
-  const paths = new Set(layout.leaves.filter(({ value }) => encryptedType(value)).map(({ path }) => path.join(':')));
   const { leaves } = format.read(bytes.toString(), file);
-  return { bytes, hidden: hiddenAmong(leaves, ({ path }) => paths.has(path.join(':'))) };
+  return { bytes, hidden: hiddenAmong(leaves, wasEncryptedIn(layout)) };
+}
+
+function decoysFor({ file, format, layout, isBinary }: Encrypted, bytes: Buffer): Decoys {
+  if (isBinary) return { text: Buffer.from(shifted(bytes.toString('latin1')), 'latin1') };
+  const wasEncrypted = wasEncryptedIn(layout);
+  const { leaves } = format.read(bytes.toString(), file);
+  return decoysOf(
+    bytes.toString(),
+    format,
+    leaves.filter((leaf) => wasEncrypted(leaf) && !isIdentity(leaf.path)),
+  );
 }
 
 async function decrypted(encrypted: Encrypted, keys: Keys): Promise<Opened> {
@@ -134,5 +153,5 @@ export async function openEncrypted(bytes: Buffer, file: string, keys: Keys): Pr
   if (keys.use === 'sealed') return sealed(encrypted);
   const opened = await decrypted(encrypted, keys);
   for (const { text, role } of opened.hidden) if (role !== 'incidental') registerSecret(text);
-  return opened;
+  return { ...opened, decoys: () => decoysFor(encrypted, opened.bytes) };
 }

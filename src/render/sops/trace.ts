@@ -1,6 +1,6 @@
 import { MASK, spellingsOf } from '../../log/secrets.js';
 import type { Desired } from '../../model/app.js';
-import { toPointer } from '../../model/json.js';
+import { type Json, type Path, toPointer } from '../../model/json.js';
 import { isSecret } from '../../model/resource.js';
 import { eachLeaf } from '../values.js';
 import { isIdentity } from './stand-in.js';
@@ -37,6 +37,16 @@ function patternFor(values: string[], longest: number): RegExp {
   return new RegExp(parts.join('|') || '(?!)', 'gi');
 }
 
+/** Adds to `secretAt`. A Secret's data is masked without it, and what names an object never is. */
+export function withSecretsAt(desired: Desired, isHidden: (value: Json, path: Path) => boolean): Desired {
+  const found = new Set(desired.secretAt);
+  eachLeaf(desired.resource, (value, path) => {
+    const isData = isSecret(desired.resource) && (path[0] === 'data' || path[0] === 'stringData');
+    if (!isData && !isIdentity(path) && isHidden(value, path)) found.add(toPointer(path));
+  });
+  return found.size > 0 ? { ...desired, secretAt: [...found] } : desired;
+}
+
 /** Sets `secretAt` wherever one of the values ended up, as it is, inside other text or in base64. */
 export function traced(resources: Desired[], values: string[]): Desired[] {
   if (values.length === 0) return resources;
@@ -47,14 +57,7 @@ export function traced(resources: Desired[], values: string[]): Desired[] {
     text.search(pattern) >= 0 ||
     (text.length >= DISTINCT && blocks.includes(text)) ||
     (BASE64.test(text) && Buffer.from(text, 'base64').toString().search(pattern) >= 0);
-  return resources.map((desired) => {
-    const found = new Set(desired.secretAt);
-    eachLeaf(desired.resource, (value, path) => {
-      const isData = isSecret(desired.resource) && (path[0] === 'data' || path[0] === 'stringData');
-      if (!isData && !isIdentity(path) && holds(String(value))) found.add(toPointer(path));
-    });
-    return found.size > 0 ? { ...desired, secretAt: [...found] } : desired;
-  });
+  return resources.map((desired) => withSecretsAt(desired, (value) => holds(String(value))));
 }
 
 /** For what a program says about its input. */
