@@ -8,6 +8,7 @@ import { painter } from '../../report/paint.js';
 import { safeName } from '../../report/safe.js';
 import { problemText } from '../../report/text.js';
 import { openCatalog } from '../../sync/catalog.js';
+import { cycleCheck } from '../../sync/cycles.js';
 import type { Cli } from '../command.js';
 import { withSession } from '../reconcile/session.js';
 
@@ -61,8 +62,11 @@ export async function survey(cli: Cli, command: Command): Promise<Survey> {
   const { ref, worktree, decrypt } = command.opts<OfflineFlags>();
   return withSession(cli, await cli.settings(), async (session) => {
     const catalog = await openCatalog(session, { ref, worktree, signal: cli.signal });
+    const cycleOf = cycleCheck(catalog.find);
     const apps = await eachApp(cli, catalog.pick({ apps: command.args, clusters: cli.clusters }), async (app) => {
       try {
+        const cycle = cycleOf(app);
+        if (cycle) throw cycle;
         const { revision, render } = await app.resolve({ sealed: decrypt === false });
         return { app, revision, ...(await render()) };
       } catch (error) {

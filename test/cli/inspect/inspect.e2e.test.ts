@@ -90,6 +90,15 @@ describe('validate', () => {
     expect([text.status, text.stdout]).toEqual([0, expect.stringContaining('1 object')]);
   });
 
+  test('refuses a cycle that goes through an app set', async () => {
+    const made = project(
+      { 'db/a.yaml': configMap('a'), 'apps/web/b.yaml': configMap('b') },
+      '[apps.db]\npath = "db"\ndepends_on = ["web"]\n[app_sets.all]\nglob = "apps/{n}"\nname = "${n}"\ndepends_on = ["db"]',
+    );
+    const { status, stdout } = await cli(made, 'validate', 'db');
+    expect([status, stdout]).toEqual([1, expect.stringContaining('db -> web -> db')]);
+  });
+
   test('needs the keys, unless told not to decrypt', async () => {
     const made = project({ 'app/db.yaml': encrypted('password: correct-horse') });
     expect((await cli(made, 'validate')).status).toBe(1);
