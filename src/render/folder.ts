@@ -2,14 +2,12 @@ import { posix } from 'node:path';
 import type { TreeEntry } from '../git/types.js';
 import { TrueupError } from '../model/problem.js';
 import { type FoundFile, filesIn, joinInside, locate, type Place, parentOf } from './files.js';
-import { CHART, KUSTOMIZATIONS } from './markers.js';
-
+import { CHART, isManifestName, KUSTOMIZATIONS } from './markers.js';
 import { plainRecipe } from './plain.js';
 import { failed, merged } from './rendering.js';
 import { selectionOf } from './select.js';
 import type { Recipe, RenderRequest } from './types.js';
-
-const MANIFEST = /\.(ya?ml|json)$/i;
+import { refuseLeftOut } from './unheeded.js';
 
 /** A link such as `LICENSE.md` is not followed, so it may lead anywhere. */
 function isOtherFile(name: string): boolean {
@@ -30,7 +28,11 @@ async function nestedRecipe(request: RenderRequest, place: Place, marker: FoundF
     throw new TrueupError('nested-chart', message, marker.entry.path);
   }
   const { kustomizeRecipe } = await import('./kustomize/index.js');
-  return kustomizeRecipe(request, (await locate(request.tree, joinInside(place.real, parentOf(marker.name)))) as Place);
+  const folder = joinInside(place.real, parentOf(marker.name));
+  const recipe = await kustomizeRecipe(request, (await locate(request.tree, folder)) as Place);
+  const own = recipe.paths.filter((path) => path.startsWith(`${folder}/`) && isManifestName(path));
+  await refuseLeftOut(request, place.real, own, 'kustomization');
+  return recipe;
 }
 
 /** A single file, or every manifest at any depth. */
@@ -49,7 +51,7 @@ export async function folderRecipe(request: RenderRequest, place: Place): Promis
   for (const { name, entry } of found.filter((file) => isIncluded(file.name))) {
     const marker = markers.size > 0 && markers.get(holderOf(name, markers) ?? '');
     if (marker) nested.add(marker);
-    else if (MANIFEST.test(name)) files.set(entry.path, entry);
+    else if (isManifestName(name)) files.set(entry.path, entry);
   }
   const recipes = [
     plainRecipe(request, [...files.values()]),

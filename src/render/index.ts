@@ -1,14 +1,13 @@
 import { digest } from '../manifest/json.js';
 import type { Resolved } from '../model/app.js';
-import { type Problem, TrueupError } from '../model/problem.js';
+import { TrueupError } from '../model/problem.js';
 import { VERSION } from '../model/version.js';
 import { joinInside, locate, type Place } from './files.js';
 import { folderRecipe } from './folder.js';
 import { CHART, KUSTOMIZATIONS, namesIn } from './markers.js';
 import { failed, merged } from './rendering.js';
-import type { Recipe, RenderRequest } from './types.js';
-
-type Tool = 'chart' | 'kustomization' | 'folder';
+import type { Recipe, RenderRequest, Tool } from './types.js';
+import { foreignFiles, refuseIdleKeys } from './unheeded.js';
 
 function toolFor(place: Place, { app }: RenderRequest): Tool {
   const isChart = namesIn(place, [CHART]).length > 0;
@@ -22,18 +21,6 @@ async function recipeFor(tool: Tool, request: RenderRequest, place: Place): Prom
   return folderRecipe(request, place);
 }
 
-/** Not errors, since the folders of one app set may be of every sort. */
-function idleKeys(tool: Tool, { app, include, exclude, path }: RenderRequest): Problem[] {
-  const keys = [
-    tool !== 'chart' && app.helm && 'helm',
-    tool !== 'folder' && include.length > 0 && 'include',
-    tool !== 'folder' && exclude.length > 0 && 'exclude',
-  ];
-  return keys
-    .filter(Boolean)
-    .map((key) => ({ code: 'unused-key', message: `the key ${key} has no effect on a ${tool}`, source: path }));
-}
-
 /** Works out what an app's rendering depends on, and starts neither kustomize nor helm to do so. */
 export async function prepare(request: RenderRequest): Promise<Resolved> {
   const { tree, path, vars } = request;
@@ -43,13 +30,14 @@ export async function prepare(request: RenderRequest): Promise<Resolved> {
   let recipe: Recipe;
   try {
     recipe = await recipeFor(tool, request, place);
+    await refuseIdleKeys(tool, request, place, recipe);
   } catch (error) {
     return { revision: tree.commit, render: async () => failed(error) };
   }
-  const warnings = idleKeys(tool, request);
+  const warnings = await foreignFiles(tool, request, place);
   return {
     revision: tree.commit,
-    inputKey: digest([VERSION, tool, recipe.input, vars ?? null]),
+    inputKey: digest([VERSION, tool, recipe.input, vars ?? null, warnings.map(({ source }) => source ?? '')]),
     inputs: [...new Set([joinInside('', path), place.real, ...recipe.paths])],
     render: async () => merged([await recipe.run().catch(failed), { warnings }]),
   };

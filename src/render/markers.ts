@@ -5,6 +5,10 @@ import { nameWithin, type Place } from './files.js';
 export const KUSTOMIZATIONS = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 export const CHART = 'Chart.yaml';
 
+export function isManifestName(name: string): boolean {
+  return /\.(ya?ml|json)$/i.test(name);
+}
+
 /** Those of the names that lie directly in the folder. */
 export function namesIn({ real, file, entries }: Place, names: string[]): string[] {
   return file ? [] : entries.map(({ path }) => nameWithin(real, path)).filter((name) => names.includes(name));

@@ -4,6 +4,8 @@ import type { Rendering, ResolveRequest } from '../model/app.js';
 import type { Json } from '../model/json.js';
 import type { StringMap } from '../model/resource.js';
 
+export type Tool = 'chart' | 'kustomization' | 'folder';
+
 /** What may decrypt an app's files. `sealed` decrypts nothing and puts stand-ins where the secrets are. */
 export type Keys = { use: 'file'; file: string } | { use: 'ambient' | 'none' | 'sealed' };
 
@@ -13,7 +15,7 @@ export interface RenderRequest extends Pick<ResolveRequest, 'capabilities'> {
   cacheDir: string;
   path: string;
   namespace?: string;
-  app: Pick<AppSettings, 'name' | 'helm'> & { renamed: boolean };
+  app: Pick<AppSettings, 'name' | 'helm'> & { renamed: boolean; isOfSet: boolean };
   include: string[];
   exclude: string[];
   /** Absent without `substitute`. */

@@ -60,6 +60,32 @@ describe('a folder of manifests', () => {
   });
 });
 
+describe('what a rendering would pass over', () => {
+  const files = { 'apps/k/kustomization.yaml': 'resources: [a.yaml]', 'apps/k/a.yaml': configMap('a') };
+  const set = '[app_sets.all]\nglob = "apps/{n}"\nname = "${n}"';
+
+  test('is refused when it is a key of the app, and in a set only where it would have mattered', async () => {
+    const { render, configure } = project(files);
+    for (const [config, source] of [
+      ['[apps.k]\npath = "apps/k"\nexclude = ["none"]', 'apps/k'],
+      ['[apps.k]\npath = "apps"\nhelm = { release = "k" }', 'apps'],
+      ['[apps.k]\npath = "apps"\nexclude = ["a.yaml"]', 'apps/k/a.yaml'],
+      [`${set}\nexclude = ["a.yaml"]`, 'apps/k/a.yaml'],
+      [`${set}\nexclude = ["none"]\nhelm = { release = "k" }`],
+    ]) {
+      configure(config);
+      expect((await render('k')).errors, config).toMatchObject(source ? [{ code: 'unused-key', source }] : []);
+    }
+  });
+
+  test('is a warning when it is a file that Flux or Argo CD would read', async () => {
+    const others = ['apps/k/.argocd-source.yaml', 'apps/p/.sourceignore', 'apps/p/main.jsonnet'];
+    const { render } = project({ ...files, ...Object.fromEntries(others.map((name) => [name, ''])) }, set);
+    const warnings = [...(await render('k')).warnings, ...(await render('p')).warnings];
+    expect(warnings).toMatchObject(others.map((source) => ({ code: 'unread-file', source })));
+  });
+});
+
 describe('a symlink', () => {
   test('is followed inside the repository, and its target counts as input', async () => {
     const { render, resolve, commit } = project({

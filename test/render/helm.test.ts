@@ -182,6 +182,22 @@ describe("a chart's dependencies", () => {
     expect(await render()).toMatchObject({ names: ['db'], errors: [], warnings: [] });
   });
 
+  test('are each locked to their own version when one chart has two aliases', async () => {
+    const repository = 'https://example.invalid';
+    const entry = (major) => `{name: db, alias: v${major}, version: ^${major}.0.0, repository: "${repository}"}`;
+    const lock = (second) => `dependencies: [{name: db, version: 1.0.0}, {name: db, version: ${second}}]`;
+    const { resolve, commit } = chart(
+      {
+        'app/Chart.yaml': chartYaml('web', `dependencies: [${entry(1)}, ${entry(2)}]`),
+        'app/Chart.lock': lock('2.0.0'),
+      },
+      `helm = { repositories = ["${repository}"] }`,
+    );
+    expect((await resolve()).inputKey).toBeDefined();
+    commit({ 'app/Chart.lock': lock('latest') });
+    expect((await resolve()).inputKey).toBeUndefined();
+  });
+
   test('are downloaded once, at a fixed version, and only from where config.toml allows', async () => {
     const archive = packed({});
     const index = {

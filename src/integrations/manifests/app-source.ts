@@ -57,7 +57,7 @@ export function definitionOf({ app, cluster, set, folder }: Placement, context: 
 }
 
 export function appSource(placement: Placement, clustersOf: ClustersOf, context: ListingContext): AppSource {
-  const { app, vars, error } = placement;
+  const { app, vars, error, set } = placement;
   return {
     ...definitionOf(placement, context),
     after: afterOf(placement, clustersOf),
@@ -74,7 +74,12 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
         cacheDir: context.settings.cacheDir,
         path: app.path,
         namespace: app.namespace,
-        app: { name: app.name, helm: app.helm, renamed: app.policy.previousNames.length > 0 },
+        app: {
+          name: app.name,
+          helm: app.helm,
+          renamed: app.policy.previousNames.length > 0,
+          isOfSet: set !== undefined,
+        },
         include: app.include,
         exclude: app.exclude,
         vars: app.substitute ? vars : undefined,

@@ -43,7 +43,13 @@ function isVendored({ files }: Chart, prefix: string, name: string): boolean {
   return [...files.keys()].some(fits);
 }
 
-function downloadOf(dependency: Json, locked: Json[], allowed: string[], prefix: string, source: string): Download {
+function downloadOf(
+  dependency: Json,
+  pin: Json | undefined,
+  allowed: string[],
+  prefix: string,
+  source: string,
+): Download {
   const [name = '', wanted = '', written = ''] = ['name', 'version', 'repository'].map((key) =>
     stringAt(dependency, key),
   );
@@ -53,7 +59,6 @@ function downloadOf(dependency: Json, locked: Json[], allowed: string[], prefix:
     const remedy = `commit it under charts/, or add "${repository}" to the app's helm.repositories`;
     throw refusal(`the dependency ${name} is not in git: ${remedy}`, source);
   }
-  const pin = locked.find((entry) => stringAt(entry, 'name') === name);
   const version = EXACT_VERSION.test(wanted) ? wanted : (stringAt(pin, 'version') ?? '');
   if (!EXACT_VERSION.test(version)) {
     throw refusal(
@@ -84,7 +89,10 @@ export async function chartOf(tree: Tree, root: Place, allowed: string[]): Promi
       if (repository === '' || isVendored(chart, prefix, name)) continue;
       if (!NAME.test(name)) throw refusal(`"${name}" is not a chart's name`, source);
       if (!repository.startsWith('file://')) {
-        chart.downloads.push(downloadOf(dependency, locked, allowed, prefix, source));
+        // One chart may be listed under several aliases, each at its own version. The lock keeps their order.
+        const named = (list: Json[]): Json[] => list.filter((entry) => stringAt(entry, 'name') === name);
+        const pin = named(locked)[named(dependencies).indexOf(dependency)];
+        chart.downloads.push(downloadOf(dependency, pin, allowed, prefix, source));
         continue;
       }
       const place = await locate(tree, joinInside(folder, repository.slice('file://'.length), source));

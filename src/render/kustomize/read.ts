@@ -18,13 +18,16 @@ export interface Kustomization {
 
 const REMOTE = /^\s*([a-z][\w+.-]*:\/\/|git::|[\w.-]+@[\w.-]+:|github\.com[/:])|\.git\/\/|\?(ref|version)=/i;
 
+const INSTEAD_OF_HELM =
+  'make the chart an app of its own (a Chart.yaml that lists it under dependencies, with its address in helm.repositories), or commit what helm template prints and list that under resources';
+
 function refusal(message: string, source?: string): TrueupError {
   return new TrueupError('bad-kustomization', message, source);
 }
 
 export function refuseRemote(reference: string): void {
   if (!REMOTE.test(reference)) return;
-  const message = `"${reference.trim()}" is remote, and a commit must hold all that it renders: copy it into the repository, or add it as a submodule`;
+  const message = `"${reference.trim()}" is remote, and a commit must hold all that it renders: copy it into the repository (kustomize localize does that), or add it as a submodule`;
   throw new TrueupError('remote-reference', message);
 }
 
@@ -40,7 +43,7 @@ export async function follow(tree: Tree, folder: string, reference: string): Pro
 function checkKeys(value: JsonObject, file: string): void {
   const known = [...Object.keys(KUSTOMIZATION), ...PATHLESS];
   for (const key of Object.keys(value)) {
-    if (fold(key).startsWith('helm')) throw refusal(`${key} is not supported: make the chart an app of its own`, file);
+    if (fold(key).startsWith('helm')) throw refusal(`${key} is not supported: ${INSTEAD_OF_HELM}`, file);
     if (key === 'sops') throw refusal('a kustomization cannot itself be encrypted: move its secrets to files', file);
     if (!known.map(fold).includes(fold(key))) throw refusal(`unknown key "${key}"${didYouMean(key, known)}`, file);
   }
