@@ -4,7 +4,7 @@ import { groupKind, type Resource } from '../../model/resource.js';
 import { isCustom } from './assess.js';
 import { progressing, type Verdict } from './verdict.js';
 
-const CRDS: ApiType = {
+export const CRDS: ApiType = {
   group: 'apiextensions.k8s.io',
   version: 'v1',
   kind: 'CustomResourceDefinition',
@@ -25,7 +25,7 @@ async function promisesReady(reader: Reader, type: ApiType): Promise<boolean> {
   }
 }
 
-export type Judge = (type: ApiType, resource: Resource) => Promise<Verdict>;
+type Judge = (type: ApiType, resource: Resource) => Promise<Verdict>;
 
 /**
  * A custom resource with no status may be plain data, or its controller may not have got to it yet.

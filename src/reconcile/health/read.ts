@@ -1,5 +1,6 @@
 import { type ApiType, hasStatus, type Reader, type Target } from '../../cluster/types.js';
 import { INSTANCE_LABEL } from '../../model/marks.js';
+import { groupBy } from '../../model/memo.js';
 import { groupKind, keyOf, type Resource } from '../../model/resource.js';
 
 /** Up to this many objects of a kind are cheaper to ask for by name. */
@@ -15,20 +16,13 @@ export function keyAs(type: ApiType, { metadata }: Resource): string {
 
 export type Group = [Target, ...Target[]];
 
-export function groupBy(targets: Target[], key: (target: Target) => string): Group[] {
-  const groups = new Map<string, Group>();
-  for (const target of targets) {
-    const group = groups.get(key(target));
-    if (group) group.push(target);
-    else groups.set(key(target), [target]);
-  }
-  return [...groups.values()];
-}
+const groupsOf = (targets: Target[], key: (target: Target) => string): Group[] =>
+  [...groupBy(targets, key).values()] as Group[];
 
-export const byKind = (targets: Target[]): Group[] => groupBy(targets, ({ type }) => groupKind(type));
+export const byKind = (targets: Target[]): Group[] => groupsOf(targets, ({ type }) => groupKind(type));
 
 export const byNamespace = (targets: Target[]): Group[] =>
-  groupBy(targets, ({ type, namespace }) => (type.namespaced ? namespace : ''));
+  groupsOf(targets, ({ type, namespace }) => (type.namespaced ? namespace : ''));
 
 type Visit = (target: Target, resource: Resource | undefined) => Promise<void>;
 

@@ -1,10 +1,11 @@
 import { ApiError, type ApiType, type Reader, type Target } from '../../cluster/types.js';
 import { groupKind, identityOf, keyOf, type Resource } from '../../model/resource.js';
 import { isCustom } from '../../reconcile/health/assess.js';
+import { CRDS } from '../../reconcile/health/first-report.js';
 import { inParallel } from '../../reconcile/parallel.js';
 import { CRD, crdNameOf, holdsData, isFoundation } from '../../reconcile/plan/kinds.js';
 import type { PlannedChange } from '../../reconcile/plan/types.js';
-import { CRDS, type Stage } from './stage.js';
+import type { Stage } from './stage.js';
 
 const builtIn = (group: string, kind: string, plural: string, namespaced = false): ApiType => ({
   group,

@@ -1,21 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '../../cluster/connect.js';
-import { type Answer, type ApiType, type Client, hasStatus, type Target, type Write } from '../../cluster/types.js';
+import { type Answer, type Client, hasStatus, type Target, type Write } from '../../cluster/types.js';
 import type { Logger } from '../../log/logger.js';
 import { withValue } from '../../model/paths.js';
 import type { Resource } from '../../model/resource.js';
+import { CRDS } from '../../reconcile/health/first-report.js';
 import { awaitHealthy } from '../../reconcile/health/wait.js';
 import { startSandbox } from '../../sandbox/index.js';
 import { propFor, unborn } from './props.js';
-
-export const CRDS: ApiType = {
-  group: 'apiextensions.k8s.io',
-  version: 'v1',
-  kind: 'CustomResourceDefinition',
-  plural: 'customresourcedefinitions',
-  namespaced: false,
-};
 
 const LAG_MS = 5000;
 
@@ -75,7 +68,7 @@ export class Stage {
     return { ...write, body: write.verb === 'merge-patch' ? body : propFor(body, this.key) };
   }
 
-  /** The server's own caches lag behind a new CRD or class. */
+  /** The server's own caches lag behind a new class. */
   async send(write: Write): Promise<Answer> {
     for (const deadline = Date.now() + LAG_MS; ; await sleep(100)) {
       try {
