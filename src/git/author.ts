@@ -87,6 +87,14 @@ async function push(mirror: Mirror, commit: string, branch: string, signal?: Abo
     );
     if (now === commit) return true;
     if (verdict && now && now !== (await mirror.run(['rev-parse', `${commit}^`])).trim()) return false;
+    if (verdict?.includes('currently checked out')) {
+      const { url } = remote.address;
+      const advice = 'run "git config receive.denyCurrentBranch updateInstead" there, or use --push-branch';
+      throw new TrueupError(
+        'git-checked-out',
+        `${branch} is checked out in ${url}, so git takes no push to it: ${advice}`,
+      );
+    }
     if (!verdict) throw remoteError('push to', remote, error);
     throw new TrueupError(
       'git-push',

@@ -39,6 +39,14 @@ test("a refusal carries the server's own words", async () => {
   await expect(push()).rejects.toThrow(/refused the push to main.*main is protected/);
 });
 
+test('a push to a branch that is checked out says how to allow it, and that works', async () => {
+  const repo = createRepo();
+  const { push } = await drafted(repo, repo.work);
+  await expect(push()).rejects.toThrow(/main is checked out.*receive.denyCurrentBranch updateInstead/);
+  repo.git('config', 'receive.denyCurrentBranch', 'updateInstead');
+  expect(await push()).toBe(true);
+});
+
 test('a push whose answer is lost still counts, as it arrived', async () => {
   const repo = createRepo();
   const server = await serveHttps(repo, 'x-access-token:may-write');
