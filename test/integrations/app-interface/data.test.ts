@@ -225,3 +225,14 @@ test('symlinks to files and folders are followed, and a bad one fails only what 
   expect(apps['dev limitranges/shop'].resources[0].source).toBe('data/policy/limits.yml');
   expect([failed, errors]).toEqual([['dev resources/tools'], [expect.stringContaining('outside the repository')]]);
 });
+
+test("a template can read its namespace's app", async () => {
+  const changes = {
+    ...edit(TOOLS, 'provider: resource', 'provider: resource-template', append(TOOLS, 'app: {$ref: /app.yml}')),
+    'resources/tools/deployer.yml':
+      'apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: {{ resource.namespace.app.name }} }',
+  };
+  const { apps } = await listFixture({ ...changes, 'data/app.yml': '$schema: /app-sre/app-1.yml\nname: kit\n' });
+  expect(apps['dev resources/tools'].names).toEqual(['kit']);
+  expect((await listFixture(changes)).errors).toEqual([expect.stringContaining('app refers to /app.yml')]);
+});

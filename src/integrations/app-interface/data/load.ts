@@ -22,6 +22,8 @@ export interface Data {
   /** The files that may describe a namespace which is not among `namespaces`. */
   unclear: DataFile[];
   faults: Fault[];
+  /** The file at a `$ref` that nothing demands to be sound. */
+  referredTo(ref: string): DataFile | undefined;
   /** A file that a provider names. */
   resource(path: string): Promise<Buffer>;
   problemOf(fault: Fault): Promise<Problem>;
@@ -38,14 +40,13 @@ interface Linked {
   used: TreeEntry[];
 }
 
-function link(files: Map<string, DataFile>, data: Folder, resources: Folder, root: string): Linked {
+function link(files: Map<string, DataFile>, referredTo: Data['referredTo'], resources: Folder, root: string): Linked {
   const documents = new Map([...files.keys()].map((path) => [path, {}]));
   const used = new Map<string, TreeEntry>();
   const context: Context = {
     faults: [...files.values()].flatMap(({ fault }) => fault ?? []),
     follow(ref, schema, place) {
-      const path = under(posix.join(root, 'data'), ref);
-      const file = files.get(data.files.get(path)?.path ?? path);
+      const file = referredTo(ref);
       if (!file) throw flag(context, place, `refers to ${ref}, which is not in data/`, 'dangling-ref');
       if (file.fault) throw file.fault;
       if (schema === OTHER_SCHEMA ? FIELDS.has(file.schema) : file.schema !== schema) {
@@ -104,7 +105,11 @@ export async function loadData(tree: Tree, root: string): Promise<Data> {
   if (files.size === 0) {
     throw new TrueupError('no-data', `${folder}/ holds no YAML or JSON file: check "path" under [app_interface]`);
   }
-  const { all, faults, used } = link(files, data, resources, root);
+  const referredTo = (ref: string): DataFile | undefined => {
+    const path = under(folder, ref);
+    return files.get(data.files.get(path)?.path ?? path);
+  };
+  const { all, faults, used } = link(files, referredTo, resources, root);
   const [clusters, namespaces, users] = [
     all<Cluster>(SCHEMA.cluster),
     all<Namespace>(SCHEMA.namespace),
@@ -132,6 +137,7 @@ export async function loadData(tree: Tree, root: string): Promise<Data> {
       (file) => file.fault || (file.schema === SCHEMA.namespace && !knownFiles.has(file.path)),
     ),
     faults,
+    referredTo,
     resource: async (path) => (await contents()).get(path) as Buffer,
     problemOf: locator(files),
   };

@@ -30,7 +30,7 @@ async function provide(entry: Entry, { namespace, data, secrets }: Site): Promis
       text: decodeText(bytes, file),
       file,
       dialect,
-      variables: variablesOf(entry, namespace),
+      variables: variablesOf(entry, namespace, data),
       secret: secrets.one,
     });
   }

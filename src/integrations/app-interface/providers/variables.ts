@@ -1,6 +1,7 @@
-import { entriesOf, type JsonObject } from '../../../model/json.js';
+import { entriesOf, type JsonObject, stringAt } from '../../../model/json.js';
 import { asDict, type Dict, fromJson, JsonDict, Unreadable, type Value } from '../../../render/jinja/values.js';
-import { attempt, Fault } from '../data/fault.js';
+import { attempt, Fault, within } from '../data/fault.js';
+import type { Data } from '../data/load.js';
 import type { Entry } from '../data/providers.js';
 import type { Namespace } from '../data/schemas.js';
 
@@ -22,10 +23,19 @@ function field(read: () => Value): Value {
   return value instanceof Fault ? new Unreadable(value) : value;
 }
 
+/** Only a template that reads `app` demands that it be there. */
+function appAt(ref: string, { place }: Namespace, data: Data): Dict {
+  const file = data.referredTo(ref);
+  if (!file) throw new Fault('dangling-ref', `app refers to ${ref}, which is not in data/`, within(place, 'app'));
+  if (file.fault) throw file.fault;
+  return documentOf(file.raw);
+}
+
 /** What a template sees: its `variables`, and `resource`. Each rendering gets its own copy to change. */
 export function variablesOf(
   entry: Entry<'resource-template' | 'prometheus-rule'>,
   namespace: Namespace,
+  data: Data,
 ): Map<string, Value> {
   const seen = documentOf(namespace.raw)
     .set(
@@ -36,6 +46,12 @@ export function variablesOf(
     .set(
       'environment',
       field(() => (namespace.environment ? documentOf(namespace.environment.raw) : null)),
+    );
+  const app = stringAt(namespace.raw, 'app', '$ref');
+  if (app !== undefined)
+    seen.set(
+      'app',
+      field(() => appAt(app, namespace, data)),
     );
   const own = entriesOf(entry.variables).map(([name, value]): [string, Value] => [name, fromJson(value)]);
   return new Map(own).set('resource', documentOf(entry.raw).set('namespace', seen));
