@@ -1,15 +1,14 @@
 import type { AppSource } from '../model/app.js';
 import type { Outcome } from '../model/outcome.js';
 import { TrueupError, UsageError } from '../model/problem.js';
-import { describe, keyOf } from '../model/resource.js';
-import { describeHold, holdsOn } from '../reconcile/inventory/holds.js';
 import { openCatalog } from '../sync/catalog.js';
-import { readHolds } from '../sync/holds.js';
 import type { Session } from '../sync/session.js';
 import { draftOf } from './draft.js';
+import { checkNotHeld } from './holds.js';
 import { passOver } from './pass.js';
 import { catalogAt } from './past.js';
 import type { Aim, Base, Proposer } from './proposal.js';
+import { foresee } from './read-back.js';
 import { restartsAt } from './restarts.js';
 import { type EditReport, type EditRequest, passOptions, pickSources, syncAndReadBack } from './run.js';
 
@@ -42,25 +41,11 @@ async function baseFor(session: Session, request: EditRequest): Promise<Base & {
   return { session, catalog, signal, sources, tree, branch };
 }
 
-/** A commit that a hold would keep from the cluster is a surprise left for whoever resumes. */
-async function checkNotHeld({ session, branch }: Base & { branch: string }, aims: Aim[]): Promise<void> {
-  for (const { source, holder } of aims) {
-    const holds = holdsOn(await readHolds(session, source.cluster), [source.name, ...source.policy.previousNames]);
-    const hold = holds.find(
-      ({ object }) =>
-        !object || (holder && keyOf(object) === keyOf({ ...holder, namespace: holder.namespace || object.namespace })),
-    );
-    if (!hold) continue;
-    const what = hold.object ? describe(hold.object) : `app ${source.name}`;
-    const advice = `resume it first, or change git alone with --push-branch ${branch}`;
-    throw new TrueupError('held', `${what} on ${source.cluster} is ${describeHold(hold)}; ${advice}`);
-  }
-}
-
 /** What a sync would do once the branch is at this commit. */
-async function planAt(base: Base, request: EditRequest, commit: string): Promise<Outcome> {
+async function planAt(base: Base, request: EditRequest, aims: Aim[], commit: string): Promise<Outcome> {
   const catalog = await catalogAt(base, base.sources[0] as AppSource, commit);
-  return passOver({ ...base, catalog }, { ...passOptions(request), dryRun: true }, base.catalog);
+  const plan = await passOver({ ...base, catalog }, { ...passOptions(request), dryRun: true }, base.catalog);
+  return foresee(base, aims, plan);
 }
 
 /** Undefined when someone else pushed first. */
@@ -69,10 +54,11 @@ async function attempt(session: Session, request: EditRequest, propose: Proposer
   const base = await baseFor(session, request);
   const proposal = await propose(base);
   const { aims, subject, to } = proposal;
-  if (!pushBranch) await checkNotHeld(base, aims);
+  if (!pushBranch)
+    await checkNotHeld(session, aims, `resume it first, or change git alone with --push-branch ${base.branch}`);
   const draft = await draftOf(base, proposal);
   const commit = draft?.commit ?? base.tree.commit;
-  const plan: Outcome | undefined = pushBranch ? undefined : await planAt(base, request, commit);
+  const plan: Outcome | undefined = pushBranch ? undefined : await planAt(base, request, aims, commit);
   const report: EditReport = {
     result: draft || !pushBranch ? 'planned' : 'already-in-git',
     subject,

@@ -1,5 +1,7 @@
-import type { Outcome } from '../model/outcome.js';
+import { type AppRef, appKey } from '../model/app.js';
+import type { Change, Outcome } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
+import type { Identity } from '../model/resource.js';
 import type { Catalog } from '../sync/catalog.js';
 import { outcomeOf } from '../sync/outcome.js';
 import { runPass } from '../sync/pass.js';
@@ -19,4 +21,10 @@ export async function passOver(
   const isNew = ({ message, source }: Problem): boolean =>
     !before.errors.some((old) => old.message === message && old.source === source);
   return outcomeOf(options.dryRun, apps, errors.filter(isNew));
+}
+
+/** What a pass does to an object, unless it leaves it alone or changes only trueup's own marks. */
+export function changeTo({ apps }: Outcome, app: AppRef, { kind, name }: Identity): Change | undefined {
+  const changes = apps.find((each) => appKey(each) === appKey(app))?.changes ?? [];
+  return changes.find((change) => change.kind === kind && change.name === name && change.diff !== '');
 }

@@ -2,13 +2,12 @@ import { FULL_ID } from '../git/refs.js';
 import type { AppRef, AppSource } from '../model/app.js';
 import type { Hold } from '../model/outcome.js';
 import { problemOf, TrueupError } from '../model/problem.js';
-import { describeHold, suspensionIn } from '../reconcile/inventory/holds.js';
 import { openCatalog } from '../sync/catalog.js';
 import { changeHolds, readHolds } from '../sync/holds.js';
 import { outcomeOf } from '../sync/outcome.js';
 import type { Session } from '../sync/session.js';
 import { readHistory } from '../sync/status.js';
-import { type HoldChange, sameSubject, type Terms, termsOf } from './holds.js';
+import { checkNotHeld, type HoldChange, sameSubject, type Terms, termsOf } from './holds.js';
 import type { ObjectName } from './object-name.js';
 import { passOver } from './pass.js';
 import { appAt, type Context, lastSound } from './past.js';
@@ -118,16 +117,13 @@ export async function pin(session: Session, request: PinRequest): Promise<EditRe
   });
   if (context instanceof TrueupError) return pinWithoutGit(session, request, context);
   const { sources, catalog } = context;
-  for (const { cluster } of sources) {
-    const freeze = suspensionIn((await readHolds(session, cluster)).filter(({ app }) => app === undefined));
-    if (freeze) throw new TrueupError('held', `every app on ${cluster} is ${describeHold(freeze)}; resume them first`);
-  }
   const first = sources[0] as AppSource;
   const present = (await presentOn(session, first)) ?? (await catalog.tree(first.source, first.ref)).commit;
   const to = await destinationOf(context, first, present, request);
   const aims = await Promise.all(
     sources.map(async (source) => aimAtVersion(context, source, to.commit, await appAt(context, source, present))),
   );
+  await checkNotHeld(session, aims, 'resume it first', (hold) => sameSubject(hold, { app: request.app }));
   const change = await pinning(request, to.commit);
   const plan = await passOver(context, { ...passOptions(request), dryRun: true, holds: change });
   const report = {

@@ -1,6 +1,7 @@
 import type { FileChange, Tree } from '../git/types.js';
 import type { App, AppSource } from '../model/app.js';
 import type { Problem } from '../model/problem.js';
+import type { Identity } from '../model/resource.js';
 import type { AppObject } from './objects.js';
 import type { Context } from './past.js';
 
@@ -18,6 +19,8 @@ export interface Aim {
   before?: App;
   /** The one object that is to change, where there is one. */
   holder?: AppObject;
+  /** Every object that is to change, as far as git can tell. */
+  touches: Identity[];
   /** Why a rendering is not the wanted one. */
   objection(app: App): string | undefined;
   /** What the live objects still lack after the sync. */

@@ -1,12 +1,15 @@
 import type { ApiType } from '../cluster/types.js';
 import type { AppSource } from '../model/app.js';
 import { at, type Json, type Path } from '../model/json.js';
+import type { Outcome } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import { describe, type Resource } from '../model/resource.js';
+import { outcomeOf } from '../sync/outcome.js';
 import { type AppObject, steady } from './objects.js';
-import { passOver } from './pass.js';
+import { changeTo, passOver } from './pass.js';
 import type { Context } from './past.js';
 import { templatesIn } from './pod-template.js';
+import type { Aim } from './proposal.js';
 import { unmet } from './unmet.js';
 
 function notLive(source: AppSource, what: string): Problem {
@@ -66,4 +69,13 @@ export async function checkApp(context: Context, source: AppSource): Promise<Pro
     .flatMap(({ changes }) => changes)
     .map((change) => notLive(source, `${describe(change)} still differs from git`));
   return [...errors, ...apps.flatMap((app) => app.errors), ...left];
+}
+
+/** A plan that leaves the object as it is, as under an ignore rule, fails now if the reading back would fail later. */
+export async function foresee(context: Context, aims: Aim[], plan: Outcome): Promise<Outcome> {
+  const problems: Problem[] = [];
+  for (const { source, holder, readBack } of plan.ok ? aims : []) {
+    if (holder && !changeTo(plan, source, holder)) problems.push(...(await readBack(context)));
+  }
+  return outcomeOf(true, plan.apps, [...plan.errors, ...problems]);
 }

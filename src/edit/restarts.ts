@@ -1,6 +1,7 @@
 import type { Outcome } from '../model/outcome.js';
 import { describe, keyOf } from '../model/resource.js';
 import { type AppObject, objectsOf } from './objects.js';
+import { changeTo } from './pass.js';
 import type { Context } from './past.js';
 import type { Aim } from './proposal.js';
 import { templateDigest } from './revisions.js';
@@ -17,14 +18,12 @@ export async function restartsAt(
   for (const { source, before, holder } of aims) {
     const after = await catalog.load(source, { ref: commit });
     const old = new Map((before ? objectsOf(before) : []).map((object) => [keyOf(object), object]));
-    const changes = plan?.apps.find(({ name, cluster }) => name === source.name && cluster === source.cluster)?.changes;
     const planned = (object: AppObject): boolean =>
-      changes?.some(({ action, kind, name }) => action !== 'create' && kind === object.kind && name === object.name) ??
-      true;
+      !plan || (changeTo(plan, source, object)?.action ?? 'create') !== 'create';
     for (const object of objectsOf(after)) {
       const previous = old.get(keyOf(object));
       const moved = previous && templateDigest(previous) !== templateDigest(object);
-      const named = changes && holder && keyOf(holder) === keyOf(object);
+      const named = plan && holder && keyOf(holder) === keyOf(object);
       // A CronJob's pods are left to finish.
       if (!(moved || named) || !planned(object) || object.kind === 'CronJob') continue;
       for (const user of usersOf(after, object)) restarts.add(describe(user));

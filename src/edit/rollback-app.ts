@@ -58,6 +58,7 @@ export async function aimAtVersion(
     source,
     before,
     wanted,
+    touches: before ? differing(before, wanted) : [],
     objection(app) {
       const [object] = differing(app, wanted);
       return object && `putting its files back would not restore ${describe(object)}`;

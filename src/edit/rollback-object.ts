@@ -64,6 +64,7 @@ function aimAt(source: AppSource, before: App, workload: Workload, goal: Goal): 
     source,
     before,
     goal,
+    touches: [holder],
     objection(app) {
       const after = objectIn(app, holder);
       if (!after || templateDigest(after) !== templateDigest(goal.holder))

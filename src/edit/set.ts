@@ -19,6 +19,7 @@ async function aimOn(base: Base, source: AppSource, name: ObjectName, edit: Cont
     ...workload,
     source,
     before,
+    touches: [holder],
     objection(app) {
       const after = objectIn(app, holder);
       if (!after || !equal(edit.apply(after.resource), after.resource)) {
@@ -29,7 +30,9 @@ async function aimOn(base: Base, source: AppSource, name: ObjectName, edit: Cont
       return collateral(before, app, holder);
     },
     readBack: (context) =>
-      checkLive(context, source, holder, (live) => (equal(edit.apply(live), live) ? undefined : 'lacks the change')),
+      checkLive(context, source, holder, (live) =>
+        equal(edit.apply(live), live) ? undefined : 'does not take the change',
+      ),
   };
 }
 

@@ -1,8 +1,8 @@
-import { posix } from 'node:path';
 import type { FileChange, Tree } from '../git/types.js';
 import { at, type Json, type JsonObject, listAt, objectAt, type Path, stringAt } from '../model/json.js';
 import { withValue } from '../model/paths.js';
 import { TrueupError } from '../model/problem.js';
+import { locate, readOne } from '../render/files.js';
 import type { AppObject } from './objects.js';
 import { parseFile, rewrite, type YamlFile } from './yaml/rewrite.js';
 
@@ -21,7 +21,6 @@ export interface SourceEdit {
   change(written: JsonObject): JsonObject;
 }
 
-const MOST_LINKS = 8;
 const LARGEST_SEARCHED = 1 << 20;
 
 async function isChartTemplate(tree: Tree, path: string): Promise<boolean> {
@@ -30,12 +29,10 @@ async function isChartTemplate(tree: Tree, path: string): Promise<boolean> {
 }
 
 /** Undefined for what is not plain YAML or JSON in the tree. */
-export async function readSource(tree: Tree, path: string, links = 0): Promise<YamlFile | undefined> {
-  const [entry] = await tree.list(path);
-  if (entry?.path !== path || links > MOST_LINKS || (await isChartTemplate(tree, path))) return undefined;
-  const [bytes = Buffer.alloc(0)] = await tree.read([entry]);
-  if (entry.type === 'symlink') return readSource(tree, posix.join(posix.dirname(path), bytes.toString()), links + 1);
-  return parseFile(path, bytes).catch(() => undefined);
+export async function readSource(tree: Tree, path: string): Promise<YamlFile | undefined> {
+  const entry = (await locate(tree, path))?.file;
+  if (!entry || (await isChartTemplate(tree, path))) return undefined;
+  return parseFile(entry.path, await readOne(tree, entry)).catch(() => undefined);
 }
 
 /** Every file at or under the paths, but for any too large to be configuration. */

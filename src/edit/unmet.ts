@@ -1,24 +1,16 @@
 import { at, isObject, type Json, type Path, stringAt } from '../model/json.js';
 import { childrenOf } from '../model/paths.js';
+import { quantity } from '../reconcile/plan/across/quantity.js';
 
-const SUFFIXES: Record<string, number> = Object.fromEntries([
-  ...['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'].map((suffix, i) => [suffix, 1000 ** (i - 3)]),
-  ...['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'].map((suffix, i) => [suffix, 1024 ** (i + 1)]),
-]);
 const QUANTITIES = ['limits', 'requests', 'overhead', 'sizeLimit', 'divisor'];
 // The server adds nothing to these, so whatever git has dropped must be gone.
 const FREE_MAPS = ['labels', 'annotations', 'nodeSelector', 'limits'];
-
-function amountOf(value: Json | undefined): number {
-  const [, digits, suffix = ''] = /^([-+]?[\d.]+(?:e[-+]?\d+)?)([a-z]*)$/i.exec(String(value)) ?? [];
-  return Number(digits) * (SUFFIXES[suffix] ?? Number.NaN);
-}
 
 /** The server rewrites `0.5` as `500m`, rounds up to a thousandth, and leaves out or fills in what is empty. */
 function sameScalar(live: Json | undefined, wanted: Json, path: Path): boolean {
   if (live === wanted || wanted === null || (!wanted && !live)) return true;
   if (!path.slice(-2).some((step) => QUANTITIES.includes(String(step)))) return false;
-  return Math.abs(amountOf(live) - amountOf(wanted)) < 0.001;
+  return Math.abs(quantity(live) - quantity(wanted)) < 0.001;
 }
 
 /** Names, where every item has one of its own; else positions. */

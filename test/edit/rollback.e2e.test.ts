@@ -86,6 +86,15 @@ test('a whole app goes back to what last ran, and other files stay', async () =>
   expect([await liveImage(site), pushed(site, 'app/README.md')]).toEqual(['web:1', 'notes\n']);
 });
 
+test('a rollback that a suspended object would escape is refused before it pushes or pins', async () => {
+  const { site, ids } = await released(images(1, 2));
+  await site.report(['suspend', 'shop', 'deploy/web']);
+  for (const how of [[], ['--hold']]) {
+    const { errors } = await site.report(['rollback', 'shop', ...how], { status: 1 });
+    expect([errors[0].code, headOf(site)]).toEqual(['held', ids[1]]);
+  }
+});
+
 test('a broken head does not stand in the way of history, or of going back', async () => {
   const { site, ids } = await released(images(1, 2));
   site.commit({ 'app/web.yaml': 'broken: [' });

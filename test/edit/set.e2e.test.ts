@@ -70,6 +70,15 @@ test('a change that does not reach the live object is no success', async () => {
     app: { ignore: [{ pointers: ['/spec/template/spec/containers/0/image'] }] },
   });
   await site.report();
+  const before = headOf(site);
+  for (const mode of [['--dry-run'], []]) {
+    const { edit, errors } = await site.report(['set-image', 'shop', 'deploy/web', 'main=web:2', ...mode], {
+      status: 1,
+    });
+    expect([edit.result, edit.restarts, errors[0].code, headOf(site)]).toEqual(['refused', [], 'not-live', before]);
+  }
+  // With another change to the object pending, only reading it back can tell.
+  site.commit({ 'app/web.yaml': webYaml({ replicas: 1 }) });
   const { edit, errors } = await site.report(['set-image', 'shop', 'deploy/web', 'main=web:2'], { status: 1 });
   expect(edit).toMatchObject({ result: 'incomplete', commit: headOf(site) });
   expect(errors).toMatchObject([{ code: 'not-live' }]);

@@ -28,7 +28,7 @@ function action({ result, subject, branch, commit, files }: EditReport, app: str
 
 const VERDICTS: Record<EditResult, string | undefined> = {
   planned: undefined,
-  refused: 'Nothing was changed, because the sync would fail.',
+  refused: 'Nothing was changed, because the sync would fail or have no effect.',
   pushed: 'The cluster was not touched.',
   'already-in-git': 'The cluster was not asked.',
   incomplete: 'NOT done: see the errors below. Once the cause is mended run "trueup sync", not this command again.',
