@@ -4,6 +4,7 @@ import { loadManifests } from '../manifest/load.js';
 import { parseDocuments } from '../manifest/parse.js';
 import { decodeText } from '../manifest/text.js';
 import type { Rendering } from '../model/app.js';
+import { TrueupError } from '../model/problem.js';
 import type { StringMap } from '../model/resource.js';
 import { failed, merged } from './rendering.js';
 import { mayBeEncrypted } from './sops/marker.js';
@@ -48,6 +49,15 @@ async function load(bytes: Buffer, file: string, { keys, vars }: RenderRequest):
   return { ...rendering, resources: traced(rendering.resources, withFilledIn(values, vars)) };
 }
 
+/** Skipping it would apply its patches as manifests, and its objects without their changes. */
+function refuseKustomization(rendering: Rendering, file: string): Rendering {
+  const isSkipped = rendering.resources.length + rendering.errors.length === 0 && rendering.warnings.length > 0;
+  if (!isSkipped || !/(^|\/)kustomization\.ya?ml$/i.test(file)) return rendering;
+  const message =
+    "to be built, a kustomization must be named kustomization.yaml, in lower case, and the app's path must be a folder";
+  throw new TrueupError('bad-kustomization', message, file);
+}
+
 export function plainRecipe(request: RenderRequest, entries: TreeEntry[]): Recipe {
   const { tree, keys } = request;
   return {
@@ -67,7 +77,11 @@ export function plainRecipe(request: RenderRequest, entries: TreeEntry[]): Recip
       for (const batch of inBatches(readable)) {
         const contents = await tree.read(batch);
         for (const [i, { path }] of batch.entries())
-          parts.push(await load(contents[i] as Buffer, path, request).catch(failed));
+          parts.push(
+            await load(contents[i] as Buffer, path, request)
+              .then((part) => refuseKustomization(part, path))
+              .catch(failed),
+          );
       }
       return merged(parts);
     },

@@ -146,6 +146,23 @@ describe('a chart', () => {
     expect((await chart({}, keys).render()).errors).toMatchObject([{ code }]);
   });
 
+  test('reads a UTF-16 template, and warns of what helm drops or renders at another version', async () => {
+    const { names, warnings } = await chart({
+      'app/Chart.yaml': chartYaml(
+        'web',
+        'dependencies: [{name: db, version: 2.0.0, repository: "oci://example.invalid"}]',
+      ),
+      'app/charts/db/Chart.yaml': chartYaml('db'),
+      'app/templates/a.yaml': Buffer.from(`\ufeff${configMap('a')}`, 'utf16le'),
+      'app/templates/b.yaml': hook('b', 'pre-instal'),
+    }).render();
+    expect(names).toEqual(['a']);
+    expect(warnings).toMatchObject([
+      { message: expect.stringContaining('"pre-instal"') },
+      { code: 'stale-dependency' },
+    ]);
+  });
+
   test('needs helm, and says so', async () => {
     const { resolve, home } = chart({});
     const resolved = await resolve();

@@ -121,6 +121,30 @@ describe('a kustomization', () => {
     expect(errors[0].message).not.toMatch(/trueup-/);
   });
 
+  test('names the file that kustomize could not use', async () => {
+    const { errors } = await project({ ...SIMPLE, 'app/a.yaml': configMap('a').replace('kind', 'knid') }).render();
+    expect(errors).toMatchObject([
+      { source: 'app/a.yaml', message: expect.stringMatching(/^kustomize: missing kind/) },
+    ]);
+  });
+
+  test.each([
+    'secretGenerator: [{name: s, literals: [password=plain-horse, oops]}]',
+    'patches: [{patch: "kind: Secret\\nstringData: {password: plain-horse}"}]',
+  ])('does not repeat a secret that kustomize quotes from %s', async (text) => {
+    const { errors } = await project({ 'app/kustomization.yaml': text }).render();
+    expect(errors[0].message).toContain('***');
+    expect(errors[0].message).not.toContain('plain-horse');
+  });
+
+  test('is not passed over when its name is in the wrong case', async () => {
+    const { errors } = await project({
+      'app/kustomization.YML': 'namePrefix: x-',
+      'app/a.yaml': configMap('a'),
+    }).render();
+    expect(errors).toMatchObject([{ code: 'bad-kustomization', source: 'app/kustomization.YML' }]);
+  });
+
   test('falls back on kubectl, and says so when neither is there', async () => {
     const { resolve, home } = project(SIMPLE);
     const resolved = await resolve();

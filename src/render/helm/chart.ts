@@ -3,7 +3,7 @@ import { overLimit } from '../../manifest/limits.js';
 import { parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
 import { type Json, listAt, stringAt } from '../../model/json.js';
-import { TrueupError } from '../../model/problem.js';
+import { type Problem, TrueupError } from '../../model/problem.js';
 import { filesIn, joinInside, locate, type Place, parentOf, readOne } from '../files.js';
 import { CHART, namesIn } from '../markers.js';
 
@@ -17,6 +17,7 @@ export interface Chart {
   downloads: Download[];
   /** Its own folder, and those of its `file://` dependencies. */
   folders: string[];
+  warnings: Problem[];
 }
 
 const MAX_LOCAL_CHARTS = 500;
@@ -27,20 +28,32 @@ function refusal(message: string, source: string): TrueupError {
   return new TrueupError('chart-dependency', message, source);
 }
 
-async function dependenciesIn(tree: Tree, entries: (TreeEntry | undefined)[]): Promise<Json[]> {
-  const lists = entries.map(async (entry) => {
-    if (!entry) return [];
-    const { documents } = await parseDocuments(decodeText(await readOne(tree, entry), entry.path), entry.path);
-    return listAt(documents[0]?.value, 'dependencies');
-  });
-  return (await Promise.all(lists)).flat();
+async function documentIn(tree: Tree, entry: TreeEntry | undefined): Promise<Json | undefined> {
+  return (
+    entry && (await parseDocuments(decodeText(await readOne(tree, entry), entry.path), entry.path)).documents[0]?.value
+  );
 }
 
-function isVendored({ files }: Chart, prefix: string, name: string): boolean {
+/** One for each copy of the dependency under charts/; empty text where a file's name does not tell. */
+function vendoredVersions(tree: Tree, { files }: Chart, prefix: string, name: string): Promise<string[]> {
   const stem = `${prefix}charts/${name}`;
-  const fits = (file: string): boolean =>
-    file.startsWith(stem) && /^(-v?\d[^/]*)?(\.tgz|\/Chart\.yaml)$/.test(file.slice(stem.length));
-  return [...files.keys()].some(fits);
+  const versions = [...files].flatMap(([file, entry]) => {
+    const match = file.startsWith(stem) && /^(?:-(v?\d[^/]*))?(\.tgz|\/Chart\.yaml)$/.exec(file.slice(stem.length));
+    if (!match) return [];
+    return match[2] === '.tgz'
+      ? (match[1] ?? '')
+      : documentIn(tree, entry).then((chart) => stringAt(chart, 'version') ?? '');
+  });
+  return Promise.all(versions);
+}
+
+/** Helm takes whatever lies under charts/, so an upgrade in Chart.yaml alone changes nothing. */
+function staleCopy(dependency: Json, versions: string[], source: string): Problem[] {
+  const [name, wanted = ''] = ['name', 'version'].map((key) => stringAt(dependency, key));
+  const fits = (version: string): boolean => version === '' || version.replace(/^v/, '') === wanted.replace(/^v/, '');
+  if (!EXACT_VERSION.test(wanted) || versions.some(fits)) return [];
+  const message = `the dependency ${name} is listed at ${wanted}, but ${versions[0]} from charts/ is what is rendered: run helm dependency update`;
+  return [{ code: 'stale-dependency', message, source }];
 }
 
 function downloadOf(
@@ -70,14 +83,13 @@ function downloadOf(
 }
 
 export async function chartOf(tree: Tree, root: Place, allowed: string[]): Promise<Chart> {
-  const chart: Chart = { files: new Map(), downloads: [], folders: [] };
+  const chart: Chart = { files: new Map(), downloads: [], folders: [], warnings: [] };
 
   async function complete(prefix: string, folder: string, above: string[]): Promise<void> {
-    const read = (...names: string[]): Promise<Json[]> =>
-      dependenciesIn(
-        tree,
-        names.map((name) => chart.files.get(prefix + name)),
-      );
+    const read = async (...names: string[]): Promise<Json[]> => {
+      const documents = await Promise.all(names.map((name) => documentIn(tree, chart.files.get(prefix + name))));
+      return documents.flatMap((document) => listAt(document, 'dependencies'));
+    };
     const source = joinInside(folder, CHART);
     const [dependencies, locked] = await Promise.all([
       read(CHART, 'requirements.yaml'),
@@ -86,7 +98,12 @@ export async function chartOf(tree: Tree, root: Place, allowed: string[]): Promi
     for (const dependency of dependencies) {
       const [name = '', repository = ''] = [stringAt(dependency, 'name'), stringAt(dependency, 'repository')];
       // With no repository it must be under charts/ by some name, and helm says so if it is not.
-      if (repository === '' || isVendored(chart, prefix, name)) continue;
+      if (repository === '') continue;
+      const vendored = await vendoredVersions(tree, chart, prefix, name);
+      if (vendored.length > 0) {
+        chart.warnings.push(...staleCopy(dependency, vendored, source));
+        continue;
+      }
       if (!NAME.test(name)) throw refusal(`"${name}" is not a chart's name`, source);
       if (!repository.startsWith('file://')) {
         // One chart may be listed under several aliases, each at its own version. The lock keeps their order.

@@ -1,5 +1,6 @@
 import type { Rendering } from '../../model/app.js';
 import { type Json, stringAt } from '../../model/json.js';
+import type { Problem } from '../../model/problem.js';
 import { isSecret } from '../../model/resource.js';
 import { readOutput } from '../output.js';
 import { CIPHERTEXT } from '../sops/marker.js';
@@ -24,6 +25,15 @@ function withoutCiphertext(rendering: Rendering): Rendering {
     return !found;
   });
   return { ...rendering, resources, errors };
+}
+
+/** Helm drops an object whose hook it does not know, a misspelt one too, and says so only in its log. */
+export function skippedHooks(stderr: string, source: string): Problem[] {
+  return [...stderr.matchAll(/skipping unknown hooks?\W+(?:hookTypes=)?"?([^"\n]+)/g)].map(([, hook]) => ({
+    code: 'unknown-hook',
+    message: `helm left out an object because it does not know its hook "${hook}"`,
+    source,
+  }));
 }
 
 /** `sourceOf` turns a name in the chart, such as `templates/web.yaml`, into a path in the repository. */

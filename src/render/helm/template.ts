@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import type { TreeEntry } from '../../git/types.js';
+import { decodeText } from '../../manifest/text.js';
 import type { Rendering } from '../../model/app.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import type { Built } from '../cache.js';
@@ -13,7 +14,7 @@ import { traced, withoutValues } from '../sops/trace.js';
 import type { RenderRequest } from '../types.js';
 import type { Chart } from './chart.js';
 import { download } from './download.js';
-import { readTemplated } from './output.js';
+import { readTemplated, skippedHooks } from './output.js';
 import { surveyOf } from './survey.js';
 import { valuesOf } from './values.js';
 import { withVolatile } from './volatile.js';
@@ -25,6 +26,11 @@ export interface Release {
   values: TreeEntry[];
   /** The namespace and what is known of the cluster. */
   flags: string[];
+}
+
+/** Helm copes with every other way of saving a file. */
+function isUtf16(bytes: Buffer): boolean {
+  return ['fffe', 'feff'].includes(bytes.toString('hex', 0, 2));
 }
 
 async function inputsOf(
@@ -41,8 +47,10 @@ async function inputsOf(
   const decoys = new Map<string, Decoys>();
   let secrets: string[] | undefined;
   for (const [name, { path }] of entries) {
+    const stored = files.get(name) as Buffer;
+    if (/\/(templates|crds)\//.test(name) && isUtf16(stored)) files.set(name, Buffer.from(decodeText(stored, path)));
     if (name !== 'chart/values.yaml' && !name.startsWith('values-')) continue;
-    const read = await valuesOf(files.get(name) as Buffer, path, request);
+    const read = await valuesOf(stored, path, request);
     files.set(name, read.bytes);
     decoys.set(name, read.decoys);
     if (read.secrets) secrets = [...(secrets ?? []), ...read.secrets];
@@ -78,7 +86,7 @@ export async function template(helm: string, release: Release, request: RenderRe
     ];
     const result = await runProgram(helm, args, { cwd, env: scrubbedEnvironment(cwd), source });
     if (!result.ok) throw failure(withoutValues(result.stderr, secrets ?? []), release, sourceOf);
-    return readTemplated(result.stdout, sourceOf);
+    return merged([await readTemplated(result.stdout, sourceOf), { warnings: skippedHooks(result.stderr, source) }]);
   };
   const rendering = await inScratch(files, secrets !== undefined, async (cwd) => {
     // Stand-ins for secrets would not fit a schema.
@@ -94,7 +102,7 @@ export async function template(helm: string, release: Release, request: RenderRe
   const message = 'the values were not checked against values.schema.json, which refers to something outside itself';
   const warnings: Problem[] = schemaReachesOut ? [{ code: 'schema-skipped', message, source }] : [];
   return {
-    rendering: merged([{ ...rendering, resources }, { warnings }]),
+    rendering: merged([{ ...rendering, resources }, { warnings }, { warnings: release.chart.warnings }]),
     fromSecrets: secrets !== undefined,
   };
 }

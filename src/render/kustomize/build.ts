@@ -3,18 +3,18 @@ import { decodeText } from '../../manifest/text.js';
 import type { Rendering } from '../../model/app.js';
 import { isObject, type Json, objectAt, stringAt } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
-import { TrueupError } from '../../model/problem.js';
 import type { Built } from '../cache.js';
 import { readOutput } from '../output.js';
 import { runProgram, scrubbedEnvironment } from '../program.js';
 import { inScratch } from '../scratch.js';
 import { type Decoys, mapDecoys, withDerived } from '../sops/derived.js';
 import { type Hidden, openEncrypted } from '../sops/open.js';
-import { traced, withoutValues } from '../sops/trace.js';
+import { traced } from '../sops/trace.js';
 import { withFilledIn } from '../substitute.js';
 import type { RenderRequest } from '../types.js';
-import { markUnquoted, withoutMarks } from '../unquoted.js';
-import { BROUGHT_IN, type Closure, readClosure } from './closure.js';
+import { markUnquoted } from '../unquoted.js';
+import { type Closure, readClosure } from './closure.js';
+import { failure } from './failure.js';
 import type { Use } from './references.js';
 
 export interface Kustomize {
@@ -73,19 +73,6 @@ function withoutOrigin(value: Json, folder: string, closure: Closure): { value: 
   return { value: withValue(value, isAlone ? ORIGIN.slice(0, 2) : ORIGIN, undefined), source };
 }
 
-/** Kustomize names files by where they lie in the scratch folder, and repeats itself for each level of bases. */
-function complaint(stderr: string, scratch: string): string {
-  return withoutMarks(stderr)
-    .replace(/^# Warning: .*\n?/gm, '')
-    .replace(new RegExp(`[^\\s'"]*${BROUGHT_IN}/`, 'g'), '')
-    .replaceAll(`${scratch}/`, '')
-    .replace(/^error: /i, '')
-    .replace(
-      /accumulating resources: accumulation err='accumulating resources from '[^']*': '[^']*' must resolve to a file': recursed accumulation of path '[^']*': /g,
-      '',
-    );
-}
-
 export async function build(
   { program, verb }: Kustomize,
   closure: Closure,
@@ -104,8 +91,7 @@ export async function build(
         source,
       });
       if (result.ok) return result.stdout;
-      const said = withoutValues(complaint(result.stderr, cwd), secrets);
-      throw new TrueupError('kustomize-failed', `kustomize: ${said}`, source);
+      throw await failure(result.stderr, cwd, closure, { files, secrets });
     });
     return readOutput(output, {
       sourceAt: () => source,
