@@ -65,7 +65,7 @@ describe('a chart', () => {
   test("has an input that moves with its values, and with the cluster's APIs only if it asks for them", async () => {
     const { resolve, commit, home } = chart(
       { 'app/templates/a.yaml': configMap('a'), 'v.yaml': 'a: 1' },
-      'helm = { values = ["../v.yaml"] }',
+      'helm = { values = ["/v.yaml"] }',
     );
     const { PATH, starts } = await countingPath(home, 'helm');
     vi.stubEnv('PATH', PATH);

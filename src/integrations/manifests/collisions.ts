@@ -1,3 +1,4 @@
+import { groupBy } from '../../model/memo.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import type { Placement } from './placement.js';
 
@@ -13,12 +14,9 @@ export function withoutCollisions(
   const reserved = new Map(
     named.flatMap(({ app }) => [app.name, ...app.policy.previousNames].map((name) => [name, app.name] as const)),
   );
-  const byName = new Map<string, Placement[]>();
-  for (const one of fromSets) byName.set(one.app.name, [...(byName.get(one.app.name) ?? []), one]);
-
   const placements = [...named];
   const errors: Problem[] = [];
-  for (const [name, claims] of byName) {
+  for (const [name, claims] of groupBy(fromSets, ({ app }) => app.name)) {
     const folders = [...new Set(claims.map(describe))].join(' and ');
     const byCluster = new Map(claims.map((claim) => [claim.cluster, claim]));
     if (reserved.has(name)) {

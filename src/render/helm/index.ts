@@ -17,7 +17,8 @@ function releaseName({ app }: RenderRequest, source: string): string {
 }
 
 async function valuesFile({ tree }: RenderRequest, folder: string, name: string): Promise<TreeEntry> {
-  const path = joinInside(folder, name);
+  // As in Argo CD, a leading slash means the repository's root.
+  const path = name.startsWith('/') ? joinInside('', name.slice(1)) : joinInside(folder, name);
   const file = (await locate(tree, path))?.file;
   if (file) return file;
   throw new TrueupError('missing-path', `helm.values names "${name}", and there is no file ${path} in this commit`);
