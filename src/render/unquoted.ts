@@ -6,7 +6,8 @@ import { REFERENCE, tryExpand } from './vars.js';
 // `replicas: ${n}` means a number and `"${n}"` means text, but no parser keeps the quotes, and nor does kustomize.
 // So a mark goes after the first sort beforehand. One that lands inside longer text is just taken out again.
 
-const MARK = '~trueup-unquoted~';
+// With no punctuation, at which a kustomize replacement could split it.
+const MARK = 'TrueupUnquoted';
 const REFERENCES = `(?:${REFERENCE.source})+`;
 const UNQUOTED = new RegExp(`(?=\\$)(?<=[:-][ \\t]+(?:&\\S+[ \\t]+)?)${REFERENCES}(?=[ \\t]*$|[ \\t]+#)`, 'gm');
 const MARKED = new RegExp(`^${REFERENCES}${MARK}$`);
