@@ -82,6 +82,7 @@ export async function openRunner(cli: Cli, integration: Integration, flags: Flag
     // The cluster that was asked for may be the very file that is broken.
     const hidden = errors.length > 0 && !named.every((name) => session.clusterNames().includes(name));
     const clusters = hidden ? [] : clustersFor(session, data, named, flags);
+    if (clusters.length === 0 && !hidden) cli.log.warn({}, 'no cluster matches the flags, so there is nothing to do');
     if (clusters.length === 0) return outcomeOf(dryRun, [], errors);
     const select = (app: AppDefinition): boolean =>
       app.integration === integration.name &&

@@ -4,7 +4,7 @@ import type { Problem } from '../../model/problem.js';
 import { Fault } from './data/fault.js';
 import { type Cluster, type Namespace, SCHEMA } from './data/schemas.js';
 import { type Doubt, grantsOf, type Holder } from './grants.js';
-import type { Inputs, Integration, Wish } from './integration.js';
+import { type Inputs, type Integration, RECREATE, type Wish } from './integration.js';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
@@ -12,7 +12,7 @@ const RBAC = 'rbac.authorization.k8s.io';
 export const ACCESS: Pick<Integration, 'gathers' | 'policy'> = {
   gathers: [SCHEMA.user, SCHEMA.bot, SCHEMA.role],
   // A role that expires takes all its bindings at once, with nobody there to confirm it.
-  policy: { revokes: true, allowMassDelete: true },
+  policy: { revokes: true, allowMassDelete: true, onError: 'continue' },
 };
 
 type UserKey = 'org_username' | 'github_username';
@@ -69,7 +69,7 @@ export function bindings(cluster: Cluster, namespace: Namespace | undefined, inp
       const resource = {
         apiVersion: `${RBAC}/v1`,
         kind: namespace ? 'RoleBinding' : 'ClusterRoleBinding',
-        metadata: { name, ...(namespace && { namespace: namespace.name }) },
+        metadata: { name, ...(namespace && { namespace: namespace.name }), annotations: RECREATE },
         roleRef: {
           apiGroup: RBAC,
           kind: namespace && local && inputs.supportRoleRef ? 'Role' : 'ClusterRole',

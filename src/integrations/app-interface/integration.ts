@@ -1,8 +1,12 @@
 import type { Desired, Policy, Rendering } from '../../model/app.js';
+import { OPTION } from '../../model/marks.js';
 import type { Fault } from './data/fault.js';
 import type { Data } from './data/load.js';
 import type { Entry } from './data/providers.js';
 import type { Cluster, Namespace } from './data/schemas.js';
+
+/** Annotations for a generated object with an immutable field, such as `roleRef`: nobody can annotate it in git. */
+export const RECREATE = { [OPTION.recreate]: 'true' };
 
 /** All that an integration may know beyond its namespace or cluster. */
 export interface Inputs {

@@ -34,7 +34,8 @@ export function wishOf(job: Job, inputs: Inputs): Wish {
     if (integration.per === 'cluster') return integration.desire(cluster, inputs);
     if (!namespace) return {};
     // Its objects go with it. The empty app then forgets them, rather than staying on as an orphan.
-    if (namespace.delete && !integration.deletes) return { spare: () => 'its namespace is marked delete: true' };
+    if (namespace.delete && !integration.deletes)
+      return { spare: () => 'with delete: true, it goes when the namespace does' };
     return integration.desire(namespace, inputs);
   });
   return wish instanceof Fault ? { faults: [wish] } : wish;

@@ -1,5 +1,5 @@
 import { entriesOf, isObject, type JsonObject } from '../../model/json.js';
-import type { NamespaceIntegration } from '../app-interface/integration.js';
+import { type NamespaceIntegration, RECREATE } from '../app-interface/integration.js';
 import { namespaces } from './namespaces.js';
 
 function flattened(resources: JsonObject, prefix = ''): [string, string][] {
@@ -21,7 +21,7 @@ export const resourceQuotas: NamespaceIntegration = {
       resource: {
         apiVersion: 'v1',
         kind: 'ResourceQuota',
-        metadata: { name, namespace },
+        metadata: { name, namespace, annotations: RECREATE },
         spec: { hard: Object.fromEntries(flattened(resources)), ...(scopes.length > 0 && { scopes }) },
       },
     })),

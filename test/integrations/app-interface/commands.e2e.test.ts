@@ -201,6 +201,29 @@ test('a role that expires is revoked, however many hold it, and --support-role-r
   expect(await site.dev.list('RoleBinding', site.tools)).toEqual([]);
 });
 
+test("a binding's kind of role and a quota's scopes can change, although the server holds them immutable", async () => {
+  const site = await toolsSite();
+  const quota = (scope) => ({
+    'data/quota.json': {
+      $schema: '/openshift/quota-1.yml',
+      quotas: [{ name: 'q', resources: { pods: 1 }, scopes: [scope] }],
+    },
+  });
+  const access = [{ namespace: { $ref: '/services/tools/dev.yml' }, role: 'view' }];
+  site.change(append(TOOLS, 'managedRoles: true\nquota: {$ref: /quota.json}', site.files), quota('Terminating'), {
+    ...edit('data/clusters/dev.yml', 'openshift-resourcequotas', '', site.files),
+    'data/role.json': { $schema: '/access/role-1.yml', access },
+    'data/user.json': { $schema: '/access/user-1.yml', org_username: 'u', roles: [{ $ref: '/role.json' }] },
+  });
+  await site.report();
+  site.change(quota('NotTerminating'));
+  site.configure({ app_interface: { support_role_ref: true } });
+  expect(site.actionsOf(await site.report())).toEqual([
+    'dev replace ResourceQuota tools/q',
+    'dev replace RoleBinding tools/view-u',
+  ]);
+});
+
 test('annotate previews the one request that it sends, is idempotent, and leaves every byte', async () => {
   const site = await toolsSite();
   const { dev, tools } = site;
