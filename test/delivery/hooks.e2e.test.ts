@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { runJob, startSync } from '../cases/controller.js';
+import { finishJob, runJob, startSync } from '../cases/controller.js';
 import { appWrites, story } from '../cases/story.js';
 import { configMap, deployment, eventually, job, namespace, rolledOut } from '../support/index.js';
 
@@ -86,11 +86,12 @@ describe('a hook that fails', () => {
   });
 });
 
-story('a hook that a crash cut short runs again', async (t) => {
+story('a hook that failed during a crash runs again', async (t) => {
   t.commit([version(1), marked('smoke', POST)]);
   const run = t.site.start(['sync']);
   const first = await eventually(() => t.get('Job', 'smoke'));
   await run.stop('SIGKILL');
+  await finishJob(t.cluster, t.ns, 'smoke', false);
   const syncing = t.sync();
   await eventually(async () => ![undefined, first.metadata.uid].includes((await t.get('Job', 'smoke'))?.metadata.uid));
   await runJob(t, 'smoke');
