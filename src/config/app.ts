@@ -40,7 +40,7 @@ const appShape = {
   helm: optional(
     table({
       release: optional(text, "The release name. Default: the app's name."),
-      values: optional(z.array(text), 'Values files, from path; later ones win.'),
+      values: optional(z.array(text), 'Values files, from path or with a leading / from the root; later ones win.'),
       repositories: optional(
         z.array(matching(/^(https?|oci):\/\/\S+$/, 'an https, http or oci address')),
         'The only places from which dependencies that are not in git may be downloaded.',

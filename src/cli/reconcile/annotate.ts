@@ -1,4 +1,6 @@
-import { UsageError } from '../../model/problem.js';
+import { parseObjectName } from '../../edit/object-name.js';
+import { onlyCluster } from '../../edit/scope.js';
+import type { AppSource } from '../../model/app.js';
 import { annotate } from '../../sync/annotate.js';
 import { openCatalog } from '../../sync/catalog.js';
 import type { CommandSpec } from '../command.js';
@@ -15,15 +17,13 @@ export default {
   examples: ['trueup --dry-run annotate shop deploy/web', 'trueup annotate shop cm/settings -n shop --take-over helm'],
   async run(cli, command) {
     const [app = '', object = ''] = command.args;
-    const [, kind, name] = /^([^/]+)\/(.+)$/.exec(object) ?? [];
-    if (!kind || !name) throw new UsageError('usage', `"${object}" must be KIND/NAME, such as deploy/web`);
     const { namespace, takeOver } = command.opts<{ namespace?: string; takeOver?: string[] }>();
+    const target = parseObjectName(object, namespace);
     const outcome = await withSession(cli, await cli.settings(), async (session) => {
       const catalog = await openCatalog(session, { signal: cli.signal });
-      const [source, ...others] = catalog.pick({ apps: [app], clusters: cli.clusters });
-      if (!source || others.length > 0)
-        throw new UsageError('usage', `App "${app}" is on several clusters: name one with --cluster`);
-      return annotate(session, catalog, source, { kind, name, namespace }, { dryRun: cli.dryRun, takeOver });
+      const sources = catalog.pick({ apps: [app], clusters: cli.clusters });
+      onlyCluster(sources.map(({ cluster }) => cluster));
+      return annotate(session, catalog, sources[0] as AppSource, target, { dryRun: cli.dryRun, takeOver });
     });
     return cli.report(outcome);
   },
