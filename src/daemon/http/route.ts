@@ -23,7 +23,7 @@ export function sendText(response: ServerResponse, status: number, text: string)
 }
 
 /** Redacts string by string, so that a secret cannot take the document's syntax with it. */
-export function redactedJson(value: unknown): string {
+function redactedJson(value: unknown): string {
   return JSON.stringify(value, (_key, item) => (typeof item === 'string' ? redact(item) : item));
 }
 
