@@ -9,7 +9,7 @@ import { passOver } from './pass.js';
 import { catalogAt } from './past.js';
 import type { Aim, Base, Proposer } from './proposal.js';
 import { foresee } from './read-back.js';
-import { restartsAt } from './restarts.js';
+import { restartsAt, restartWarnings } from './restarts.js';
 import { type EditReport, type EditRequest, passOptions, pickSources, syncAndReadBack } from './run.js';
 
 const ATTEMPTS = 5;
@@ -66,7 +66,7 @@ async function attempt(session: Session, request: EditRequest, propose: Proposer
     to,
     files: draft?.files ?? [],
     restarts: await restartsAt(base, aims, commit, plan),
-    warnings: [...base.catalog.errors, ...(draft?.warnings ?? [])],
+    warnings: [...base.catalog.errors, ...(draft ? [...draft.warnings, ...restartWarnings(aims)] : [])],
     outcome: plan,
   };
   if (plan && !plan.ok) return { ...report, result: 'refused' };

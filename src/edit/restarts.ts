@@ -1,4 +1,5 @@
 import type { Outcome } from '../model/outcome.js';
+import type { Problem } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
 import { type AppObject, objectsOf } from './objects.js';
 import { changeTo } from './pass.js';
@@ -30,4 +31,15 @@ export async function restartsAt(
     }
   }
   return [...restarts];
+}
+
+/** Says so where a change to a pod template reaches no pod that is running. */
+export function restartWarnings([aim]: Aim[]): Problem[] {
+  if (aim?.holder?.kind !== 'CronJob') return [];
+  return [
+    {
+      code: 'no-restart',
+      message: `running pods of ${describe(aim.holder)} do not restart; its next run has the change`,
+    },
+  ];
 }

@@ -84,6 +84,14 @@ test('a change that does not reach the live object is no success', async () => {
   expect(errors).toMatchObject([{ code: 'not-live' }]);
 });
 
+test("a CronJob's running pods are said not to restart", async () => {
+  const spec = { schedule: '0 0 * * *', jobTemplate: { spec: job('j').spec } };
+  const cronJob = { apiVersion: 'batch/v1', kind: 'CronJob', metadata: { name: 'nightly' }, spec };
+  const site = await createSite({ files: { 'app/nightly.json': cronJob } });
+  const { edit } = await site.report(['set-env', 'shop', 'cj/nightly', 'A=1']);
+  expect(edit).toMatchObject({ result: 'done', restarts: [], warnings: [{ code: 'no-restart' }] });
+});
+
 test('a change that the server would refuse is not pushed', async () => {
   const site = await createSite({ files: { 'app/job.yaml': job('once') } });
   await site.report();
