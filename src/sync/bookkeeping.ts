@@ -117,8 +117,8 @@ function provenance({ origin, serviceAccount, admin }: AppRecord): string {
   return JSON.stringify([origin.path, origin.set, origin.folder, origin.adHoc, serviceAccount, !!admin]);
 }
 
-function essence({ uid, digest, left, prune, source }: Member, withSource: boolean): string {
-  return `${uid} ${digest} ${left} ${prune} ${withSource && source}`;
+function essence({ uid, digest, left, expired, prune, source }: Member, withSource: boolean): string {
+  return `${uid} ${digest} ${left} ${expired} ${prune} ${withSource && source}`;
 }
 
 /** Whether a plan with no changes still has something to tell the inventory. Fresh fingerprints alone are not enough. */

@@ -1,10 +1,11 @@
+import type { Hold } from '../model/outcome.js';
 import { type Problem, problemOf, TrueupError } from '../model/problem.js';
-import { keyOf } from '../model/resource.js';
-import { type Execution, execute, intendedMembers } from '../reconcile/execute/execute.js';
+import { describe, keyOf } from '../model/resource.js';
+import { type Execution, execute, INTERRUPTED, intendedMembers } from '../reconcile/execute/execute.js';
 import type { Means } from '../reconcile/execute/types.js';
 import { assess, assessHook } from '../reconcile/health/assess.js';
 import { awaitHealthy } from '../reconcile/health/wait.js';
-import { fetchHolds, holdsOn } from '../reconcile/inventory/holds.js';
+import { describeHold, fetchHolds, holdsOn } from '../reconcile/inventory/holds.js';
 import { takeLock } from '../reconcile/inventory/lock.js';
 import type { AppRecord } from '../reconcile/inventory/record.js';
 import { deleteHead } from '../reconcile/inventory/writer.js';
@@ -66,8 +67,9 @@ export async function deliver(turn: Turn, { plan, key }: Draft): Promise<Executi
     );
   }
   // A suspend that came while this was being planned must still stop it.
-  const [holds, secured] = await Promise.all([fetchHolds(scene.own, place), !key || scene.secure(key)]);
-  if (!secured || JSON.stringify(holdsOn(holds, namesOf(app))) !== JSON.stringify(context.holds)) return undefined;
+  const holdsNow = async (): Promise<Hold[]> => holdsOn(await fetchHolds(scene.own, place), namesOf(app));
+  const [holds, secured] = await Promise.all([holdsNow(), !key || scene.secure(key)]);
+  if (!secured || JSON.stringify(holds) !== JSON.stringify(context.holds)) return undefined;
 
   const intended = intendedMembers(plan);
   const adds =
@@ -101,6 +103,13 @@ export async function deliver(turn: Turn, { plan, key }: Draft): Promise<Executi
       const onProgress = (state: { done: number; total: number; detail?: string }): void =>
         progress({ phase: 'waiting', ...state });
       return awaitHealthy(client, targets, { timeoutMs, signal, judge: hooks ? assessHook : assess, onProgress });
+    },
+    checkHolds: async () => {
+      const known = new Set(holds.map((hold) => JSON.stringify(hold)));
+      const hold = (await holdsNow()).find((other) => !known.has(JSON.stringify(other)));
+      if (!hold) return;
+      const what = hold.object ? describe(hold.object) : 'the app';
+      throw new TrueupError(INTERRUPTED.code, `${INTERRUPTED.message}: ${what} is now ${describeHold(hold)}`);
     },
     signal,
     onProgress: progress,

@@ -2,7 +2,7 @@ import { keyOf } from '../model/resource.js';
 import type { HealthVerdict } from '../reconcile/execute/types.js';
 import { checkHealth } from '../reconcile/health/check.js';
 import { awaitHealthy } from '../reconcile/health/wait.js';
-import { type Member, targetOf } from '../reconcile/inventory/member.js';
+import { isWanted, type Member, targetOf } from '../reconcile/inventory/member.js';
 import type { Observation } from '../reconcile/observe/observe.js';
 import type { Access } from './link.js';
 
@@ -16,7 +16,7 @@ export async function healthOf(
   patience?: Patience,
 ): Promise<HealthVerdict & { waited?: boolean }> {
   const targets = [...members]
-    .filter(({ hook, left }) => !hook && !left)
+    .filter((member) => isWanted(member) && !member.expired)
     .map((member) => ({ ...targetOf(member), resourceVersion: seen.get(keyOf(member))?.resourceVersion }));
   const { health, reason } = await checkHealth(access.client, targets, access.health);
   if (health === 'healthy' || !patience) return { health, reason };

@@ -83,7 +83,9 @@ function isQuiet(app: Input, { inventory, seen, holds }: Look): boolean {
     record?.state === 'synced' &&
     !record.restartsOwed &&
     !holds.some(({ object }) => object) &&
-    [...members].every(([key, member]) => member.hook || standsStill(member, seen.get(key)))
+    [...members].every(
+      ([key, member]) => member.hook || (member.expired && !seen.has(key)) || standsStill(member, seen.get(key)),
+    )
   );
 }
 

@@ -89,15 +89,20 @@ export class Neighbourhood {
         return [...known, ...((await fresh).get(key) ?? [])];
       },
       hasInventory: async (name) => (await freshHead(name)) !== undefined,
-      wants: async (name, key) => {
+      withholds: async (name, key) => {
         const cluster = this.scene.link.settings.name;
         const record = this.scene.state.heads.find((head) => head.record.app === name)?.record;
         const other =
           this.catalog.find({ name, cluster }) ??
           this.apps().find((candidate) => namesOf(candidate).includes(name)) ??
           (record && this.catalog.retire?.({ ...record, name, cluster }));
-        if (!other || suspensionIn(this.holdsOn(other))) return undefined;
-        return (await this.wishesOf(other))?.has(key);
+        if (!other) return 'which is not configured here';
+        const holds = this.holdsOn(other);
+        if (suspensionIn(holds)) return 'which is suspended';
+        if (holds.some(({ object }) => object && keyOf(object) === key)) return 'where it is suspended';
+        const wishes = await this.wishesOf(other);
+        if (!wishes) return 'which does not render';
+        return wishes.has(key) ? 'which still wants it' : undefined;
       },
       heir: async (id) => {
         const wanting = (await this.survey()).wanted.get(keyOf(id))?.filter(({ name }) => isOther(name)) ?? [];

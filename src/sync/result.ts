@@ -2,6 +2,7 @@ import type { AppOutcome } from '../model/outcome.js';
 import { groupKind } from '../model/resource.js';
 import { healthProblem, INTERRUPTED, intendedMembers } from '../reconcile/execute/execute.js';
 import type { HealthVerdict } from '../reconcile/execute/types.js';
+import { isWanted } from '../reconcile/inventory/member.js';
 import { CRD } from '../reconcile/plan/kinds.js';
 import type { Plan } from '../reconcile/plan/types.js';
 import { healthOf } from './health.js';
@@ -18,7 +19,7 @@ export function atRest(turn: Turn, look: Look): Promise<Result> {
   const members = [...look.inventory.members.values()];
   const fields = common(look);
   const suspended = fields.state === 'suspended';
-  const unchanged = suspended ? 0 : members.filter(({ hook, left }) => !hook && !left).length;
+  const unchanged = suspended ? 0 : members.filter(isWanted).length;
   const outcome = appOutcome(turn.source, {
     ...fields,
     unchanged,

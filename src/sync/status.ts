@@ -6,7 +6,7 @@ import type { Head } from '../reconcile/inventory/head.js';
 import { parseHolder } from '../reconcile/inventory/holder.js';
 import { holdsOn } from '../reconcile/inventory/holds.js';
 import { readInventory } from '../reconcile/inventory/inventory.js';
-import type { Member } from '../reconcile/inventory/member.js';
+import { isWanted, type Member } from '../reconcile/inventory/member.js';
 import { learnClusters } from './catalog.js';
 import { healthOf } from './health.js';
 import { appOutcome, holdFields, outcomeOf } from './outcome.js';
@@ -36,7 +36,7 @@ async function statusOf(scene: Scene, head: Head, orphaned: boolean): Promise<Ap
       state: orphaned ? 'orphaned' : record.state,
       health: members.length > 0 ? health : 'unknown',
       reason: underWay || (record.errors[0]?.message ?? reason),
-      unchanged: members.filter(({ hook, left }) => !hook && !left).length,
+      unchanged: members.filter(isWanted).length,
       errors: record.errors,
       warnings: orphaned ? [orphanWarning(app.name)] : (record.settled?.warnings ?? []),
       ...holdFields(holds),

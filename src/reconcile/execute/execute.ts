@@ -2,7 +2,9 @@ import { hasStatus, type Target } from '../../cluster/types.js';
 import { groupBy } from '../../model/memo.js';
 import type { Change } from '../../model/outcome.js';
 import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
-import { keyOf } from '../../model/resource.js';
+import { describe, keyOf } from '../../model/resource.js';
+import { isCustom } from '../health/assess.js';
+import { awaitGone } from '../health/wait.js';
 import { type Member, targetOf } from '../inventory/member.js';
 import { inParallel } from '../parallel.js';
 import { problemWith, targetFor } from '../plan/change.js';
@@ -39,6 +41,10 @@ export function healthProblem({ health, reason }: HealthVerdict): Problem | unde
   return { code: health === 'failed' ? 'unhealthy' : 'not-ready', message: reason ?? `It is ${health}` };
 }
 
+function deletesWorkload({ change, target }: PlannedChange): boolean {
+  return change.action === 'delete' && target.type.group === 'apps';
+}
+
 /** Runs a plan stage by stage: hooks, waves, health, and last the prune. */
 export function execute(plan: Plan, means: Means): Promise<Execution> {
   return new Run(plan, means).toTheEnd();
@@ -49,6 +55,9 @@ class Run {
   private readonly results = new Map<PlannedChange, Change | undefined>();
   private readonly errors: Problem[] = [];
   private readonly warnings: Problem[] = [];
+  private readonly lingering: PlannedChange[] = [];
+  /** Time has passed in which someone may have suspended the app. */
+  private waited = false;
   private health?: HealthVerdict;
   private fatal = false;
 
@@ -68,7 +77,7 @@ class Run {
       if (this.clean && (app.policy.wait || has('post-sync')))
         this.health = await this.awaitWaves(Number.POSITIVE_INFINITY);
       if (this.clean) await this.phase('post-sync');
-      if (this.clean) await this.phase('prune');
+      if (this.clean || app.policy.revokes) await this.phase('prune');
       if (this.errors.length > 0 && !this.stopped) await this.phase('on-failure');
     } catch (error) {
       this.errors.push(problemOf(error));
@@ -118,7 +127,12 @@ class Run {
         if (this.hasFailed(phase, wave)) break;
         if (delivers && (await this.awaitWaves(wave)).health !== 'healthy') break;
       }
-      await inParallel(stage, (planned) => this.make(planned));
+      if (stage.some(deletesWorkload)) await this.awaitFinalizers();
+      if (this.waited && !this.stopped) await this.means.checkHolds();
+      this.waited = false;
+      // A Service that makes way for its successor is pruned early, but not after a failure either.
+      const due = stage.filter(({ item }) => item || phase === 'prune' || this.errors.length === 0);
+      await inParallel(due, (planned) => this.make(planned));
       await this.awaitHooks(stage);
     }
     await this.sweepHooks(changes, this.errors.length > errorsBefore);
@@ -126,10 +140,11 @@ class Run {
 
   private async make(planned: PlannedChange): Promise<void> {
     if (this.stopped) return;
-    const { change, member, warnings, fatal } = await perform(planned, this.plan, this.means);
+    const { change, member, warnings, lingers, fatal } = await perform(planned, this.plan, this.means);
     this.results.set(planned, change);
     if (member && (planned.item || this.members.has(planned.key))) this.members.set(planned.key, member);
     else this.members.delete(planned.key);
+    if (lingers && !planned.item && isCustom(planned.target.type)) this.lingering.push(planned);
     this.warnings.push(...(warnings ?? []));
     // Once the connection has failed, the same error from every other request says nothing new.
     if (change?.error && !(fatal && this.fatal)) this.errors.push(change.error);
@@ -147,6 +162,7 @@ class Run {
       .filter(({ options, key }) => options.wave < wave && !options.hook && this.members.get(key)?.fingerprint)
       .map(targetFor);
     const verdict = targets.length > 0 ? await this.means.await(targets) : { health: 'healthy' as const };
+    this.waited ||= targets.length > 0;
     const problem = healthProblem(verdict);
     if (problem) {
       this.errors.push(problem);
@@ -157,10 +173,13 @@ class Run {
 
   private async awaitHooks(stage: PlannedChange[]): Promise<void> {
     const hooks = stage.filter((planned) => planned.item?.options.hook && this.results.get(planned)?.applied);
+    this.waited ||= hooks.length > 0;
     await Promise.all(
       hooks.map(async (planned) => {
         const { health, reason } = await this.means.await([planned.target], true);
         if (health === 'healthy') return;
+        // Its end has not been seen, and the next sync tells so by the missing uid.
+        if (health !== 'failed') this.members.set(planned.key, { ...planned.member, uid: undefined });
         const what = health === 'failed' ? 'failed' : 'did not finish';
         const error = problemWith(
           planned,
@@ -170,6 +189,20 @@ class Run {
         this.errors.push(error);
       }),
     );
+  }
+
+  /** With its operator gone, a custom resource would wait for its finalizer for ever. */
+  private async awaitFinalizers(): Promise<void> {
+    const { client, signal, onProgress } = this.means;
+    const deadline = performance.now() + this.plan.app.policy.timeoutMs;
+    for (const planned of this.lingering.splice(0)) {
+      this.waited = true;
+      onProgress?.({ phase: 'waiting', detail: `${describe(planned.member)} waits for its finalizers` });
+      const patience = { timeoutMs: Math.max(Math.ceil(deadline - performance.now()), 0), signal };
+      if (!(await awaitGone(client, planned.target, planned.live?.metadata.uid ?? '', patience))) return;
+      this.results.set(planned, { ...planned.change, applied: true });
+      this.members.delete(planned.key);
+    }
   }
 
   /** At the end of the phase, since one hook may be another's account or config. */

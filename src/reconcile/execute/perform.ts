@@ -22,6 +22,8 @@ export interface Performed {
   /** What the inventory holds now. */
   member?: Member;
   warnings?: Problem[];
+  /** It was deleted, and waits for a finalizer. */
+  lingers?: boolean;
   /** The connection or the lock failed, so nothing more can be done. */
   fatal?: boolean;
 }
@@ -33,11 +35,11 @@ function rebound(write: Write, previous: Resource | undefined): Write {
 
 /** Gives the object as the last step left it; undefined when it has gone. */
 async function sendSteps(
-  { steps, target, rank, item }: PlannedChange,
+  { steps, target, rank, item, live }: PlannedChange,
   { client }: Means,
   timeoutMs: number,
 ): Promise<Resource | undefined> {
-  let object: Resource | undefined;
+  let object = steps.length === 0 ? live : undefined;
   for (const { write, rebind } of steps) {
     try {
       ({ object } = await client.send(rebind ? rebound(write, object) : write));
@@ -120,9 +122,10 @@ export async function perform(original: PlannedChange, plan: Plan, means: Means)
       if (!problem) {
         const object = await sendSteps(current, means, plan.app.policy.timeoutMs);
         const change = { ...retold(original, current, plan), applied: true };
-        if (object?.metadata.deletionTimestamp)
+        const lingers = !!object?.metadata.deletionTimestamp;
+        if (lingers)
           change.notes = [...(change.notes ?? []), 'The deletion has begun, and the cluster has yet to finish it.'];
-        return { change, member: memberAfter(current, object, plan) };
+        return { change, lingers, member: memberAfter(current, object, plan) };
       }
     } catch (error) {
       problem = problemWith(current ?? original, error);

@@ -14,6 +14,8 @@ export interface Means {
   rejudge(planned: PlannedChange): Promise<Verdict>;
   /** Waits until the objects are healthy, or with `hooks` until they have run to their end. */
   await(targets: Target[], hooks?: boolean): Promise<HealthVerdict>;
+  /** Throws when the app has come under a hold since it was planned. */
+  checkHolds(): Promise<void>;
   signal?: AbortSignal;
-  onProgress?(progress: Pick<Progress, 'phase' | 'done' | 'total'>): void;
+  onProgress?(progress: Pick<Progress, 'phase' | 'done' | 'total' | 'detail'>): void;
 }

@@ -20,6 +20,13 @@ export interface Member extends Identity {
   hook?: true;
   /** It left git and was not deleted. */
   left?: true;
+  /** The cluster removed it, as git asked. */
+  expired?: true;
+}
+
+/** Whether git asks for it, other than as a hook. */
+export function isWanted({ hook, left }: Member): boolean {
+  return !hook && !left;
 }
 
 export function targetOf({

@@ -1,7 +1,8 @@
-import { at, type Path, stringAt } from '../../model/json.js';
+import { at, type Path } from '../../model/json.js';
 import { FIELD_MANAGER, INSTANCE_LABEL, MARK } from '../../model/marks.js';
 import { type Problem, placeOf } from '../../model/problem.js';
 import { describe, type ManagedFields, type Resource } from '../../model/resource.js';
+import { isAutoscaled } from './autoscalers.js';
 import { isAtomicMap, owns } from './field-set.js';
 import { keepGenerated } from './generated.js';
 import { ignoredPaths, keepLive, rulesFor } from './ignore.js';
@@ -27,14 +28,6 @@ export interface Body {
 
 export function managerOf({ desired }: Item): string {
   return desired.sharedAs ?? FIELD_MANAGER;
-}
-
-async function isAutoscaled({ items, ledger }: Context, { id }: Item): Promise<boolean> {
-  const scales = (scaler: Resource): boolean =>
-    scaler.metadata.namespace === id.namespace &&
-    stringAt(scaler, 'spec', 'scaleTargetRef', 'name') === id.name &&
-    (stringAt(scaler, 'spec', 'scaleTargetRef', 'kind') ?? 'Deployment') === id.kind;
-  return items.some(({ resource }) => scales(resource)) || (await ledger.autoscalers(id.namespace)).some(scales);
 }
 
 function surroundingsOf(context: Context, item: Item, live: Resource | undefined): Surroundings {
@@ -71,8 +64,11 @@ function marked({ app, place }: Context, item: Item, body: Resource, live: Resou
   };
 }
 
-/** The final body of an item's apply, preconditions included: to update `live`, or without it to create. */
-export async function bodyOf(context: Context, item: Item, live: Resource | undefined): Promise<Body> {
+/**
+ * The final body of an item's apply, preconditions included: to update `live`, or without it to create.
+ * Ignored and generated values come from `old`, which for a replacement is the object that goes.
+ */
+export async function bodyOf(context: Context, item: Item, live: Resource | undefined, old = live): Promise<Body> {
   const result: Body = { body: item.resource, pinned: false, ignored: [], notes: [], warnings: [] };
   function take(adjustment: Adjustment | undefined): void {
     if (!adjustment) return;
@@ -88,18 +84,18 @@ export async function bodyOf(context: Context, item: Item, live: Resource | unde
     }
   }
   const surroundings = surroundingsOf(context, item, live);
-  if (live) {
-    take(keepGenerated(context, item, live));
+  if (old) {
+    take(keepGenerated(context, item, old));
     result.ignored = ignoredPaths(
       [...rulesFor(context.app.policy.ignore, item.id), { pointers: item.options.ignore }],
-      live,
+      old,
     );
-    const own = live.metadata.managedFields?.find((entry) => isOwnEntry(entry, managerOf(item)))?.fieldsV1;
+    const own = old.metadata.managedFields?.find((entry) => isOwnEntry(entry, managerOf(item)))?.fieldsV1;
     // An apply replaces an atomic map that git sets, whoever holds it now.
     const atStake = (path: Path): boolean =>
-      owns(own, live, path) ||
-      (at(item.resource, ...path.slice(0, -1)) !== undefined && isAtomicMap(live, path.slice(0, -1)));
-    if (result.ignored.length > 0) take({ body: keepLive(result.body, live, result.ignored, atStake), pinned: true });
+      owns(own, old, path) ||
+      (at(item.resource, ...path.slice(0, -1)) !== undefined && isAtomicMap(old, path.slice(0, -1)));
+    if (result.ignored.length > 0) take({ body: keepLive(result.body, old, result.ignored, atStake), pinned: true });
   }
   for (const quirk of quirksOf(item.id)) if (quirk.adjust) take(await quirk.adjust(result.body, surroundings));
   const body = item.desired.sharedAs ? result.body : marked(context, item, result.body, live);

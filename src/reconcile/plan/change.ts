@@ -6,7 +6,7 @@ import { fingerprintFor, type Member, targetOf } from '../inventory/member.js';
 import { sight } from '../observe/sighting.js';
 import { managerOf } from './body.js';
 import { scrub } from './mask.js';
-import { tierOf } from './order.js';
+import { exitRank, tierOf } from './order.js';
 import type { Context, Item, PlannedChange } from './types.js';
 
 export function targetFor({ type, id }: Item): Target {
@@ -87,7 +87,7 @@ export function plannedExit(member: Member, action: Action, details: Details): P
   return {
     key: keyOf(member),
     target: targetOf(member),
-    rank: { phase: 'prune', wave: 0, tier: -tierOf(member) },
+    rank: exitRank(member),
     steps: [],
     member,
     ...details,

@@ -1,7 +1,7 @@
 import { at, listAt, stringAt } from '../../model/json.js';
 import { FIELD_MANAGER, OPTION } from '../../model/marks.js';
 import type { Problem } from '../../model/problem.js';
-import { groupKind, type Metadata, type Resource, type StringMap } from '../../model/resource.js';
+import { describe, groupKind, type Metadata, type Resource, type StringMap } from '../../model/resource.js';
 import type { Member } from '../inventory/member.js';
 import { owns } from './field-set.js';
 import { CRD, crdNameOf, holdsData } from './kinds.js';
@@ -14,6 +14,8 @@ export interface Leaving {
   context: Context;
   member: Member;
   live: Resource;
+  /** Other members that left git and are not deleted. */
+  staying: Member[];
 }
 
 /** Why an object that left git is not deleted. */
@@ -86,18 +88,18 @@ const dataAtStake: Guard = (leaving) =>
     ? { code: 'kept', why: `it may hold data. To have it deleted, annotate it with ${OPTION.prune}=true` }
     : undefined;
 
-const stillInUse: Guard = async ({ context, member }) => {
+const stillInUse: Guard = async ({ context, member, staying }) => {
   const kind = groupKind(member);
   if (kind === 'Namespace' && member.name === context.place.namespace)
     return { code: 'kept', why: "it holds trueup's state" };
   if (kind !== 'Namespace' && kind !== CRD) return undefined;
   const needsIt = (other: { namespace: string; plural: string; group: string }): boolean =>
     (kind === CRD ? crdNameOf(other) : other.namespace) === member.name;
-  const keptInside = [...context.inventory.members.values()].some((other) => needsIt(other) && other.prune === false);
-  const user =
-    keptInside || context.items.some(({ id, type }) => needsIt({ ...id, ...type }))
-      ? context.app.name
-      : await context.neighbours.occupant(needsIt);
+  const kept = staying.find(needsIt);
+  if (kept) return { code: 'kept', why: `${describe(kept)} would go with it`, unsettled: true };
+  const user = context.items.some(({ id, type }) => needsIt({ ...id, ...type }))
+    ? context.app.name
+    : await context.neighbours.occupant(needsIt);
   return user ? { code: 'kept', why: `objects of app "${user}" would go with it`, unsettled: true } : undefined;
 };
 

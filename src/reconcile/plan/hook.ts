@@ -1,5 +1,9 @@
+import { equal } from '../../model/json.js';
+import { MARK } from '../../model/marks.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
+import { assessHook, hasHealth } from '../health/assess.js';
+import { bodyOf } from './body.js';
 import { plannedFor, secretPointers } from './change.js';
 import { planCreate, SETTLE_MS } from './create.js';
 import { diffOf } from './diff.js';
@@ -10,25 +14,46 @@ import { planReplacement } from './replace.js';
 import type { Context, Item, PlannedChange, Verdict } from './types.js';
 import { planUpdate } from './update.js';
 
+/** A run for this very commit whose end no sync has seen. To start over would kill a migration for being slow. */
+function isUnfinishedRun({ app, inventory }: Context, item: Item, live: Resource): boolean {
+  const { annotations, uid, deletionTimestamp } = live.metadata;
+  const event = inventory.record?.hooksOwed;
+  return (
+    !!event &&
+    phasesOf(item, event).length === 1 &&
+    hasHealth(item.id) &&
+    annotations?.[MARK.revision] === app.revision &&
+    annotations[MARK.digest] === item.digest &&
+    inventory.members.get(item.key)?.uid !== uid &&
+    !deletionTimestamp &&
+    assessHook(live).health !== 'failed'
+  );
+}
+
+async function planRerun(context: Context, item: Item, live: Resource): Promise<PlannedChange> {
+  const { ours, note } = await claim(context, item.id, live.metadata, item.resource.metadata);
+  if (!ours && !note && !optionsOf(live.metadata).hook) {
+    throw new TrueupError(
+      'owned-elsewhere',
+      'it exists and is no hook, so running this hook would delete it. Rename one of them',
+    );
+  }
+  if (ours && isUnfinishedRun(context, item, live)) {
+    const notes = ['The run that an earlier sync began counts, and is not started over.'];
+    return plannedFor(context, item, 'hook', { live, after: live, change: { notes } });
+  }
+  const { body } = await bodyOf(context, item, undefined);
+  const steps = await planReplacement(context, item, live, body);
+  const diff = await diffOf(undefined, body, secretPointers(context, item));
+  return plannedFor(context, item, 'hook', { steps, live, after: body, change: { verified: 'stand-in', diff } });
+}
+
 /** One run of a hook: what is left of its last run goes, and it is created anew. */
 export async function planHook(context: Context, item: Item, live: Resource | undefined): Promise<Verdict> {
   let verdict: Verdict;
   if (!live) verdict = await planCreate(context, item);
   else if (holdsData(item.id)) verdict = await planUpdate(context, item, live, false);
-  else {
-    const { ours, note } = await claim(context, item.id, live.metadata, item.resource.metadata);
-    if (!ours && !note && !optionsOf(live.metadata).hook) {
-      throw new TrueupError(
-        'owned-elsewhere',
-        'it exists and is no hook, so running this hook would delete it. Rename one of them',
-      );
-    }
-    const { steps, after } = await planReplacement(context, item, live);
-    const diff = await diffOf(undefined, after, secretPointers(context, item));
-    verdict = {
-      planned: plannedFor(context, item, 'hook', { steps, live, after, change: { verified: 'stand-in', diff } }),
-    };
-  }
+  else verdict = { planned: await planRerun(context, item, live) };
   const { planned } = verdict;
   // An earlier phase may have run the same hook, so its steps are made when its turn comes.
   return planned
@@ -42,21 +67,20 @@ export async function planHook(context: Context, item: Item, live: Resource | un
 function changesSomething({ change, live, after }: PlannedChange): boolean {
   if (change.cause === 'drift' || change.error) return false;
   if (change.action !== 'adopt') return change.diff !== '' || change.action === 'delete';
-  return JSON.stringify({ ...live, metadata: null }) !== JSON.stringify({ ...after, metadata: null });
+  return !equal({ ...live, metadata: null, status: null }, { ...after, metadata: null, status: null });
 }
 
 /** Why hooks run in this sync, if they do. Repairing drift, and adopting what is already so, deliver nothing new. */
-export function hookEventOf(
-  { inventory, items }: Context,
-  changes: PlannedChange[],
-): 'install' | 'upgrade' | undefined {
+export function hookEventOf({ inventory, items }: Context, verdicts: Verdict[]): 'install' | 'upgrade' | undefined {
   const { record, members } = inventory;
   if (record?.hooksOwed) return record.hooksOwed;
   const hooks = items.filter((item) => item.options.hook);
   if (hooks.length === 0) return undefined;
+  const changes = verdicts.flatMap(({ planned }) => planned ?? []);
   // A namespace or CRD that was made beforehand does not make an installation.
   const adopts = changes.some(({ change, member }) => change.action === 'adopt' && !holdsData(member));
-  const event = record?.installed || adopts ? 'upgrade' : 'install';
+  const existing = verdicts.flatMap(({ planned, member }) => (planned?.live ? planned.member : (member ?? [])));
+  const event = record?.installed || existing.some((member) => !holdsData(member)) ? 'upgrade' : 'install';
   const edited =
     !adopts &&
     hooks.some(

@@ -78,6 +78,20 @@ export function needsDigestKey(app: App): boolean {
   return app.resources.some(({ resource, secretAt }) => holdsSecrets(resource, secretAt));
 }
 
+// A daemon plans the same rendering at every drift, and digests would be the dearest part of that.
+const digests = new WeakMap<Desired, { namespace?: string; digest: string }>();
+
+function digestOf(desired: Desired, resource: Resource, key: Buffer | undefined): string {
+  const { namespace } = resource.metadata;
+  const known = digests.get(desired);
+  if (known && known.namespace === namespace) return known.digest;
+  const stable = volatilePaths(desired).reduce((result, path) => withValue(result, path, null), resource);
+  if (holdsSecrets(resource, desired.secretAt)) return digest(stable, key);
+  const result = digest(stable);
+  digests.set(desired, { namespace, digest: result });
+  return result;
+}
+
 function toItem(desired: Desired, id: Identity, locator: Locator, key: Buffer | undefined): Item {
   const type = locator.typeOf(desired.resource);
   if (desired.mustBeNamespaced && !type.namespaced) throw new TrueupError('not-allowed', desired.mustBeNamespaced);
@@ -86,7 +100,6 @@ function toItem(desired: Desired, id: Identity, locator: Locator, key: Buffer | 
     throw new TrueupError('no-name', 'it has no metadata.name, and only a hook can make do with generateName');
   }
   const resource = normalise(desired.resource, id);
-  const stable = volatilePaths(desired).reduce((result, path) => withValue(result, path, null), resource);
   return {
     id,
     key: keyOf(id),
@@ -94,7 +107,7 @@ function toItem(desired: Desired, id: Identity, locator: Locator, key: Buffer | 
     resource,
     desired,
     options,
-    digest: digest(stable, holdsSecrets(resource, desired.secretAt) ? key : undefined),
+    digest: digestOf(desired, resource, key),
   };
 }
 

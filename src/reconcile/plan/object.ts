@@ -3,12 +3,14 @@ import { placeOf, TrueupError } from '../../model/problem.js';
 import { describe, keyOf, type Resource } from '../../model/resource.js';
 import { describeHold } from '../inventory/holds.js';
 import { standsStill } from '../inventory/member.js';
+import { mayLoseAutoscaler } from './autoscalers.js';
 import { concernsObject, failed, memberFor, plannedFor, secretPointers, targetFor } from './change.js';
 import { planCreate } from './create.js';
 import { diffOf } from './diff.js';
 import { incomingCrd, isNewNamespace } from './foresight.js';
 import { mayRegenerate } from './generated.js';
 import { planHook } from './hook.js';
+import { quirksOf } from './quirks/index.js';
 import type { Context, Item, Verdict } from './types.js';
 import { planUpdate } from './update.js';
 
@@ -24,6 +26,14 @@ function read(context: Context, item: Item): Promise<Resource | undefined> {
       discovery.preferred(group, kind)) ||
     item.type;
   return previewer.get({ ...targetFor(item), type });
+}
+
+/** An object that was meant to remove itself stays gone until git changes it. After a failed sync it is tried again. */
+function expiredVerdict({ inventory }: Context, item: Item): Verdict | undefined {
+  const known = inventory.members.get(item.key);
+  const delivered = known?.digest === item.digest && (known.expired || inventory.record?.state === 'synced');
+  if (!delivered || !quirksOf(item.id).some((quirk) => quirk.expires?.(item.resource))) return undefined;
+  return { member: { ...known, ...memberFor(item), fingerprint: undefined, expired: true } };
 }
 
 /** Asks the server about one item, whatever its fingerprint says. */
@@ -42,7 +52,8 @@ export async function judgeItem(context: Context, item: Item, likelyNew = false)
     try {
       live = unborn ? undefined : await read(context, item);
       if (item.options.hook) return await planHook(context, item, live);
-      return live ? await planUpdate(context, item, live, attempt < ATTEMPTS - 1) : await planCreate(context, item);
+      if (live) return await planUpdate(context, item, live, attempt < ATTEMPTS - 1);
+      return (!unborn && expiredVerdict(context, item)) || (await planCreate(context, item));
     } catch (error) {
       if (!concernsObject(error)) throw error;
       if (hasStatus(error, 409) && attempt < ATTEMPTS) continue;
@@ -90,7 +101,8 @@ export async function planItem(context: Context, item: Item): Promise<Verdict> {
     };
   }
   // A new schema may drop a field that git still sets.
-  const suspect = context.deep || incomingCrd(context, item) || mayRegenerate(context, item);
+  const suspect =
+    context.deep || incomingCrd(context, item) || mayRegenerate(context, item) || mayLoseAutoscaler(context, item);
   const still = known?.digest === item.digest && !suspect && standsStill(known, context.seen.get(item.key));
   const verdict: Verdict = still ? { member: kept } : await judgeItem(context, item, !known?.uid);
   if (rivals.length === 0) return verdict;

@@ -1,4 +1,5 @@
 import { groupKind } from '../../model/resource.js';
+import { isCustom } from '../health/assess.js';
 import { CRD, crdNameOf, isFoundation } from './kinds.js';
 import type { Phase, PlannedChange, Rank } from './types.js';
 
@@ -20,6 +21,12 @@ const THE_REST = 3;
 export function tierOf(kind: { group: string; kind: string }): number {
   const name = groupKind(kind);
   return TIERS.find(([pattern]) => pattern.test(name))?.[1] ?? THE_REST;
+}
+
+/** The reverse order, but that a custom resource goes before the workload that may have to finalize it. */
+export function exitRank(kind: { group: string; kind: string }, wave = 0): Rank {
+  const tier = tierOf(kind);
+  return { phase: 'prune', wave: -wave, tier: -(tier === THE_REST && isCustom(kind) ? tier + 0.5 : tier) };
 }
 
 export function compareRanks(a: Rank, b: Rank): number {

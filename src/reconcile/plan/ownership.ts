@@ -54,11 +54,8 @@ async function owningApp(
   const app =
     holder?.app ?? (named && writtenByUs(live) && !(await neighbours.hasInventory(named)) ? named : undefined);
   if (!app) return undefined;
-  return {
-    title: `app "${app}"`,
-    grants: [`app:${app}`],
-    handsOver: (await neighbours.wants(app, keyOf(id))) === false,
-  };
+  const why = await neighbours.withholds(app, keyOf(id));
+  return { title: `app "${app}"${why ? `, ${why}` : ''}`, grants: [`app:${app}`], handsOver: !why };
 }
 
 export interface Claim {

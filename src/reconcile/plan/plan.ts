@@ -10,9 +10,9 @@ import { memberFor, noted } from './change.js';
 import { emptiness, massDelete } from './guards.js';
 import { hookEventOf, phasesOf } from './hook.js';
 import { isFoundation } from './kinds.js';
-import { judgeItem, planItem } from './object.js';
+import { heldVerdict, judgeItem, planItem } from './object.js';
 import { inOrder } from './order.js';
-import { leavingMembers, planLeaving } from './prune.js';
+import { planExits } from './prune.js';
 import { planRestarts } from './restarts.js';
 import type { Context, Item, Plan, PlannedChange, Verdict } from './types.js';
 
@@ -24,6 +24,8 @@ async function planHookRuns(context: Context, item: Item, event: Plan['hookEvent
   const phases = event && !item.options.handsOff ? phasesOf(item, event) : [];
   // Its digest is kept even when it does not run, so that only a later edit counts as one.
   const idle = { member: { ...context.inventory.members.get(item.key), ...memberFor(item), digest: item.digest } };
+  const held = heldVerdict(context, item.key);
+  if (held) return [{ ...held, ...idle }];
   const verdict: Verdict = phases.length > 0 ? await judgeItem(context, item) : idle;
   const { planned } = verdict;
   if (!planned) return [verdict];
@@ -33,7 +35,7 @@ async function planHookRuns(context: Context, item: Item, event: Plan['hookEvent
   });
 }
 
-/** Nothing is pruned from a plan that has errors. A refused mass delete still lists what it would remove. */
+/** Nothing but access is pruned from a plan that has errors. A refused mass delete still lists what it would remove. */
 function guardPrunes(
   context: Context,
   changes: PlannedChange[],
@@ -48,7 +50,7 @@ function guardPrunes(
       planned.item ? planned : { ...planned, steps: [], change: { error: refusal, ...planned.change } },
     );
   }
-  if (errors.length === 0 || exits.length === 0) return changes;
+  if (errors.length === 0 || exits.length === 0 || context.app.policy.revokes) return changes;
   warnings.push({
     code: 'prune-delayed',
     message: `Nothing is pruned until the errors are mended; ${exits.length} would be`,
@@ -77,9 +79,9 @@ export async function planApp(given: Context, found: { errors: Problem[]; warnin
   ];
   // An incomplete input proves nothing about what left git.
   const complete = errors.length === 0;
-  const leaving = complete ? await inParallel(leavingMembers(context), (member) => planLeaving(context, member)) : [];
+  const leaving = complete ? await planExits(context, kept) : [];
 
-  const hookEvent = app.ending ? undefined : hookEventOf(context, changesIn([...kept, ...leaving]));
+  const hookEvent = app.ending ? undefined : hookEventOf(context, [...kept, ...leaving]);
   const hooks = await inParallel(
     items.filter((item) => item.options.hook),
     (item) => planHookRuns(context, item, hookEvent),

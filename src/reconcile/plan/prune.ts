@@ -5,13 +5,15 @@ import { apiVersionOf, describe, groupKind, keyOf, type Resource } from '../../m
 import { isCustom } from '../health/assess.js';
 import { type Member, targetOf } from '../inventory/member.js';
 import { sight } from '../observe/sighting.js';
+import { inParallel } from '../parallel.js';
 import { concernsObject, deleteOf, failed, plannedExit } from './change.js';
 import { diffOf } from './diff.js';
-import { appliedMarks, reprieveFor } from './guards.js';
+import { appliedMarks, type Leaving, reprieveFor } from './guards.js';
 import { checkAllowed } from './items.js';
+import { isFoundation } from './kinds.js';
 import { heldVerdict } from './object.js';
 import { optionsOf } from './options.js';
-import { tierOf } from './order.js';
+import { exitRank } from './order.js';
 import { claim, provablyOurs } from './ownership.js';
 import type { Context, PlannedChange, Verdict } from './types.js';
 
@@ -27,7 +29,7 @@ async function planDelete(context: Context, member: Member, target: Target, live
     target,
     live,
     steps: [{ write }],
-    rank: { phase: 'prune', wave: -wave, tier: -tierOf(member) },
+    rank: exitRank(member, wave),
   });
 }
 
@@ -54,7 +56,8 @@ async function planRelease(context: Context, member: Member, target: Target, liv
   return plannedExit(member, 'update', { target, live, steps: [{ write }], change });
 }
 
-async function judgeLeaving(context: Context, member: Member, target: Target, live: Resource): Promise<Verdict> {
+async function judgeLeaving(leaving: Leaving, target: Target): Promise<Verdict> {
+  const { context, member, live } = leaving;
   const { app } = context;
   if (app.absent?.some((id) => keyOf(id) === keyOf(member))) {
     if (live.metadata.deletionTimestamp) return { unsettled: true };
@@ -78,7 +81,7 @@ async function judgeLeaving(context: Context, member: Member, target: Target, li
       ? { planned: await planRelease(context, member, target, live) }
       : {};
 
-  const reprieve = await reprieveFor({ context, member, live });
+  const reprieve = await reprieveFor(leaving);
   if (!reprieve) return { planned: await planDelete(context, member, target, live) };
   const warnings = reprieve.why ? [warningOn(member, reprieve.code, reprieve.why)] : [];
   if (reprieve.forget || (app.ending && live.metadata.deletionTimestamp))
@@ -107,7 +110,7 @@ async function readInAnyVersion(reader: Reader, known: Target): Promise<{ target
 }
 
 /** The verdict on a member that git no longer wants. Always from a fresh read: no cache justifies a delete. */
-export async function planLeaving(context: Context, member: Member): Promise<Verdict> {
+export async function planLeaving(context: Context, member: Member, staying: Member[] = []): Promise<Verdict> {
   const held = heldVerdict(context, keyOf(member));
   if (held) return held;
   const { discovery, previewer } = context;
@@ -123,7 +126,7 @@ export async function planLeaving(context: Context, member: Member): Promise<Ver
     let live: Resource | undefined;
     try {
       ({ target, live } = await readInAnyVersion(previewer, target));
-      return live ? await judgeLeaving(context, member, target, live) : { gone: true };
+      return live ? await judgeLeaving({ context, member, live, staying }, target) : { gone: true };
     } catch (error) {
       if (!concernsObject(error)) throw error;
       if (hasStatus(error, 404, 409) && attempt < 5) continue;
@@ -140,7 +143,7 @@ export async function planLeaving(context: Context, member: Member): Promise<Ver
 }
 
 /** The members that left git, and what git orders deleted. */
-export function leavingMembers({ app, inventory, items, discovery }: Context): Member[] {
+function leavingMembers({ app, inventory, items, discovery }: Context): Member[] {
   const wanted = new Set(items.map((item) => item.key));
   const leaving = new Map([...inventory.members].filter(([key]) => !wanted.has(key)));
   for (const id of app.absent ?? []) {
@@ -148,4 +151,23 @@ export function leavingMembers({ app, inventory, items, discovery }: Context): M
     if (type && !leaving.has(keyOf(id))) leaving.set(keyOf(id), { ...id, version: type.version, plural: type.plural });
   }
   return [...leaving.values()];
+}
+
+function stayerIn({ planned, member, warnings }: Verdict): Member[] {
+  if (planned) return planned.change.action === 'delete' ? [] : [planned.member];
+  return member && !warnings?.some(({ code }) => code === 'terminating') ? [member] : [];
+}
+
+/** The verdicts on all that left git, given those on what it still wants. */
+export async function planExits(context: Context, wanted: Verdict[]): Promise<Verdict[]> {
+  // Two API groups may serve one object, as OpenShift's do for roles. A new spelling is no reason to delete it.
+  const uids = new Set(wanted.flatMap(({ planned, member }) => planned?.live?.metadata.uid ?? member?.uid ?? []));
+  const members = leavingMembers(context).filter(({ uid }) => !uid || !uids.has(uid));
+  const contents = await inParallel(
+    members.filter((member) => !isFoundation(member)),
+    (member) => planLeaving(context, member),
+  );
+  const staying = contents.flatMap(stayerIn).filter(({ sharedAs }) => !sharedAs);
+  const foundations = await inParallel(members.filter(isFoundation), (member) => planLeaving(context, member, staying));
+  return [...contents, ...foundations];
 }

@@ -3,7 +3,6 @@ import { stringAt } from '../../model/json.js';
 import { OPTION } from '../../model/marks.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
-import { bodyOf } from './body.js';
 import { applyOf, deleteOf, targetFor } from './change.js';
 import { holdsData } from './kinds.js';
 import { previewDespiteName } from './stand-in.js';
@@ -35,12 +34,7 @@ export function immutableError(item: Item, live: Resource, error: ApiError): Tru
 }
 
 /** Delete, then create. Both are judged before either is sent. */
-export async function planReplacement(
-  context: Context,
-  item: Item,
-  live: Resource,
-): Promise<{ steps: Step[]; after: Resource }> {
-  const { body } = await bodyOf(context, item, undefined);
+export async function planReplacement(context: Context, item: Item, live: Resource, body: Resource): Promise<Step[]> {
   const removal = deleteOf(targetFor(item), live);
   // Only an apply finds duplicate list keys, and it looks before it notices that the name is taken.
   await context.previewer.dryRun(applyOf(item, body)).catch((error: unknown) => {
@@ -48,5 +42,5 @@ export async function planReplacement(
   });
   await previewDespiteName(context.previewer, item, body);
   await context.previewer.dryRun(removal);
-  return { steps: [{ write: removal }, { write: applyOf(item, body) }], after: body };
+  return [{ write: removal }, { write: applyOf(item, body) }];
 }

@@ -67,6 +67,13 @@ export function estimate(update: Update, live = update.live): Resource {
   return afterApply(merged, succession?.entries ?? entries, update);
 }
 
+/** What takes a live object's place: no manager's fields outlive it, while the server's defaults come again. */
+export function estimateReplacement(live: Resource, body: Resource): Resource {
+  const fields = fieldsOf(live.metadata.managedFields ?? []);
+  const fresh = prune(overlay(live, body, fields), fields, undefined, body) as Resource;
+  return withValue(fresh, ['metadata', 'resourceVersion'], live.metadata.resourceVersion);
+}
+
 // The server fails to convert a field set from a version that a CRD has dropped, or that lacks a newer field.
 function blamesOldVersion(error: unknown, { item, live }: Update): boolean {
   const mixed = live.metadata.managedFields?.some((entry) => entry.apiVersion !== item.resource.apiVersion);

@@ -89,8 +89,8 @@ export interface Neighbours {
   /** Those whose inventories list it. `named`, whom its marks name, is looked up afresh if need be. */
   holders(key: string, named?: string): Promise<{ app: string; member: Member }[]>;
   hasInventory(app: string): Promise<boolean>;
-  /** Undefined when that cannot be known: the app is not configured, is suspended or does not render. */
-  wants(app: string, key: string): Promise<boolean | undefined>;
+  /** Why an app does not hand the object over, as words to follow its name. Undefined when it does. */
+  withholds(app: string, key: string): Promise<string | undefined>;
   /** A configured app that wants it. */
   heir(id: Identity): Promise<string | undefined>;
   /** Words for an app that might want it, and cannot be asked. */

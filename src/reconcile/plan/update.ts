@@ -15,7 +15,7 @@ import { ignoresWhole, rulesFor } from './ignore.js';
 import { driftedBy, isOwnEntry } from './managers.js';
 import { type Claim, claim } from './ownership.js';
 import { immutableError, isImmutability, planReplacement, wouldLoseData } from './replace.js';
-import { estimate, simulate, type Update } from './simulate.js';
+import { estimate, estimateReplacement, simulate, type Update } from './simulate.js';
 import { previewBySchema } from './stand-in.js';
 import type { Context, Item, Step, Verdict } from './types.js';
 
@@ -50,10 +50,10 @@ async function ask(context: Context, update: Update): Promise<Finding> {
   } catch (error) {
     if (!isImmutability(error)) throw error;
     if (!item.options.recreate || wouldLoseData(item, live)) throw immutableError(item, live, error);
-    const { steps } = await planReplacement(context, item, live);
+    const successor = (await bodyOf(context, item, undefined, live)).body;
     return {
-      steps,
-      after: estimate(update),
+      steps: await planReplacement(context, item, live, successor),
+      after: estimateReplacement(live, successor),
       verified: 'stand-in',
       replace: true,
       notes: ['An immutable field changes, so it is deleted and made anew.'],

@@ -28,6 +28,16 @@ function addressesOf(service: Resource | undefined): string[] {
   ];
 }
 
+const indexes = new WeakMap<Resource[], Map<string, Resource>>();
+
+function holdersAmong(services: Resource[]): Map<string, Resource> {
+  const index =
+    indexes.get(services) ??
+    new Map(services.flatMap((service) => addressesOf(service).map((address) => [address, service] as const)));
+  indexes.set(services, index);
+  return index;
+}
+
 /** Judges a Service as if the ports that it asks for were free already. */
 async function judgeWithPortsFree(context: Context, planned: PlannedChange): Promise<PlannedChange> {
   const previewer: Previewer = Object.create(context.previewer);
@@ -86,9 +96,7 @@ export async function checkAddresses(context: Context, changes: PlannedChange[])
     if (claimant && claimant.key !== planned.key)
       throw taken(`${address} is already allocated: ${claimant.title} asks for it too`);
     ledger.addresses.set(address, { key: planned.key, title: describe(planned.change) });
-    const holder = (await ledger.services(planned.target.namespace)).find((service) =>
-      addressesOf(service).includes(address),
-    );
+    const holder = holdersAmong(await ledger.services(planned.target.namespace)).get(address);
     if (!holder) return planned;
     const id = identityOf(holder);
     if (waiting.includes(keyOf(id))) {

@@ -82,6 +82,7 @@ const EXCUSES: Excuse[] = [
 export function excuse({ earlier, app }: Context, changes: PlannedChange[]): PlannedChange[] {
   if (!changes.some(({ change }) => change.error)) return changes;
   const sound = [...changes, ...earlier].filter(({ change, item }) => item && !change.error && change.diff !== '');
+  const own = new Set(changes);
   return changes.map((planned) => {
     const { error } = planned.change;
     if (!error || !planned.item) return planned;
@@ -89,7 +90,7 @@ export function excuse({ earlier, app }: Context, changes: PlannedChange[]): Pla
       const match = refusal.exec(error.message);
       const cure = match && sound.findLast((other) => cures(other, planned, match));
       // A cure in a later wave or phase would come too late.
-      const ours = cure && changes.includes(cure);
+      const ours = cure && own.has(cure);
       if (!cure || (ours && compareRanks({ ...cure.rank, tier: 0 }, planned.rank) > 0)) continue;
       const rank = ours && compareRanks(planned.rank, cure.rank) <= 0 ? justAfter(cure.rank) : planned.rank;
       const deferred = { ...planned, rank, deferredMs: slow ? app.policy.timeoutMs : SETTLE_MS };

@@ -30,6 +30,7 @@ export class Ledger {
   /** By namespace, then by object key: the quota that its change uses. */
   readonly spent = new Map<string, Map<string, Record<string, number>>>();
   private readonly lists = new Map<string, Promise<Map<string, Resource[]> | undefined>>();
+  private readonly flattened = new Map<Map<string, Resource[]>, Resource[]>();
   private readonly rights = new Map<string, Promise<boolean>>();
 
   constructor(
@@ -52,9 +53,8 @@ export class Ledger {
 
   /** The whole cluster's, or where that is forbidden the namespace's. */
   async services(namespace: string): Promise<Resource[]> {
-    return [
-      ...((await this.list(SERVICES, '')) ?? (await this.list(SERVICES, namespace)) ?? new Map()).values(),
-    ].flat();
+    const found = (await this.list(SERVICES, '')) ?? (await this.list(SERVICES, namespace));
+    return found ? remember(this.flattened, found, () => [...found.values()].flat()) : [];
   }
 
   async mayWrite(type: ApiType, namespace: string): Promise<boolean> {

@@ -9,6 +9,10 @@ import { quantity } from './quantity.js';
 
 type Usage = Record<string, number>;
 
+function add(sum: Usage, usage: Usage): void {
+  for (const [name, amount] of Object.entries(usage)) sum[name] = (sum[name] ?? 0) + amount;
+}
+
 function podUsage(pod: Resource): Usage {
   const usage: Usage = {};
   for (const container of listAt(pod, 'spec', 'containers')) {
@@ -99,21 +103,22 @@ export async function checkQuotas(context: Context, changes: PlannedChange[]): P
     if (quotas.length === 0) continue;
     const spent = remember(context.ledger.spent, namespace, () => new Map<string, Usage>());
     for (const planned of group) spent.delete(planned.key);
+    const sum: Usage = {};
+    for (const usage of spent.values()) add(sum, usage);
     for (const planned of group) {
       const growth = growthOf(planned);
       for (const { name, hard, used } of quotas) {
         for (const [resource, limit] of entriesOf(objectAt(hard)).filter(([resource]) => growth[resource])) {
-          const total = [...spent.values(), growth].reduce(
-            (sum, usage) => sum + (usage[resource] ?? 0),
-            quantity(at(used, resource)),
-          );
+          const total = quantity(at(used, resource)) + (sum[resource] ?? 0) + (growth[resource] ?? 0);
           // Sums of thousandths are not exact.
           if (total <= quantity(limit) * (1 + 1e-12)) continue;
           const message = `exceeded quota: ${name}. With the changes before it, ${resource} would come to ${+total.toPrecision(12)}, and the limit is ${limit}`;
           refused.set(planned, new TrueupError('quota', message));
         }
       }
-      if (!refused.has(planned)) spent.set(planned.key, growth);
+      if (refused.has(planned)) continue;
+      spent.set(planned.key, growth);
+      add(sum, growth);
     }
   }
   return changes.map((planned) => (refused.has(planned) ? failed(planned, refused.get(planned)) : planned));

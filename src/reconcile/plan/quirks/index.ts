@@ -4,6 +4,7 @@ import { aggregatedRules } from './aggregated-rules.js';
 import { injectedCa } from './ca-bundle.js';
 import { exportedJob } from './exported-job.js';
 import { exportedStatus } from './exported-status.js';
+import { finishedJob } from './finished-job.js';
 import { boundVolumes, generatedSelector, notHandEdits } from './kept-fields.js';
 import { sharedPullSecrets } from './pull-secrets.js';
 import { autoscaledReplicas } from './replicas.js';
@@ -32,6 +33,7 @@ const QUIRKS: Quirk[] = [
   notHandEdits,
   boundVolumes,
   generatedSelector,
+  finishedJob,
 ];
 
 const byKind = new Map<string, Quirk[]>();
