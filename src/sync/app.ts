@@ -53,7 +53,7 @@ export async function syncApp(turn: Turn, first: Look, company: Company): Promis
     plan.errors.push(...objections);
 
     const work = plan.changes.some(
-      ({ change }) => !change.error && (plan.errors.length === 0 || change.action !== 'hook'),
+      ({ change, stuck }) => !change.error && !stuck && (plan.errors.length === 0 || change.action !== 'hook'),
     );
     if (plan.errors.length > 0 && !(work && app.policy.onError === 'continue' && objections.length === 0))
       return resultFor(turn, look, plan, {});

@@ -23,7 +23,6 @@ export interface Roster {
 
 /** Holds apps back until what they depend on, and the stage before them, is in place and healthy. */
 export class Gates {
-  private readonly cycles = new Map<string, string[] | undefined>();
   private readonly provided = new Map<string, Promise<PlannedChange[]>>();
   private readonly vigils = new Map<string, Vigil>();
 
@@ -31,18 +30,6 @@ export class Gates {
     private readonly catalog: Catalog,
     private readonly roster: Roster,
   ) {}
-
-  /** The names along a circle of dependencies that the app is in or leads to. */
-  cycleFrom(app: AppDefinition, trail: AppDefinition[] = []): string[] | undefined {
-    const start = trail.findIndex((other) => appKey(other) === appKey(app));
-    if (start >= 0) return [...trail.slice(start), app].map(({ name }) => name);
-    return remember(this.cycles, appKey(app), () =>
-      app.after
-        .flatMap((ref) => this.catalog.find(ref) ?? [])
-        .map((other) => this.cycleFrom(other, [...trail, app]))
-        .find(Boolean),
-    );
-  }
 
   /** Waits for the apps of this pass that go first, and gives what they change on the app's cluster. */
   earlier(app: AppDefinition): Promise<PlannedChange[]> {

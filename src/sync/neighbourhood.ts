@@ -36,9 +36,10 @@ function mightHold({ scope, policy }: AppDefinition, id: Identity): boolean {
 export class Neighbourhood {
   private readonly wishes = new Map<string, Promise<Set<string> | undefined>>();
   // A damaged inventory fails only those who ask about an object that bears its app's name.
-  private readonly listed = once(async () =>
-    byKey((await inParallel(this.scene.state.heads, (head) => listedIn(head).catch(() => []))).flat()),
+  private readonly everyone = once(async () =>
+    (await inParallel(this.scene.state.heads, (head) => listedIn(head).catch(() => []))).flat(),
   );
+  private readonly listed = once(async () => byKey(await this.everyone()));
   private readonly survey = once(() => this.renderAll());
 
   constructor(
@@ -117,10 +118,7 @@ export class Neighbourhood {
           ? 'an app that could not be listed'
           : undefined;
       },
-      occupant: async (test) =>
-        [...(await this.listed()).values()]
-          .flat()
-          .find((entry) => isOther(entry.app) && !entry.member.left && test(entry.member))?.app,
+      occupant: async (test) => (await this.everyone()).find((entry) => test(entry.member) && isOther(entry.app))?.app,
     };
   }
 

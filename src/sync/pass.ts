@@ -1,12 +1,13 @@
 import { type AppDefinition, type AppSource, appKey } from '../model/app.js';
 import { groupBy, remember } from '../model/memo.js';
 import type { AppOutcome, Outcome } from '../model/outcome.js';
-import { problemOf, TrueupError, UsageError } from '../model/problem.js';
+import { type Problem, problemOf, TrueupError, UsageError } from '../model/problem.js';
 import { INTERRUPTED } from '../reconcile/execute/execute.js';
 import { syncApp } from './app.js';
 import { recordFailure } from './bookkeeping.js';
 import type { Catalog } from './catalog.js';
 import { type Contests, contestsAmong, contestWarnings, type Entrant } from './contests.js';
+import { cycleCheck } from './cycles.js';
 import { Gates } from './gates.js';
 import { lookAt } from './look.js';
 import { Neighbourhood } from './neighbourhood.js';
@@ -40,7 +41,18 @@ export async function runPass(session: Session, catalog: Catalog, options: PassO
     ...apps.map((app) => pass.outcomeOf(app)),
     ...clusters.map((cluster) => pass.straysOn(cluster)),
   ]);
-  return outcomeOf(options.dryRun, outcomes.flat(), catalog.errors);
+  const errors = catalog.errors.filter((problem) => mayConcern(problem, apps, options));
+  for (const { message, ...problem } of catalog.errors.filter((each) => !errors.includes(each)))
+    session.log.warn(problem, message);
+  return outcomeOf(options.dryRun, outcomes.flat(), errors);
+}
+
+/** An app that config.toml spells out is complete whatever else cannot be listed, unless another claims its name. */
+function mayConcern({ message }: Problem, apps: AppSource[], options: PassOptions): boolean {
+  return (
+    !options.apps?.length ||
+    apps.some(({ name, integration, origin }) => integration !== 'manifests' || origin.set || message.includes(name))
+  );
 }
 
 /** Runs apps side by side, each waiting only for what it depends on. */
@@ -52,6 +64,7 @@ export class Pass {
   private readonly inPass: Set<string>;
   private readonly byNamespace: Map<string, AppSource[]>;
   private readonly gates: Gates;
+  private readonly cycleOf: ReturnType<typeof cycleCheck>;
   private readonly restarts = new Restarts();
 
   constructor(
@@ -63,6 +76,7 @@ export class Pass {
     if (options.holds && !options.dryRun) throw new UsageError('usage', 'Only a dry run can suppose other holds');
     this.inPass = new Set(apps.map(appKey));
     this.byNamespace = groupBy(apps, (app) => `${app.cluster} ${app.namespace}`);
+    this.cycleOf = cycleCheck(catalog.find);
     this.gates = new Gates(catalog, {
       isInPass: (app) => this.inPass.has(appKey(app)),
       resultOf: (app) => this.resultOf(app),
@@ -176,8 +190,8 @@ export class Pass {
   private async attempt(app: AppSource): Promise<Result> {
     let revision = '';
     try {
-      const cycle = this.gates.cycleFrom(app);
-      if (cycle) throw new TrueupError('cycle', `depends_on goes round in a circle: ${cycle.join(' -> ')}`);
+      const cycle = this.cycleOf(app);
+      if (cycle) throw cycle;
       const { turn, look } = await this.firstLook(app);
       ({ revision } = look);
       const { neighbourhood } = await this.sceneOn(app.cluster);

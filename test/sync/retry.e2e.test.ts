@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { configMap, createSite, deployment, eventually, job, rolledOut } from '../support/index.js';
+import { syncInProcess } from '../cases/story.js';
+import { configMap, createSite, deployment, eventually, job, rolledOut, writes } from '../support/index.js';
 
 const hook = (name, phase) => job(name, {}, { annotations: { 'helm.sh/hook': phase } });
 const time = '2026-01-01T00:00:00Z';
@@ -37,6 +38,42 @@ describe('a sync that takes more than one try', () => {
     expect((await site.report(['sync'], { status: 1 })).actions).toEqual(['adopt Deployment web']);
     site.commit({ 'app/a.yaml': deployment('web', { image: 'web:2' }) });
     expect((await site.report(['--dry-run', 'sync'])).actions).toEqual(['hook Job migrate', 'update Deployment web']);
+  });
+});
+
+describe('on_error = "continue"', () => {
+  it('says that a later wave waits for a refused object, and runs no hook for its sake', async () => {
+    const marked = (name, annotations) => configMap(name, undefined, { annotations });
+    const objects = [
+      configMap('bad', { 'no good': '' }),
+      marked('later', { 'trueup.dev/wave': '1' }),
+      marked('notice', { 'trueup.dev/hook': 'pre-sync' }),
+    ];
+    const site = await createSite({ app: { on_error: 'continue' }, files: { 'app/a.yaml': objects } });
+    const { changes, events } = await site.report(['sync'], { status: 1 });
+    expect(changes.at(-1).notes).toEqual([`It waits until ConfigMap ${site.namespace}/bad is mended.`]);
+    expect(writes(events)).toEqual([]);
+  });
+
+  it('still prunes for an app whose deletes revoke access', async () => {
+    const site = await createSite({ app: { on_error: 'continue' }, files: { 'app/a.yaml': configMap('granted') } });
+    await site.report();
+    site.commit({ 'app/a.yaml': configMap('bad', { 'no good': '' }) });
+    const select = (app) => Object.assign(app.policy, { revokes: true });
+    expect((await syncInProcess(site, { select })).ok).toBe(false);
+    expect(await site.get('ConfigMap', 'granted')).toBeUndefined();
+  });
+});
+
+describe('a named app', () => {
+  it('does not fail for an app set that cannot be listed', async () => {
+    const config = {
+      sources: { lost: { url: 'nowhere.git' } },
+      app_sets: { teams: { source: 'lost', glob: 'teams/{team}', name: 'team' } },
+    };
+    const site = await createSite({ app: { source: 'main' }, config, files: { 'app/a.yaml': configMap('one') } });
+    expect((await site.report(['sync', 'shop'])).said).toContain('nowhere.git');
+    await site.report(['sync'], { status: 1 });
   });
 });
 

@@ -1,5 +1,5 @@
 import type { Problem } from '../../model/problem.js';
-import { keyOf } from '../../model/resource.js';
+import { describe, keyOf } from '../../model/resource.js';
 import { inParallel } from '../parallel.js';
 import { checkAddresses } from './across/addresses.js';
 import { checkCrdNames } from './across/crd-names.js';
@@ -11,7 +11,7 @@ import { emptiness, massDelete } from './guards.js';
 import { hookEventOf, phasesOf } from './hook.js';
 import { isFoundation } from './kinds.js';
 import { heldVerdict, judgeItem, planItem } from './object.js';
-import { inOrder } from './order.js';
+import { compareRanks, inOrder } from './order.js';
 import { planExits } from './prune.js';
 import { planRestarts } from './restarts.js';
 import type { Context, Item, Plan, PlannedChange, Verdict } from './types.js';
@@ -58,6 +58,18 @@ function guardPrunes(
   return changes.filter(({ item, change }) => item || change.error);
 }
 
+/** `on_error = "continue"` goes on within a wave, and not past it. */
+function markStuck({ app }: Context, changes: PlannedChange[]): PlannedChange[] {
+  const refused = changes.find(({ change, rank }) => change.error && ['pre-sync', 'sync'].includes(rank.phase));
+  if (!refused || app.policy.onError !== 'continue') return changes;
+  const end = { ...refused.rank, tier: Number.POSITIVE_INFINITY };
+  const note = `It waits until ${describe(refused.change)} is mended.`;
+  return changes.map((planned) => {
+    const behind = planned.item && planned.rank.phase !== 'on-failure' && compareRanks(planned.rank, end) > 0;
+    return behind && !planned.change.error ? { ...noted(planned, note), stuck: true } : planned;
+  });
+}
+
 /** Judges every object of an app. `found` is what was wrong with its input. The context can only read and dry-run. */
 export async function planApp(given: Context, found: { errors: Problem[]; warnings: Problem[] }): Promise<Plan> {
   const { app, inventory, items } = given;
@@ -98,7 +110,7 @@ export async function planApp(given: Context, found: { errors: Problem[]; warnin
     ...leaving.flatMap((verdict) => (verdict.member && verdict.warnings) || []),
   ];
   const warnings = [...new Set([...lasting, ...verdicts.flatMap((verdict) => verdict.warnings ?? [])])];
-  changes = guardPrunes(context, changes, errors, warnings);
+  changes = markStuck(context, guardPrunes(context, changes, errors, warnings));
 
   const members = new Map(errors.length === 0 ? [] : inventory.members);
   for (const { member } of verdicts) if (member) members.set(keyOf(member), member);

@@ -52,6 +52,8 @@ export interface PlannedChange {
   after?: Resource;
   /** The steps depend on earlier ones, so it is judged again at its stage. A refusal is retried for this long. */
   deferredMs?: number;
+  /** A change that has to precede it is refused, so it will not be tried. */
+  stuck?: true;
 }
 
 /** The finding on one object. With neither `member` nor `planned` the inventory forgets it. */
