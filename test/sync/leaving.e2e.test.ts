@@ -84,6 +84,14 @@ describe('what leaves git or the cluster', () => {
     expect((await site.report()).actions).toEqual(['create Job task']);
   });
 
+  it('takes an app with nothing left but hooks for empty', async () => {
+    const test = configMap('test', undefined, { annotations: { 'helm.sh/hook': 'test' } });
+    const site = await createSite({ files: { 'app/a.yaml': [configMap('one'), test] } });
+    await site.report();
+    site.commit({ 'app/a.yaml': test });
+    expect((await site.report(['sync'], { status: 1 })).apps[0].errors[0].code).toBe('empty');
+  });
+
   it('gives the replicas back to git when the autoscaler goes', async () => {
     const scaler = {
       apiVersion: 'autoscaling/v2',
@@ -101,6 +109,28 @@ describe('what leaves git or the cluster', () => {
     site.commit({ 'app/b.yaml': null });
     await site.report();
     expect((await site.get('Deployment', 'web')).spec.replicas).toBe(2);
+  });
+});
+
+describe('what git never had', () => {
+  it('stays where a controller filled it in and the object has no managedFields', async () => {
+    const site = await createSite();
+    const core = (kind, rest) => ({ apiVersion: 'v1', kind, metadata: { name: 'old' }, ...rest });
+    const { spec } = deployment('old').spec.template;
+    const metadata = { name: 'old', annotations: { 'kubernetes.io/service-account.name': 'old' } };
+    const pairs = [
+      [core('Secret', { metadata, type: 'kubernetes.io/service-account-token' }), { data: { token: 'aXNzdWVk' } }],
+      [core('ServiceAccount'), { secrets: [{ name: 'old-token-x' }], imagePullSecrets: [{ name: 'old-dockercfg-x' }] }],
+      [core('Pod', { spec }), { spec: { ...spec, nodeName: 'node' } }],
+    ];
+    for (const [object, filled] of pairs) {
+      await site.cluster.apply({ ...object, ...filled }, { namespace: site.namespace });
+      await site.cluster.patch(object.kind, 'old', site.namespace, { metadata: { managedFields: [{}] } });
+    }
+    site.commit({ 'app/a.yaml': pairs.map(([object]) => object) });
+    await site.report();
+    expect((await site.report(['sync', '--deep'])).actions).toEqual([]);
+    for (const [{ kind }, filled] of pairs) expect(await site.get(kind, 'old')).toMatchObject(filled);
   });
 });
 

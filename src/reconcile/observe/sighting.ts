@@ -23,9 +23,12 @@ export function spotKey({ namespace, name }: { namespace?: string; name: string 
   return `${namespace ?? ''}/${name}`;
 }
 
+/** The server gives this manager all the fields of an object that had no managedFields. */
+export const UNRECORDED = 'before-first-apply';
+
 /** Managers that stand for a person at a keyboard. */
 export function isHandEdit({ manager, subresource }: ManagedFields): boolean {
-  return subresource !== 'status' && (manager.startsWith('kubectl') || manager === 'before-first-apply');
+  return subresource !== 'status' && (manager.startsWith('kubectl') || manager === UNRECORDED);
 }
 
 // These keep whatever generation they were created with.

@@ -2,7 +2,7 @@ import { at, listAt, stringAt } from '../../model/json.js';
 import { FIELD_MANAGER, OPTION } from '../../model/marks.js';
 import type { Problem } from '../../model/problem.js';
 import { describe, groupKind, type Metadata, type Resource, type StringMap } from '../../model/resource.js';
-import type { Member } from '../inventory/member.js';
+import { isWanted, type Member } from '../inventory/member.js';
 import { owns } from './field-set.js';
 import { CRD, crdNameOf, holdsData } from './kinds.js';
 import { isOwnEntry } from './managers.js';
@@ -141,10 +141,12 @@ export async function reprieveFor(leaving: Leaving): Promise<Reprieve | undefine
 
 const MASS = 20;
 
-export function emptiness({ app }: Context): Problem | undefined {
-  if (app.resources.length > 0 || app.absent?.length || app.errors.length > 0 || app.policy.allowEmpty)
+export function emptiness({ app, items, inventory }: Context): Problem | undefined {
+  // Hooks may be all that is left of a chart that was switched off.
+  const hooks = [...inventory.members.values()].some(isWanted) ? items.filter(({ options }) => options.hook).length : 0;
+  if (app.resources.length > hooks || app.absent?.length || app.errors.length > 0 || app.policy.allowEmpty)
     return undefined;
-  const message = `${app.origin.path || 'The repository'} is empty: it renders to no object at all. If that is meant, pass --allow-empty`;
+  const message = `${app.origin.path || 'The repository'} is empty: it renders to no object ${hooks > 0 ? 'but hooks' : 'at all'}. If that is meant, pass --allow-empty`;
   return { code: 'empty', message };
 }
 

@@ -51,7 +51,8 @@ export function keepLive(body: Resource, live: Resource, ignored: Path[], isOurs
     return wanted.map((item, position) => {
       // An injected sidecar shifts positions, so named items are paired by name.
       const name = at(item, 'name');
-      const index = name === undefined ? position : actual.findIndex((other) => at(other, 'name') === name);
+      const named = (other: Json | undefined): boolean => at(other, 'name') === name;
+      const index = name === undefined || named(actual[position]) ? position : actual.findIndex(named);
       return actual[index] === undefined ? item : (walk(item, actual[index], [...path, index]) ?? item);
     });
   }

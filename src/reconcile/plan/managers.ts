@@ -12,7 +12,7 @@ export interface Succession {
   /** Hand edits stay. */
   merge: boolean;
   /** Fields that stay with their manager, whoever that is. */
-  keep(path: Path): boolean;
+  keep(path: Path, holder: string): boolean;
   /** Marks to remove, whoever holds them. */
   strip: string[][];
   /** See the quirks' `respell`. */
@@ -56,7 +56,8 @@ export function takeOver(
     .flatMap((entry) => {
       const yields = isPredecessor(entry, merge);
       if (!yields && strip.length === 0) return [entry];
-      const stays = (path: Path): boolean => !strip.some((mark) => isUnder(path, mark)) && (!yields || keep(path));
+      const stays = (path: Path): boolean =>
+        !strip.some((mark) => isUnder(path, mark)) && (!yields || keep(path, entry.manager));
       const fields = entry.fieldsV1 ?? {};
       const { kept, rest } = split(succession.respell?.(fields) ?? fields, object, stays);
       if (isEmpty(rest)) return [entry];

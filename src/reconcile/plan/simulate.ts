@@ -3,6 +3,7 @@ import { at, equal, type JsonObject, type Path } from '../../model/json.js';
 import { LAST_APPLIED } from '../../model/marks.js';
 import { applyMergePatch, isUnder, mergePatchBetween, withValue } from '../../model/paths.js';
 import type { ManagedFields, Resource } from '../../model/resource.js';
+import { UNRECORDED } from '../observe/sighting.js';
 import { type Body, managerOf } from './body.js';
 import { applyOf, targetFor } from './change.js';
 import { comparable } from './diff.js';
@@ -38,12 +39,13 @@ function successionOf({ item, live, body, stripMarks }: Update): Succession {
     return { manager, merge: false, keep: (path) => !supplied(path), strip: [] };
   }
   const kept = [...body.ignored, ...quirksOf(item.id).flatMap((quirk) => quirk.keeps ?? [])];
+  const keptIfUnrecorded = [...kept, ...quirksOf(item.id).flatMap((quirk) => quirk.filledIn?.(live) ?? [])];
   const marks = [['metadata', 'annotations', LAST_APPLIED], ...(stripMarks ? TOOL_MARKS : [])];
   return {
     manager,
     merge: item.options.merge,
     respell: quirksOf(item.id).find((quirk) => quirk.respell)?.respell,
-    keep: (path) => kept.some((pattern) => isUnder(path, pattern)),
+    keep: (path, holder) => (holder === UNRECORDED ? keptIfUnrecorded : kept).some((pattern) => isUnder(path, pattern)),
     strip: marks.filter((path) => at(live, ...path) !== undefined && at(body.body, ...path) === undefined),
   };
 }

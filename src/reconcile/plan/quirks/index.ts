@@ -15,6 +15,7 @@ import { storageLimit } from './storage-limit.js';
 import { strategyChange } from './strategy.js';
 import type { Quirk } from './types.js';
 import { blankVolumeName } from './unbound-claim.js';
+import { issuedSecrets, issuedToken, scheduledPod } from './unrecorded.js';
 
 /** All that the planner knows about single objects of particular kinds. */
 const QUIRKS: Quirk[] = [
@@ -34,6 +35,9 @@ const QUIRKS: Quirk[] = [
   boundVolumes,
   generatedSelector,
   finishedJob,
+  issuedToken,
+  issuedSecrets,
+  scheduledPod,
 ];
 
 const byKind = new Map<string, Quirk[]>();

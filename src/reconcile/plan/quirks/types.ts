@@ -35,6 +35,8 @@ export interface Quirk {
   helper?(body: Resource, live: Resource): { patch: JsonObject; note: string } | undefined;
   /** Names the fields that a predecessor's `fieldsV1` stands for, where the server stores them elsewhere. */
   respell?(fields: JsonObject): JsonObject;
+  /** What controllers have set in a live object. It stays where no field manager says otherwise. */
+  filledIn?(live: Resource): Path[];
   /** Whether the object asks the cluster to delete it when it has done its work. */
   expires?(resource: Resource): boolean;
   /** Fields that are never taken from kubectl and reverted. `*` matches any step. */
