@@ -12,6 +12,7 @@ import { watch } from './watch.js';
 import { callOf } from './writes.js';
 
 const PAGE_SIZE = 500;
+const METADATA_PAGE_SIZE = 2000;
 
 export function createClient(requester: Requester, access: Access, agent: string): Client {
   function readerFor(view: ClientView): Read {
@@ -44,13 +45,16 @@ export function createClient(requester: Requester, access: Access, agent: string
       },
       async *list(type, query = {}) {
         const typed = { apiVersion: apiVersionOf(type), kind: type.kind };
-        for await (const page of listPages(read, type, query, { limit: PAGE_SIZE })) {
+        for await (const page of listPages(read, type, query, { limit: query.pageSize ?? PAGE_SIZE })) {
           yield { ...page, items: page.items.map((item) => ({ ...typed, ...item })) };
         }
       },
       async *listMetadata(type, query = {}) {
         const accept = acceptMetadata('PartialObjectMetadataList');
-        for await (const page of listPages(read, type, query, { limit: PAGE_SIZE, accept })) {
+        for await (const page of listPages(read, type, query, {
+          limit: query.pageSize ?? METADATA_PAGE_SIZE,
+          accept,
+        })) {
           yield { ...page, items: page.items.map(({ metadata }) => metadata) };
         }
       },

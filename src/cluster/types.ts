@@ -33,6 +33,7 @@ export interface Query {
   namespace?: string;
   labelSelector?: string;
   fieldSelector?: string;
+  pageSize?: number;
 }
 
 /** One request that changes an object. The same value is previewed and sent. Field validation is always strict. */

@@ -24,6 +24,8 @@ interface Entry {
 
 // Past this many changes, one list costs less than a GET for each.
 const FEW = 4;
+// All of them are kept anyway, so small pages would save no memory.
+const HEADS_A_PAGE = 5000;
 
 /** Remembers what it read, so that a later read fetches only what changed. */
 export class StateStore {
@@ -92,7 +94,7 @@ export class StateStore {
     for (const name of this.entries.keys()) if (!current.has(name)) changed.add(name);
     if (changed.size > FEW) {
       current.clear();
-      for await (const page of this.reader.list(CONFIG_MAPS, query)) {
+      for await (const page of this.reader.list(CONFIG_MAPS, { ...query, pageSize: HEADS_A_PAGE })) {
         for (const object of page.items) current.set(object.metadata.name, this.learn(object));
       }
       return current;
