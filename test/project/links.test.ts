@@ -8,7 +8,7 @@ const manual = readdirSync(join(ROOT, 'docs'), { recursive: true })
   .map((file) => join('docs', file));
 
 function proseOf(page) {
-  return readFileSync(join(ROOT, page), 'utf8').replace(/^ *(`{3,})[^]*?^ *\1$/gm, '');
+  return readFileSync(join(ROOT, page), 'utf8').replace(/^ *(`{3,}).*?^ *\1$/gms, '');
 }
 
 /** As GitHub makes them: a heading that comes again gets a number. */
