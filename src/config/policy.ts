@@ -1,15 +1,10 @@
 import * as z from 'zod/mini';
-import { DEFAULT_POLICY, type Policy } from '../model/app.js';
+import { DEFAULT_POLICY, OWNER, OWNER_HINT, type Policy } from '../model/app.js';
 import { durationOf, parseDuration } from './duration.js';
 import { defaulted, duration, integer, matching, optional, table, text } from './fields.js';
 
 // A timer fires at once when asked to wait for more than 24 days.
 const timeout = duration.check(z.refine((value) => (durationOf(value) ?? 0) <= parseDuration('1w'), 'is over a week'));
-
-const owner = matching(
-  /^(flux|argocd|helm|kapp|kluctl|applyset|qontract|(qontract|app|instance):\S+)$/,
-  'flux, argocd, helm, kapp, kluctl, applyset, qontract, qontract:INTEGRATION, app:NAME or instance:NAME',
-);
 
 function someOf(item: z.ZodMiniString<string>): z.ZodMiniArray<z.ZodMiniString<string>> {
   return z.array(item).check(z.minLength(1, 'must not be empty'));
@@ -34,7 +29,7 @@ export const policyShape = {
   on_error: defaulted(z.enum(['stop', 'continue']), DEFAULT_POLICY.onError, '"continue" applies what passed.'),
   max_deletes: optional(integer(0, 1_000_000), 'Refuse to prune more. Default: 20, or half of the app if more.'),
   allow_empty: optional(z.boolean(), 'Let the app render to nothing, and so be pruned whole.'),
-  take_over: optional(z.array(owner), 'Owners whose objects this app may take.'),
+  take_over: optional(z.array(matching(OWNER, OWNER_HINT)), 'Owners whose objects this app may take.'),
   ignore: optional(z.array(ignoreRule), 'Fields or objects that git does not decide once they exist.'),
   previous_names: optional(z.array(text), 'Earlier names of this app, whose objects it keeps.'),
   service_account: optional(

@@ -54,6 +54,11 @@ export interface Policy {
   allowNamespaces?: string[];
 }
 
+/** What `takeOver` may hold. */
+export const OWNER = /^(flux|argocd|helm|kapp|kluctl|applyset|qontract|(qontract|app|instance):\S+)$/;
+export const OWNER_HINT =
+  'flux, argocd, helm, kapp, kluctl, applyset, qontract, qontract:INTEGRATION, app:NAME or instance:NAME';
+
 export const DEFAULT_POLICY: Policy = {
   prune: true,
   wait: false,

@@ -49,7 +49,7 @@ export function eachApp<A extends { name: string; cluster: string }, R>(
   work: (app: A) => Promise<R>,
 ): Promise<R[]> {
   return inParallel(apps, async (app) => {
-    if (cli.signal.aborted) throw new TrueupError('interrupted', 'Interrupted before every app was rendered');
+    if (cli.signal.aborted) throw new TrueupError('interrupted', 'interrupted before every app was rendered');
     cli.progress({ app: app.name, cluster: app.cluster, phase: 'rendering' });
     const result = await work(app);
     cli.progress({ app: app.name, cluster: app.cluster, phase: 'done' });

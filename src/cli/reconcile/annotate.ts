@@ -4,7 +4,8 @@ import type { AppSource } from '../../model/app.js';
 import { annotate } from '../../sync/annotate.js';
 import { openCatalog } from '../../sync/catalog.js';
 import type { CommandSpec } from '../command.js';
-import { collect, withSession } from './session.js';
+import { withSession } from './session.js';
+import { collectOwner } from './take-over.js';
 
 export default {
   define(command) {
@@ -12,7 +13,7 @@ export default {
       .argument('<app>', 'the app that is to own it')
       .argument('<kind/name>', "the object, in kubectl's spelling")
       .option('-n, --namespace <name>', "its namespace; default: the app's")
-      .option('--take-over <owner>', 'take it from another tool or app', collect);
+      .option('--take-over <owner>', 'take it from another tool or app', collectOwner);
   },
   examples: ['trueup --dry-run annotate shop deploy/web', 'trueup annotate shop cm/settings -n shop --take-over helm'],
   async run(cli, command) {

@@ -8,7 +8,8 @@ import { runPass } from '../../sync/pass.js';
 import { applySavedPlan, parseSavedPlan, recordPlans, type SavedPlan, type Shaping } from '../../sync/saved-plan.js';
 import type { Session } from '../../sync/session.js';
 import type { Cli, CommandSpec } from '../command.js';
-import { collect, withSession } from './session.js';
+import { withSession } from './session.js';
+import { collectOwner } from './take-over.js';
 
 interface Flags extends Omit<Shaping, 'apps' | 'clusters'> {
   worktree?: boolean;
@@ -47,7 +48,7 @@ function check(cli: Cli, apps: string[], flags: Flags): void {
       'goes with --repo; otherwise set it in config.toml',
     );
   else if (apps.length !== 1)
-    throw new UsageError('usage', 'With --repo, give the app one name: trueup sync NAME --repo URL');
+    throw new UsageError('usage', 'with --repo, give the app one name: trueup sync NAME --repo URL');
 }
 
 async function settingsFor(
@@ -62,7 +63,7 @@ async function settingsFor(
 
 async function readPlan(file: string, apps: string[], clusters: string[]): Promise<SavedPlan> {
   const text = await readFile(file, 'utf8').catch((error: unknown) => {
-    throw new UsageError('bad-plan', `Cannot read the plan: ${messageOf(error)}`);
+    throw new UsageError('bad-plan', `cannot read the plan: ${messageOf(error)}`);
   });
   const saved = parseSavedPlan(text, file);
   const differs = (given: string[], was: string[] = []): boolean =>
@@ -70,7 +71,7 @@ async function readPlan(file: string, apps: string[], clusters: string[]): Promi
   if (differs(apps, saved.options.apps) || differs(clusters, saved.options.clusters)) {
     throw new UsageError(
       'usage',
-      'A saved plan is applied whole: name the same apps and clusters as when it was saved, or none',
+      'a saved plan is applied whole: name the same apps and clusters as when it was saved, or none',
     );
   }
   return saved;
@@ -111,7 +112,7 @@ async function writePlan(cli: Cli, file: string, plan: SavedPlan | undefined): P
   try {
     await (plan ? writeFile(file, `${JSON.stringify(plan, null, 2)}\n`) : rm(file, { force: true }));
   } catch (error) {
-    throw new TrueupError('cannot-write', `Cannot save the plan: ${messageOf(error)}`);
+    throw new TrueupError('cannot-write', `cannot save the plan: ${messageOf(error)}`);
   }
   if (!plan) cli.note('The plan has errors, so it was not saved.');
 }
@@ -127,7 +128,7 @@ export default {
       .option(
         '--take-over <owner>',
         'take objects from flux, argocd, helm, kapp, kluctl, applyset, qontract, app:NAME or instance:NAME',
-        collect,
+        collectOwner,
       )
       .option('--allow-empty', 'sync an app that renders to nothing')
       .option('--allow-mass-delete', 'prune more than the guard allows')
