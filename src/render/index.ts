@@ -1,10 +1,10 @@
 import { digest } from '../manifest/json.js';
 import type { Resolved } from '../model/app.js';
-import { TrueupError } from '../model/problem.js';
 import { VERSION } from '../model/version.js';
 import { joinInside, locate, type Place } from './files.js';
 import { folderRecipe } from './folder.js';
 import { CHART, KUSTOMIZATIONS, namesIn } from './markers.js';
+import { missingPath } from './missing-path.js';
 import { failed, merged } from './rendering.js';
 import type { Recipe, RenderRequest, Tool } from './types.js';
 import { foreignFiles, refuseIdleKeys } from './unheeded.js';
@@ -25,7 +25,7 @@ async function recipeFor(tool: Tool, request: RenderRequest, place: Place): Prom
 export async function prepare(request: RenderRequest): Promise<Resolved> {
   const { tree, path, vars } = request;
   const place = await locate(tree, joinInside('', path));
-  if (!place) throw new TrueupError('missing-path', `there is no "${path}" at commit ${tree.commit.slice(0, 12)}`);
+  if (!place) throw await missingPath(tree, joinInside('', path));
   const tool = toolFor(place, request);
   let recipe: Recipe;
   try {

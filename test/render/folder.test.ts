@@ -24,6 +24,15 @@ describe('a folder of manifests', () => {
     await expect(resolve('none')).rejects.toThrow(/there is no "x\/missing" at commit/);
   });
 
+  test.each([
+    ['apps/shpo', / \(did you mean "apps\/shop"\?\)$/],
+    ['app/shop', / \(did you mean "apps\/shop"\?\)$/],
+    ['app/ledger', /at commit \w+$/],
+  ])('that is misspelt as %s gets a suggestion only if that exists', async (path, ending) => {
+    const { resolve } = project({ 'apps/shop/a.yaml': configMap('a') }, `[apps.typo]\npath = "${path}"`);
+    await expect(resolve('typo')).rejects.toThrow(ending);
+  });
+
   test('reports every broken file', async () => {
     const { errors } = await project({
       'app/a.yaml': 'a: [',
