@@ -18,7 +18,7 @@ export interface View {
   markdown?(): string;
 }
 
-export interface ReportRequest {
+interface ReportRequest {
   /** Give status 3 when there are changes. */
   exitCode?: boolean;
   /** The changes are between two commits, and no cluster was asked. */

@@ -4,7 +4,7 @@ import { NAME, NAME_HINT } from './fields.js';
 import { configSchema, DEFAULT_CLUSTER, resolveSettings } from './schema.js';
 import type { Settings } from './settings.js';
 
-export interface AdHocOptions {
+interface AdHocOptions {
   name: string;
   repo: string;
   path?: string;

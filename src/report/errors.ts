@@ -7,7 +7,7 @@ import { count, series } from './words.js';
 const MOST_NAMED = 3;
 
 /** One error, and all the apps that have it on these clusters. */
-export interface SharedError {
+interface SharedError {
   problem: Problem;
   apps: string[];
   clusters: string[];

@@ -13,7 +13,7 @@ const AWKWARD = [
 
 const word = fc.stringMatching(/^[a-z]{1,8}$/);
 
-export const anyText = fc.oneof(
+const anyText = fc.oneof(
   word,
   fc.string({ unit: fc.oneof(word, fc.constantFrom(...AWKWARD)), maxLength: 6 }),
   fc.string({ unit: fc.oneof(word, fc.constantFrom(' ', ' ', '\n', '  ', '\t')), maxLength: 14, size: 'max' }),

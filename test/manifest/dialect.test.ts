@@ -7,7 +7,7 @@ import { anyObject, SEED, styledYaml } from './arbitraries.js';
 import rows from './dialect.json';
 import { valuesOf } from './support.js';
 
-// Each row is YAML, and the JSON that kubectl takes it to mean.
+// A row pairs a YAML text with kubectl's reading of it.
 describe.each(rows)('%j', (yaml, json) => {
   test(`means ${json}`, async () => {
     expect((await valuesOf(yaml)).map(canonical)).toEqual([canonical(parseJson(json))]);

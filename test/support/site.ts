@@ -135,7 +135,7 @@ export async function createSite({
       return { ...report, changes, actions, said, events };
     },
 
-    /** Previews, applies, and checks that the two agree and that nothing is left to do. */
+    /** A dry run and then a sync, which must make the previewed changes and leave the app in sync. */
     async converge(args = ['sync']) {
       const preview = await site.report(['--dry-run', ...args]);
       const real = await site.report(args);
