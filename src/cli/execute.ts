@@ -4,7 +4,7 @@ import { messageOf, TrueupError, UsageError } from '../model/problem.js';
 import { safeText } from '../report/safe.js';
 import { type Cli, EXIT } from './command.js';
 import { reportFailure } from './failure.js';
-import { readGlobalFlags } from './flags.js';
+import { readGlobalFlags, refuseEmptyValues } from './flags.js';
 import { keepHeapSmall } from './heap.js';
 import { lazyLogger } from './lazy-logger.js';
 import { presentOutcome, presentView } from './present.js';
@@ -23,6 +23,7 @@ function mishap(): Promise<never> {
 
 /** Runs a command to its end, and gives the exit status. */
 export async function execute(program: Command, { entry, spec, command }: Chosen, terminal: Terminal): Promise<number> {
+  for (const each of [program, command]) refuseEmptyValues(each);
   const { logLevel, ...flags } = readGlobalFlags(program, process.env);
   if (spec.outputs && !spec.outputs.includes(flags.output)) {
     throw new UsageError('usage', `${entry.name} has no ${flags.output} output`);

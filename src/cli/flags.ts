@@ -48,11 +48,18 @@ function choose<T extends string>(flag: string, typed: string, known: readonly T
   throw new UsageError('usage', `${flag} takes ${known.join(', ')}, not "${typed}"${didYouMean(typed, known)}`);
 }
 
+/** An unset shell variable must not pass for a flag left out: `--plan "$PLAN"` would apply what nobody reviewed. */
+export function refuseEmptyValues(command: Command): void {
+  for (const option of command.options) {
+    const isFreeText = option.flags.endsWith('<text>');
+    if (!isFreeText && [command.getOptionValue(option.attributeName())].flat().includes('')) {
+      throw new UsageError('usage', `${option.long} is empty`);
+    }
+  }
+}
+
 export function readGlobalFlags(program: Command, env: NodeJS.ProcessEnv): GlobalFlags {
   const { config, dryRun = false, logLevel, output = 'text', cluster = [] } = program.opts<Typed>();
-  // An unset shell variable must not quietly mean another config, or every cluster.
-  if (config === '') throw new UsageError('usage', '--config is empty');
-  if (cluster.includes('')) throw new UsageError('usage', '--cluster is empty');
   const level = logLevel?.toLowerCase();
   return {
     configFile: config ?? (env.TRUEUP_CONFIG || 'config.toml'),
