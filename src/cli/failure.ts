@@ -1,10 +1,11 @@
 import type { Outcome } from '../model/outcome.js';
 import { problemOf, TrueupError, UsageError } from '../model/problem.js';
+import { jsonReport } from '../report/json.js';
+import { markdownFailure } from '../report/markdown.js';
 import { painter } from '../report/paint.js';
 import { problemText } from '../report/text.js';
 import { EXIT } from './command.js';
 import type { GlobalFlags } from './flags.js';
-import { presentOutcome } from './present.js';
 import type { Terminal } from './terminal.js';
 
 /** Says why a command ended early, with no stack trace, and gives the exit status. */
@@ -18,7 +19,7 @@ export function reportFailure(
   const asDocument = output !== 'text' && !terminal.printed();
   if (asDocument) {
     const outcome: Outcome = { version: 1, dryRun, ok: false, errors: [problem], apps: [] };
-    terminal.out(`${presentOutcome(outcome, { output, colour: false })}\n`);
+    terminal.out(`${output === 'json' ? jsonReport(outcome) : markdownFailure(problem)}\n`);
   }
   const hint =
     error instanceof TrueupError ? '' : '\nThis was not expected. "--log-level debug" shows where it happened.';

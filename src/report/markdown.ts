@@ -81,6 +81,11 @@ function warningItems({ name, apps, warnings }: Section): string[] {
   ];
 }
 
+/** For a command that ended with no outcome, and so cannot say what was or was not applied. */
+export function markdownFailure(problem: Problem): string {
+  return `### trueup: failed\n\n${problemItem(problem)}`;
+}
+
 /** For a pull request. To fit in a comment it shortens diffs, then other lists, and never the list of deletes. */
 export function markdownReport(outcome: Outcome, options: ReportOptions & { taken?: number } = {}): string {
   const sections = sectionsOf(

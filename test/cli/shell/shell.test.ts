@@ -108,6 +108,12 @@ describe('a failure', () => {
     expect([status, JSON.parse(stdout).version, stderr]).toEqual([1, 1, 'error: failed after printing\n']);
   });
 
+  it('in Markdown gives the cause, and makes no claim about what was applied', () => {
+    expect(bash('trueup probe flags -o markdown').stdout).toBe(
+      '### trueup: failed\n\n`probe has no markdown output`\n',
+    );
+  });
+
   it('names a format that the command cannot print', () => {
     expect(bash('trueup probe flags -o markdown')).toMatchObject({
       status: 2,
