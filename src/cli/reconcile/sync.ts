@@ -61,6 +61,10 @@ async function settingsFor(
   return adHocSettings({ name, repo, path, namespace, context, stateNamespace, prune: !!prune });
 }
 
+function listsNoApps({ apps, appSets, appInterface }: Settings): boolean {
+  return apps.length === 0 && appSets.length === 0 && !appInterface;
+}
+
 async function readPlan(file: string, apps: string[], clusters: string[]): Promise<SavedPlan> {
   const text = await readFile(file, 'utf8').catch((error: unknown) => {
     throw new UsageError('bad-plan', `cannot read the plan: ${messageOf(error)}`);
@@ -155,6 +159,9 @@ export default {
     check(cli, command.args, flags);
     const settings = await settingsFor(cli, command.args, flags);
     const outcome = await withSession(cli, settings, (session) => sync(cli, session, command.args, flags));
+    if (outcome.ok && outcome.apps.length === 0 && listsNoApps(settings)) {
+      cli.note(`${cli.configFile} has no apps. Add one as [apps.NAME], with its path.`);
+    }
     return cli.report(outcome, { exitCode: flags.exitCode });
   },
 } satisfies CommandSpec;

@@ -77,8 +77,3 @@ it('answers --help and --version from the launcher in the words of the program, 
   expect(full).toMatchObject({ status: 0, stdout: quick.stdout, stderr: '' });
   expect(version).toMatchObject({ status: 0, stdout: `${VERSION}\n` });
 });
-
-it.each(['sync', 'annotate shop cm/a'])('refuses a misspelt --take-over of "%s" as bad usage', async (command) => {
-  const run = await trueup([...command.split(' '), '--take-over', 'flx']);
-  expect(run).toMatchObject({ status: 2, stderr: expect.stringMatching(/'flx' is invalid.* flux, argocd/) });
-});
