@@ -3,7 +3,11 @@ export const MASK = '***';
 // Shorter values would blank out ordinary words. Diffs and server errors mask them by place instead.
 const SHORTEST = 6;
 
-const known = new Set<string>();
+/** For late echoes of a credential that has been replaced. */
+const GRACE_MS = 3_600_000;
+
+/** Each spelling, and when it may be forgotten. */
+const known = new Map<string, number>();
 
 /** The ways a value is likely to be written when something echoes it. */
 export function spellingsOf(value: string): string[] {
@@ -18,14 +22,19 @@ export function spellingsOf(value: string): string[] {
   ];
 }
 
-/** From now on `redact` hides this value. */
-export function registerSecret(value: string): void {
-  if (value.length < SHORTEST || known.has(value)) return;
-  for (const spelling of spellingsOf(value)) known.add(spelling);
+/** From now on `redact` hides this value. One that is used only until some time is then forgotten, or they would pile up. */
+export function registerSecret(value: string, usedUntil = Number.POSITIVE_INFINITY): void {
+  const until = usedUntil + GRACE_MS;
+  if (value.length < SHORTEST || until <= (known.get(value) ?? 0)) return;
+  if (Number.isFinite(until)) {
+    const now = Date.now();
+    for (const [spelling, end] of known) if (end < now) known.delete(spelling);
+  }
+  for (const spelling of spellingsOf(value)) known.set(spelling, Math.max(until, known.get(spelling) ?? 0));
 }
 
 export function redact(text: string): string {
-  const found = [...known].filter((secret) => text.includes(secret)).sort((a, b) => b.length - a.length);
+  const found = [...known.keys()].filter((secret) => text.includes(secret)).sort((a, b) => b.length - a.length);
   return found
     .reduce((rest, secret) => rest.replaceAll(secret, MASK), text)
     .replace(/(\bhttps?:\/\/)[^\s/@"']+@/g, `$1${MASK}@`);

@@ -45,6 +45,19 @@ test('a token file is found beside the kubeconfig, and read again when the serve
   expect(proxy.requests.map(({ headers }) => headers.authorization)).toEqual(['Bearer expired', `Bearer ${token}`]);
 });
 
+test('a token that is replaced in the kubeconfig is picked up, unless it is meant for another server', async () => {
+  const { name, token } = cluster.superuser();
+  const proxy = await faultProxy(cluster);
+  const [dir, otherDir] = [tempDir(), tempDir()];
+  const rotated = await logIn({ token: 'revoked' }, { dir, server: proxy.server });
+  const moved = await logIn({ token: 'revoked' }, { dir: otherDir, server: proxy.server });
+  await logIn({ token }, { dir: otherDir });
+  await expect(whoAmI(moved)).rejects.toMatchObject({ status: 401 });
+  await expect(whoAmI(rotated)).rejects.toMatchObject({ status: 401 });
+  await logIn({ token }, { dir, server: proxy.server });
+  expect((await eventually(() => whoAmI(rotated))).username).toBe(name);
+});
+
 test('a client certificate logs in, from files or inline', async () => {
   const { cert, key } = cluster.info.client;
   for (const user of [

@@ -6,15 +6,15 @@ import type { ClientCertificate, Credential, CredentialSource } from './types.js
 /** How soon a rotated file is noticed. A 401 has it read at once. */
 const REREAD_MS = 60_000;
 
-export function bearer(text: string, origin: string): Credential {
+export function bearer(text: string, origin: string, staleAt?: number): Credential {
   const token = text.trim();
-  registerSecret(token);
+  registerSecret(token, staleAt);
   if (!/^[ -~]+$/.test(token)) throw badKubeconfig(`the token of ${origin} is empty, or is not one line of ASCII`);
-  return { authorization: `Bearer ${token}` };
+  return { authorization: `Bearer ${token}`, ...(staleAt !== undefined && { staleAt }) };
 }
 
 export function tokenFile(file: string): CredentialSource {
-  return async () => ({ ...bearer(await readNamed(file, 'token file'), file), staleAt: Date.now() + REREAD_MS });
+  return async () => bearer(await readNamed(file, 'token file'), file, Date.now() + REREAD_MS);
 }
 
 /** A client certificate goes with any other way of logging in. A plugin is run only when there is nothing else. */

@@ -39,12 +39,13 @@ export async function runExecPlugin(user: Entry, cluster: Entry, env: NodeJS.Pro
     (field) => stringAt(status, field),
   );
   if (!token && !(cert && key)) throw failure('printed no ExecCredential with a token or a client certificate');
-  if (key) registerSecret(key);
+  // A plugin may hand out its cached token to the last second. It is not asked again for every request.
+  const staleAt = Math.max(Date.parse(expiry ?? '') - EXPIRY_MARGIN_MS, Date.now() + 1000) || undefined;
+  if (key) registerSecret(key, staleAt);
   return {
-    ...(token && bearer(token, plugin)),
+    ...(token && bearer(token, plugin, staleAt)),
     certificate: cert && key ? { cert, key } : undefined,
-    // A plugin may hand out its cached token to the last second. It is not asked again for every request.
-    staleAt: expiry ? Math.max(Date.parse(expiry) - EXPIRY_MARGIN_MS, Date.now() + 1000) : undefined,
+    staleAt,
   };
 }
 

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import type { ClusterSettings } from '../../config/settings.js';
-import { accessOfContext } from './context.js';
 import { bearer, tokenFile } from './credentials.js';
 import { endpointOf } from './endpoint.js';
 import { badKubeconfig, mergeKubeconfigs, readNamed } from './kubeconfig.js';
+import { rotatingAccess } from './rotation.js';
 import type { Access } from './types.js';
 
 export interface Surroundings {
@@ -36,7 +36,7 @@ export async function resolveAccess(
   const files = cluster.kubeconfig ? [cluster.kubeconfig] : usual.filter((file) => existsSync(file));
   const config = await mergeKubeconfigs(files);
   const context = cluster.context ?? config.currentContext;
-  if (context) return accessOfContext(config, context, env);
+  if (context) return rotatingAccess(config, context, env);
 
   const contexts = [...config.contexts.keys()];
   if (contexts.length > 0) {

@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
@@ -14,6 +14,8 @@ export interface Entry {
 
 export interface Kubeconfig {
   files: string[];
+  /** What each file held. */
+  contents: Buffer[];
   currentContext?: string;
   clusters: Map<string, Entry>;
   users: Map<string, Entry>;
@@ -51,8 +53,8 @@ export async function inlineOrFile(entry: Entry, key: string): Promise<string | 
   return path ? readNamed(pathIn(entry, path), key) : undefined;
 }
 
-async function readKubeconfig(file: string): Promise<Json> {
-  const text = decodeText(await readBytes(file, 'kubeconfig'), file);
+async function parseKubeconfig(bytes: Buffer, file: string): Promise<Json> {
+  const text = decodeText(bytes, file);
   const { documents } = await parseDocuments(text, file).catch((error: unknown) => {
     // The parser's own message could quote a token.
     throw badKubeconfig('the kubeconfig is not valid YAML', error instanceof TrueupError ? error.source : file);
@@ -64,9 +66,11 @@ async function readKubeconfig(file: string): Promise<Json> {
 
 /** As in kubectl, the first file to set the current context, or an entry of some name, wins. */
 export async function mergeKubeconfigs(files: string[]): Promise<Kubeconfig> {
-  const merged: Kubeconfig = { files, clusters: new Map(), users: new Map(), contexts: new Map() };
+  const merged: Kubeconfig = { files, contents: [], clusters: new Map(), users: new Map(), contexts: new Map() };
   for (const file of files) {
-    const config = await readKubeconfig(file);
+    const bytes = await readBytes(file, 'kubeconfig');
+    merged.contents.push(bytes);
+    const config = await parseKubeconfig(bytes, file);
     merged.currentContext ??= textAt(config, 'current-context');
     for (const section of ['cluster', 'user', 'context'] as const) {
       const entries = merged[`${section}s`];
@@ -77,4 +81,11 @@ export async function mergeKubeconfigs(files: string[]): Promise<Kubeconfig> {
     }
   }
   return merged;
+}
+
+export async function hasChanged({ files, contents }: Kubeconfig): Promise<boolean> {
+  // A pipe can be read only once, and a named one would block.
+  if (!(await Promise.all(files.map((file) => stat(file)))).every((found) => found.isFile())) return false;
+  const now = await Promise.all(files.map((file) => readBytes(file, 'kubeconfig')));
+  return now.some((bytes, index) => !contents[index]?.equals(bytes));
 }
