@@ -135,3 +135,9 @@ export class ApiError extends TrueupError {
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
 }
+
+export class ClientClosed extends TrueupError {
+  constructor(server: string) {
+    super('unreachable', `the connection to ${server} has been closed`);
+  }
+}

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../log/logger.js';
 import { messageOf } from '../model/problem.js';
 import { groupKind, type Identity, type Metadata } from '../model/resource.js';
-import { type ApiType, hasStatus, type Query, type Reader } from './types.js';
+import { type ApiType, ClientClosed, hasStatus, type Query, type Reader } from './types.js';
 
 export interface Versioned {
   resourceVersion: string;
@@ -72,6 +72,7 @@ export class Mirror<T extends Versioned> {
       } catch (error) {
         this.version = undefined;
         forbidden = hasStatus(error, 403);
+        if (error instanceof ClientClosed) this.end();
         if (!this.ended) this.complain(error, failures);
       }
       this.current = false;

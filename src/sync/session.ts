@@ -21,7 +21,7 @@ export class Session {
   /** Whether a catalog has told of the clusters that git describes. */
   knowsClusters = false;
   private readonly repositories = new Map<string, Repository>();
-  private readonly links = new Map<string, Promise<Link>>();
+  private readonly links = new Map<string, { key: string; link: Promise<Link> }>();
   private readonly renderings = new Map<string, { inputKey: string; rendering: Rendering }>();
   private readonly described = new Map<string, ClusterSettings>();
   private refused: ReadonlyMap<string, Problem> = new Map();
@@ -64,18 +64,21 @@ export class Session {
 
   async link(name: string): Promise<Link> {
     const cluster = this.cluster(name);
-    // Keyed by the whole of it, so that a rotated token gets a new connection.
+    // Keyed by the whole of it, so that a rotated token gets a new connection in place of the old.
     const key = JSON.stringify(cluster);
     const { log, command: agent, concurrency, spotter } = this.options;
     const open = (admin: boolean): Promise<Client> => connect(cluster, { agent, log, concurrency, admin });
+    const known = this.links.get(name);
+    if (known?.key === key) return known.link;
+    const link = open(false).then(
+      (client) => new Link(cluster, this.settings.instance, client, () => open(true), spotter),
+    );
+    this.links.set(name, { key, link });
+    known?.link.then((old) => old.close()).catch(() => {});
     try {
-      return await remember(
-        this.links,
-        key,
-        async () => new Link(cluster, this.settings.instance, await open(false), () => open(true), spotter),
-      );
+      return await link;
     } catch (error) {
-      this.links.delete(key);
+      if (this.links.get(name)?.link === link) this.links.delete(name);
       throw error;
     }
   }
@@ -101,7 +104,7 @@ export class Session {
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.links.values()].map(async (link) => (await link).close()));
+    await Promise.allSettled([...this.links.values()].map(async ({ link }) => (await link).close()));
   }
 }
 

@@ -1,8 +1,20 @@
+import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { createWatchCache } from '../../src/cluster/watch-cache.js';
 import { silentLogger as log } from '../../src/log/logger.js';
 import { CONFIG_MAPS } from '../../src/reconcile/inventory/place.js';
-import { configMap, connectTo, defer, eventually, faultProxy, rule, sharedCluster } from '../support/index.js';
+import { openSession } from '../../src/sync/session.js';
+import {
+  configMap,
+  connectTo,
+  defer,
+  eventually,
+  eventuallyPasses,
+  faultProxy,
+  rule,
+  sharedCluster,
+  tempDir,
+} from '../support/index.js';
 
 async function watching(kubeconfig: string, patience = {}) {
   const client = await connectTo(kubeconfig);
@@ -65,4 +77,27 @@ it('picks up what a watch that fell silent did not deliver', async () => {
   await cluster.apply(configMap('missed'), { namespace });
   await eventually(() => moves.includes('missed came'));
   expect(proxy.requests.filter(({ watch }) => watch).length).toBeGreaterThan(1);
+});
+
+it('leaves no watch behind on a token that git has replaced', async () => {
+  const cluster = sharedCluster();
+  const namespace = await cluster.createNamespace();
+  await cluster.apply(configMap('a'), { namespace });
+  const settings = { instance: 'default', clusters: new Map(), cacheDir: tempDir() };
+  const session = openSession({ settings, log, command: 'test' });
+  defer(() => session.close());
+  const clientWith = ({ token }) => {
+    const direct = { server: cluster.server, ca: readFileSync(cluster.info.caFile, 'utf8'), token };
+    session.describeClusters([{ name: 'lab', stateNamespace: namespace, direct }]);
+    return session.client('lab');
+  };
+  const cache = createWatchCache(await clientWith(cluster.superuser()), {
+    keep: (_type, all) => all,
+    onMove() {},
+    log,
+  });
+  defer(cache.close);
+  await cache.read(CONFIG_MAPS, { namespace });
+  await clientWith(cluster.superuser());
+  await eventuallyPasses(() => expect(cache.count()).toEqual({ up: 0, down: 0 }));
 });

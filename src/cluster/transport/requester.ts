@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../../log/logger.js';
 import type { JsonObject } from '../../model/json.js';
-import { TrueupError } from '../../model/problem.js';
+import type { TrueupError } from '../../model/problem.js';
 import type { Access } from '../access/types.js';
-import { ApiError, type ClientView } from '../types.js';
+import { ApiError, ClientClosed, type ClientView } from '../types.js';
 import { Attempt } from './attempt.js';
 import { NetworkFault, readText } from './exchange.js';
 import { errorOfReply, objectIn, warningsOf } from './reply.js';
@@ -52,7 +52,7 @@ export class Requester {
   }
 
   checkOpen(): void {
-    if (this.closed) throw new TrueupError('unreachable', `the connection to ${this.wire.server} has been closed`);
+    if (this.closed) throw new ClientClosed(this.wire.server);
   }
 
   private async persist(call: Call, view: ClientView, queuedAt: number): Promise<Reply> {
