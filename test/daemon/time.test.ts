@@ -71,6 +71,16 @@ describe('the beat', () => {
     stop();
     expect(ticks.filter(Boolean)).toEqual([Date.parse('2027-07-01T00:05:00Z')]);
   });
+
+  it('keeps beating when the clock is set back', async () => {
+    vi.useFakeTimers({ now: Date.parse('2027-07-01T12:00:00Z') });
+    const beat = vi.fn();
+    const stop = startBeat(beat);
+    vi.setSystemTime(Date.parse('2027-07-01T10:00:00Z'));
+    await vi.advanceTimersByTimeAsync(3000);
+    stop();
+    expect(beat).toHaveBeenCalledTimes(3);
+  });
 });
 
 describe('the calendar', () => {

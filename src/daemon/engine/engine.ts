@@ -70,7 +70,7 @@ export class Engine {
 
   start(): void {
     this.stoppers.push(
-      startBeat((from, to) => this.beat(from, to)),
+      startBeat((from, to) => this.spawn(async () => this.beat(from, to))),
       this.options.store.subscribe((event) => event.type === 'app' && this.stir(event.record.outcome)),
     );
     this.staff(false);

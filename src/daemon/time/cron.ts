@@ -1,4 +1,4 @@
-import { createTask, parse, schedule } from 'node-cron';
+import { createTask, parse } from 'node-cron';
 
 const MINUTE = 60_000;
 /** Time zones change their offset only on a quarter of an hour. */
@@ -64,12 +64,17 @@ export function parseCron(expression: string, timezone: string): Cron {
  */
 export function startBeat(onBeat: (from: number, to: number) => void): () => void {
   let last = Date.now();
+  let timer: NodeJS.Timeout;
   const beat = (): void => {
     const from = last;
     last = Date.now();
+    arm();
     onBeat(Math.min(from, last), last);
   };
-  const options = { timezone: 'UTC', missedExecutionTolerance: Number.POSITIVE_INFINITY, suppressMissedWarning: true };
-  const task = schedule('* * * * * *', beat, options);
-  return () => void task.destroy();
+  // Not a node-cron task, which sleeps for as long as the clock is set back.
+  const arm = (): void => {
+    timer = setTimeout(beat, 1000 - (Date.now() % 1000));
+  };
+  arm();
+  return () => clearTimeout(timer);
 }
