@@ -121,6 +121,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     }
     const old = engine;
     await old.stop();
+    await leadership.withdrawOutdated();
     settings = next;
     engine = newEngine();
     store.setInfo({ instance: settings.instance });

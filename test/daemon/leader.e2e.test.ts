@@ -1,3 +1,4 @@
+import { copyFileSync, renameSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { configMap, deployment, eventually, faultProxy, rolledOut, sharedCluster, writes } from '../support/index.js';
 import { daemonSite, isLease, runDaemon } from './harness.js';
@@ -63,6 +64,50 @@ it('takes over from a leader that was killed', async () => {
   await leader.stop('SIGKILL');
   site.commit({ 'app/a.yaml': configMap('a', { key: 'meanwhile' }) });
   await site.untilValue('a', 'meanwhile');
+});
+
+it('needs the Lease of the new cluster once a reload finds its kubeconfig pointing there', async () => {
+  const site = await daemonSite({ files });
+  const daemon = await runDaemon(site);
+  await daemon.until({ state: 'synced' });
+  const other = sharedCluster(1);
+  for (const name of [site.namespace, site.stateNamespace]) await other.createNamespace(name);
+  const { apiVersion, kind, metadata } = await site.lease();
+  const spec = { holderIdentity: 'rival', leaseDurationSeconds: 3000 };
+  await other.apply({ apiVersion, kind, metadata: { name: metadata.name }, spec }, { namespace: site.stateNamespace });
+
+  const login = other.superuser();
+  copyFileSync(login.kubeconfig, site.logins.lab.kubeconfig);
+  daemon.child.kill('SIGHUP');
+  await eventually(() => daemon.logs().some(({ msg }) => msg === 'standing by') || daemon.passes().length > 1);
+  expect(writes(login.events())).toEqual([]);
+  await eventually(async () => (await site.lease()).spec.holderIdentity === '');
+});
+
+it('backs off from a source that is away when it takes over an app that is to be pruned', async () => {
+  const site = await daemonSite({
+    app: false,
+    files: { 'teams/a/x.yaml': configMap('a'), 'teams/b/x.yaml': configMap('b') },
+    daemon: { lease_seconds: 3000 },
+  });
+  site.configure({
+    app_sets: { teams: { glob: 'teams/{team}', name: '${team}', namespace: site.namespace, prune_vanished: true } },
+  });
+  const leader = await runDaemon(site);
+  await leader.waitForLog('pass ended');
+  site.commit({ 'teams/a/x.yaml': null });
+  const standby = await runDaemon(site);
+  await eventually(async () => (await standby.metrics()).includes('result="ok"'));
+  renameSync(site.remote, `${site.remote}.away`);
+  await leader.stop();
+  await standby.waitForLog('cannot fetch');
+  const until = Date.now() + 2000;
+  await eventually(() => Date.now() > until);
+  expect(standby.logs().filter(({ msg }) => msg === 'cannot fetch').length).toBeLessThan(3);
+
+  renameSync(`${site.remote}.away`, site.remote);
+  await standby.push();
+  await eventually(async () => !(await site.get('ConfigMap', 'a')));
 });
 
 it('takes a rival writer on its Lease, inventory and objects as an ordinary race', async () => {

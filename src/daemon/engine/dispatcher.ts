@@ -82,8 +82,10 @@ export class Dispatcher {
         return (closed.get(app.name) !== undefined) === frozen;
       };
       const onEnd: Batch['onEnd'] = (app, outcome) => {
-        if (outcome && hasError(outcome, 'moved')) post.refetch(app.name);
-        else if (outcome) this.show(app, annotated(cutShort(outcome), closed.get(app.name), []), 'schedule');
+        if (outcome && hasError(outcome, 'moved')) {
+          // Each fetch ends in a sweep, so a source that is away is left to its own retries.
+          if (!snapshot.failing.has(app.source)) post.refetch(app.name);
+        } else if (outcome) this.show(app, annotated(cutShort(outcome), closed.get(app.name), []), 'schedule');
         this.free(app);
       };
       const dryRun = context.dryRun || frozen;

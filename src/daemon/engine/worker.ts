@@ -85,7 +85,7 @@ export class Worker {
       post.slots.delete(name);
       post.supersede(name);
     }
-    if (gone.length > 0 || trigger !== 'webhook') this.dispatcher.sweep();
+    this.dispatcher.sweep();
   }
 
   /** Shows why apps cannot run at all: their source or their Lease is out of reach. */

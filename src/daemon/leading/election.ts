@@ -57,6 +57,14 @@ export class Election {
     await Promise.all(others.map((id) => this.parts?.relay.send(this.lease(id), pushes)));
   }
 
+  /** Whether its connection is not one to keep: it does not work, or the kubeconfig now names another server. */
+  async isOutdated(): Promise<boolean> {
+    if (this.problem) return true;
+    const now = await this.connect().catch(() => undefined);
+    await now?.close();
+    return now !== undefined && now.server !== this.parts?.client.server;
+  }
+
   async stop(): Promise<void> {
     this.stopping.abort();
     await this.started;
@@ -72,11 +80,15 @@ export class Election {
     return leaseTarget(this.cluster.stateNamespace, leaseName(this.options.instance, shardId));
   }
 
+  private connect(): Promise<Client> {
+    return connect(this.cluster, { agent: 'leader-election', log: this.log });
+  }
+
   private async start(): Promise<void> {
     const { signal } = this.stopping;
     while (!signal.aborted) {
       try {
-        return this.stand(await connect(this.cluster, { agent: 'leader-election', log: this.log }));
+        return this.stand(await this.connect());
       } catch (error) {
         this.roundEnded(error);
         await sleep(RECONNECT_MS, undefined, { signal }).catch(() => {});

@@ -45,6 +45,11 @@ export class Leadership {
     }
   }
 
+  /** For a reload, whose passes read the kubeconfigs anew: a Lease on one server is no right to write to another. */
+  async withdrawOutdated(): Promise<void> {
+    for (const [name, { election }] of this.elections) if (await election?.isOutdated()) this.withdraw(name);
+  }
+
   keepOnly(wanted: (cluster: string) => boolean): void {
     for (const name of this.elections.keys()) if (!wanted(name)) this.withdraw(name);
   }

@@ -33,11 +33,17 @@ export function startRelay(
       onMove();
     },
   });
+  let listed = false;
   return {
     listen() {
-      cache.read(own.type, { namespace: own.namespace, fieldSelector: `metadata.name=${own.name}` }).catch((error) => {
-        log.debug({ error: messageOf(error) }, 'cannot watch the Lease');
-      });
+      cache.read(own.type, { namespace: own.namespace, fieldSelector: `metadata.name=${own.name}` }).then(
+        () => {
+          // It may have been given up just before the watch began.
+          if (!listed) onMove();
+          listed = true;
+        },
+        (error) => log.debug({ error: messageOf(error) }, 'cannot watch the Lease'),
+      );
     },
     async send(target, pushes) {
       const annotations = Object.fromEntries(Object.entries(pushes).map(([source, token]) => [PREFIX + source, token]));
