@@ -14,7 +14,7 @@ import { appOutcome, outcomeOf } from './outcome.js';
 import { Scene } from './scene.js';
 import type { Session } from './session.js';
 
-export interface AnnotateOptions {
+interface AnnotateOptions {
   dryRun: boolean;
   takeOver?: string[];
 }

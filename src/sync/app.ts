@@ -13,7 +13,7 @@ import type { Result, Turn } from './turn.js';
 
 const MOST_PLANS = 6;
 
-export interface Company {
+interface Company {
   neighbours: Neighbours;
   /** Once the apps that go first have ended: what they change. */
   earlier(): Promise<PlannedChange[]>;

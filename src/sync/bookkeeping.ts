@@ -51,7 +51,7 @@ export function restated(app: AppDefinition, record: AppRecord | undefined): App
   };
 }
 
-export interface Ending {
+interface Ending {
   revision: string;
   state: AppState;
   errors: Problem[];

@@ -17,7 +17,7 @@ import { didYouMean } from '../model/suggest.js';
 import type { Session } from './session.js';
 import type { CatalogOptions } from './types.js';
 
-export interface LoadOptions {
+interface LoadOptions {
   ref?: string;
   /** Ask no cluster. */
   offline?: boolean;

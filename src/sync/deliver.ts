@@ -19,7 +19,7 @@ import { rulesKeyOf } from './look.js';
 import type { Turn } from './turn.js';
 
 /** How a plan's objects are judged again while it runs: nothing is "earlier" any more, and the intents are on record. */
-export function rejudgeFor(plan: Plan): Means['rejudge'] {
+function rejudgeFor(plan: Plan): Means['rejudge'] {
   const members = new Map(intendedMembers(plan).map((member) => [keyOf(member), member]));
   const context = { ...plan.context, earlier: [], inventory: { ...plan.context.inventory, members } };
   return ({ item, member }) => (item ? judgeItem(context, item) : planLeaving(context, member));

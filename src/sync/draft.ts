@@ -15,7 +15,7 @@ export interface Draft {
   key?: DigestKey;
 }
 
-export interface DraftRequest {
+interface DraftRequest {
   scene: Scene;
   app: App;
   look: Look;

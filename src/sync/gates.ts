@@ -15,7 +15,7 @@ export interface Gate {
   waited?: boolean;
 }
 
-export interface Roster {
+interface Roster {
   isInPass(app: AppDefinition): boolean;
   /** An app outside the pass is only planned. */
   resultOf(app: AppSource): Promise<Result>;

@@ -89,7 +89,7 @@ function isQuiet(app: Input, { inventory, seen, holds }: Look): boolean {
   );
 }
 
-export interface Viewpoint {
+interface Viewpoint {
   session: Session;
   catalog: Catalog;
   options: PassOptions;

@@ -13,7 +13,7 @@ import type { Access, Link } from './link.js';
 // Enough apps at once to keep the connection busy when each has only a few objects.
 const PLANS_AT_ONCE = 32;
 
-export interface Vantage extends Access {
+interface Vantage extends Access {
   observe: Observer;
   ledger: Ledger;
 }

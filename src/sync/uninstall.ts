@@ -10,7 +10,7 @@ import type { Session } from './session.js';
 import { definitionFrom } from './strays.js';
 import type { PassOptions } from './types.js';
 
-export type UninstallOptions = Pick<PassOptions, 'dryRun' | 'clusters' | 'signal' | 'onProgress'> & {
+type UninstallOptions = Pick<PassOptions, 'dryRun' | 'clusters' | 'signal' | 'onProgress'> & {
   /** Let go of the objects, and delete none. */
   orphan?: boolean;
 };

@@ -65,6 +65,14 @@ describe('on_error = "continue"', () => {
   });
 });
 
+describe('a value of the wrong type', () => {
+  it('is refused in plain words', async () => {
+    const site = await createSite({ files: { 'app/a.yaml': configMap('c', { port: 80 }) } });
+    const { errors } = await syncInProcess(site, { dryRun: true });
+    expect(errors[0].message).toBe(`ConfigMap ${site.namespace}/c: .data.port: expected string, got 80`);
+  });
+});
+
 describe('a named app', () => {
   it('does not fail for an app set that cannot be listed', async () => {
     const config = {

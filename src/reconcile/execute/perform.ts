@@ -16,7 +16,7 @@ const MOST_CONFLICTS = 6;
 // A verdict of "invalid" changes only if a new schema was a moment from taking effect.
 const INVALID_PATIENCE_MS = 1500;
 
-export interface Performed {
+interface Performed {
   /** Absent when there turned out to be nothing to do. */
   change?: Change;
   /** What the inventory holds now. */

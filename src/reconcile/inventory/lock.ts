@@ -14,7 +14,7 @@ const TRUST_MS = LOCK_SECONDS * 1000 * 0.7;
 const POLL_MS = 250;
 const ATTEMPTS = 20;
 
-export interface LockRequest {
+interface LockRequest {
   client: Client;
   store: StateStore;
   app: string;

@@ -102,13 +102,20 @@ export function concernsObject(error: unknown): error is TrueupError {
     : error instanceof TrueupError && error.code !== 'unreachable';
 }
 
+/** Without the server's Go internals, and its name for the object, which may be in a stand-in namespace. */
+function plainWords(message: string): string {
+  return message
+    .replace(/^failed to create typed patch object \(.*?Kind=\w+\): /, '')
+    .replace(/&value\.valueUnstructured(?:\{Value:(.*?)\}(?=$|\s))?/gm, '$1');
+}
+
 /** An error about one object, with its name and place and without its secrets. */
 export function problemWith(
   { member, item, live }: Pick<PlannedChange, 'member' | 'item' | 'live'>,
   error: unknown,
 ): Problem {
   const { code, message } = problemOf(error);
-  const clean = scrub(message, [item?.resource, live], member.secretAt);
+  const clean = plainWords(scrub(message, [item?.resource, live], member.secretAt));
   return { code, message: `${describe(member)}: ${clean}`, source: item ? placeOf(item.desired) : member.source };
 }
 

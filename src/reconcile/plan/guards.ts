@@ -19,7 +19,7 @@ export interface Leaving {
 }
 
 /** Why an object that left git is not deleted. */
-export interface Reprieve {
+interface Reprieve {
   code: string;
   /** Absent when there is nothing to tell. */
   why?: string;

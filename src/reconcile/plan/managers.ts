@@ -34,7 +34,7 @@ export function fieldsOf(entries: ManagedFields[]): FieldSet {
   return union(entries.map((entry) => entry.fieldsV1 ?? {}));
 }
 
-export interface TakeOver {
+interface TakeOver {
   /** The object's new `managedFields`. */
   entries: ManagedFields[];
   taken: FieldSet;

@@ -7,7 +7,7 @@ import type { Phase } from './types.js';
 const FLUX = 'kustomize.toolkit.fluxcd.io/';
 const ARGO = 'argocd.argoproj.io/';
 
-export interface Hook {
+interface Hook {
   /** Empty for one that trueup never runs, such as a test or a delete hook. */
   runs: { phase: Phase; only?: 'install' | 'upgrade' }[];
   deleteOn: ('succeeded' | 'failed')[];

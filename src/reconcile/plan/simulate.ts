@@ -20,7 +20,7 @@ export interface Update {
   stripMarks: boolean;
 }
 
-export interface Simulation {
+interface Simulation {
   after: Resource;
   /** The patch that has to precede the apply. */
   helper?: Write;
