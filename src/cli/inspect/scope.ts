@@ -1,25 +1,9 @@
 import { digest } from '../../manifest/json.js';
 import type { Desired } from '../../model/app.js';
+import { CLUSTER_SCOPED } from '../../model/cluster-scoped.js';
 import { groupKind, identityOf, splitApiVersion } from '../../model/resource.js';
 import { CRD, typesDefinedBy } from '../../reconcile/plan/kinds.js';
 import type { Locator } from '../../reconcile/plan/locate.js';
-
-// Only a cluster knows its kinds. With none to ask, these and the CRDs in git are the best guess.
-const CLUSTER_SCOPED = [
-  ...['Namespace', 'Node', 'PersistentVolume', CRD],
-  ...['ClusterRole', 'ClusterRoleBinding'].map((kind) => `${kind}.rbac.authorization.k8s.io`),
-  ...['StorageClass', 'CSIDriver', 'VolumeAttributesClass'].map((kind) => `${kind}.storage.k8s.io`),
-  ...['Mutating', 'Validating'].flatMap((sort) =>
-    ['WebhookConfiguration', 'AdmissionPolicy', 'AdmissionPolicyBinding'].map(
-      (kind) => `${sort}${kind}.admissionregistration.k8s.io`,
-    ),
-  ),
-  ...['FlowSchema', 'PriorityLevelConfiguration'].map((kind) => `${kind}.flowcontrol.apiserver.k8s.io`),
-  'APIService.apiregistration.k8s.io',
-  'PriorityClass.scheduling.k8s.io',
-  'IngressClass.networking.k8s.io',
-  'RuntimeClass.node.k8s.io',
-];
 
 /** Gives a locator for each app's namespace. It takes every kind on trust. */
 export function locatorsAmong(resources: Desired[]): (appNamespace?: string) => Locator {
