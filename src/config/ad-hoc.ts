@@ -25,7 +25,7 @@ export function adHocSettings(options: AdHocOptions): Settings {
   const raw = {
     sources: { main: { url: repo } },
     clusters: { [DEFAULT_CLUSTER]: { context, state_namespace: stateNamespace } },
-    apps: { [name]: { path: path || undefined, namespace, prune } },
+    apps: { [name]: { path, namespace, prune } },
   };
   const result = configSchema.safeParse(raw, { error: wording });
   if (result.success) return resolveSettings(result.data, process.cwd());

@@ -9,7 +9,7 @@ export const commands: CommandEntry[] = [
   { name: 'annotate', summary: 'Hand a live object to an app', load: () => import('./annotate.js') },
   {
     name: 'uninstall',
-    summary: 'Delete, or let go of, what an app that left the config owns',
+    summary: 'Delete or release the objects of an app that is no longer configured',
     load: () => import('./uninstall.js'),
   },
 ];
