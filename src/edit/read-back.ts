@@ -25,7 +25,8 @@ export async function readLive(
   const find = async (fresh: boolean): Promise<ApiType | undefined> =>
     (await client.discover({ fresh })).find(resource.apiVersion, resource.kind);
   const type = (await find(false)) ?? (await find(true));
-  return type && client.get({ type, namespace: namespace || client.defaultNamespace, name });
+  const link = await session.link(source.cluster);
+  return type && client.get({ type, namespace: namespace || link.namespaceOf(source), name });
 }
 
 /** Reads the object afresh. `fault` says what is wrong with it, if anything. */

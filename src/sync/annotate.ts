@@ -31,7 +31,8 @@ export async function annotate(
 ): Promise<Outcome> {
   const link = await session.link(source.cluster);
   const type = (await link.client.discover()).lookup(object.kind);
-  const namespace = type.namespaced ? (object.namespace ?? source.namespace ?? link.client.defaultNamespace) : '';
+  await link.store.freshHead(source.name);
+  const namespace = type.namespaced ? (object.namespace ?? link.namespaceOf(source)) : '';
   const target = { type, namespace, name: object.name };
   const app = {
     ...source,

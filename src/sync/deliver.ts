@@ -27,8 +27,10 @@ function rejudgeFor(plan: Plan): Means['rejudge'] {
 
 function intentOf(plan: Plan, record: AppRecord | undefined): AppRecord {
   const restarts = plan.restarts.map(({ restart }) => restart);
+  const known = record ?? plan.context.inventory.record;
   return {
-    ...restated(plan.app, record ?? plan.context.inventory.record),
+    ...restated(plan.app, known),
+    contextNamespace: known?.contextNamespace ?? plan.context.previewer.defaultNamespace,
     revision: plan.app.revision,
     state: 'out-of-sync',
     errors: [],

@@ -32,7 +32,7 @@ export async function draft({ scene, app, look, neighbours, earlier, deep }: Dra
   const { inventory, seen, holds } = look;
   const resources = app.resources.map(({ resource }) => resource);
   const incoming = [...earlier.flatMap(({ item }) => item?.resource ?? []), ...resources];
-  const namespace = app.namespace ?? previewer.defaultNamespace;
+  const namespace = scene.link.namespaceOf(app);
 
   let [discovery, key] = await Promise.all([scene.discovery(), needsDigestKey(app) ? scene.key() : undefined]);
   // An operator that this app waited for may have brought its own CRDs.

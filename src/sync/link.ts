@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Client } from '../cluster/types.js';
 import type { ClusterSettings } from '../config/settings.js';
-import type { Policy } from '../model/app.js';
+import type { AppDefinition, Policy } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import type { HealthMemo } from '../reconcile/health/check.js';
 import type { Place } from '../reconcile/inventory/place.js';
@@ -46,6 +46,14 @@ export class Link {
         health: new Map(),
       };
     });
+  }
+
+  /** Where an app's objects that name no namespace go. Another kubeconfig must not move them, and prune the old ones. */
+  namespaceOf({ name, namespace, policy }: Pick<AppDefinition, 'name' | 'namespace' | 'policy'>): string {
+    const records = [name, ...policy.previousNames].map((each) => this.store.known(each)?.record);
+    return (
+      namespace ?? records.find((record) => record?.contextNamespace)?.contextNamespace ?? this.client.defaultNamespace
+    );
   }
 
   /** With `fresh`, from the server even where a watch cache stands in for it. */

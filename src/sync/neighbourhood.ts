@@ -51,11 +51,7 @@ export class Neighbourhood {
   /** The keys of what a rendered app asks for and is allowed to have. */
   async keysWantedBy(app: App): Promise<Set<string>> {
     const resources = app.resources.filter(({ sharedAs }) => !sharedAs).map(({ resource }) => resource);
-    const locator = createLocator(
-      await this.scene.discovery(),
-      resources,
-      app.namespace ?? this.scene.own.defaultNamespace,
-    );
+    const locator = createLocator(await this.scene.discovery(), resources, this.scene.link.namespaceOf(app));
     return new Set(
       resources
         .map(locator.identify)

@@ -215,6 +215,22 @@ describe('sync', () => {
     expect(await site.get('ConfigMap', 'two')).toBeUndefined();
   });
 
+  it('keeps objects that name no namespace where the first kubeconfig put them', async () => {
+    const site = await createSite({ app: { namespace: undefined }, files: { 'app/a.yaml': configMap('one') } });
+    const useContext = (namespace) => {
+      const kubeconfig = site.cluster.writeKubeconfig({
+        user: { token: site.logins.lab.token },
+        context: { namespace },
+      });
+      site.configure({ clusters: { lab: { kubeconfig } } });
+    };
+    useContext(site.namespace);
+    await site.report();
+    useContext('default');
+    site.commit({ 'app/b.yaml': configMap('two') });
+    expect((await site.report()).actions).toEqual(['create ConfigMap two']);
+  });
+
   it('creates its state namespace although git declares it too', async () => {
     const site = await createSite();
     site.commit({

@@ -20,6 +20,8 @@ export interface AppRecord {
   /** Whose rights its objects are touched with, also once it has left the config. */
   serviceAccount?: string;
   admin?: boolean;
+  /** That of the kubeconfig at its first sync. */
+  contextNamespace?: string;
   /** Rises whenever the members or their objects may have changed. */
   serial: number;
   /** The last holder of the lock that stored its result. */
