@@ -21,6 +21,11 @@ const ADVICE: [RegExp, code: string, advice: string][] = [
     'git-credentials',
     'check token_file, or your git credential helper',
   ],
+  [
+    /does not appear to be a git repository/,
+    'git-remote',
+    "give the repository's top folder; one inside it goes in the app's path",
+  ],
 ];
 
 /** Git's words about a remote, with what we were doing and what to try. */

@@ -4,7 +4,8 @@ import { UsageError } from '../../model/problem.js';
 import { annotate } from '../../sync/annotate.js';
 import { openCatalog } from '../../sync/catalog.js';
 import type { CommandSpec } from '../command.js';
-import { collect, withSession } from '../reconcile/session.js';
+import { withSession } from '../reconcile/session.js';
+import { collectOwner } from '../reconcile/take-over.js';
 import { sectionFor } from './runner.js';
 
 export default {
@@ -14,7 +15,7 @@ export default {
       .argument('<namespace>', 'a namespace that git describes')
       .argument('<kind>', "the object's kind, in kubectl's spelling")
       .argument('<name>', "the object's name")
-      .option('--take-over <owner>', 'take it from another tool or app', collect);
+      .option('--take-over <owner>', 'take it from another tool or app', collectOwner);
   },
   examples: ['trueup --dry-run openshift-resources-annotate prod shop ConfigMap settings'],
   async run(cli, command) {

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Integration } from '../../integrations/app-interface/integration.js';
 import { roleBindings } from '../../integrations/openshift/rolebindings.js';
 import { collect } from '../reconcile/session.js';
+import { collectOwner } from '../reconcile/take-over.js';
 
 export interface Flags {
   clusterName?: string[];
@@ -41,7 +42,7 @@ export function defineFlags(command: Command, integration: Integration): Command
     .addOption(new Option('--worktree', 'read uncommitted files of a local source (dry run only)').conflicts('ref'))
     .option('--deep', 'ask the server about every object, whatever its fingerprint says')
     .option('--wait', 'wait until the objects are healthy, and prune only then')
-    .option('--take-over <owner>', 'take objects from another tool, app:NAME or instance:NAME', collect)
+    .option('--take-over <owner>', 'take objects from another tool, app:NAME or instance:NAME', collectOwner)
     .option('--allow-mass-delete', 'prune more than the guard allows')
     .option('--exit-code', 'exit with 3 when there are changes');
 }

@@ -42,7 +42,7 @@ export function objectFrom(command: Command, text: string | undefined): ObjectNa
 
 export function editRequest({ clusters, dryRun, signal, progress }: Cli, command: Command): EditRequest {
   const { all, pushBranch, wait, allowMassDelete } = command.opts<Partial<EditRequest>>();
-  if (pushBranch !== undefined && /^($|HEAD$|refs\/|-)/.test(pushBranch)) {
+  if (pushBranch !== undefined && /^(HEAD$|refs\/|-)/.test(pushBranch)) {
     throw new UsageError('usage', '--push-branch needs the plain name of a branch');
   }
   if (pushBranch && wait)

@@ -10,6 +10,12 @@ import type { Context, Item, Verdict } from './types.js';
 /** How long the server may take to act on a CRD, role or class that it has just accepted. */
 export const SETTLE_MS = 10_000;
 
+const MADE_BY_CLUSTER = 'The cluster makes one in every namespace. If it does so first, that one is adopted.';
+
+function madeByCluster({ id }: Item): boolean {
+  return id.group === '' && id.kind === 'ServiceAccount' && id.name === 'default';
+}
+
 export async function planCreate(context: Context, item: Item): Promise<Verdict> {
   const shared = item.desired.sharedAs !== undefined;
   if (shared && !(item.id.kind === 'Namespace' && isNewNamespace(context, item.id.name))) {
@@ -38,7 +44,7 @@ export async function planCreate(context: Context, item: Item): Promise<Verdict>
       // Git's own words: the server's answer would add defaults and made-up addresses.
       diff: await diffOf(undefined, body, secretPointers(context, item)),
       cause: known?.uid && known.digest === item.digest && !known.hook ? 'drift' : undefined,
-      notes: [...notes, ...(judgement.notes ?? [])],
+      notes: [...notes, ...(judgement.notes ?? []), ...(madeByCluster(item) ? [MADE_BY_CLUSTER] : [])],
     },
   });
   return { planned, warnings: serverWarnings(planned, warnings) };

@@ -58,8 +58,9 @@ export function createLocator(discovery: Discovery, incoming: Resource[], defaul
     identify(resource) {
       const id = identityOf(resource);
       const namespaced = (find(resource) ?? discovery.preferred(id.group, id.kind))?.namespaced ?? true;
-      // A generated name follows from the content, so that the preview and the apply agree on it.
-      const name = id.name || `${resource.metadata.generateName?.slice(0, 55) ?? ''}${digest(resource).slice(0, 7)}`;
+      // The preview and the apply must agree on a generated name. Metadata alone, since the rest may hold a secret.
+      const name =
+        id.name || `${resource.metadata.generateName?.slice(0, 55) ?? ''}${digest(resource.metadata).slice(0, 7)}`;
       return { ...id, name, namespace: namespaced ? id.namespace || defaultNamespace : '' };
     },
   };

@@ -18,7 +18,7 @@ import { claim, provablyOurs } from './ownership.js';
 import type { Context, PlannedChange, Verdict } from './types.js';
 
 function warningOn(member: Member, code: string, why: string): Problem {
-  return { code, message: `${describe(member)} left git and is still there: ${why}`, source: member.source };
+  return { code, message: `${describe(member)} is no longer wanted and is still there: ${why}`, source: member.source };
 }
 
 async function planDelete(context: Context, member: Member, target: Target, live: Resource): Promise<PlannedChange> {

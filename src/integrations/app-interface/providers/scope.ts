@@ -1,20 +1,8 @@
 import type { Desired } from '../../../model/app.js';
+import { CLUSTER_SCOPED } from '../../../model/cluster-scoped.js';
 import { TrueupError } from '../../../model/problem.js';
 import { describe, groupKind, identityOf } from '../../../model/resource.js';
 import type { Namespace } from '../data/schemas.js';
-
-// The usual ones, so that `validate` catches them. For any other kind the cluster is asked.
-const CLUSTER_SCOPED = [
-  'Namespace',
-  'PersistentVolume',
-  'ClusterRole.rbac.authorization.k8s.io',
-  'ClusterRoleBinding.rbac.authorization.k8s.io',
-  'CustomResourceDefinition.apiextensions.k8s.io',
-  'MutatingWebhookConfiguration.admissionregistration.k8s.io',
-  'ValidatingWebhookConfiguration.admissionregistration.k8s.io',
-  'PriorityClass.scheduling.k8s.io',
-  'StorageClass.storage.k8s.io',
-];
 
 /** Lets an object into the namespace's app, or throws why not. `types` stands in for `managedResourceTypes`. */
 export function admit(desired: Desired, namespace: Namespace, types?: string[]): Desired {
