@@ -146,6 +146,27 @@ it('does not roll back a sync from a commit that it has not fetched', async () =
   expect(touched(own, site.namespace)).toEqual([]);
 });
 
+it('does not bring back an app that was pruned by a commit that it has not fetched', async () => {
+  const site = await daemonSite({
+    app: false,
+    files: { 'teams/a/x.yaml': configMap('a'), 'teams/b/x.yaml': configMap('b') },
+  });
+  site.configure({
+    app_sets: { teams: { glob: 'teams/{team}', name: '${team}', namespace: site.namespace, prune_vanished: true } },
+  });
+  const daemon = await runDaemon(site);
+  await daemon.waitForLog('pass ended');
+  const events = site.record();
+  site.commit({ 'teams/a/x.yaml': null });
+  // So that it hears of the deletions only once the other sync has let go of the app.
+  daemon.child.kill('SIGSTOP');
+  await site.report().finally(() => daemon.child.kill('SIGCONT'));
+  await eventually(async () => (await daemon.report()).apps.length === 1 || site.get('ConfigMap', 'a'));
+  await daemon.stop();
+  const own = events().filter(({ userAgent }) => userAgent.includes('(daemon)'));
+  expect(touched(own, site.namespace)).toEqual([]);
+});
+
 it('finds the drift that it missed while its watches had expired, and never passes them off as current', async () => {
   const site = await daemonSite({ files: one, daemon: { leader_election: false } });
   const proxy = await faultProxy(site.cluster);

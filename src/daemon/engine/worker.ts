@@ -4,7 +4,7 @@ import type { Movement } from '../../cluster/watch-cache-mirror.js';
 import { type AppRef, type AppSource, appKey } from '../../model/app.js';
 import type { Problem } from '../../model/problem.js';
 import { hasHealth } from '../../reconcile/health/assess.js';
-import { holdsName, isStateName } from '../../reconcile/inventory/place.js';
+import { headName, holdsName, isStateName } from '../../reconcile/inventory/place.js';
 import { appOutcome } from '../../sync/outcome.js';
 import { Sentry } from '../drift/sentry.js';
 import type { Trace } from '../drift/trace.js';
@@ -110,6 +110,7 @@ export class Worker {
     if (isState && object.name === holdsName(place)) {
       this.context.spawn(() => (this.post.term ? this.checkHolds() : this.lookout.lookAtAll()));
     }
+    if (app && isState && !after && object.name === headName(place, app)) this.lostInventory(app);
     if (app && (isState || hasHealth(object))) this.lookout.stir(app);
     if (this.post.term && !isState) this.sentry.moved(movement);
   }
@@ -135,6 +136,15 @@ export class Worker {
   /** For a standby, whose watches may never have started. */
   look(): void {
     if (!this.post.term) this.context.spawn(() => this.lookout.lookAtAll());
+  }
+
+  /** Whoever removed the app may know a newer git. With no inventory, nothing else keeps a pass from bringing it back. */
+  private lostInventory(name: string): void {
+    const { post } = this;
+    if (!post.term || !post.slots.has(name)) return;
+    post.provenance.doubt(name);
+    post.runs.get(name)?.abort.abort();
+    post.refetch(name);
   }
 
   private disown(app: AppRef): void {
