@@ -108,6 +108,9 @@ export class Dispatcher {
     }
     const outcome = cutShort(raw);
     planNext(slot, raw, began);
+    // Someone else synced it meanwhile, so no retry can start before the next fetch.
+    if (outcome.state === 'failed' && this.term() && !this.post.isFresh(slot.app, slot.snapshot))
+      this.post.refetch(raw.name);
     if (trigger === 'start' && outcome.state === 'synced')
       this.context.spawn(() => this.warming(() => this.warm(slot)));
     this.show(slot.app, annotated(outcome, slot.closed, this.sentry.passEnded(slot, outcome)), trigger);
