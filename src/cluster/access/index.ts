@@ -46,9 +46,9 @@ export async function resolveAccess(
     return inCluster(serviceAccountDir, env);
   }
   const looked = cluster.kubeconfig ?? usual.join(', ');
+  const cause = files.length > 0 ? `found no context in ${looked}` : `there is no file ${looked}`;
   throw badKubeconfig(
-    `no kubeconfig for the cluster "${cluster.name}": found no context in ${looked}. ` +
-      'Set KUBECONFIG, or `kubeconfig` in config.toml',
+    `no kubeconfig for the cluster "${cluster.name}": ${cause}. Set KUBECONFIG, or \`kubeconfig\` in config.toml`,
   );
 }
 
