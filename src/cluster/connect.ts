@@ -8,7 +8,7 @@ import type { Client } from './types.js';
 
 const DEFAULT_CONCURRENCY = 16;
 
-export interface ConnectOptions extends Partial<Surroundings> {
+interface ConnectOptions extends Partial<Surroundings> {
   /** The comment in the User-Agent. */
   agent: string;
   log: Logger;

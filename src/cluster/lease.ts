@@ -13,7 +13,7 @@ export interface Term {
   fence(): void;
 }
 
-export interface CandidateOptions {
+interface CandidateOptions {
   target: Target;
   /** No other process may have it. */
   identity: string;

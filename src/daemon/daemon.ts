@@ -19,7 +19,7 @@ import { startReports } from './reports/index.js';
 import { readSecret } from './secret-file.js';
 import type { Shard } from './shard.js';
 
-export interface DaemonOptions {
+interface DaemonOptions {
   settings: Settings;
   log: Logger;
   dryRun: boolean;
@@ -30,7 +30,7 @@ export interface DaemonOptions {
   clusters?: string[];
 }
 
-export interface Daemon {
+interface Daemon {
   /** Where it first listened. */
   url: string;
   /** Never rejects: when the new settings cannot be had or used, the last good ones stay. */

@@ -12,7 +12,7 @@ import { Throttle } from './throttle.js';
 import type { Timing } from './timing.js';
 import { type Call, Wire } from './wire.js';
 
-export interface Reply {
+interface Reply {
   value: JsonObject;
   warnings: string[];
 }

@@ -8,7 +8,7 @@ const LONGEST_RETRY_AFTER_MS = 60_000;
 const SERVER_TROUBLE = /^(etcdserver:|rpc error:|context (deadline|canceled))|connection (refused|reset)/;
 const WEBHOOK_TROUBLE = /failed calling webhook|conversion webhook/;
 
-export interface Circumstances {
+interface Circumstances {
   /** Sending it twice does no harm. */
   repeatable: boolean;
   /** The server has answered before and has not been given up on, so it is probably restarting. */

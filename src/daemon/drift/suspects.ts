@@ -3,7 +3,7 @@ import { keyOf } from '../../model/resource.js';
 import { type Member, standsStill } from '../../reconcile/inventory/member.js';
 import { isEdit, type Trace } from './trace.js';
 
-export interface Suspect {
+interface Suspect {
   /** As the last edit left it, and as it is now. Both are absent once it is deleted. */
   edited?: Trace;
   latest?: Trace;

@@ -16,7 +16,7 @@ import { NOT_FETCHED, Sources } from './sources.js';
 import type { Context, Trigger } from './types.js';
 import { Worker } from './worker.js';
 
-export interface EngineOptions extends Pick<Context, 'store' | 'metrics' | 'shard' | 'dryRun' | 'log'> {
+interface EngineOptions extends Pick<Context, 'store' | 'metrics' | 'shard' | 'dryRun' | 'log'> {
   settings: Settings;
   /** Empty: all. */
   clusters: string[];

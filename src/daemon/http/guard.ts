@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { isIPv4 } from 'node:net';
 import { readSecret, sameSecret } from '../secret-file.js';
 
-export interface Refusal {
+interface Refusal {
   status: 401 | 403;
   message: string;
 }

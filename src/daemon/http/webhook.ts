@@ -5,7 +5,7 @@ import { readSecret, sameSecret } from '../secret-file.js';
 import { sourcesNamedBy } from './payload.js';
 import { type Route, sendText } from './route.js';
 
-export interface WebhookOptions {
+interface WebhookOptions {
   secretFile(): string | undefined;
   sources(): SourceSettings[];
   /** Must be cheap, and merge bursts. */

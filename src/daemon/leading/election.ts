@@ -11,7 +11,7 @@ import { messageOf, type Problem } from '../../model/problem.js';
 import type { Shard } from '../shard.js';
 import { type Pushes, type Relay, startRelay } from './relay.js';
 
-export interface ElectionOptions {
+interface ElectionOptions {
   instance: string;
   seconds: number;
   shard: Shard;
