@@ -102,7 +102,7 @@ describe('lists', () => {
     let expiries = 1;
     proxy.hook = (request) => (request.path.includes('continue=') && expiries-- > 0 ? { status: 410 } : undefined);
 
-    const pages = await collect(client.listMetadata(CONFIG_MAPS, { namespace }));
+    const pages = await collect(client.listMetadata(CONFIG_MAPS, { namespace, pageSize: 500 }));
     const names = pages.flatMap(({ items }) => items.map(({ name }) => name));
     expect(names.sort()).toEqual(times(510, (i) => `c${i}`).sort());
     expect(new Set(pages.map(({ resourceVersion }) => resourceVersion)).size).toBe(1);
