@@ -109,7 +109,11 @@ export async function recordFailure({ scene, source: app, options }: Turn, endin
   if (known && (gist(known) === gist(failure) || options.mayFollow?.(app, known.revision) === false)) return;
   // A first sync that fails leaves no trace: no state namespace, and no inventory to hide a former one.
   if (!known && (scene.state.heads.length === 0 || app.origin.adHoc || app.policy.previousNames.length > 0)) return;
-  await amend(scene, app.name, (record) => concluded(record ?? restated(app, undefined), failure));
+  await amend(scene, app.name, (record) => {
+    // Another sync may have come between, and an older commit must not be written over its record.
+    if (record && options.mayFollow?.(app, record.revision) === false) return undefined;
+    return concluded(record ?? restated(app, undefined), failure);
+  });
 }
 
 function provenance({ origin, serviceAccount, admin }: AppRecord): string {

@@ -167,6 +167,24 @@ it('does not bring back an app that was pruned by a commit that it has not fetch
   expect(touched(own, site.namespace)).toEqual([]);
 });
 
+it('fetches at once when its failing pass is overtaken by a sync of the fix', async () => {
+  const site = await daemonSite({ files: one });
+  const proxy = await faultProxy(site.cluster);
+  site.routeThrough(proxy);
+  const daemon = await runDaemon(site);
+  await daemon.until({ state: 'synced' });
+  proxy.hook = async ({ dryRun }) => {
+    if (!dryRun) return;
+    proxy.hook = undefined;
+    site.commit({ 'app/a.yaml': configMap('a', { key: 'fixed' }) });
+    await site.report();
+  };
+  site.commit({ 'app/a.yaml': configMap('a', { 'no key': 'x' }) });
+  await daemon.push();
+  await daemon.waitForLog('sync failed');
+  await daemon.until({ state: 'synced' });
+});
+
 it('finds the drift that it missed while its watches had expired, and never passes them off as current', async () => {
   const site = await daemonSite({ files: one, daemon: { leader_election: false } });
   const proxy = await faultProxy(site.cluster);
