@@ -24,19 +24,21 @@ export function deleteOf(target: Target, { metadata }: Resource, pinned = true):
 
 /** An item as the inventory lists it: an intent, or with `live` an object that matches git. */
 export function memberFor({ id, type, desired, options, digest }: Item, live?: Resource): Member {
-  const { source, secretAt, sharedAs } = desired;
-  const member: Member = {
-    ...id,
+  // Spelt out, since spreading is several times slower and this runs for every object of every plan.
+  return {
+    group: id.group,
+    kind: id.kind,
+    namespace: id.namespace,
+    name: id.name,
     version: type.version,
     plural: type.plural,
-    source,
-    secretAt,
-    sharedAs,
+    source: desired.source,
+    secretAt: desired.secretAt,
+    sharedAs: desired.sharedAs,
     prune: options.handsOff ? false : options.prune,
     hook: options.hook && true,
+    ...(live && { uid: live.metadata.uid, digest, fingerprint: fingerprintFor(desired, sight(type, live.metadata)) }),
   };
-  if (!live) return member;
-  return { ...member, uid: live.metadata.uid, digest, fingerprint: fingerprintFor(member, sight(type, live.metadata)) };
 }
 
 /** What was secret at the last sync is still secret on the live side. */
