@@ -28,7 +28,7 @@ export async function execute(program: Command, { entry, spec, command }: Chosen
   if (spec.outputs && !spec.outputs.includes(flags.output)) {
     throw new UsageError('usage', `${entry.name} has no ${flags.output} output`);
   }
-  keepHeapSmall();
+  keepHeapSmall(entry.service);
   const format = { output: flags.output, colour: terminal.colour.out && flags.output === 'text' };
   const { log, flush } = lazyLogger(logLevel ?? (entry.service ? 'info' : 'warn'), terminal.err);
   const progress = createProgress(terminal, entry.service);

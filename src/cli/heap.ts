@@ -4,8 +4,8 @@ import { setFlagsFromString } from 'node:v8';
 const NEWEST_NODE = 24;
 
 /** Left alone, V8 lets garbage double the memory of a large sync.  */
-export function keepHeapSmall(): void {
+export function keepHeapSmall(service?: boolean): void {
   if (Number.parseInt(process.versions.node, 10) > NEWEST_NODE) return;
-  setFlagsFromString('--semi-space-growth-factor=1');
+  if (service) setFlagsFromString('--semi-space-growth-factor=1');
   setFlagsFromString('--heap-growing-percent=40');
 }

@@ -43,7 +43,9 @@ export function openHead(object: Resource, place: Place, reader: Reader): Head {
   async function read(): Promise<Member[]> {
     const parts = shards.length > 0 ? await Promise.all(shards.map(readShard)) : [inline ?? ''];
     try {
-      return JSON.parse(gunzipSync(Buffer.concat(parts.map((part) => Buffer.from(part, 'base64')))).toString());
+      const packed = Buffer.concat(parts.map((part) => Buffer.from(part, 'base64')));
+      // The default buffer is many times a small app's list, and there may be thousands of them.
+      return JSON.parse(gunzipSync(packed, { chunkSize: 64 + packed.length * 4 }).toString());
     } catch {
       throw new TrueupError(
         'state-damaged',

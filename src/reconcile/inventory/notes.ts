@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { once } from '../../model/memo.js';
 import { VERSION } from '../../model/version.js';
 import type { Head } from './head.js';
 import type { AppRecord } from './record.js';
@@ -14,6 +15,8 @@ export interface Notes extends Pick<AppRecord, 'inputKey' | 'rulesKey' | 'settle
 export class NoteCache {
   private readonly known = new Map<string, { stamp: string; notes?: Notes }>();
   private readonly folder: string;
+  // Most apps have no notes, and one listing is far cheaper than a failed open for each.
+  private readonly files = once(async () => new Set(await readdir(this.folder).catch(() => [])));
 
   constructor(cacheDir: string) {
     this.folder = join(cacheDir, 'fingerprints');
@@ -23,7 +26,9 @@ export class NoteCache {
     const stamp = stampOf(head);
     const known = this.known.get(head.uid);
     if (known) return known.stamp === stamp ? known.notes : undefined;
-    const [seal, body = ''] = (await readFile(this.fileOf(head), 'utf8').catch(() => '')).split('\n');
+    const file = this.fileOf(head);
+    const text = (await this.files()).has(basename(file)) ? await readFile(file, 'utf8').catch(() => '') : '';
+    const [seal, body = ''] = text.split('\n');
     const notes = seal === sealOf(stamp, body) ? (JSON.parse(body) as Notes) : undefined;
     this.known.set(head.uid, { stamp, notes });
     return notes;
