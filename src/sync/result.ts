@@ -1,8 +1,10 @@
 import type { AppOutcome } from '../model/outcome.js';
-import { groupKind } from '../model/resource.js';
+import { groupKind, keyOf } from '../model/resource.js';
 import { healthProblem, INTERRUPTED, intendedMembers } from '../reconcile/execute/execute.js';
 import type { HealthVerdict } from '../reconcile/execute/types.js';
-import { isWanted } from '../reconcile/inventory/member.js';
+import { isWanted, type Member, standsStill } from '../reconcile/inventory/member.js';
+import type { Observation } from '../reconcile/observe/observe.js';
+import type { Sighting } from '../reconcile/observe/sighting.js';
 import { CRD } from '../reconcile/plan/kinds.js';
 import type { Plan } from '../reconcile/plan/types.js';
 import { healthOf } from './health.js';
@@ -28,6 +30,23 @@ export function atRest(turn: Turn, look: Look): Promise<Result> {
   return withHealth(turn, { outcome, turn, members, seen: look.seen, provides: [], restarts: [] }, !suspended);
 }
 
+/** What is on the cluster while the plan has not run. The inventory alone would lack what another sync has just made. */
+function standingMembers({ members, changes, context }: Plan): Member[] {
+  const changing = new Set(changes.map(({ key }) => context.inventory.members.get(key)));
+  return [...members, ...[...changing].flatMap((member) => member ?? [])];
+}
+
+/** A sighting from before an object changed would vouch for its old health. */
+function stillSeen(members: Member[], seen: Observation): Observation {
+  const still = new Map<string, Sighting>();
+  for (const member of members) {
+    const key = keyOf(member);
+    const sighting = seen.get(key);
+    if (sighting && standsStill(member, sighting)) still.set(key, sighting);
+  }
+  return still;
+}
+
 export function resultFor(turn: Turn, look: Look, plan: Plan, fields: Partial<AppOutcome>): Result {
   const { dryRun } = turn.options;
   const errors = fields.errors ?? plan.errors;
@@ -42,12 +61,12 @@ export function resultFor(turn: Turn, look: Look, plan: Plan, fields: Partial<Ap
     ...(pending && { state: 'out-of-sync' }),
     ...fields,
   });
-  const touched = new Set(dryRun ? [] : plan.changes.map(({ key }) => key));
+  const members = dryRun || !outcome.ok ? standingMembers(plan) : intendedMembers(plan);
   return {
     outcome,
     turn,
-    members: dryRun || !outcome.ok ? [...look.inventory.members.values()] : intendedMembers(plan),
-    seen: touched.size > 0 ? new Map([...look.seen].filter(([key]) => !touched.has(key))) : look.seen,
+    members,
+    seen: stillSeen(members, look.seen),
     // After a real run only a CRD is still on its way: the server takes a moment to serve it.
     provides: outcome.ok ? plan.changes.filter(({ target }) => dryRun || groupKind(target.type) === CRD) : [],
     restarts: plan.restarts,

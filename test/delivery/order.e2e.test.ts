@@ -1,7 +1,7 @@
 import { describe, expect } from 'vitest';
 import { startSync } from '../cases/controller.js';
 import { story } from '../cases/story.js';
-import { configMap, crd, deployment, namespace, rolledOut, widget, writes } from '../support/index.js';
+import { configMap, crd, deployment, faultProxy, namespace, rolledOut, widget, writes } from '../support/index.js';
 
 const rollOut = (t, name) => t.cluster.setStatus('Deployment', name, t.ns, rolledOut);
 const stall = (t, name) =>
@@ -102,6 +102,26 @@ describe('depends_on', () => {
     expect(await t.get('ConfigMap', 'app')).toBeUndefined();
     await rollOut(t, 'db');
     expect((await t.sync({ apps: ['shop'] })).actions).toEqual(['create ConfigMap app']);
+  });
+
+  story('waits for what another process delivers while the dependency is being looked at', async (t) => {
+    twoApps(t);
+    t.site.configure({ apps: { shop: { timeout: '1s' } } });
+    const proxy = await faultProxy(t.cluster);
+    t.site.routeThrough(proxy);
+    // First with no inventory at all, then with one that lacks the new object.
+    for (const name of ['db', 'cache']) {
+      t.site.commit({ [`base/${name}.yaml`]: deployment(name), 'app/app.yaml': configMap('app') });
+      proxy.hook = async ({ path }) => {
+        if (!path.includes(`/deployments/${name}`)) return;
+        proxy.hook = undefined;
+        await t.sync({ apps: ['base'] });
+      };
+      const outcome = await t.sync({ apps: ['shop'] });
+      expect(shop(outcome)).toMatchObject({ state: 'blocked', reason: expect.stringContaining(`/${name}: `) });
+      await rollOut(t, name);
+    }
+    expect(await t.get('ConfigMap', 'app')).toBeUndefined();
   });
 
   story('lets a dry run count on the CRDs and namespaces that the dependency would make', async (t) => {
