@@ -2,12 +2,20 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import { Script } from 'node:vm';
+import { crc32 } from 'node:zlib';
 import { build } from 'esbuild';
 import { dashboardDefines } from './src/daemon/dashboard/browser/bundle.mjs';
 
+// Large, and not needed by every sync. Each gets a file of its own, which is read when it is first used.
+const APART = ['age-encryption', 'ajv', 'node-cron', 'picomatch', 'pino', 'prom-client', 'socks', 'undici', 'yaml'];
+const COMMON = { bundle: true, platform: 'node', target: 'node20', metafile: true, logLevel: 'warning' };
+
 /** The licences of the packages that went into the bundle ask to go with it. */
-function notices(metafile) {
-  const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
+function notices(builds) {
+  const outputs = builds.flatMap(({ metafile }) => Object.values(metafile.outputs));
+  const inputs = outputs.flatMap((output) => Object.keys(output.inputs));
   const folders = new Set(inputs.map((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0]).filter(Boolean));
   const entries = [...folders].map((folder) => {
     const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
@@ -49,36 +57,72 @@ function writeTypes() {
   }
 }
 
-async function writeLauncher() {
-  const answer = (flag) => [flag, execFileSync(process.execPath, ['dist/main.js', flag], { encoding: 'utf8' })];
-  await build({
-    entryPoints: ['src/cli/launcher.ts'],
-    outfile: 'dist/trueup.js',
+function buildLibrary() {
+  return build({
+    ...COMMON,
+    entryPoints: ['src/index.ts'],
+    outdir: 'dist',
+    chunkNames: 'library/[name]-[hash]',
+    splitting: true,
     format: 'esm',
-    define: { ANSWERS: JSON.stringify(['--help', '--version'].map(answer)) },
+    // Bundled CommonJS packages still call require().
+    banner: {
+      js: "import { createRequire as __require_from } from 'node:module'; const require = __require_from(import.meta.url);",
+    },
   });
+}
+
+function buildPackages() {
+  const entryPoints = Object.fromEntries(APART.map((name) => [name, name]));
+  return build({ ...COMMON, entryPoints, outdir: 'dist/packages', outExtension: { '.js': '.cjs' }, format: 'cjs' });
+}
+
+/** One file, in the form that src/cli/launcher.ts runs. A module in it is evaluated when it is first imported. */
+async function buildCommands() {
+  const filter = new RegExp(`^(${APART.join('|')})$`);
+  const elsewhere = ({ path }) => ({ path: `./packages/${path}.cjs`, external: true });
+  return build({
+    ...COMMON,
+    entryPoints: ['src/cli/main.ts'],
+    outfile: 'dist/main.cjs',
+    format: 'cjs',
+    supported: { 'dynamic-import': false },
+    define: { ...(await dashboardDefines()), 'import.meta.url': '__url' },
+    banner: { js: "(function (require, __url) { 'use strict';" },
+    footer: { js: '})' },
+    plugins: [{ name: 'apart', setup: ({ onResolve }) => onResolve({ filter }, elsewhere) }],
+  });
+}
+
+/** Spares every run on this Node the parsing and compiling. Any other Node goes by the source. */
+function writeBytecode() {
+  const source = readFileSync('dist/main.cjs');
+  setFlagsFromString('--no-lazy');
+  const script = new Script(source.toString(), { filename: 'main.cjs' });
+  // V8 takes bytecode only under the flags that it was saved under.
+  setFlagsFromString('--lazy');
+  const bytecode = script.createCachedData();
+  writeFileSync('dist/main.bytecode', bytecode);
+  return { by: `${process.version} ${process.platform} ${process.arch}`, crc: crc32(bytecode, crc32(source)) };
+}
+
+async function writeLauncher(compiled) {
+  const write = (answers) =>
+    build({
+      entryPoints: ['src/cli/launcher.ts'],
+      outfile: 'dist/trueup.js',
+      format: 'esm',
+      define: { ANSWERS: JSON.stringify(answers), COMPILED: JSON.stringify(compiled) },
+    });
+  const answer = (flag) => [flag, execFileSync(process.execPath, ['dist/trueup.js', flag], { encoding: 'utf8' })];
+  await write([]);
+  await write(['--help', '--version'].map(answer));
   chmodSync('dist/trueup.js', 0o755);
 }
 
 rmSync('dist', { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: { main: 'src/cli/main.ts', index: 'src/index.ts' },
-  outdir: 'dist',
-  bundle: true,
-  // Each command loads only the chunks that it uses.
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
-  define: await dashboardDefines(),
-  // Bundled CommonJS packages still call require().
-  banner: {
-    js: "import { createRequire as __require_from } from 'node:module'; const require = __require_from(import.meta.url);",
-  },
-  metafile: true,
-  logLevel: 'warning',
-});
-checkLazyImports(metafile);
-await writeLauncher();
-writeFileSync('dist/THIRD-PARTY-NOTICES.txt', notices(metafile));
+const [library, ...others] = await Promise.all([buildLibrary(), buildPackages(), buildCommands()]);
+checkLazyImports(library.metafile);
+await writeLauncher(writeBytecode());
+writeFileSync('dist/THIRD-PARTY-NOTICES.txt', notices([library, ...others]));
 if (!process.argv.includes('--no-types')) writeTypes();

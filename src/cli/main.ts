@@ -32,8 +32,9 @@ async function main(args: string[], terminal: Terminal): Promise<number> {
 }
 
 const terminal = openTerminal(process);
-const status = await main(process.argv.slice(2), terminal);
-const failure = await terminal.flush();
-if (failure) terminal.err(`error: cannot write the output: ${failure.message}\n`);
-// Idle connections and timers must not keep a finished command alive.
-process.exit(failure ? EXIT.failed : status);
+void main(process.argv.slice(2), terminal).then(async (status) => {
+  const failure = await terminal.flush();
+  if (failure) terminal.err(`error: cannot write the output: ${failure.message}\n`);
+  // Idle connections and timers must not keep a finished command alive.
+  process.exit(failure ? EXIT.failed : status);
+});
