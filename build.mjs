@@ -5,6 +5,8 @@ import { dirname, join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
+import { parse } from 'acorn';
+import { simple as walk } from 'acorn-walk';
 import { build } from 'esbuild';
 import { dashboardDefines } from './src/daemon/dashboard/browser/bundle.mjs';
 
@@ -57,6 +59,22 @@ function writeTypes() {
   }
 }
 
+/**
+ * On Node 20 each object made by `{ ...a, b }` gets a hidden class of its own, which slows all code that meets it and
+ * fills the old heap. With anything before the spread they share one, so an empty spread is put there.
+ */
+function shareHiddenClasses(file) {
+  const code = readFileSync(file, 'utf8');
+  const cuts = [0];
+  walk(parse(code, { ecmaVersion: 'latest', sourceType: 'module' }), {
+    ObjectExpression({ properties: [first, second] }) {
+      if (first?.type === 'SpreadElement' && second) cuts.push(first.start);
+    },
+  });
+  const pieces = cuts.sort((a, b) => a - b).map((start, i) => code.slice(start, cuts[i + 1]));
+  writeFileSync(file, pieces.join('...null, '));
+}
+
 function buildLibrary() {
   return build({
     ...COMMON,
@@ -73,8 +91,15 @@ function buildLibrary() {
 }
 
 function buildPackages() {
-  const entryPoints = Object.fromEntries(APART.map((name) => [name, name]));
-  return build({ ...COMMON, entryPoints, outdir: 'dist/packages', outExtension: { '.js': '.cjs' }, format: 'cjs' });
+  return build({
+    ...COMMON,
+    entryPoints: Object.fromEntries(APART.map((name) => [name, name])),
+    outdir: 'dist/packages',
+    outExtension: { '.js': '.cjs' },
+    format: 'cjs',
+    define: { 'import.meta.url': '__url' },
+    banner: { js: "'use strict'; const __url = require('node:url').pathToFileURL(__filename).href;" },
+  });
 }
 
 /** One file, in the form that src/cli/launcher.ts runs. A module in it is evaluated when it is first imported. */
@@ -121,8 +146,9 @@ async function writeLauncher(compiled) {
 }
 
 rmSync('dist', { recursive: true, force: true });
-const [library, ...others] = await Promise.all([buildLibrary(), buildPackages(), buildCommands()]);
+const [library, commands, packages] = await Promise.all([buildLibrary(), buildCommands(), buildPackages()]);
+for (const { metafile } of [library, commands]) Object.keys(metafile.outputs).forEach(shareHiddenClasses);
 checkLazyImports(library.metafile);
 await writeLauncher(writeBytecode());
-writeFileSync('dist/THIRD-PARTY-NOTICES.txt', notices([library, ...others]));
+writeFileSync('dist/THIRD-PARTY-NOTICES.txt', notices([library, commands, packages]));
 if (!process.argv.includes('--no-types')) writeTypes();

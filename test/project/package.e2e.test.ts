@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { configMap, createSite, mustRun, ROOT, tempDir, writeFiles } from '../support/index.js';
@@ -46,4 +46,22 @@ test('the licences of the bundled packages go with them', () => {
 
 test('the lock file ties nobody to a registry', () => {
   expect(readFileSync(join(ROOT, 'package-lock.json'), 'utf8')).not.toContain('"resolved"');
+});
+
+test('the command goes by its source when its bytecode is damaged, stale or gone', async () => {
+  const dist = join(tempDir(), 'dist');
+  cpSync(join(user, 'node_modules/trueup/dist'), dist, { recursive: true });
+  renameSync(join(dist, 'trueup.js'), join(dist, 'trueup.mjs'));
+  const help = () => mustRun(process.execPath, [join(dist, 'trueup.mjs'), 'help', 'sync']);
+  const [source, bytecode] = ['main.cjs', 'main.bytecode'].map((name) => readFileSync(join(dist, name)));
+  const expected = await help();
+  expect(expected).toContain('the apps to sync');
+
+  writeFileSync(join(dist, 'main.cjs'), source.toString().replace('the apps to sync', 'THE APPS TO SYNC'));
+  expect(await help()).toContain('THE APPS TO SYNC');
+  writeFileSync(join(dist, 'main.cjs'), source);
+  writeFileSync(join(dist, 'main.bytecode'), bytecode.fill(0xff, 4096));
+  expect(await help()).toBe(expected);
+  rmSync(join(dist, 'main.bytecode'));
+  expect(await help()).toBe(expected);
 });
