@@ -6,7 +6,7 @@ import { Requester } from './transport/requester.js';
 import { TIMING, type Timing } from './transport/timing.js';
 import type { Client } from './types.js';
 
-const DEFAULT_CONCURRENCY = 16;
+const DEFAULT_CONCURRENCY = 32;
 
 interface ConnectOptions extends Partial<Surroundings> {
   /** The comment in the User-Agent. */

@@ -6,6 +6,7 @@ export function isAddressable(name: string): boolean {
 }
 
 function segment(name: string, what: string): string {
+  if (/^\w[\w.-]*$/.test(name)) return name;
   if (isAddressable(name)) return encodeURIComponent(name);
   const rule = 'it may not be empty, "." or "..", or hold "/" or "%"';
   throw new ApiError(400, 'BadRequest', `${JSON.stringify(name)} is not a valid ${what}: ${rule}`);
@@ -28,9 +29,12 @@ export function objectPath({ type, namespace, name }: Target): string {
 type Parameters = Record<string, string | number | boolean | undefined>;
 
 export function withQuery(path: string, parameters: Parameters): string {
-  const given = Object.entries(parameters).filter(([, value]) => value);
-  const query = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)]));
-  return given.length > 0 ? `${path}?${query}` : path;
+  let query = '';
+  for (const key in parameters) {
+    const value = parameters[key];
+    if (value) query += `${query ? '&' : '?'}${key}=${encodeURIComponent(value)}`;
+  }
+  return path + query;
 }
 
 export function queryPath(type: ApiType, { namespace, labelSelector, fieldSelector }: Query, more: Parameters): string {

@@ -1,4 +1,4 @@
-import { createHash, createHmac, randomUUID } from 'node:crypto';
+import { createHmac, hash, randomUUID } from 'node:crypto';
 import type { Json } from '../model/json.js';
 import { fromJsonNumber } from './number.js';
 
@@ -12,7 +12,17 @@ const LONG_NUMBER = /(?:^|[:,[])\s*-?\d{16,}\s*(?:[,\]}]|$)/;
 /** YAML looks only 1,024 characters ahead for the colon after a key. */
 export const LONGEST_PLAIN_KEY = 1000;
 
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+// Without an escaped quote, a long key shows as a long run between two quotes.
+const MAY_HOLD_LONG_KEY = new RegExp(`\\\\"|"[^"]{${LONGEST_PLAIN_KEY - 2}}`);
+
+// For the short strings that most are, the test costs far less than the call.
+function quoted(text: string): string {
+  return NEEDS_NO_ESCAPE.test(text) ? `"${text}"` : JSON.stringify(text);
+}
+
 function write(value: Json, sorted: boolean): string {
+  if (typeof value === 'string') return quoted(value);
   if (typeof value === 'bigint') return String(value);
   if (typeof value !== 'object' || value === null) return JSON.stringify(value);
   if (Array.isArray(value)) return `[${value.map((item) => write(item, sorted)).join(',')}]`;
@@ -21,7 +31,7 @@ function write(value: Json, sorted: boolean): string {
   let members = '';
   for (const key of keys) {
     const member = value[key];
-    if (member !== undefined) members += `${members && ','}${JSON.stringify(key)}:${write(member, sorted)}`;
+    if (member !== undefined) members += `${members && ','}${quoted(key)}:${write(member, sorted)}`;
   }
   return `{${members}}`;
 }
@@ -42,7 +52,7 @@ export function serialize(value: Json): string {
 
 /** The output of `serialize` as the body of a server-side apply, where a very long key needs YAML's `? `. */
 export function asApplyBody(json: string): string {
-  if (json.length < LONGEST_PLAIN_KEY) return json;
+  if (!MAY_HOLD_LONG_KEY.test(json)) return json;
   return json.replace(STRING_AND_COLON, (token) =>
     token.length > LONGEST_PLAIN_KEY && token.endsWith(':') ? `? ${token}` : token,
   );
@@ -60,7 +70,7 @@ function parseExactly(text: string): Json {
 export function parseJson(text: string): Json {
   try {
     const rounded: Json = JSON.parse(text);
-    return LONG_NUMBER.test(text) ? parseExactly(text) : rounded;
+    return /\d{16}/.test(text) && LONG_NUMBER.test(text) ? parseExactly(text) : rounded;
   } catch {
     throw new SyntaxError('not valid JSON');
   }
@@ -73,5 +83,6 @@ export function canonical(value: Json): string {
 
 /** SHA-256 in hex; with a key, its HMAC. */
 export function digest(value: Json, key?: Buffer): string {
-  return (key ? createHmac('sha256', key) : createHash('sha256')).update(canonical(value)).digest('hex');
+  const text = canonical(value);
+  return key ? createHmac('sha256', key).update(text).digest('hex') : hash('sha256', text);
 }

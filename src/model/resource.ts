@@ -1,4 +1,4 @@
-import type { JsonObject } from './json.js';
+import { type JsonObject, setOwn } from './json.js';
 
 export type StringMap = Record<string, string>;
 
@@ -69,6 +69,17 @@ export function groupKind({ group, kind }: { group: string; kind: string }): str
 /** How messages name an object: `Deployment shop/web`. */
 export function describe({ kind, namespace, name }: { kind: string; namespace?: string; name: string }): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
+
+/** Labels or annotations less some keys; undefined when none is left. */
+export function without(map: StringMap | undefined, keys: ReadonlySet<string>): StringMap | undefined {
+  let rest: StringMap | undefined;
+  for (const key in map) {
+    if (keys.has(key)) continue;
+    rest ??= {};
+    setOwn(rest, key, map[key] as string);
+  }
+  return rest;
 }
 
 export function isSecret({ apiVersion, kind }: Resource): boolean {

@@ -1,5 +1,5 @@
 // Above the client's own bound, so that its queue never runs dry.
-const WORKERS = 48;
+const WORKERS = 64;
 
 /**
  * Maps in order with a few calls under way at once, so that 20,000 objects do not mean 20,000 queued requests.

@@ -33,6 +33,8 @@ export function share<T>(
   itemsOf: (app: AppOutcome) => T[],
   keyOf: (item: T) => unknown,
 ): Shared<T>[] {
+  const [only, other] = apps;
+  if (only && !other) return itemsOf(only).map((item) => ({ first: item, all: [item], clusters: [only.cluster] }));
   const groups = new Map<string, Shared<T>>();
   for (const app of apps) {
     const seen = new Map<string, number>();

@@ -40,6 +40,9 @@ export async function draft({ scene, app, look, neighbours, earlier, deep }: Dra
     discovery = await scene.own.discover({ fresh: true });
   const { items, ...found } = itemsOf(app, place, createLocator(discovery, incoming, namespace), key?.bytes);
   const distrusted = !!deep || inventory.record?.rulesKey !== rulesKeyOf(app);
+  const previewState = (): Promise<void> => scene.previewState(app.name, !!inventory.head, key);
+  // A first sync will want it, and the server takes its time to say that the state namespace is missing.
+  if (!inventory.head && items.length > 0) previewState().catch(() => {});
   const plan = await planApp(
     {
       app,
@@ -60,7 +63,7 @@ export async function draft({ scene, app, look, neighbours, earlier, deep }: Dra
   );
 
   if (plan.changes.length > 0) {
-    await scene.previewState(app.name, !!inventory.head, key).catch((error: unknown) => {
+    await previewState().catch((error: unknown) => {
       if (!concernsObject(error)) throw error;
       plan.errors.push(problemOf(error));
     });

@@ -82,8 +82,13 @@ export class Scene {
   /** Throws where the real run could not keep its state. */
   async previewState(app: string, hasHead: boolean, key: DigestKey | undefined): Promise<void> {
     const { own, link } = this;
-    await remember(this.previews, `head ${hasHead}`, () => previewHead(own, link.place, app, hasHead));
-    if (key && !key.stored)
-      await remember(this.previews, 'key', () => storeKey((write) => own.dryRun(write), link.place, key));
+    const ofHead = remember(this.previews, `head ${hasHead}`, () => previewHead(own, link.place, app, hasHead));
+    const ofKey =
+      key &&
+      !key.stored &&
+      remember(this.previews, 'key', () => storeKey((write) => own.dryRun(write), link.place, key));
+    // In this order, so that the same refusal is told each time.
+    for (const result of await Promise.allSettled([ofHead, ofKey]))
+      if (result.status === 'rejected') throw result.reason;
   }
 }

@@ -22,11 +22,13 @@ export interface Call {
   once?: boolean;
   /** The reply is read as it comes, so it must not be compressed. */
   streamed?: boolean;
+  /** A good reply is parsed only if someone looks at it. */
+  lazy?: boolean;
 }
 
 /** Node writes each character of a header as one byte. */
 function headerText(text: string): string {
-  return Buffer.from(text.replace(/\p{Cc}/gu, ' ')).toString('latin1');
+  return /^[ -~]*$/.test(text) ? text : Buffer.from(text.replace(/\p{Cc}/gu, ' ')).toString('latin1');
 }
 
 /** Puts a call on a connection, with its credentials and headers. */

@@ -25,7 +25,8 @@ function surveyOf({ app, items, inventory }: Context): Survey {
     targets: new Set(items.flatMap(({ resource }) => targetIn(resource) ?? [])),
     ending: new Map(),
   };
-  const digests = new Map(items.map(({ key, digest }) => [key, digest]));
+  const scalers = items.filter(({ id }) => id.kind === 'HorizontalPodAutoscaler');
+  const digests = new Map(scalers.map(({ key, digest }) => [key, digest]));
   for (const [key, { kind, namespace, digest, left, prune }] of inventory.members) {
     if (kind !== 'HorizontalPodAutoscaler' || left || prune === false) continue;
     const ends = digests.has(key) ? digests.get(key) !== digest : app.policy.prune;

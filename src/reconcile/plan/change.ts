@@ -24,7 +24,6 @@ export function deleteOf(target: Target, { metadata }: Resource, pinned = true):
 
 /** An item as the inventory lists it: an intent, or with `live` an object that matches git. */
 export function memberFor({ id, type, desired, options, digest }: Item, live?: Resource): Member {
-  // Spelt out, since spreading is several times slower and this runs for every object of every plan.
   return {
     group: id.group,
     kind: id.kind,

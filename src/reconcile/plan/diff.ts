@@ -1,7 +1,7 @@
 import { redact } from '../../log/secrets.js';
 import { toYaml } from '../../manifest/print.js';
 import { INSTANCE_LABEL, LAST_APPLIED, MARK } from '../../model/marks.js';
-import type { Resource, StringMap } from '../../model/resource.js';
+import { type Resource, without } from '../../model/resource.js';
 import { masked } from './mask.js';
 import { DECLARED_PULL_SECRETS } from './quirks/pull-secrets.js';
 
@@ -16,17 +16,16 @@ export function comparable(resource: Resource): Resource {
   return { ...resource, metadata };
 }
 
-function visible(map: StringMap | undefined): StringMap | undefined {
-  const entries = Object.entries(map ?? {}).filter(([key]) => !HIDDEN.has(key));
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
-}
-
 /** What a reader cares about: no bookkeeping and no marks. */
 export function substance(resource: Resource): Resource {
   const { metadata } = comparable(resource);
   return {
     ...resource,
-    metadata: { ...metadata, labels: visible(metadata.labels), annotations: visible(metadata.annotations) },
+    metadata: {
+      ...metadata,
+      labels: without(metadata.labels, HIDDEN),
+      annotations: without(metadata.annotations, HIDDEN),
+    },
   };
 }
 
@@ -36,11 +35,8 @@ function linesOf(text: string): string[] {
 
 function wholesale(before: string[], after: string[]): string {
   const range = (lines: string[]): string => `${Math.min(lines.length, 1)},${lines.length}`;
-  return [
-    `@@ -${range(before)} +${range(after)} @@`,
-    ...before.map((line) => `-${line}`),
-    ...after.map((line) => `+${line}`),
-  ].join('\n');
+  const signed = (lines: string[], sign: string): string => ['', ...lines].join(`\n${sign}`);
+  return `@@ -${range(before)} +${range(after)} @@${signed(before, '-')}${signed(after, '+')}`;
 }
 
 /** Unified hunks between two states of an object, with secrets masked. */

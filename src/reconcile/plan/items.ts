@@ -4,7 +4,7 @@ import { parsePointer } from '../../model/json.js';
 import { INSTANCE_LABEL, LAST_APPLIED, MARK } from '../../model/marks.js';
 import { withValue } from '../../model/paths.js';
 import { type Problem, placeOf, problemOf, TrueupError } from '../../model/problem.js';
-import { describe, type Identity, isSecret, keyOf, type Resource, type StringMap } from '../../model/resource.js';
+import { describe, type Identity, isSecret, keyOf, type Resource, without } from '../../model/resource.js';
 import { isStateName, type Place, SHARD_LABEL, STATE_LABEL } from '../inventory/place.js';
 import type { Locator } from './locate.js';
 import { holdsSecrets } from './mask.js';
@@ -22,11 +22,6 @@ const NOT_FROM_GIT = new Set<string>([
   ...Object.values(MARK),
 ]);
 
-function fromGit(map: StringMap | undefined): StringMap | undefined {
-  const entries = Object.entries(map ?? {}).filter(([key]) => !NOT_FROM_GIT.has(key));
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
-}
-
 function normalise(resource: Resource, id: Identity): Resource {
   const {
     uid,
@@ -43,8 +38,8 @@ function normalise(resource: Resource, id: Identity): Resource {
     ...rest,
     name: id.name,
     namespace: id.namespace || undefined,
-    labels: fromGit(rest.labels),
-    annotations: fromGit(rest.annotations),
+    labels: without(rest.labels, NOT_FROM_GIT),
+    annotations: without(rest.annotations, NOT_FROM_GIT),
   };
   return quirksOf(id).reduce((result, quirk) => quirk.normalise?.(result) ?? result, {
     ...resource,

@@ -92,7 +92,14 @@ function waveOf({ annotations = {} }: Metadata): number {
   return Number(value);
 }
 
+const UNMARKED = readOptions({ name: '' });
+
 export function optionsOf(metadata: Metadata): Options {
+  const isMarked = metadata.annotations || Object.keys(metadata.labels ?? {}).some((key) => key.startsWith(FLUX));
+  return isMarked ? readOptions(metadata) : UNMARKED;
+}
+
+function readOptions(metadata: Metadata): Options {
   const { annotations = {}, labels = {} } = metadata;
   const flux = (name: string): string | undefined => (annotations[FLUX + name] ?? labels[FLUX + name])?.toLowerCase();
   const argo = listOf(annotations[`${ARGO}sync-options`]);
