@@ -17,8 +17,14 @@ export function required<T extends z.ZodMiniType>(type: T, description: string):
   return type.check(z.describe(description));
 }
 
+/** For a schema that nothing else shares. Unlike a check, this costs nothing for each key that an app leaves out. */
+function described<T extends z.ZodMiniType>(type: T, description: string): T {
+  z.globalRegistry.add(type, { description });
+  return type;
+}
+
 export function optional<T extends z.ZodMiniType>(type: T, description: string): z.ZodMiniOptional<T> {
-  return required(z.optional(type), description);
+  return described(z.optional(type), description);
 }
 
 export function defaulted<T extends z.ZodMiniType>(
@@ -26,7 +32,7 @@ export function defaulted<T extends z.ZodMiniType>(
   value: z.core.util.NoUndefined<z.output<T>>,
   description: string,
 ): z.ZodMiniDefault<T> {
-  return required(z._default(type, value), description);
+  return described(z._default(type, value), description);
 }
 
 export const text = z.string().check(z.minLength(1, 'must not be empty'));

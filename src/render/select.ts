@@ -12,7 +12,10 @@ function spelledOut(pattern: string): string[] {
   return [glob, `${glob}/**`];
 }
 
+const EVERYTHING: Selection = { isExcluded: () => false, isIncluded: () => true };
+
 export async function selectionOf({ include, exclude }: RenderRequest): Promise<Selection> {
+  if (include.length + exclude.length === 0) return EVERYTHING;
   const matcher = async (patterns: string[], otherwise: boolean): Promise<(name: string) => boolean> => {
     if (patterns.length === 0) return () => otherwise;
     const { default: picomatch } = await import('picomatch');

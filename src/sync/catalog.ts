@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Tree } from '../git/types.js';
 import { listApps } from '../integrations/index.js';
 import type { Listing } from '../integrations/types.js';
@@ -32,6 +33,8 @@ export interface Catalog {
   /** Throws a UsageError for a name that it does not know. */
   pick(wanted: { apps?: string[]; clusters?: string[] }): AppSource[];
   tree(source: string, ref?: string): Promise<Tree>;
+  /** Starts on the commits that the apps will need. The function that it gives stops what nobody came to need. */
+  prefetch(apps: AppSource[]): () => Promise<void>;
   resolve(app: AppSource, options?: LoadOptions): Promise<Resolved>;
   load(app: AppSource, options?: LoadOptions): Promise<App>;
 }
@@ -74,16 +77,38 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
   const capabilities = new Map<string, Promise<Capabilities>>();
   // Asked for by name, as a hold's commit is: `--ref` and `--worktree` stand in for configured refs alone.
   const exact = new Set<string>();
+  const isExact = (ref: string | undefined): boolean => ref !== undefined && exact.has(ref);
+  // Until the pass ends, so that a refused login is not tried once more by the app that it was for.
+  const prefetched = new Map<string, Promise<Tree>>();
 
   function tree(source: string, asked?: string): Promise<Tree> {
-    const asIs = asked !== undefined && exact.has(asked);
+    const early = isExact(asked) ? undefined : prefetched.get(`${source} ${asked ?? ''}`);
+    return early ?? openTree(source, asked, options.signal);
+  }
+
+  function prefetch(apps: AppSource[]): () => Promise<void> {
+    const stop = new AbortController();
+    const signal = AbortSignal.any([stop.signal, ...(options.signal ? [options.signal] : [])]);
+    setMaxListeners(0, signal);
+    for (const { source, ref } of apps) {
+      remember(prefetched, `${source} ${ref ?? ''}`, () => openTree(source, ref, signal)).catch(() => {});
+    }
+    return async () => {
+      stop.abort();
+      await Promise.allSettled(prefetched.values());
+      prefetched.clear();
+    };
+  }
+
+  function openTree(source: string, asked: string | undefined, signal: AbortSignal | undefined): Promise<Tree> {
+    const asIs = isExact(asked);
     const ref = asIs ? asked : (options.pin?.(source, asked) ?? options.ref ?? asked);
     const worktree = options.worktree && !asIs;
     return untilFailed(trees, JSON.stringify([source, worktree || ref]), async () => {
       const repository = session.repository(source);
       if (worktree) return repository.worktree();
-      if (options.fetch?.(source) ?? true) await untilFailed(fetches, source, () => repository.fetch(options.signal));
-      return repository.tree(ref, options.signal);
+      if (options.fetch?.(source) ?? true) await untilFailed(fetches, source, () => repository.fetch(signal));
+      return repository.tree(ref, signal);
     });
   }
 
@@ -105,6 +130,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     retire: listing.retire?.bind(listing),
     find: (app) => byKey.get(appKey(app)),
     tree,
+    prefetch,
     resolve,
     pick({ apps: names = [], clusters = [] }) {
       const within = new Set(session.clusterNames(clusters));

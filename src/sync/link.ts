@@ -58,7 +58,7 @@ export class Link {
 
   /** With `fresh`, from the server even where a watch cache stands in for it. */
   async state(fresh = false): Promise<State> {
-    return this.store.read(fresh ? listingSpotter(this.client) : (await this.access()).spotter);
+    return this.store.read(fresh || !this.spotter ? undefined : (await this.access()).spotter);
   }
 
   async close(): Promise<void> {

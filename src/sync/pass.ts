@@ -37,10 +37,12 @@ export async function runPass(session: Session, catalog: Catalog, options: PassO
   const apps = catalog.pick(options).filter((app) => options.select?.(app) ?? true);
   const pass = new Pass(session, catalog, options, apps);
   const clusters = (options.orphans ?? !options.apps?.length) ? session.clusterNames(options.clusters) : [];
+  // Git and the cluster are asked side by side, unless the caller goes by which of them was read first.
+  const stopFetching = options.mayFollow ? undefined : catalog.prefetch(apps);
   const outcomes = await Promise.all([
     ...apps.map((app) => pass.outcomeOf(app)),
     ...clusters.map((cluster) => pass.straysOn(cluster)),
-  ]);
+  ]).finally(stopFetching);
   const errors = catalog.errors.filter((problem) => mayConcern(problem, apps, options));
   for (const { message, ...problem } of catalog.errors.filter((each) => !errors.includes(each)))
     session.log.warn(problem, message);

@@ -104,8 +104,28 @@ describe('the inventory', () => {
     });
     await editHead(site, { data: { shards: null }, binaryData: { 'members.json.gz': 'AAAA' } });
     expect((await refusal()).code).toBe('state-damaged');
+    for (const text of ['{}', null]) {
+      await editHead(site, { data: { 'members.json': text }, binaryData: null });
+      expect((await refusal()).code).toBe('state-damaged');
+    }
     await editHead(site, { data: { 'record.json': '{"version": 2}' } });
     expect(await refusal()).toEqual({ code: 'state-too-new', message: expect.stringContaining('Upgrade trueup') });
+  });
+
+  it('keeps its members in one form alone as they grow and shrink', async () => {
+    const site = await createSite();
+    const { store, take } = await locker(site);
+    for (const [count, key] of [
+      [3, 'members.json'],
+      [300, 'members.json.gz'],
+      [2, 'members.json'],
+    ]) {
+      const members = Array.from({ length: count }, (_, i) => ({ name: `object-${i}` }));
+      await (await take(await store.freshHead('shop'), members)).release(RECORD, members);
+      expect(await (await store.freshHead('shop')).members()).toEqual(members);
+      const [{ data, binaryData }] = await stateOf(site);
+      expect(Object.keys({ ...data, ...binaryData }).sort()).toEqual([key, 'record.json']);
+    }
   });
 
   it('goes into shards when it is large, and leaves none behind when it shrinks', async () => {

@@ -45,5 +45,7 @@ export async function readText({ headers, body, cutShort }: Response): Promise<s
     body.on('end', () => (cutShort() ? fail() : resolve(Buffer.concat(chunks))));
     body.on('close', () => body.readableEnded || fail());
   });
-  return (headers['content-encoding'] === 'gzip' ? await promisify(gunzip)(bytes) : bytes).toString();
+  if (headers['content-encoding'] !== 'gzip') return bytes.toString();
+  // Each chunk is a trip to the thread pool and back, and the default is 16 KiB.
+  return (await promisify(gunzip)(bytes, { chunkSize: 256 * 1024 })).toString();
 }

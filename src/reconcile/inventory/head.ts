@@ -10,9 +10,12 @@ import type { AppRecord } from './record.js';
 
 const RECORD = 'record.json';
 const SHARDS = 'shards';
+const PLAIN = 'members.json';
 const MEMBERS = 'members.json.gz';
 export const LOCK = 'trueup.dev/lock';
 
+// There may be thousands of small apps, and to set up zlib for each costs more than their bytes do.
+const PLAIN_BYTES = 4 * 1024;
 // A ConfigMap holds 1 MiB, and the record needs room too.
 const INLINE_BYTES = 256 * 1024;
 const SHARD_BYTES = 700 * 1024;
@@ -28,10 +31,16 @@ export interface Head {
   members(): Promise<Member[]>;
 }
 
+function unpacked(parts: string[]): string {
+  const packed = Buffer.concat(parts.map((part) => Buffer.from(part, 'base64')));
+  return gunzipSync(packed, { chunkSize: 64 + packed.length * 4 }).toString();
+}
+
 export function openHead(object: Resource, place: Place, reader: Reader): Head {
   const { name, uid = '', resourceVersion = '', annotations } = object.metadata;
   const what = `The inventory in ConfigMap ${place.namespace}/${name}`;
   const shards = stringAt(object, 'data', SHARDS)?.split(' ') ?? [];
+  const plain = stringAt(object, 'data', PLAIN);
   const inline = stringAt(object, 'binaryData', MEMBERS);
 
   async function readShard(shard: string): Promise<string> {
@@ -41,17 +50,17 @@ export function openHead(object: Resource, place: Place, reader: Reader): Head {
   }
 
   async function read(): Promise<Member[]> {
-    const parts = shards.length > 0 ? await Promise.all(shards.map(readShard)) : [inline ?? ''];
+    const parts = shards.length > 0 ? await Promise.all(shards.map(readShard)) : inline && [inline];
     try {
-      const packed = Buffer.concat(parts.map((part) => Buffer.from(part, 'base64')));
-      // The default buffer is many times a small app's list, and there may be thousands of them.
-      return JSON.parse(gunzipSync(packed, { chunkSize: 64 + packed.length * 4 }).toString());
+      const list: unknown = JSON.parse(parts ? unpacked(parts) : (plain ?? ''));
+      if (Array.isArray(list)) return list;
     } catch {
-      throw new TrueupError(
-        'state-damaged',
-        `${what} has a damaged member list. Restore it, or delete it to start afresh.`,
-      );
+      // Reported below.
     }
+    throw new TrueupError(
+      'state-damaged',
+      `${what} has a damaged member list. Restore it, or delete it to start afresh.`,
+    );
   }
 
   let members: Promise<Member[]> | undefined;
@@ -83,13 +92,15 @@ export interface Content {
 export function encodeHead(place: Place, name: string, record: AppRecord, members?: Member[]): Content {
   const data = { [RECORD]: JSON.stringify({ ...record, version: FORMAT_VERSION }) };
   if (!members) return { fields: { data }, shards: [] };
-  const packed = gzipSync(JSON.stringify(members), { level: 3 });
-  if (packed.length <= INLINE_BYTES) {
-    return {
-      fields: { data: { ...data, [SHARDS]: null }, binaryData: { [MEMBERS]: packed.toString('base64') } },
-      shards: [],
-    };
-  }
+  // Each form clears the other two.
+  const fieldsWith = (form: { plain?: string; inline?: string; shards?: string }): Content['fields'] => ({
+    data: { ...data, [PLAIN]: form.plain ?? null, [SHARDS]: form.shards ?? null },
+    binaryData: { [MEMBERS]: form.inline ?? null },
+  });
+  const plain = JSON.stringify(members);
+  if (plain.length <= PLAIN_BYTES) return { fields: fieldsWith({ plain }), shards: [] };
+  const packed = gzipSync(plain, { level: 3 });
+  if (packed.length <= INLINE_BYTES) return { fields: fieldsWith({ inline: packed.toString('base64') }), shards: [] };
   const shards: Resource[] = [];
   for (let start = 0; start < packed.length; start += SHARD_BYTES) {
     const part = packed.subarray(start, start + SHARD_BYTES).toString('base64');
@@ -107,5 +118,5 @@ export function encodeHead(place: Place, name: string, record: AppRecord, member
     });
   }
   const names = shards.map((shard) => shard.metadata.name).join(' ');
-  return { fields: { data: { ...data, [SHARDS]: names }, binaryData: { [MEMBERS]: null } }, shards };
+  return { fields: fieldsWith({ shards: names }), shards };
 }

@@ -26,10 +26,10 @@ export class NoteCache {
     const stamp = stampOf(head);
     const known = this.known.get(head.uid);
     if (known) return known.stamp === stamp ? known.notes : undefined;
-    const file = this.fileOf(head);
-    const text = (await this.files()).has(basename(file)) ? await readFile(file, 'utf8').catch(() => '') : '';
-    const [seal, body = ''] = text.split('\n');
-    const notes = seal === sealOf(stamp, body) ? (JSON.parse(body) as Notes) : undefined;
+    const files = await this.files();
+    const isThere = files.size > 0 && files.has(basename(this.fileOf(head)));
+    const [seal, body = ''] = isThere ? (await readFile(this.fileOf(head), 'utf8').catch(() => '')).split('\n') : [];
+    const notes = seal && seal === sealOf(stamp, body) ? (JSON.parse(body) as Notes) : undefined;
     this.known.set(head.uid, { stamp, notes });
     return notes;
   }

@@ -1,8 +1,8 @@
-import { hasStatus, type Reader } from '../../cluster/types.js';
+import { hasStatus, type Query, type Reader } from '../../cluster/types.js';
 import type { Hold } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
-import type { Spotter } from '../observe/sighting.js';
+import { listingSpotter, type Spotter } from '../observe/sighting.js';
 import { type Head, openHead } from './head.js';
 import { openHolds } from './holds.js';
 import { CONFIG_MAPS, configMapAt, headName, holdsName, type Place, STATE_LABEL } from './place.js';
@@ -58,9 +58,10 @@ export class StateStore {
     return object && (usable(this.learn(object)) as Head);
   }
 
-  async read(spot: Spotter): Promise<State> {
+  /** `watched` is a watch cache that stands in for the list of what has changed. */
+  async read(watched?: Spotter): Promise<State> {
     const known = [...this.entries.keys()];
-    const current = await this.current(spot).catch((error: unknown) => {
+    const current = await this.current(watched).catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
       throw new TrueupError(
         error.code,
@@ -80,8 +81,10 @@ export class StateStore {
     };
   }
 
-  private async current(spot: Spotter): Promise<Map<string, Entry>> {
+  private async current(watched?: Spotter): Promise<Map<string, Entry>> {
     const query = { namespace: this.place.namespace, labelSelector: `${STATE_LABEL}=${this.place.instance}` };
+    if (!watched && this.entries.size === 0) return this.all(query);
+    const spot = watched ?? listingSpotter(this.reader);
     const current = new Map<string, Entry>();
     const changed = new Set<string>();
     for (const [key, { resourceVersion }] of await spot(CONFIG_MAPS, query)) {
@@ -92,19 +95,21 @@ export class StateStore {
     }
     // A watch may not have caught up with a head that we wrote a moment ago.
     for (const name of this.entries.keys()) if (!current.has(name)) changed.add(name);
-    if (changed.size > FEW) {
-      current.clear();
-      for await (const page of this.reader.list(CONFIG_MAPS, { ...query, pageSize: HEADS_A_PAGE })) {
-        for (const object of page.items) current.set(object.metadata.name, this.learn(object));
-      }
-      return current;
-    }
+    if (changed.size > FEW) return this.all(query);
     for (const object of await Promise.all(
       [...changed].map((name) => this.reader.get(configMapAt(this.place, name))),
     )) {
       if (object) current.set(object.metadata.name, this.learn(object));
     }
     return current;
+  }
+
+  private async all(query: Query): Promise<Map<string, Entry>> {
+    const all = new Map<string, Entry>();
+    for await (const page of this.reader.list(CONFIG_MAPS, { ...query, pageSize: HEADS_A_PAGE })) {
+      for (const object of page.items) all.set(object.metadata.name, this.learn(object));
+    }
+    return all;
   }
 
   private open(object: Resource): Entry['content'] {

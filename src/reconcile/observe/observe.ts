@@ -1,4 +1,4 @@
-import { type ApiType, hasStatus, type Reader } from '../../cluster/types.js';
+import { hasStatus, type Reader } from '../../cluster/types.js';
 import { INSTANCE_LABEL } from '../../model/marks.js';
 import { groupBy, remember } from '../../model/memo.js';
 import { keyOf } from '../../model/resource.js';
@@ -13,14 +13,22 @@ export type Observer = (members: readonly Member[]) => Promise<Observation>;
 
 type Listed = ReadonlyMap<string, Sighting> | 'forbidden';
 
+type Group = [Member, ...Member[]];
+
+/** What one list can serve. An object that is only added to does not bear our label. */
+function kindOf({ group, plural, sharedAs }: Member): string {
+  return `${group}/${plural}/${!sharedAs}`;
+}
+
 /** Serves one pass: each kind is listed once, whatever the number of apps. */
 export function createObserver(reader: Reader, spot: Spotter, instance: string): Observer {
   const lists = new Map<string, Promise<Listed>>();
 
-  function list(type: ApiType, namespace: string, labelled: boolean): Promise<Listed> {
-    return remember(lists, `${type.group}/${type.plural}/${namespace}/${labelled}`, async () => {
+  function list(sample: Member, namespace: string): Promise<Listed> {
+    return remember(lists, `${kindOf(sample)}/${namespace}`, async () => {
+      const labelSelector = sample.sharedAs ? undefined : `${INSTANCE_LABEL}=${instance}`;
       try {
-        return await spot(type, { namespace, labelSelector: labelled ? `${INSTANCE_LABEL}=${instance}` : undefined });
+        return await spot(targetOf(sample).type, { namespace, labelSelector });
       } catch (error) {
         if (hasStatus(error, 403, 405)) return 'forbidden';
         // A kind that went, or whose API is down. The planner finds out which.
@@ -42,20 +50,30 @@ export function createObserver(reader: Reader, spot: Spotter, instance: string):
 
   return async (members) => {
     const seen = new Map<string, Sighting>();
-    const groups = groupBy(
-      members.filter((member) => !member.hook),
-      (member) => `${member.group}/${member.kind}/${member.namespace}/${!member.sharedAs}`,
-    );
-    await inParallel([...groups.values()], async (group) => {
-      const first = group[0] as Member;
-      const { type, namespace } = targetOf(first);
-      let listed = await list(type, '', !first.sharedAs);
-      if (listed === 'forbidden' && namespace) listed = await list(type, namespace, !first.sharedAs);
-      if (listed === 'forbidden') listed = await byName(group);
-      for (const member of group) {
-        const sighting = listed.get(spotKey(member));
-        if (sighting) seen.set(keyOf(member), sighting);
+    const take = (member: Member, listed: ReadonlyMap<string, Sighting>): void => {
+      const sighting = listed.get(spotKey(member));
+      if (sighting) seen.set(keyOf(member), sighting);
+    };
+    const kinds = [
+      ...groupBy(
+        members.filter((member) => !member.hook),
+        kindOf,
+      ).values(),
+    ] as Group[];
+    // Thousands of apps may be waiting here at once, so each holds as little as it can.
+    const everywhere = await Promise.all(kinds.map(([first]) => list(first, '')));
+    const hidden: Member[] = [];
+    for (const [index, listed] of everywhere.entries()) {
+      for (const member of kinds[index] ?? []) {
+        if (listed === 'forbidden') hidden.push(member);
+        else take(member, listed);
       }
+    }
+    const groups = groupBy(hidden, (member) => `${kindOf(member)}/${member.namespace}`);
+    await inParallel([...groups.values()] as Group[], async (group) => {
+      const listed = await list(group[0], group[0].namespace);
+      const found = listed === 'forbidden' ? await byName(group) : listed;
+      for (const member of group) take(member, found);
     });
     return seen;
   };
