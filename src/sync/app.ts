@@ -34,7 +34,8 @@ export async function syncApp(turn: Turn, first: Look, company: Company): Promis
     const drafted = await scene.planning(() => {
       if (signal?.aborted) throw new TrueupError(INTERRUPTED.code, INTERRUPTED.message);
       turn.progress({ phase: 'planning', total: app.resources.length });
-      return draft({ scene, app, look, neighbours: company.neighbours, earlier, deep: options.deep });
+      const { deep, terse } = options;
+      return draft({ scene, app, look, neighbours: company.neighbours, earlier, deep, terse });
     });
     const { plan } = drafted;
 

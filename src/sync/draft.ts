@@ -23,10 +23,11 @@ interface DraftRequest {
   /** What the apps that go first change. */
   earlier: PlannedChange[];
   deep?: boolean;
+  terse?: boolean;
 }
 
 /** Gathers what the planner needs and calls it. Dry runs and real runs both come through here. */
-export async function draft({ scene, app, look, neighbours, earlier, deep }: DraftRequest): Promise<Draft> {
+export async function draft({ scene, app, look, neighbours, earlier, deep, terse }: DraftRequest): Promise<Draft> {
   const { client: previewer, ledger } = await scene.vantage(app);
   const { place } = scene.link;
   const { inventory, seen, holds } = look;
@@ -58,6 +59,7 @@ export async function draft({ scene, app, look, neighbours, earlier, deep }: Dra
       earlier,
       keyed: !!key?.stored,
       deep: distrusted,
+      terse,
     },
     found,
   );

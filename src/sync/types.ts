@@ -39,6 +39,8 @@ export interface PassOptions {
   /** Report orphans, and prune retired apps. Default: when no `apps` are named. `select` is asked about them too. */
   orphans?: boolean;
   deep?: boolean;
+  /** The caller shows no diffs of creates, so they need not be made. */
+  terse?: boolean;
   wait?: boolean;
   /** Look at health even where nothing waits for it. */
   health?: boolean;

@@ -1,6 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gunzipSync } from 'node:zlib';
 import { expect } from 'vitest';
 import { configMap, namespace, secret } from '../support/index.js';
 import { object } from './objects.js';
@@ -24,9 +23,7 @@ story('Secret values reach no output, log, saved plan, cache, inventory or annot
   expect((await t.site.run(['--log-level', 'trace', '--output', 'markdown', 'sync', '--plan', plan])).status).toBe(0);
 
   const state = await t.cluster.list('ConfigMap', t.site.stateNamespace);
-  const members = state
-    .flatMap(({ binaryData = {} }) => Object.values(binaryData))
-    .map((packed) => gunzipSync(Buffer.from(packed, 'base64')).toString());
+  const members = state.flatMap(({ data }) => data['members.json'] ?? []);
   const cached = readdirSync(join(t.site.dir, 'cache'), { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map((entry) => readFileSync(join(entry.parentPath, entry.name), 'latin1'));

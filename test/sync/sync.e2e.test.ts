@@ -60,8 +60,8 @@ describe('sync', () => {
     const quiet = await site.report();
     expect(quiet.apps[0]).toMatchObject({ state: 'synced', unchanged: 5, changes: [] });
     expect(writes(quiet.events)).toEqual([]);
-    // One list for each of five kinds, and two requests for the inventory.
-    expect(quiet.events).toHaveLength(7);
+    // One list for each of five kinds, and one for the inventory.
+    expect(quiet.events).toHaveLength(6);
   });
 
   it('sends the bytes that it previewed, and says why each object changes', async () => {

@@ -94,6 +94,7 @@ async function sync(cli: Cli, session: Session, apps: string[], flags: Flags): P
   const options = {
     ...shaping,
     dryRun: cli.dryRun,
+    terse: !cli.dryRun && cli.output === 'text',
     wait,
     signal: cli.signal,
     onProgress: cli.progress,

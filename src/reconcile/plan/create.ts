@@ -3,13 +3,14 @@ import { bodyOf } from './body.js';
 import { applyOf, plannedFor, secretPointers, serverWarnings } from './change.js';
 import { diffOf } from './diff.js';
 import { incomingCrd, isNewNamespace } from './foresight.js';
-import { crdNameOf } from './kinds.js';
+import { crdNameOf, isFoundation } from './kinds.js';
 import { type Judgement, previewBySchema, previewInStandIn } from './stand-in.js';
 import type { Context, Item, Verdict } from './types.js';
 
 /** How long the server may take to act on a CRD, role or class that it has just accepted. */
 export const SETTLE_MS = 10_000;
 
+const UNREAD_DIFF = '@@ a new object @@';
 const MADE_BY_CLUSTER = 'The cluster makes one in every namespace. If it does so first, that one is adopted.';
 
 function madeByCluster({ id }: Item): boolean {
@@ -35,6 +36,8 @@ export async function planCreate(context: Context, item: Item): Promise<Verdict>
   else ({ warnings } = await context.previewer.dryRun(write));
 
   const known = context.inventory.members.get(item.key);
+  // The planner itself reads the diffs of namespaces.
+  const unread = context.terse && !isFoundation(item.id);
   const planned = plannedFor(context, item, shared ? 'update' : 'create', {
     steps: shared ? [] : [{ write }],
     after: body,
@@ -42,7 +45,7 @@ export async function planCreate(context: Context, item: Item): Promise<Verdict>
     change: {
       verified: judgement.verified,
       // Git's own words: the server's answer would add defaults and made-up addresses.
-      diff: await diffOf(undefined, body, secretPointers(context, item)),
+      diff: unread ? UNREAD_DIFF : await diffOf(undefined, body, secretPointers(context, item)),
       cause: known?.uid && known.digest === item.digest && !known.hook ? 'drift' : undefined,
       notes: [...notes, ...(judgement.notes ?? []), ...(madeByCluster(item) ? [MADE_BY_CLUSTER] : [])],
     },

@@ -118,4 +118,6 @@ export interface Context {
   keyed: boolean;
   /** Ask the server about every object. */
   deep: boolean;
+  /** Nobody will read the text of a new object, so its diff only says that there is one. */
+  terse?: boolean;
 }
