@@ -1,11 +1,13 @@
+import type { Discovery } from '../cluster/types.js';
 import type { App } from '../model/app.js';
 import { problemOf } from '../model/problem.js';
 import type { DigestKey } from '../reconcile/inventory/key.js';
+import { standsStill } from '../reconcile/inventory/member.js';
 import { concernsObject } from '../reconcile/plan/change.js';
 import { itemsOf, needsDigestKey } from '../reconcile/plan/items.js';
-import { createLocator } from '../reconcile/plan/locate.js';
+import { createLocator, type Locator } from '../reconcile/plan/locate.js';
 import { planApp } from '../reconcile/plan/plan.js';
-import type { Neighbours, Plan, PlannedChange } from '../reconcile/plan/types.js';
+import type { Item, Neighbours, Plan, PlannedChange } from '../reconcile/plan/types.js';
 import { type Look, rulesKeyOf } from './look.js';
 import type { Scene } from './scene.js';
 
@@ -26,21 +28,52 @@ interface DraftRequest {
   terse?: boolean;
 }
 
+type Footing = ReturnType<typeof itemsOf> & { discovery: Discovery; key?: DigestKey };
+
+function isUntouched({ items, errors }: Footing, { inventory: { members }, seen }: Look): boolean {
+  const isStill = ({ key, digest }: Item): boolean => {
+    const member = members.get(key);
+    return member?.digest === digest && standsStill(member, seen.get(key));
+  };
+  return errors.length === 0 && items.length === members.size && items.every(isStill);
+}
+
+/** The app's items, by the kinds and the key that the cluster has now. */
+async function footingOf({ scene, app, look, earlier, deep }: DraftRequest): Promise<Footing> {
+  const { link } = scene;
+  const resources = app.resources.map(({ resource }) => resource);
+  const incoming = [...earlier.flatMap(({ item }) => item?.resource ?? []), ...resources];
+  const locatorBy = (discovery: Discovery): Locator => createLocator(discovery, incoming, link.namespaceOf(app));
+  const footing = (discovery: Discovery, key: DigestKey | undefined): Footing => ({
+    ...itemsOf(app, link.place, locatorBy(discovery), key?.bytes),
+    discovery,
+    key,
+  });
+  const needsKey = needsDigestKey(app);
+
+  // An app with no input key is planned on every pass. To find that nothing has moved, earlier answers will do.
+  const { lastDiscovery, lastKey } = link;
+  if (app.inputKey === undefined && !deep && !app.absent?.length && lastDiscovery && (!needsKey || lastKey?.stored)) {
+    const guess = footing(lastDiscovery, needsKey ? lastKey : undefined);
+    if (isUntouched(guess, look)) return guess;
+  }
+
+  let [discovery, key] = await Promise.all([scene.discovery(), needsKey ? scene.key() : undefined]);
+  // An operator that this app waited for may have brought its own CRDs.
+  if (app.after.length > 0 && !resources.every(locatorBy(discovery).knows))
+    discovery = await scene.own.discover({ fresh: true });
+  [link.lastDiscovery, link.lastKey] = [discovery, key ?? link.lastKey];
+  return footing(discovery, key);
+}
+
 /** Gathers what the planner needs and calls it. Dry runs and real runs both come through here. */
-export async function draft({ scene, app, look, neighbours, earlier, deep, terse }: DraftRequest): Promise<Draft> {
+export async function draft(request: DraftRequest): Promise<Draft> {
+  const { scene, app, look, neighbours, earlier, deep, terse } = request;
   const { client: previewer, ledger } = await scene.vantage(app);
   const { place } = scene.link;
   const { inventory, seen, holds } = look;
-  const resources = app.resources.map(({ resource }) => resource);
-  const incoming = [...earlier.flatMap(({ item }) => item?.resource ?? []), ...resources];
-  const namespace = scene.link.namespaceOf(app);
-
-  let [discovery, key] = await Promise.all([scene.discovery(), needsDigestKey(app) ? scene.key() : undefined]);
-  // An operator that this app waited for may have brought its own CRDs.
-  if (app.after.length > 0 && !resources.every(createLocator(discovery, incoming, namespace).knows))
-    discovery = await scene.own.discover({ fresh: true });
-  const { items, ...found } = itemsOf(app, place, createLocator(discovery, incoming, namespace), key?.bytes);
   const distrusted = !!deep || inventory.record?.rulesKey !== rulesKeyOf(app);
+  const { discovery, key, items, ...found } = await footingOf(request);
   const previewState = (): Promise<void> => scene.previewState(app.name, !!inventory.head, key);
   // A first sync will want it, and the server takes its time to say that the state namespace is missing.
   if (!inventory.head && items.length > 0) previewState().catch(() => {});

@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import type { Client } from '../cluster/types.js';
+import type { Client, Discovery } from '../cluster/types.js';
 import type { ClusterSettings } from '../config/settings.js';
 import type { AppDefinition, Policy } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import type { HealthMemo } from '../reconcile/health/check.js';
+import type { DigestKey } from '../reconcile/inventory/key.js';
 import type { Place } from '../reconcile/inventory/place.js';
 import { type State, StateStore } from '../reconcile/inventory/state.js';
 import { listingSpotter, type Spotter } from '../reconcile/observe/sighting.js';
@@ -22,6 +23,9 @@ export class Link {
   readonly store: StateStore;
   /** Keys the digests until the cluster has a key; the first real sync stores it. */
   readonly spareKey = randomBytes(32);
+  /** As some pass last read them. */
+  lastDiscovery?: Discovery;
+  lastKey?: DigestKey;
   private readonly accesses = new Map<string, Promise<Access>>();
 
   constructor(

@@ -1,3 +1,4 @@
+import type { Discovery } from '../cluster/types.js';
 import { type App, type AppDefinition, type AppSource, fits } from '../model/app.js';
 import { groupBy, once, remember } from '../model/memo.js';
 import type { Hold } from '../model/outcome.js';
@@ -7,7 +8,7 @@ import { holdsOn, suspensionIn } from '../reconcile/inventory/holds.js';
 import type { Member } from '../reconcile/inventory/member.js';
 import { inParallel } from '../reconcile/parallel.js';
 import { isAllowed } from '../reconcile/plan/items.js';
-import { createLocator } from '../reconcile/plan/locate.js';
+import { createLocator, type Locator } from '../reconcile/plan/locate.js';
 import { namesOf } from '../reconcile/plan/ownership.js';
 import type { Neighbours } from '../reconcile/plan/types.js';
 import { assemble, type Catalog } from './catalog.js';
@@ -51,7 +52,11 @@ export class Neighbourhood {
   /** The keys of what a rendered app asks for and is allowed to have. */
   async keysWantedBy(app: App): Promise<Set<string>> {
     const resources = app.resources.filter(({ sharedAs }) => !sharedAs).map(({ resource }) => resource);
-    const locator = createLocator(await this.scene.discovery(), resources, this.scene.link.namespaceOf(app));
+    const { link } = this.scene;
+    const locatorBy = (discovery: Discovery): Locator => createLocator(discovery, resources, link.namespaceOf(app));
+    // Only each kind's scope matters here, and an app with no input key comes here on every pass.
+    const earlier = app.inputKey === undefined && link.lastDiscovery && locatorBy(link.lastDiscovery);
+    const locator = earlier && resources.every(earlier.knows) ? earlier : locatorBy(await this.scene.discovery());
     return new Set(
       resources
         .map(locator.identify)
