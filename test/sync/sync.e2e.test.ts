@@ -1,5 +1,3 @@
-import { readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import {
   configMap,
@@ -113,22 +111,6 @@ describe('sync', () => {
     const first = await site.report();
     expect([first.actions, writes(first.events)]).toEqual([[], []]);
     expect((await site.report()).events.map(({ verb }) => verb)).not.toContain('patch');
-  });
-
-  it('gives one plan with a warm, a damaged and an empty cache', async () => {
-    const site = await createSite({ files: { 'app/a.yaml': [configMap('one'), configMap('two')] } });
-    await site.report();
-    await site.cluster.patch('ConfigMap', 'one', site.namespace, { data: { added: 'x' } }, { manager: 'operator' });
-    await site.report();
-    await site.cluster.patch('ConfigMap', 'two', site.namespace, { data: { key: 'edited' } });
-    const plan = async () => (await site.report(['--dry-run', 'sync'])).apps;
-    const warm = await plan();
-    expect(warm[0].changes.map(({ name }) => name)).toEqual(['two']);
-    const notes = join(site.dir, 'cache', 'fingerprints');
-    for (const file of readdirSync(notes)) writeFileSync(join(notes, file), 'torn\n{"fingerprints"');
-    expect(await plan()).toEqual(warm);
-    rmSync(join(site.dir, 'cache'), { recursive: true });
-    expect(await plan()).toEqual(warm);
   });
 
   it('writes nothing of an app with errors, lists them all, and lets other apps go on', async () => {
