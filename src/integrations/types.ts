@@ -24,6 +24,8 @@ export interface Listing {
   unreachable?: Map<string, Problem>;
   /** What belongs to no one app. With any, the list may be incomplete, so nothing counts as orphaned. */
   errors: Problem[];
+  /** What is wrong although nothing depends on it. */
+  audit?(): Promise<Problem[]>;
   /** An empty app in place of a stranded one, where its objects should be pruned rather than left running. */
   retire?(app: Stranded): AppSource | undefined;
 }

@@ -28,6 +28,7 @@ interface LoadOptions {
 export interface Catalog {
   apps: AppSource[];
   errors: Problem[];
+  audit: Listing['audit'];
   retire: Listing['retire'];
   find(app: AppRef): AppSource | undefined;
   /** Throws a UsageError for a name that it does not know. */
@@ -127,6 +128,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
   return {
     apps,
     errors,
+    audit: listing.audit,
     retire: listing.retire?.bind(listing),
     find: (app) => byKey.get(appKey(app)),
     tree,

@@ -58,7 +58,7 @@ export function eachApp<A extends { name: string; cluster: string }, R>(
 }
 
 /** Renders the apps that a command line names. An app's failure is in its `errors`. */
-export async function survey(cli: Cli, command: Command): Promise<Survey> {
+export async function survey(cli: Cli, command: Command, { audit = false } = {}): Promise<Survey> {
   const { ref, worktree, decrypt } = command.opts<OfflineFlags>();
   return withSession(cli, await cli.settings(), async (session) => {
     const catalog = await openCatalog(session, { ref, worktree, signal: cli.signal });
@@ -73,7 +73,8 @@ export async function survey(cli: Cli, command: Command): Promise<Survey> {
         return { app, revision: '', ...failed(error) };
       }
     });
-    return { apps, errors: catalog.errors };
+    const idle = audit ? await catalog.audit?.() : undefined;
+    return { apps, errors: [...catalog.errors, ...(idle ?? [])] };
   });
 }
 

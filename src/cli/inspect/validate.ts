@@ -12,14 +12,15 @@ function summaryOf(found: Survey): string {
   if (isSound(found))
     return `Valid: ${count(objects, 'object')} in ${count(names(apps), 'app')}. No cluster was asked.`;
   const broken = names(apps.filter((app) => app.errors.length > 0));
-  return `Not valid: errors in ${broken} of ${count(names(apps), 'app')}${errors.length > 0 ? ', and some apps could not be listed' : ''}.`;
+  const others = errors.length > 0 ? `, and ${count(errors.length, 'error')} outside them` : '';
+  return `Not valid: errors in ${broken} of ${count(names(apps), 'app')}${others}.`;
 }
 
 export default {
   define: (command) => void defineNoDecrypt(defineChoice(command)),
   examples: ['trueup validate', 'trueup validate shop --worktree', 'trueup validate --ref my-branch --no-decrypt'],
   async run(cli, command) {
-    const rendered = await survey(cli, command);
+    const rendered = await survey(cli, command, { audit: command.args.length === 0 });
     const found = { ...rendered, apps: checked(rendered.apps, await cli.settings()) };
     const ok = isSound(found);
     cli.show({

@@ -8,6 +8,7 @@ import { appOf, retired, type Site } from './apps.js';
 import { directAccess, settingsOf } from './credentials.js';
 import { attempt, Fault } from './data/fault.js';
 import type { Data } from './data/load.js';
+import { strayRefs } from './data/stray-refs.js';
 import { definersIn } from './definers.js';
 import type { Integration } from './integration.js';
 import { inputsOf, isDue, type Job, wishOf } from './render.js';
@@ -71,6 +72,7 @@ export async function listAppInterface(context: ListingContext, settings: AppInt
     ...(await clustersOf(site)),
     apps: jobs.map((job) => appOf(job, site)),
     errors: await Promise.all(unclaimed(jobs, site).map(data.problemOf)),
+    audit: () => Promise.all(strayRefs(data).map(data.problemOf)),
     retire(stranded) {
       const integration = integrations.find(({ name }) => name === stranded.integration);
       return integration && retired(stranded, integration, site);

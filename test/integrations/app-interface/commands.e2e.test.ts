@@ -54,6 +54,25 @@ test('validate reports every fault of a tree, with no cluster and no secret stor
     expect(said).toContain(place);
 });
 
+test('validate alone minds a dangling $ref that nothing reads, and tells each once', async () => {
+  const site = await toolsSite();
+  site.change({
+    'data/app.yml':
+      "$schema: /app-sre/app-1.yml\nown: {$ref: '#/x'}\nfine: {$ref: /app.yml}\nteams:\n- $ref: /gone.yml\n",
+  });
+  expect((await site.run(['--dry-run', 'sync'])).status).toBe(0);
+  site.change({ 'data/user.yml': '$schema: /access/user-1.yml\norg_username: a\nroles: [{$ref: /lost.yml}]\n' });
+  const { errors, apps } = JSON.parse((await site.run(['--output', 'json', 'validate'])).stdout);
+  const sources = [errors, ...apps.map((app) => app.errors)].flat().map(({ source }) => source);
+  expect(new Set(sources)).toEqual(new Set(['data/app.yml:5', 'data/user.yml:3']));
+  expect(errors.filter(({ source }) => source === 'data/user.yml:3').length).toBeLessThan(2);
+  expect(errors).toContainEqual({
+    code: 'dangling-ref',
+    message: 'teams[0] refers to /gone.yml, which is not in data/',
+    source: 'data/app.yml:5',
+  });
+});
+
 test('a broken file fails only the runs that may depend on it', async () => {
   const site = await toolsSite();
   const statusOf = async (...args) => (await site.run(['--dry-run', ...args])).status;
