@@ -3,7 +3,8 @@
 import { readFileSync } from 'node:fs';
 import { connect } from 'node:http2';
 
-const IN_FLIGHT = 16;
+// As many as trueup has.
+const IN_FLIGHT = 32;
 
 const [{ clusters, users }, { namespaces, objects }] = process.argv
   .slice(2)
