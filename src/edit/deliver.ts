@@ -70,13 +70,12 @@ async function attempt(session: Session, request: EditRequest, propose: Proposer
     outcome: plan,
   };
   if (plan && !plan.ok) return { ...report, result: 'refused' };
-  if (dryRun) return report;
   if (draft) {
     const author = session.repository((base.sources[0] as AppSource).source).author();
-    if (!(await author.push(commit, base.branch, signal).catch(explainRefusal))) return undefined;
-    Object.assign(report, { commit, result: 'pushed' });
+    if (!(await author.push(commit, base.branch, { signal, dryRun }).catch(explainRefusal))) return undefined;
+    if (!dryRun) Object.assign(report, { commit, result: 'pushed' });
   }
-  return pushBranch ? report : syncAndReadBack(session, request, aims, report);
+  return dryRun || pushBranch ? report : syncAndReadBack(session, request, aims, report);
 }
 
 function explainRefusal(error: unknown): never {

@@ -9,7 +9,7 @@ import { checkRefName, listRefs } from './refs.js';
 import { remoteError, talk } from './remote.js';
 import type { Resolver } from './resolver.js';
 import { GitFailure, unlessRefused } from './run.js';
-import type { Author, FileChange } from './types.js';
+import type { Author, FileChange, PushOptions } from './types.js';
 
 const HEADS = 'refs/heads/';
 
@@ -69,13 +69,21 @@ async function commit(
   return (await mirror.run(args, { env, input: message, config: [['i18n.commitEncoding', 'UTF-8']] })).trim();
 }
 
-async function push(mirror: Mirror, commit: string, branch: string, signal?: AbortSignal): Promise<boolean> {
+async function push(
+  mirror: Mirror,
+  commit: string,
+  branch: string,
+  { signal, dryRun }: PushOptions = {},
+): Promise<boolean> {
   checkRefName(branch);
   const { remote } = mirror;
   const ref = HEADS + branch;
   try {
     const command = ['push', '--porcelain', '--progress', '--no-follow-tags', '--recurse-submodules=no'];
-    await talk(remote, command, [`${commit}:${ref}`], { gitDir: mirror.dir, signal });
+    await talk(remote, dryRun ? [...command, '--dry-run'] : command, [`${commit}:${ref}`], {
+      gitDir: mirror.dir,
+      signal,
+    });
     return true;
   } catch (error) {
     const verdict = error instanceof GitFailure ? /^!\t.*\t(.*)/m.exec(error.stdout)?.[1] : undefined;

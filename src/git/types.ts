@@ -58,12 +58,17 @@ export interface History {
   changedFiles(from: string, to: string, paths?: readonly string[]): Promise<ChangedFile[]>;
 }
 
+export interface PushOptions {
+  signal?: AbortSignal;
+  dryRun?: boolean;
+}
+
 /** Commits made for the user. */
 export interface Author {
   /** As of the last fetch; undefined for a tag, a commit or a name that is not there. */
   branch(ref?: string): Promise<{ name: string; commit: string } | undefined>;
   /** Stays in the mirror, where `tree` can read it. Signed if the user's git config says so. */
   commit(parent: string, changes: readonly FileChange[], message: string): Promise<string>;
-  /** Never forced. False: the branch has moved on. */
-  push(commit: string, branch: string, signal?: AbortSignal): Promise<boolean>;
+  /** Never forced. False: the branch has moved on. A dry run logs in to write, but meets none of the remote's hooks. */
+  push(commit: string, branch: string, options?: PushOptions): Promise<boolean>;
 }

@@ -133,6 +133,17 @@ describe('pushing', () => {
     expect(pushed(site, 'app/web.yaml')).toBe(webYaml());
   });
 
+  test('a dry run fails as the real one does where the remote can be read and not written', async () => {
+    const site = await createSite({ files: { 'app/web.yaml': webYaml() } });
+    // Only the receiving side reads this setting, and it stops at a bad one.
+    inRemote(site, 'config', 'receive.denyDeletes', 'unreadable');
+    const errorsOf = async (...flags) =>
+      (await site.report([...flags, 'set-env', 'shop', 'deploy/web', 'A=1'], { status: 1 })).errors;
+    const foreseen = await errorsOf('--dry-run');
+    expect(foreseen).toMatchObject([{ message: expect.stringContaining('cannot push to') }]);
+    expect(await errorsOf()).toEqual(foreseen);
+  });
+
   test('the diff of a file shows nothing of a Secret beside the change', async () => {
     const text = `${JSON.stringify(deployment('web'))}\n---\n${JSON.stringify(secret('db', { pin: '4711' }))}\n`;
     const site = await createSite({ files: { 'app/all.yaml': text } });
