@@ -2,13 +2,15 @@ import { objectAt, stringAt } from '../../model/json.js';
 import { groupKind, identityOf, type Resource } from '../../model/resource.js';
 import { argoRun, rollout } from './rules/argo.js';
 import { byConditions } from './rules/conditions.js';
-import { apiService, customResourceDefinition, service, volume } from './rules/plumbing.js';
+import { apiService, customResourceDefinition, service, snapshot, volume } from './rules/plumbing.js';
+import { gateway, gatewayRoute, openShiftRoute } from './rules/routes.js';
 import { job, pod } from './rules/runs.js';
-import { daemonSet, deployment, replicaSet, statefulSet } from './rules/workloads.js';
-import { HEALTHY, type HealthRule, lags, NOT_SEEN, progressing, type Verdict } from './verdict.js';
+import { daemonSet, deployment, deploymentConfig, replicaSet, statefulSet } from './rules/workloads.js';
+import { HEALTHY, type HealthRule, hasEnded, lags, NOT_SEEN, progressing, type Verdict } from './verdict.js';
 
 const RULES: HealthRule[] = [
   deployment,
+  deploymentConfig,
   statefulSet,
   daemonSet,
   replicaSet,
@@ -16,10 +18,14 @@ const RULES: HealthRule[] = [
   pod,
   service,
   volume,
+  snapshot,
   customResourceDefinition,
   apiService,
   rollout,
   argoRun,
+  openShiftRoute,
+  gatewayRoute,
+  gateway,
 ];
 
 const RULE_OF = new Map(RULES.flatMap((rule) => rule.kinds.map((kind) => [kind, rule] as const)));
@@ -37,10 +43,27 @@ export function hasHealth(type: { group: string; kind: string }): boolean {
   return RULE_OF.has(groupKind(type)) || isCustom(type);
 }
 
+/** Flux leaves an OCI repository without a status, although its CRD prints one. */
+function isPlainData(resource: Resource): boolean {
+  return (
+    groupKind(identityOf(resource)) === 'HelmRepository.source.toolkit.fluxcd.io' &&
+    stringAt(resource, 'spec', 'type') === 'oci'
+  );
+}
+
+export function isJudgedByConditions(resource: Resource): boolean {
+  const identity = identityOf(resource);
+  return isCustom(identity) && !RULE_OF.has(groupKind(identity)) && !isPlainData(resource);
+}
+
 export function assess(resource: Resource): Verdict {
   const identity = identityOf(resource);
-  if (resource.metadata.deletionTimestamp) return progressing('it is being deleted');
-  if (!hasHealth(identity)) return HEALTHY;
+  if (resource.metadata.deletionTimestamp) {
+    // A TTL may begin to delete a Job before anyone has seen its end.
+    const end = job.kinds.includes(groupKind(identity)) ? job.assess(resource) : undefined;
+    return end && hasEnded(end) ? end : progressing('it is being deleted');
+  }
+  if (!hasHealth(identity) || isPlainData(resource)) return HEALTHY;
   if (lags(resource, objectAt(resource, 'status'))) return NOT_SEEN;
   return (RULE_OF.get(groupKind(identity))?.assess ?? byConditions)(resource);
 }

@@ -20,6 +20,8 @@ export const progressing = (reason: string): Verdict => ({ health: 'progressing'
 export const paused = (reason: string): Verdict => ({ health: 'paused', reason });
 export const failed = (reason: string): Verdict => ({ health: 'failed', reason });
 
+export const hasEnded = ({ health }: Verdict): boolean => health === 'healthy' || health === 'failed';
+
 export const NOT_SEEN = progressing('its controller has not seen the latest change');
 
 /** The condition of a type, and of a status if one is given. */
@@ -32,6 +34,10 @@ export function condition(resource: Resource, type: string, status?: 'True' | 'F
 /** The `reason` and `message` of a condition or a status. */
 export function explain(entry: JsonObject | undefined, otherwise: string): string {
   return [stringAt(entry, 'reason'), stringAt(entry, 'message')].filter(Boolean).join(': ') || otherwise;
+}
+
+export function tell(entry: JsonObject): string {
+  return `${entry.type} is ${entry.status} (${explain(entry, 'no reason given')})`;
 }
 
 /** A status counter. The server leaves out zeros. */

@@ -22,9 +22,16 @@ const crd = kind('apiextensions.k8s.io/v1', 'CustomResourceDefinition');
 const apiService = kind('apiregistration.k8s.io/v1', 'APIService');
 const rollout = kind('argoproj.io/v1alpha1', 'Rollout');
 const workflow = kind('argoproj.io/v1alpha1', 'Workflow');
+const deploymentConfig = kind('apps.openshift.io/v1', 'DeploymentConfig');
+const route = kind('route.openshift.io/v1', 'Route');
+const httpRoute = kind('gateway.networking.k8s.io/v1', 'HTTPRoute');
+const gateway = kind('gateway.networking.k8s.io/v1', 'Gateway');
+const snapshot = kind('snapshot.storage.k8s.io/v1', 'VolumeSnapshot');
+const helmRepository = kind('source.toolkit.fluxcd.io/v1', 'HelmRepository');
 const widget = kind('example.com/v1', 'Widget');
 
 const says = (type, status, more = {}) => ({ conditions: [{ type, status, ...more }] });
+const all = (states) => ({ conditions: Object.entries(states).map(([type, status]) => ({ type, status })) });
 const up = { observedGeneration: 2, replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
 const nodes = { observedGeneration: 2, desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: 2 };
 const waiting = (reason) => ({ containerStatuses: [{ name: 'app', state: { waiting: { reason } } }] });
@@ -72,6 +79,24 @@ const VERDICTS = {
     ['a custom resource with no status', widget(undefined)],
     ['a ready custom resource', widget(says('Ready', 'True'))],
     ['a custom resource whose conditions are malformed', widget({ conditions: [null, 'Ready'] })],
+    ['a complete Job that its TTL is deleting', job(says('Complete', 'True'), {}, going)],
+    ['a custom resource in a phase that tells nothing', widget({ phase: 'Running' })],
+    ['a ready custom resource, whatever its phase', widget({ phase: 'Pending', ...says('Ready', 'True') })],
+    [
+      'a DeploymentConfig that is rolled out',
+      deploymentConfig({ ...up, ...says('Progressing', 'True', { reason: 'NewReplicationControllerAvailable' }) }),
+    ],
+    [
+      'a DeploymentConfig scaled to zero',
+      deploymentConfig({ observedGeneration: 2, ...says('Available', 'False') }, { replicas: 0 }),
+    ],
+    ['an admitted Route', route({ ingress: [says('Admitted', 'True')] })],
+    [
+      'an accepted HTTPRoute that a former parent still reports on',
+      httpRoute({ parents: [says('Accepted', 'False', { observedGeneration: 1 }), says('Accepted', 'True')] }),
+    ],
+    ['a snapshot that is ready', snapshot({ readyToUse: true })],
+    ['an OCI HelmRepository, which Flux never reports on', helmRepository({ observedGeneration: -1 }, { type: 'oci' })],
   ],
   progressing: [
     ['an object being deleted', deployment(up, {}, going), 'being deleted'],
@@ -123,6 +148,37 @@ const VERDICTS = {
     ],
     ['a custom resource that is reconciling', widget(says('Reconciling', 'True')), 'Reconciling'],
     ['a custom resource that is not programmed', widget(says('Programmed', 'Unknown')), 'Programmed is Unknown'],
+    ['a running Job being deleted', job({ active: 1 }, {}, going), 'being deleted'],
+    ['a ready custom resource whose change was refused', widget(all({ Ready: 'True', Synced: 'False' })), 'Synced'],
+    ['a custom resource that says NotReady', widget(says('NotReady', 'True')), 'NotReady'],
+    ['a RabbitmqCluster with replicas down', widget(says('AllReplicasReady', 'False')), 'AllReplicasReady'],
+    ['a custom resource in a phase of work', widget({ state: 'initializing' }), 'its state is initializing'],
+    ['a custom resource whose health is red', widget({ phase: 'Ready', health: 'red' }), 'its health is red'],
+    [
+      'a DeploymentConfig whose old pods still serve',
+      deploymentConfig({ ...up, ...all({ Available: 'True', Progressing: 'Unknown' }) }),
+      'rolling out',
+    ],
+    ['a Route that no router has seen', route({}), 'no router'],
+    ['a rejected Route', route({ ingress: [says('Admitted', 'False', { reason: 'HostAlreadyClaimed' })] }), 'Claimed'],
+    ['a new HTTPRoute', httpRoute(undefined), 'not seen'],
+    [
+      'an HTTPRoute that was accepted a generation ago',
+      httpRoute({ parents: [says('Accepted', 'True', { observedGeneration: 1 })] }),
+      'not seen',
+    ],
+    [
+      'an HTTPRoute with no backend',
+      httpRoute({ parents: [all({ Accepted: 'True', ResolvedRefs: 'False' })] }),
+      'ResolvedRefs',
+    ],
+    [
+      'a Gateway with a broken listener',
+      gateway({ ...says('Programmed', 'True'), listeners: [{ name: 'https', ...says('ResolvedRefs', 'False') }] }),
+      'listener https',
+    ],
+    ['a new snapshot', snapshot(undefined), 'not ready'],
+    ['a snapshot that met an error', snapshot({ readyToUse: false, error: { message: 'no class' } }), 'no class'],
   ],
   paused: [
     [
@@ -151,6 +207,14 @@ const VERDICTS = {
     ['a degraded Rollout', rollout({ observedGeneration: '2', phase: 'Degraded', message: 'aborted' }), 'aborted'],
     ['a stalled custom resource', widget(says('Stalled', 'True', { reason: 'BadSpec' })), 'BadSpec'],
     ['a custom run that did not succeed', widget(says('Succeeded', 'False')), 'Succeeded is False'],
+    ['a failed Job that its TTL is deleting', job(says('Failed', 'True'), {}, going), 'failed'],
+    ['a custom resource whose phase is Failed', widget({ phase: 'Failed' }), 'its phase is Failed'],
+    ['a custom resource with an invalid spec', widget(says('InvalidSpec', 'True')), 'InvalidSpec'],
+    [
+      'a DeploymentConfig that fell back to its old pods',
+      deploymentConfig({ ...up, ...all({ Available: 'True', Progressing: 'False' }) }),
+      'rollout failed',
+    ],
   ],
 };
 

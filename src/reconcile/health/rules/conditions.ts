@@ -1,29 +1,58 @@
-import { isObject, type JsonObject } from '../../../model/json.js';
+import { isObject, stringAt } from '../../../model/json.js';
 import type { Resource } from '../../../model/resource.js';
-import { condition, explain, failed, HEALTHY, lags, NOT_SEEN, progressing, type Verdict } from '../verdict.js';
+import { condition, failed, HEALTHY, lags, NOT_SEEN, progressing, tell, type Verdict } from '../verdict.js';
 
 /** Read only when there is no `Ready`: Gateway API, Prometheus operator, Crossplane, Tekton and their like. */
-const OTHER_GOALS = ['Available', 'Accepted', 'Programmed', 'Reconciled', 'Synced', 'Healthy', 'Succeeded', 'Complete'];
+export const OTHER_GOALS = [
+  'Available',
+  'Accepted',
+  'Programmed',
+  'Reconciled',
+  'Synced',
+  'Healthy',
+  'Succeeded',
+  'Complete',
+  'AllReplicasReady',
+  'ReconcileSuccess',
+];
 
-const tell = (entry: JsonObject): string => `${entry.type} is ${entry.status} (${explain(entry, 'no reason given')})`;
+const ALARMS = ['Failed', 'Degraded', 'Invalid', 'InvalidSpec'];
+
+const FAILED_WORD = /^(failed|failure|error|degraded|invalid)$/i;
+const PENDING_WORD =
+  /^(pending|(in)?progress(ing)?|creating|provisioning|initializing|installing|deploying|reconciling|updating|upgrading|applyingchanges|red)$/i;
+
+/** For operators that keep no conditions. Only words that can mean nothing else count. */
+function byWord(resource: Resource): Verdict {
+  for (const field of ['phase', 'state', 'status', 'health']) {
+    const word = stringAt(resource, 'status', field) ?? '';
+    const message = stringAt(resource, 'status', 'message');
+    const reason = `its ${field} is ${word}${message ? ` (${message})` : ''}`;
+    if (FAILED_WORD.test(word)) return failed(reason);
+    if (PENDING_WORD.test(word)) return progressing(reason);
+  }
+  return HEALTHY;
+}
 
 /** For every kind that has no rule of its own. */
 export function byConditions(resource: Resource): Verdict {
   const ready = condition(resource, 'Ready');
-  const goals = ready ? [ready] : OTHER_GOALS.map((type) => condition(resource, type)).filter(isObject);
+  // Crossplane stays Ready while the provider refuses a change.
+  const goals = (
+    ready ? [ready, condition(resource, 'Synced', 'False')] : OTHER_GOALS.map((type) => condition(resource, type))
+  ).filter(isObject);
   if (goals.some((goal) => lags(resource, goal))) return NOT_SEEN;
 
   const alarms = [condition(resource, 'Stalled', 'True')];
-  if (!ready) {
-    alarms.push(
-      condition(resource, 'Failed', 'True'),
-      condition(resource, 'Degraded', 'True'),
-      condition(resource, 'Succeeded', 'False'),
-    );
-  }
+  if (!ready)
+    alarms.push(...ALARMS.map((type) => condition(resource, type, 'True')), condition(resource, 'Succeeded', 'False'));
   const alarm = alarms.find(Boolean);
   if (alarm) return lags(resource, alarm) ? NOT_SEEN : failed(tell(alarm));
 
-  const pending = condition(resource, 'Reconciling', 'True') ?? goals.find((goal) => goal.status !== 'True');
-  return pending ? progressing(tell(pending)) : HEALTHY;
+  const pending =
+    condition(resource, 'Reconciling', 'True') ??
+    goals.find((goal) => goal.status !== 'True') ??
+    (ready ? undefined : condition(resource, 'NotReady', 'True'));
+  if (pending) return progressing(tell(pending));
+  return goals.length > 0 ? HEALTHY : byWord(resource);
 }

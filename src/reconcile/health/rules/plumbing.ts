@@ -1,4 +1,4 @@
-import { listAt, objectAt, stringAt } from '../../../model/json.js';
+import { at, listAt, objectAt, stringAt } from '../../../model/json.js';
 import { condition, explain, failed, HEALTHY, type HealthRule, progressing } from '../verdict.js';
 
 export const service: HealthRule = {
@@ -18,6 +18,15 @@ export const volume: HealthRule = {
     if (status?.phase === 'Failed') return failed(explain(status, 'it could not be reclaimed'));
     return (status?.phase ?? 'Pending') === 'Pending' ? progressing('it is not bound') : HEALTHY;
   },
+};
+
+export const snapshot: HealthRule = {
+  kinds: ['VolumeSnapshot.snapshot.storage.k8s.io', 'VolumeSnapshotContent.snapshot.storage.k8s.io'],
+  // Its controller tries again after an error.
+  assess: (resource) =>
+    at(resource, 'status', 'readyToUse') === true
+      ? HEALTHY
+      : progressing(explain(objectAt(resource, 'status', 'error'), 'it is not ready to use')),
 };
 
 export const customResourceDefinition: HealthRule = {

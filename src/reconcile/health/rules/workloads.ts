@@ -46,6 +46,25 @@ export const deployment: HealthRule = {
   },
 };
 
+/** It stays Available on its old pods while a rollout runs, and after one has failed. */
+export const deploymentConfig: HealthRule = {
+  kinds: ['DeploymentConfig.apps.openshift.io'],
+  assess(resource) {
+    if (!count(resource, 'observedGeneration')) return NOT_SEEN;
+    const progress = condition(resource, 'Progressing');
+    if (progress?.status === 'False') return failed(explain(progress, 'its rollout failed'));
+    // A test config is scaled to zero once it has rolled out.
+    const replicas = at(resource, 'spec', 'test') === true ? 0 : wanted(resource);
+    const isOut = progress ? progress.reason === 'NewReplicationControllerAvailable' : replicas === 0;
+    const pending = isOut
+      ? (short(resource, 'updatedReplicas', replicas, 'replicas are updated') ??
+        short(resource, 'availableReplicas', replicas, 'replicas are available'))
+      : progressing(explain(progress, 'it is rolling out'));
+    if (!pending) return HEALTHY;
+    return at(resource, 'spec', 'paused') === true ? paused(`its rollout is paused: ${pending.reason}`) : pending;
+  },
+};
+
 export const statefulSet: HealthRule = {
   kinds: ['StatefulSet.apps'],
   assess(resource) {

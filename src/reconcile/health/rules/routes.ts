@@ -1,0 +1,49 @@
+import { isObject, type Json, type JsonObject, listAt, stringAt } from '../../../model/json.js';
+import { HEALTHY, type HealthRule, lags, NOT_SEEN, progressing, tell } from '../verdict.js';
+import { byConditions } from './conditions.js';
+
+// A refusal is no failure: the backend, certificate or gateway that it misses may be a moment away.
+const GOALS = ['Admitted', 'Accepted', 'ResolvedRefs', 'Programmed'];
+
+const goalsOf = (report: Json): JsonObject[] =>
+  listAt(report, 'conditions')
+    .filter(isObject)
+    .filter(({ type }) => GOALS.includes(String(type)));
+
+const isUnmet = ({ status }: JsonObject): boolean => status !== 'True';
+
+export const openShiftRoute: HealthRule = {
+  kinds: ['Route.route.openshift.io'],
+  assess(resource) {
+    const goals = listAt(resource, 'status', 'ingress').flatMap(goalsOf);
+    if (goals.length === 0) return progressing('no router has admitted it');
+    const unmet = goals.find(isUnmet);
+    return unmet ? progressing(tell(unmet)) : HEALTHY;
+  },
+};
+
+export const gatewayRoute: HealthRule = {
+  kinds: ['HTTP', 'GRPC', 'TLS', 'TCP', 'UDP'].map((protocol) => `${protocol}Route.gateway.networking.k8s.io`),
+  assess(resource) {
+    // A parent that it no longer names may leave its last report behind for ever.
+    const goals = listAt(resource, 'status', 'parents')
+      .flatMap(goalsOf)
+      .filter((goal) => !lags(resource, goal));
+    if (goals.length === 0) return NOT_SEEN;
+    const unmet = goals.find(isUnmet);
+    return unmet ? progressing(tell(unmet)) : HEALTHY;
+  },
+};
+
+export const gateway: HealthRule = {
+  kinds: ['Gateway.gateway.networking.k8s.io'],
+  assess(resource) {
+    const whole = byConditions(resource);
+    if (whole.health !== 'healthy') return whole;
+    for (const listener of listAt(resource, 'status', 'listeners')) {
+      const unmet = goalsOf(listener).find(isUnmet);
+      if (unmet) return progressing(`listener ${stringAt(listener, 'name')}: ${tell(unmet)}`);
+    }
+    return HEALTHY;
+  },
+};
