@@ -1,6 +1,7 @@
 import { keyOf } from '../model/resource.js';
 import type { HealthVerdict } from '../reconcile/execute/types.js';
 import { checkHealth } from '../reconcile/health/check.js';
+import { endingOf } from '../reconcile/health/endings.js';
 import { awaitHealthy } from '../reconcile/health/wait.js';
 import { isWanted, type Member, targetOf } from '../reconcile/inventory/member.js';
 import type { Observation } from '../reconcile/observe/observe.js';
@@ -15,9 +16,11 @@ export async function healthOf(
   seen: Observation,
   patience?: Patience,
 ): Promise<HealthVerdict & { waited?: boolean }> {
-  const targets = [...members]
-    .filter((member) => isWanted(member) && !member.expired)
-    .map((member) => ({ ...targetOf(member), resourceVersion: seen.get(keyOf(member))?.resourceVersion }));
+  const targets = [...members].filter(isWanted).flatMap((member) => {
+    const target = { ...targetOf(member), uid: member.uid, resourceVersion: seen.get(keyOf(member))?.resourceVersion };
+    // A Job that was seen to fail does not get well by being cleaned up.
+    return member.expired && endingOf(access.client, target)?.health !== 'failed' ? [] : target;
+  });
   const { health, reason } = await checkHealth(access.client, targets, access.health);
   if (health === 'healthy' || !patience) return { health, reason };
   return { ...(await awaitHealthy(access.client, targets, patience)), waited: true };

@@ -2,11 +2,12 @@ import type { Reader, Target } from '../../cluster/types.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { assess, hasHealth } from './assess.js';
-import { awaitingFirstReport } from './first-report.js';
+import { endingOf, isJob } from './endings.js';
 import { follow, isPassing, pause, within } from './follow.js';
+import { createJudge } from './judge.js';
 import { readEach, targetKey } from './read.js';
 import { summarize } from './summary.js';
-import { failed, type Verdict } from './verdict.js';
+import { failed, hasEnded, type Verdict } from './verdict.js';
 
 interface Patience {
   timeoutMs: number;
@@ -24,22 +25,25 @@ interface WaitOptions extends Patience {
  */
 export async function awaitHealthy(reader: Reader, all: Target[], options: WaitOptions): Promise<Verdict> {
   const targets = all.filter(({ type }) => hasHealth(type));
-  const judge = awaitingFirstReport(reader, options.judge ?? assess);
+  const { judge: alone = assess } = options;
+  const judge = createJudge(reader, alone);
   const verdicts = new Map<string, Verdict>();
 
   async function record(target: Target, resource: Resource | undefined): Promise<void> {
     const key = targetKey(target);
     // A TTL may delete a Job the moment that it ends.
-    const ranToItsEnd = target.type.kind === 'Job' && verdicts.get(key)?.health === 'healthy';
+    const ranToItsEnd = isJob(target.type) && verdicts.get(key)?.health === 'healthy';
     if (ranToItsEnd || verdicts.get(key)?.health === 'failed') return;
-    verdicts.set(key, resource ? await judge(target.type, resource) : failed('it was deleted'));
+    // A hook may have run before under the same name, and that run says nothing of this one.
+    const gone = (): Verdict => (alone === assess && endingOf(reader, target)) || failed('it was deleted');
+    verdicts.set(key, resource ? await judge(target, resource) : gone());
   }
 
   function report(): ReturnType<typeof summarize> & { settled: boolean } {
     const summary = summarize(targets, verdicts);
     const total = targets.length;
     options.onProgress?.({ done: total - summary.pending.length, total, detail: summary.reason ?? '' });
-    return { ...summary, settled: summary.health === 'healthy' || summary.health === 'failed' };
+    return { ...summary, settled: hasEnded(summary) };
   }
 
   return within(options.timeoutMs, options.signal, async (signal) => {

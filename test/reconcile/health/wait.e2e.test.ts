@@ -111,15 +111,55 @@ it('counts a Job that is deleted once it is complete, and fails one that is dele
   }
 });
 
-it('waits for the first status of a custom resource whose CRD promises a Ready condition', async () => {
+it.each([
+  ['Ready', [{ type: 'Synced', status: 'True' }]],
+  ['Succeeded', []],
+])('waits for the %s condition that a CRD prints as a column', async (type, others) => {
   const group = `${await cluster.createNamespace()}.example.com`;
   const definition = crd(group);
-  const jsonPath = '.status.conditions[?(@.type=="Ready")].status';
-  definition.spec.versions[0].additionalPrinterColumns = [{ name: 'Ready', type: 'string', jsonPath }];
+  const jsonPath = `.status.conditions[?(@.type=="${type}")].status`;
+  definition.spec.versions[0].additionalPrinterColumns = [{ name: type, type: 'string', jsonPath }];
   await cluster.apply(definition);
   defer(() => cluster.delete(definition.kind, definition.metadata.name));
-  const { client, targets } = await scene([widget(group, 'new')]);
-  expect((await awaitHealthy(client, targets, { timeoutMs: 0 })).reason).toContain('has not reported');
+  const { client, targets, namespace } = await scene([widget(group, 'new')]);
+  const look = () => awaitHealthy(client, targets, { timeoutMs: 0 });
+  const report = (conditions) => cluster.setStatus(`Widget.${group}`, 'new', namespace, { conditions });
+  expect((await look()).reason).toContain('has not reported');
+  await report(others);
+  expect((await look()).reason).toContain('has not reported');
+  await report([{ type, status: 'True' }]);
+  expect(await look()).toEqual({ health: 'healthy' });
+});
+
+it('does not trust a Rollout whose controller has yet to notice that its workload changed', async () => {
+  await cluster.apply(crd('argoproj.io', 'Rollout'));
+  defer(() => cluster.delete('CustomResourceDefinition', 'rollouts.argoproj.io'));
+  const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
+  const { client, targets, namespace, rollOut } = await scene([deployment('web', { replicas: 0 })]);
+  const type = { group: 'argoproj.io', version: 'v1', kind: 'Rollout', plural: 'rollouts', namespaced: true };
+  await cluster.apply(
+    { apiVersion: 'argoproj.io/v1', kind: 'Rollout', metadata: { name: 'web' }, spec: { workloadRef } },
+    { namespace },
+  );
+  const rollout = { type, namespace, name: 'web', resourceVersion: '' };
+  const notice = async (generation) => {
+    const annotations = { 'rollout.argoproj.io/workload-generation': generation };
+    await cluster.patch('Rollout.argoproj.io', 'web', namespace, { metadata: { annotations } });
+    const status = { observedGeneration: '1', workloadObservedGeneration: generation, phase: 'Healthy' };
+    await cluster.setStatus('Rollout.argoproj.io', 'web', namespace, status);
+    rollout.resourceVersion = (await cluster.get('Rollout.argoproj.io', 'web', namespace)).metadata.resourceVersion;
+  };
+  const memo = new Map();
+  const health = async () =>
+    (await checkHealth(client, [{ ...targets[0], resourceVersion: undefined }, rollout], memo)).health;
+  await notice('1');
+  expect(await health()).toBe('healthy');
+  await cluster.apply(deployment('web', { replicas: 0, image: 'web:2' }), { namespace });
+  await rollOut('web');
+  expect(await health()).toBe('progressing');
+  expect((await awaitHealthy(client, [rollout], { timeoutMs: 0 })).reason).toContain('its workload');
+  await notice('2');
+  expect(await health()).toBe('healthy');
 });
 
 it('checks a kind with one request, and what has not moved with none', async () => {
