@@ -2,7 +2,9 @@ import { setMaxListeners } from 'node:events';
 import { type AppDefinition, type AppSource, appKey, type Dependency } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import type { Problem } from '../model/problem.js';
+import { describe } from '../model/resource.js';
 import { INTERRUPTED } from '../reconcile/execute/execute.js';
+import { describeHold } from '../reconcile/inventory/holds.js';
 import type { PlannedChange } from '../reconcile/plan/types.js';
 import type { Catalog } from './catalog.js';
 import { healthOf } from './health.js';
@@ -91,6 +93,9 @@ export class Gates {
       return { why: `${outcome.state === 'blocked' ? 'is blocked' : 'failed'}: ${outcome.errors[0]?.message}` };
     if (outcome.state === 'suspended' && (need.needs === 'stage' || members.length === 0))
       return { why: `is ${outcome.reason}` };
+    // What is suspended there has not tried the commit, and is healthy on an older one.
+    const hold = need.needs === 'stage' ? outcome.holds?.find(({ object }) => object) : undefined;
+    if (hold?.object) return { why: `has ${describe(hold.object)} ${describeHold(hold)}` };
     if (need.needs === 'stage' && other.ref === source.ref && outcome.revision !== revision) {
       return { why: `is at ${outcome.revision.slice(0, 12)}, not at ${revision.slice(0, 12)}` };
     }
@@ -101,8 +106,10 @@ export class Gates {
     const timeoutMs = options.dryRun ? undefined : source.policy.timeoutMs;
     const key = `${appKey(other)} ${timeoutMs}`;
     if (this.vigils.get(key)?.isOver) this.vigils.delete(key);
+    // Sightings date from the start of the pass, which may be many waits ago.
+    const vouched = options.dryRun ? seen : new Map();
     const wait: Wait = async (watcher) =>
-      healthOf(await turn.scene.vantage(other), members, seen, timeoutMs ? { timeoutMs, ...watcher } : undefined);
+      healthOf(await turn.scene.vantage(other), members, vouched, timeoutMs ? { timeoutMs, ...watcher } : undefined);
     const vigil = remember(this.vigils, key, () => new Vigil(wait));
     const { health, reason, waited } = await vigil.join({ signal, onProgress });
     // A dry run does not wait, and what is under way may well get there.

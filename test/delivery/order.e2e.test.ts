@@ -1,7 +1,20 @@
-import { describe, expect } from 'vitest';
-import { startSync } from '../cases/controller.js';
-import { story } from '../cases/story.js';
-import { configMap, crd, deployment, faultProxy, namespace, rolledOut, widget, writes } from '../support/index.js';
+import { describe, expect, it } from 'vitest';
+import { finishJob, startSync } from '../cases/controller.js';
+import { story, syncInProcess } from '../cases/story.js';
+import {
+  configMap,
+  crd,
+  createSite,
+  deployment,
+  eventually,
+  faultProxy,
+  job,
+  namespace,
+  rolledOut,
+  sharedCluster,
+  widget,
+  writes,
+} from '../support/index.js';
 
 const rollOut = (t, name) => t.cluster.setStatus('Deployment', name, t.ns, rolledOut);
 const stall = (t, name) =>
@@ -10,6 +23,8 @@ const stall = (t, name) =>
     conditions: [{ type: 'Progressing', status: 'False', reason: 'ProgressDeadlineExceeded' }],
   }));
 const inWave = (wave, mark = 'trueup.dev/wave') => ({ annotations: { [mark]: `${wave}` } });
+
+const expiring = (name) => ({ ...job(name), spec: { ...job(name).spec, ttlSecondsAfterFinished: 0 } });
 
 describe('--wait', () => {
   story('watches until all is healthy, and prunes only then', async (t) => {
@@ -59,6 +74,17 @@ describe('waves', () => {
     await rollOut(t, 'db');
     await waiting('/web');
     expect(await t.get('ConfigMap', 'last')).toBeUndefined();
+    await rollOut(t, 'web');
+    expect((await outcome).errors).toEqual([]);
+  });
+
+  story('count a Job that ended in an earlier one, after its TTL has removed it', async (t) => {
+    t.commit([expiring('migrate'), deployment('web', {}, inWave(1)), configMap('last', {}, inWave(2))]);
+    const { outcome, waiting } = startSync(t, { wait: true });
+    await waiting('/migrate');
+    await finishJob(t.cluster, t.ns, 'migrate');
+    await waiting('/web');
+    await t.cluster.delete('Job', 'migrate', t.ns);
     await rollOut(t, 'web');
     expect((await outcome).errors).toEqual([]);
   });
@@ -124,6 +150,42 @@ describe('depends_on', () => {
     expect(await t.get('ConfigMap', 'app')).toBeUndefined();
   });
 
+  story('looks again at a dependency that was healthy when the wait for another began', async (t) => {
+    const apps = { base: { path: 'base', namespace: t.ns }, slow: { path: 'slow', namespace: t.ns } };
+    t.site.configure({ apps: { ...apps, shop: { depends_on: ['base', 'slow'] } } });
+    t.site.commit({
+      'base/db.yaml': deployment('db'),
+      'slow/cache.yaml': deployment('cache'),
+      'app/app.yaml': configMap('app'),
+    });
+    await t.sync({ apps: ['base'] });
+    await rollOut(t, 'db');
+    const { outcome, waiting } = startSync(t, { health: true });
+    await waiting('/cache');
+    await stall(t, 'db');
+    await rollOut(t, 'cache');
+    expect(shop(await outcome)).toMatchObject({ state: 'blocked', reason: expect.stringContaining('/db: ') });
+  });
+
+  for (const [succeeds, state] of [
+    [true, 'synced'],
+    [false, 'blocked'],
+  ]) {
+    story(`is ${state} after a Job that ${succeeds ? 'passed' : 'failed'}, once its TTL has removed it`, async (t) => {
+      twoApps(t);
+      t.site.commit({ 'base/all.yaml': [expiring('migrate'), deployment('db')], 'app/app.yaml': configMap('app') });
+      let detail = '';
+      const outcome = t.sync({ onProgress: (progress) => (detail = progress.detail ?? detail) });
+      await eventually(() => detail.includes('1 more not healthy'));
+      await finishJob(t.cluster, t.ns, 'migrate', succeeds);
+      await (succeeds ? eventually(() => detail.endsWith('replicas are updated')) : outcome);
+      await t.cluster.delete('Job', 'migrate', t.ns);
+      await rollOut(t, 'db');
+      // The second pass is in the same process, as the daemon's would be.
+      expect([shop(await outcome).state, shop(await t.sync()).state]).toEqual([state, state]);
+    });
+  }
+
   story('lets a dry run count on the CRDs and namespaces that the dependency would make', async (t) => {
     const fresh = { namespace: `${t.ns}-b` };
     const definition = crd(t.group, 'Widget', { spec: { type: 'object', properties: { size: { type: 'integer' } } } });
@@ -141,4 +203,15 @@ describe('depends_on', () => {
     const { status, said, events } = await t.site.run(['sync']);
     expect([status, said, writes(events)]).toEqual([2, expect.stringMatching(/base.*shop|shop.*base/), []]);
   });
+});
+
+it('holds a stage back while an object of the stage before is suspended', async () => {
+  const clusters = { canary: sharedCluster(0), prod: sharedCluster(1) };
+  const files = (colour) => ({ 'app/a.yaml': configMap('paint', { colour }) });
+  const site = await createSite({ clusters, app: { stages: [['canary'], ['prod']] }, files: files('red') });
+  await syncInProcess(site);
+  await site.report(['suspend', 'shop', 'configmap/paint', '--cluster', 'canary']);
+  site.commit(files('teal'));
+  const prod = (await syncInProcess(site)).apps.find(({ cluster }) => cluster === 'prod');
+  expect(prod).toMatchObject({ state: 'blocked', reason: expect.stringMatching(/canary.*paint.*suspended/) });
 });
