@@ -1,14 +1,25 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { OpenIDConnectAuth } from '@kubernetes/client-node/dist/oidc_auth.js';
+import pLimit from 'p-limit';
 import { Agent, fetch, type RequestInit } from 'undici';
 import { registerSecret } from '../../log/secrets.js';
 import { type Json, objectAt, stringAt } from '../../model/json.js';
+import { remember } from '../../model/memo.js';
 import { messageOf, TrueupError } from '../../model/problem.js';
 import { bearer } from './credentials.js';
 import { type Entry, inlineOrFile, textAt } from './kubeconfig.js';
 import type { Credential } from './types.js';
 
 const EXPIRY_MARGIN_MS = 10_000;
+
+interface Renewal {
+  inTurn: ReturnType<typeof pLimit>;
+  /** The newest tokens, and the refresh token in the kubeconfig that they stem from. */
+  last?: { from: Json | undefined; tokens: Record<string, string> };
+}
+
+/** By file and user. A refresh token may be good only once, and a daemon has several connections. */
+const renewals = new Map<string, Renewal>();
 
 function staleAt(token: string): number {
   try {
@@ -20,16 +31,29 @@ function staleAt(token: string): number {
 
 /** kubectl's `oidc` auth-provider: the stored id-token, refreshed when it runs out. */
 export async function oidcCredential(user: Entry): Promise<Credential> {
-  const config: Entry = { ...user, fields: objectAt(user.fields, 'auth-provider', 'config') ?? {} };
-  const token = (): string => textAt(config.fields, 'id-token') ?? '';
-  if (staleAt(token()) <= Date.now()) {
-    await refresh(config).catch((error: unknown) => {
+  const config: Entry = { ...user, fields: { ...objectAt(user.fields, 'auth-provider', 'config') } };
+  if (staleAt(idTokenOf(config)) <= Date.now()) {
+    const renewal = remember(renewals, `${user.file}\n${user.name}`, () => ({ inTurn: pLimit(1) }));
+    await renewal.inTurn(renew, config, renewal).catch((error: unknown) => {
       const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
       const message = `the id-token of the user "${user.name}" has expired and could not be refreshed: ${cause}`;
       throw new TrueupError('unauthorized', message, user.file);
     });
   }
-  return { ...bearer(token(), `the user "${user.name}"`), staleAt: staleAt(token()) };
+  return bearer(idTokenOf(config), `the user "${user.name}"`, staleAt(idTokenOf(config)) || undefined);
+}
+
+function idTokenOf({ fields }: Entry): string {
+  return textAt(fields, 'id-token') ?? '';
+}
+
+async function renew(config: Entry, renewal: Renewal): Promise<void> {
+  const from = config.fields['refresh-token'];
+  if (from && renewal.last?.from === from) Object.assign(config.fields, renewal.last.tokens);
+  if (staleAt(idTokenOf(config)) > Date.now()) return;
+  await refresh(config);
+  const tokens = { 'id-token': idTokenOf(config), 'refresh-token': textAt(config.fields, 'refresh-token') ?? '' };
+  renewal.last = { from, tokens };
 }
 
 // The library's own refresh sends no client secret, ignores the provider's authority and stores nothing.
@@ -37,7 +61,8 @@ async function refresh(config: Entry): Promise<void> {
   const setting = (key: string): string => textAt(config.fields, key) ?? '';
   const missing = ['idp-issuer-url', 'client-id', 'refresh-token'].find((key) => !setting(key));
   if (missing) throw new Error(`it has no ${missing}`);
-  for (const key of ['refresh-token', 'client-secret']) registerSecret(setting(key));
+  registerSecret(setting('client-secret'));
+  registerSecret(setting('refresh-token'), Date.now());
 
   const dispatcher = new Agent({ connect: { ca: await inlineOrFile(config, 'idp-certificate-authority') } });
   async function ask(url: string, init?: RequestInit): Promise<Json> {
@@ -67,9 +92,10 @@ async function refresh(config: Entry): Promise<void> {
 /** A refresh token may be good only once, so kubectl must find the new one in the file. */
 async function store({ file, fields }: Entry, tokens: Record<string, string | undefined>): Promise<void> {
   let text = await readFile(file, 'utf8');
+  const usedUntil = Math.max(staleAt(tokens['id-token'] ?? ''), Date.now());
   for (const [key, value] of Object.entries(tokens)) {
     if (!value) continue;
-    registerSecret(value);
+    registerSecret(value, usedUntil);
     const old = textAt(fields, key);
     if (old && /^[\w.~+/=-]+$/.test(value)) text = text.replaceAll(old, value);
     fields[key] = value;
