@@ -125,8 +125,9 @@ export class Dispatcher {
 
   private show(app: AppDefinition, outcome: AppOutcome, trigger: Trigger): void {
     const { store, log } = this.context;
+    const wrote = outcome.changes.some(({ applied }) => applied);
     // A held or orphaned app gives a commit that our fetch may not have reached.
-    if (!outcome.holds && outcome.state !== 'orphaned') this.post.provenance.ran(app.name, outcome.revision);
+    if (!outcome.holds && outcome.state !== 'orphaned') this.post.provenance.ran(app.name, outcome.revision, wrote);
     logOutcome(log, outcome, trigger, store.get(app)?.outcome);
     store.record(outcome, { led: this.post.term !== undefined, source: app.source || undefined, ref: app.ref });
   }

@@ -4,13 +4,13 @@
  */
 export class Provenance {
   private readonly seen = new Map<string, { revision: string; at: number }>();
-  private readonly own = new Map<string, string[]>();
+  private readonly own = new Map<string, string>();
 
   /** Takes note of the commit in an app's inventory. True when it is news. */
   saw(app: string, revision: string): boolean {
     if (this.seen.get(app)?.revision === revision) return false;
-    const ours = this.own.get(app)?.includes(revision);
-    this.seen.set(app, { revision, at: ours ? 0 : performance.now() });
+    const ours = this.own.get(app) === revision;
+    this.seen.set(app, { revision, at: ours ? (this.seen.get(app)?.at ?? 0) : performance.now() });
     return !ours;
   }
 
@@ -19,10 +19,10 @@ export class Provenance {
     this.seen.set(app, { revision: this.seen.get(app)?.revision ?? '', at: performance.now() });
   }
 
-  /** A pass of ours ran at this commit. The one before may still be on its way through the watch. */
-  ran(app: string, revision: string): void {
-    const [last = revision] = this.own.get(app) ?? [];
-    if (last !== revision || !this.own.has(app)) this.own.set(app, [revision, last]);
+  /** A pass of ours ran at this commit. Earlier ones no longer count as ours: a force-push may bring one back. */
+  ran(app: string, revision: string, wrote: boolean): void {
+    this.own.set(app, revision);
+    if (wrote) this.saw(app, revision);
   }
 
   allows(app: string, fetchedAt: number): boolean {
