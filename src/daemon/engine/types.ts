@@ -40,6 +40,8 @@ export interface Slot {
 export interface Run {
   abort: AbortController;
   phase?: Progress['phase'];
+  /** A newer commit changes the app. */
+  outdated?: boolean;
   /** There is something newer to do, so it is not to wait. */
   superseded?: boolean;
 }

@@ -13,13 +13,8 @@ import { Dispatcher } from './dispatcher.js';
 import { followHolds } from './holds.js';
 import { Lookout } from './lookout.js';
 import { Post } from './post.js';
+import { preempt } from './preempt.js';
 import type { Context, Snapshot, Trigger } from './types.js';
-
-/** What tells whether a new commit matters to an app. */
-async function inputOf(app: AppSource): Promise<string | undefined> {
-  const resolved = await app.resolve({}).catch(() => undefined);
-  return resolved?.inputKey ?? resolved?.revision;
-}
 
 /** Turns all that happens to one cluster into apps that are due. */
 export class Worker {
@@ -73,7 +68,7 @@ export class Worker {
       const missedFetch = slot.snapshot.failing.has(app.source) && !snapshot.failing.has(app.source);
       const stale = missedFetch || !post.isFresh(app, slot.snapshot);
       if (post.slots.has(app.name) && !stale && !wanted(app)) continue;
-      if (post.runs.has(app.name)) context.spawn(() => this.preempt(slot.app, app));
+      if (post.runs.has(app.name)) context.spawn(() => preempt(post, slot.app, app, context));
       post.slots.set(app.name, Object.assign(slot, { app, snapshot }));
       post.wake(slot, trigger);
     }
@@ -150,12 +145,5 @@ export class Worker {
   private disown(app: AppRef): void {
     if (app.cluster !== this.cluster) return;
     this.context.store.amend(app, (record) => ({ ...record, led: false, phase: undefined }));
-  }
-
-  /** A commit that leaves the app alone must not cut its rollout or its hooks short. */
-  private async preempt(running: AppSource, next: AppSource): Promise<void> {
-    const run = this.post.runs.get(running.name);
-    const [before, after] = await Promise.all([inputOf(running), inputOf(next)]);
-    if (after && before !== after && this.post.runs.get(running.name) === run) this.post.supersede(running.name);
   }
 }
