@@ -9,6 +9,7 @@ import { readHistory } from '../sync/status.js';
 import { dashboardRoutes } from './dashboard/index.js';
 import { eventPlaceOf, membersOf } from './details.js';
 import { Engine } from './engine/engine.js';
+import { Flights } from './engine/flights.js';
 import { apiRoutes } from './http/api.js';
 import { type HttpServer, startServer } from './http/server.js';
 import { webhookRoute } from './http/webhook.js';
@@ -60,6 +61,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   let configProblem: Problem | undefined;
   let [ready, stopping] = [false, false];
   let turn = Promise.resolve();
+  let closed: Promise<unknown> = Promise.resolve();
   await check(settings, clusters);
 
   const store = createStore(
@@ -79,10 +81,12 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   });
   const fetchNow = (sources: string[]): void => engine.refresh('webhook', () => true, sources);
   const onChange = (): void => engine.followLeadership();
-  const leadership = new Leadership({ dryRun, shard, log, onChange, onPush: fetchNow });
+  const flights = new Flights();
+  const writing = flights.writing.bind(flights);
+  const leadership = new Leadership({ dryRun, shard, log, writing, onChange, onPush: fetchNow });
   const onProblems = (): void => store.setInfo({ errors: [configProblem ?? [], engine.problems()].flat() });
   const newEngine = (): Engine =>
-    new Engine({ settings, clusters, leadership, store, metrics, shard, dryRun, log, onProblems });
+    new Engine({ settings, clusters, leadership, store, metrics, flights, shard, dryRun, log, onProblems });
   let engine = newEngine();
 
   function notReady(): string | undefined {
@@ -121,13 +125,13 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     }
     const old = engine;
     await old.stop();
+    closed = Promise.all([closed, old.close()]);
     await leadership.withdrawOutdated();
     settings = next;
     engine = newEngine();
     store.setInfo({ instance: settings.instance });
     reports.configure(settings);
     if (!stopping) engine.start();
-    await old.session.close();
   }
 
   async function reload(load: () => Promise<Settings>): Promise<void> {
@@ -158,8 +162,11 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       stopping = true;
       await turn;
       await engine.stop();
+      // A write that is stalled on one cluster must not keep a standby from the others.
+      if (writing().length > 0) leadership.keepOnly((cluster) => writing(cluster).length > 0);
+      await Promise.all(writing());
       await Promise.race([reports.stop(), sleep(LAST_REPORTS_MS, undefined, { ref: false })]);
-      await Promise.all([leadership.stop(), server.close(), engine.session.close()]);
+      await Promise.all([leadership.stop(), server.close(), engine.close(), closed]);
       log.info({}, 'stopped');
     },
   };

@@ -33,6 +33,7 @@ export async function runBatch(post: Post, term: Term, batch: Batch, context: Co
   const { snapshot, trigger, dryRun } = batch;
   const claims = new Map<string, { app: AppDefinition; run: Run }>();
   const began = performance.now();
+  let land: (() => void) | undefined;
   // Not AbortSignal.any(): on Node 20 each use leaves something behind on a signal that lives long.
   const abort = new AbortController();
   setMaxListeners(0, abort.signal);
@@ -42,7 +43,7 @@ export async function runBatch(post: Post, term: Term, batch: Batch, context: Co
   };
 
   function claim(app: AppDefinition): void {
-    const run = { abort: new AbortController() };
+    const run = { abort: new AbortController(), writes: () => land !== undefined };
     claims.set(app.name, { app, run });
     post.runs.set(app.name, run);
   }
@@ -51,12 +52,12 @@ export async function runBatch(post: Post, term: Term, batch: Batch, context: Co
     const { app, run } = claims.get(name) ?? {};
     if (!app || !run || post.runs.get(name) !== run) return;
     post.runs.delete(name);
-    if (!context.stopped) batch.onEnd(app, outcome, run.abort.signal.aborted);
+    batch.onEnd(app, outcome, run.abort.signal.aborted);
   }
 
   function select(app: AppDefinition): boolean {
     if (app.cluster !== cluster) return false;
-    if (!claims.has(app.name) && !post.runs.has(app.name) && batch.strays?.(app)) claim(app);
+    if (!context.stopped && !claims.has(app.name) && !post.runs.has(app.name) && batch.strays?.(app)) claim(app);
     return claims.has(app.name);
   }
 
@@ -91,9 +92,9 @@ export async function runBatch(post: Post, term: Term, batch: Batch, context: Co
         return post.isFresh(app, snapshot);
       },
       fence() {
-        if (context.stopped) throw new TrueupError('interrupted', 'the daemon has stopped this pass');
+        if (context.stopped && !land) throw new TrueupError('interrupted', 'the daemon has stopped this pass');
         term.fence();
-        post.writers.add(batch);
+        land ??= context.flights.takeOff(cluster);
       },
       onProgress,
       onApp: (outcome) => outcome.cluster === cluster && end(outcome.name, outcome),
@@ -103,9 +104,9 @@ export async function runBatch(post: Post, term: Term, batch: Batch, context: Co
     for (const { app } of claims.values()) end(app.name, appOutcome(app, { errors: [problemOf(error)] }));
     return false;
   } finally {
-    post.writers.delete(batch);
     for (const signal of [context.signal, term.signal]) signal.removeEventListener('abort', stop);
     for (const name of claims.keys()) end(name, undefined);
+    land?.();
     const seconds = (performance.now() - began) / 1000;
     if (batch.apps.length > 0) {
       context.metrics.passEnded(trigger, seconds);

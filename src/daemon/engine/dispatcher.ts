@@ -129,7 +129,8 @@ export class Dispatcher {
     // A held or orphaned app gives a commit that our fetch may not have reached.
     if (!outcome.holds && outcome.state !== 'orphaned') this.post.provenance.ran(app.name, outcome.revision, wrote);
     logOutcome(log, outcome, trigger, store.get(app)?.outcome);
-    store.record(outcome, { led: this.post.term !== undefined, source: app.source || undefined, ref: app.ref });
+    const led = this.post.term?.signal.aborted === false;
+    store.record(outcome, { led, source: app.source || undefined, ref: app.ref });
   }
 
   private free(app: AppDefinition): void {

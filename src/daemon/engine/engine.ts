@@ -16,7 +16,7 @@ import { NOT_FETCHED, Sources } from './sources.js';
 import type { Context, Trigger } from './types.js';
 import { Worker } from './worker.js';
 
-interface EngineOptions extends Pick<Context, 'store' | 'metrics' | 'shard' | 'dryRun' | 'log'> {
+interface EngineOptions extends Pick<Context, 'store' | 'metrics' | 'flights' | 'shard' | 'dryRun' | 'log'> {
   settings: Settings;
   /** Empty: all. */
   clusters: string[];
@@ -25,7 +25,7 @@ interface EngineOptions extends Pick<Context, 'store' | 'metrics' | 'shard' | 'd
   onProblems(): void;
 }
 
-const READS_END_MS = 1000;
+const WIND_DOWN_MS = 1000;
 
 /** All that lives as long as one version of the config. */
 export class Engine {
@@ -43,7 +43,7 @@ export class Engine {
   private listingErrors: Problem[] = [];
 
   constructor(private readonly options: EngineOptions) {
-    const { settings, store, metrics, shard, dryRun, log } = options;
+    const { settings, store, metrics, flights, shard, dryRun, log } = options;
     const { signal } = this.stopping;
     setMaxListeners(0, signal);
     this.watches = new Watches((cluster, movement) => this.moved(cluster, movement), log);
@@ -55,6 +55,7 @@ export class Engine {
       session,
       store,
       metrics,
+      flights,
       calendar,
       shard,
       dryRun,
@@ -77,16 +78,21 @@ export class Engine {
     this.refresh('start', () => false);
   }
 
-  /** Nothing new starts and waits end. It resolves when what was in flight has landed. */
+  /** Nothing new starts and waits end. A pass that is still writing goes on until `close` resolves. */
   async stop(): Promise<void> {
     this.stopping.abort();
     for (const stop of this.stoppers) stop();
-    // What only reads is not waited out: on a dead cluster that could take minutes.
-    const writing = (): boolean => [...this.workers.values()].some(({ post }) => post.writers.size > 0);
-    do await Promise.race([Promise.all(this.work), sleep(READS_END_MS, undefined, { ref: false })]);
-    while (this.work.size > 0 && writing());
+    // On a dead cluster the work could take minutes.
+    await Promise.race([Promise.all(this.work), sleep(WIND_DOWN_MS, undefined, { ref: false })]);
     this.context.stopped = true;
+    this.options.flights.dropReaders();
+  }
+
+  /** After `stop`: it lets the writes in flight land, and then closes its connections. */
+  async close(): Promise<void> {
+    await Promise.all(this.options.flights.writing());
     this.watches.close();
+    await this.session.close();
   }
 
   readonly refresh: Context['refresh'] = (trigger, wanted, sources = this.sources.names) => {

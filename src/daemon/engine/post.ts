@@ -7,9 +7,7 @@ import type { Context, Run, Slot, Snapshot, Trigger } from './types.js';
 export class Post {
   readonly slots = new Map<string, Slot>();
   /** Never two for one app. */
-  readonly runs = new Map<string, Run>();
-  /** The running passes that have begun to write. */
-  readonly writers = new Set<object>();
+  readonly runs: Map<string, Run>;
   readonly provenance = new Provenance();
   /** Set while this process leads the cluster. */
   term?: Term;
@@ -23,7 +21,9 @@ export class Post {
     private readonly context: Context,
     /** Has whatever is due started soon. */
     readonly dispatch: () => void,
-  ) {}
+  ) {
+    this.runs = context.flights.runsOn(cluster);
+  }
 
   wake(slot: Slot, trigger: Trigger): void {
     slot.due ??= trigger;

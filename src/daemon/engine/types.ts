@@ -7,6 +7,7 @@ import type { WritableStore } from '../memory-store.js';
 import type { Metrics } from '../metrics.js';
 import type { Shard } from '../shard.js';
 import type { Calendar } from '../time/windows.js';
+import type { Flights } from './flights.js';
 
 /** What started a pass. */
 export type Trigger = 'start' | 'schedule' | 'webhook' | 'drift' | 'retry' | 'dependency' | 'window' | 'hold' | 'moved';
@@ -39,6 +40,8 @@ export interface Slot {
 /** An app's part in a pass that is running. */
 export interface Run {
   abort: AbortController;
+  /** Whether its pass has begun to write. */
+  writes(): boolean;
   phase?: Progress['phase'];
   /** A newer commit changes the app. */
   outdated?: boolean;
@@ -51,13 +54,14 @@ export interface Context {
   session: Session;
   store: WritableStore;
   metrics: Metrics;
+  flights: Flights;
   calendar: Calendar;
   shard: Shard;
   dryRun: boolean;
   log: Logger;
   /** Aborted when the engine stops. */
   signal: AbortSignal;
-  /** It has stopped. A pass that is still reading may no longer write, nor be heard. */
+  /** It has stopped. A pass that has only read may no longer write. */
   stopped: boolean;
   /** Runs work in the background, and logs what it throws. */
   spawn(work: () => Promise<unknown>): void;

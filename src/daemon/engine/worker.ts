@@ -117,8 +117,10 @@ export class Worker {
     this.sentry.beat();
     for (const slot of post.slots.values()) {
       const { app, alarm, blockedAt } = slot;
-      if (slot.due || post.runs.has(app.name)) continue;
-      if (slot.closed !== context.calendar(app, now)) post.wake(slot, 'window');
+      if (post.runs.has(app.name)) continue;
+      // A pass from before a reload does not tell this worker when it frees an app.
+      if (slot.due) post.dispatch();
+      else if (slot.closed !== context.calendar(app, now)) post.wake(slot, 'window');
       else if (alarm && alarm.at <= now) post.wake(slot, alarm.trigger);
       else if (blockedAt && app.after.some((other) => stirredAt(other) > blockedAt)) {
         slot.blockedAt = undefined;

@@ -13,6 +13,8 @@ interface LeadershipOptions {
   dryRun: boolean;
   shard: Shard;
   log: Logger;
+  /** The passes that are writing to a cluster. Its Lease is not given up before they end. */
+  writing(cluster: string): Promise<void>[];
   onChange(): void;
   onPush(sources: string[]): void;
 }
@@ -91,7 +93,8 @@ export class Leadership {
   };
 
   private withdraw(cluster: string): void {
-    const left = this.elections.get(cluster)?.election?.stop();
+    const election = this.elections.get(cluster)?.election;
+    const left = election && Promise.all(this.options.writing(cluster)).then(() => election.stop());
     this.elections.delete(cluster);
     if (left) this.leaving.add(left);
     void left?.then(() => this.leaving.delete(left));
