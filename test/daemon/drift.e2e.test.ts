@@ -13,7 +13,7 @@ import {
   widget,
   writes,
 } from '../support/index.js';
-import { daemonSite, EVERY_SECOND, isLease, runDaemon } from './harness.js';
+import { daemonSite, EVERY_SECOND, isLease, runDaemon, untilQuiet } from './harness.js';
 import { receiver } from './outcomes.js';
 
 const files = { 'app/all.yaml': [configMap('a'), configMap('b'), service('web'), deployment('web')] };
@@ -87,14 +87,7 @@ it('makes no request at rest but for its Lease', async () => {
   const site = await daemonSite({ files, daemon: { schedule: EVERY_SECOND, lease_seconds: 10 } });
   const daemon = await runDaemon(site);
   await daemon.until({ state: 'synced' });
-  await daemon.afterPasses(3);
-  const events = site.record();
-  await daemon.afterPasses(3);
-  expect(
-    events()
-      .filter((event) => !isLease(event))
-      .map(({ requestURI }) => requestURI),
-  ).toEqual([]);
+  await untilQuiet(site, () => daemon.afterPasses(3));
 
   const agents = (all) => [...new Set(all.map(({ userAgent }) => userAgent.replace(/\/\S+/, '')))];
   const applies = writes(site.events()).filter(({ objectRef }) => objectRef.namespace === site.namespace);

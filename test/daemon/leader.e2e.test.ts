@@ -47,9 +47,11 @@ it('writes nothing more once it was paused past its lease, even in the middle of
   await site.cluster.patch('Lease', (await site.lease()).metadata.name, site.stateNamespace, rival);
 
   const events = site.record();
+  // Whatever its trigger: on a busy machine so short a Lease may have lapsed before.
+  const ended = leader.afterPasses(1);
   leader.child.kill('SIGCONT');
   await leader.waitForLog('no longer leading');
-  await leader.waitForLog(({ msg, trigger }) => msg === 'pass ended' && trigger === 'drift');
+  await ended;
   await leader.stop();
   expect(writes(events()).filter((event) => !isLease(event))).toEqual([]);
   expect((await site.lease()).spec.holderIdentity).toBe('rival');

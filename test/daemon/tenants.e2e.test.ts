@@ -3,7 +3,7 @@ import { delimiter, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { createFixtureSite } from '../integrations/app-interface/site.js';
 import { configMap, eventually, eventuallyPasses, rule, writeFiles } from '../support/index.js';
-import { daemonSite, isLease, NEVER, runDaemon } from './harness.js';
+import { daemonSite, NEVER, runDaemon, untilQuiet } from './harness.js';
 import { receiver } from './outcomes.js';
 
 const files = { 'app/a.yaml': configMap('a') };
@@ -20,10 +20,7 @@ it("watches a tenant's objects with the tenant's rights, and is quiet although t
   await site.untilValue('a', 'value');
   await eventually(async () => (await site.cluster.list('Event', site.namespace)).length > 0);
 
-  const events = site.record();
-  await daemon.push();
-  await eventually(() => daemon.passes('webhook').length > 0);
-  expect(events().filter((event) => !isLease(event))).toEqual([]);
+  await untilQuiet(site, () => Promise.all([daemon.afterPasses(1, 'webhook'), daemon.push()]));
 });
 
 it('syncs past an app that is slow to render, and tells the forge once all are in', async () => {
