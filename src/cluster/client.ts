@@ -16,7 +16,7 @@ const METADATA_PAGE_SIZE = 2000;
 
 export function createClient(requester: Requester, access: Access, agent: string): Client {
   function readerFor(view: ClientView): Read {
-    return async (path, accept) => (await requester.request({ method: 'GET', path, accept }, view)).value();
+    return async (path, accept) => (await requester.request({ method: 'GET', path, accept }, view)).value;
   }
   // What the server serves is the same for every user, so all views share one answer.
   const discovery = rememberDiscovery(() => discover(readerFor({ agent, urgent: true })));
@@ -24,14 +24,8 @@ export function createClient(requester: Requester, access: Access, agent: string
   function clientFor(view: ClientView): Client {
     const read = readerFor(view);
     async function write(what: Write, dryRun: boolean): Promise<Answer> {
-      // Of the dry run of a create, only the verdict is wanted.
-      const { value, warnings } = await requester.request({ ...callOf(what, dryRun), lazy: dryRun }, view);
-      return {
-        get object() {
-          return value() as Resource;
-        },
-        warnings,
-      };
+      const { value, warnings } = await requester.request(callOf(what, dryRun), view);
+      return { object: value as Resource, warnings };
     }
 
     return {
@@ -66,7 +60,7 @@ export function createClient(requester: Requester, access: Access, agent: string
       },
       watch: (type, options) => watch(requester, view, type, options),
       async can(verb, target) {
-        return at((await requester.request(accessReview(verb, target), view)).value(), 'status', 'allowed') === true;
+        return at((await requester.request(accessReview(verb, target), view)).value, 'status', 'allowed') === true;
       },
       dryRun: (what) => write(what, true),
       send: (what) => write(what, false),

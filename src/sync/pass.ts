@@ -37,8 +37,8 @@ export async function runPass(session: Session, catalog: Catalog, options: PassO
   const apps = catalog.pick(options).filter((app) => options.select?.(app) ?? true);
   const pass = new Pass(session, catalog, options, apps);
   const clusters = (options.orphans ?? !options.apps?.length) ? session.clusterNames(options.clusters) : [];
-  // Git and the cluster are asked side by side, unless the caller goes by which of them was read first.
-  const stopFetching = options.mayFollow ? undefined : catalog.prefetch(apps);
+  // A real run reads git after the cluster, or it could undo a newer commit that was synced while it logged in.
+  const stopFetching = options.dryRun && !options.mayFollow ? catalog.prefetch(apps) : undefined;
   const outcomes = await Promise.all([
     ...apps.map((app) => pass.outcomeOf(app)),
     ...clusters.map((cluster) => pass.straysOn(cluster)),

@@ -66,7 +66,7 @@ export function resultFor(turn: Turn, look: Look, plan: Plan, fields: Partial<Ap
     outcome,
     turn,
     members,
-    seen: stillSeen(members, look.seen),
+    seen: stillSeen(dryRun ? members : plan.members, look.seen),
     // After a real run only a CRD is still on its way: the server takes a moment to serve it.
     provides: outcome.ok ? plan.changes.filter(({ target }) => dryRun || groupKind(target.type) === CRD) : [],
     restarts: plan.restarts,

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../../log/logger.js';
 import type { JsonObject } from '../../model/json.js';
-import { once } from '../../model/memo.js';
 import type { TrueupError } from '../../model/problem.js';
 import type { Access } from '../access/types.js';
 import { ApiError, ClientClosed, type ClientView } from '../types.js';
@@ -14,15 +13,11 @@ import type { Timing } from './timing.js';
 import { type Call, Wire } from './wire.js';
 
 interface Reply {
-  value(): JsonObject;
+  value: JsonObject;
   warnings: string[];
 }
 
 type Result = { reply: Reply } | { failure: unknown; retryAfter?: string };
-
-function notJson(): NetworkFault {
-  return new NetworkFault('broken', 'its reply is not JSON; is this a Kubernetes API server?');
-}
 
 /** Takes requests to one cluster through the queue and through their retries. Every view of a client shares it. */
 export class Requester {
@@ -111,14 +106,9 @@ export class Requester {
       if (status === 429) this.throttle.pushedBack(attempt.startedAt);
       else this.throttle.accepted();
       if (status >= 300) return { failure: errorOfReply(status, text), retryAfter: headers['retry-after'] };
-      const parsed = once(() => objectIn(text));
-      if (!(call.lazy && /^\s*\{/.test(text)) && !parsed()) return { failure: notJson() };
-      const value = (): JsonObject => {
-        const object = parsed();
-        if (!object) throw this.wire.unreachable(notJson());
-        return object;
-      };
-      return { reply: { value, warnings: warningsOf(headers) } };
+      const value = objectIn(text);
+      if (value) return { reply: { value, warnings: warningsOf(headers) } };
+      return { failure: new NetworkFault('broken', 'its reply is not JSON; is this a Kubernetes API server?') };
     } catch (failure) {
       return { failure };
     } finally {

@@ -22,8 +22,6 @@ export interface Call {
   once?: boolean;
   /** The reply is read as it comes, so it must not be compressed. */
   streamed?: boolean;
-  /** A good reply is parsed only if someone looks at it. */
-  lazy?: boolean;
 }
 
 /** Node writes each character of a header as one byte. */
