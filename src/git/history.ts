@@ -1,4 +1,6 @@
 import type { Mirror } from './mirror.js';
+import { FULL_ID } from './refs.js';
+import { unlessRefused } from './run.js';
 import type { ChangedFile, CommitInfo, History } from './types.js';
 
 // Plumbing throughout, which the user's log and diff settings do not change.
@@ -54,6 +56,10 @@ export function historyOf(mirror: Mirror): History {
     async blame(commit, path) {
       const flags = ['--porcelain', '--no-textconv', '--no-ignore-revs-file'];
       return parseBlame(await mirror.run(['blame', ...flags, commit, '--', path]));
+    },
+    async isAncestor(older, commit) {
+      if (!FULL_ID.test(older)) return false;
+      return (await mirror.run(['merge-base', '--is-ancestor', older, commit]).catch(unlessRefused)) !== undefined;
     },
     async changedFiles(from, to, paths = ['']) {
       const text = await mirror.run(['diff-tree', '-r', '-z', '--name-status', from, to, ...pathspecs(paths)]);

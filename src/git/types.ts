@@ -55,6 +55,8 @@ export interface History {
   log(commit: string, paths: readonly string[]): Promise<CommitInfo[]>;
   /** The commit that last changed each line, from line 1 at index 0. */
   blame(commit: string, path: string): Promise<CommitInfo[]>;
+  /** False also for a commit that the mirror does not have. */
+  isAncestor(older: string, commit: string): Promise<boolean>;
   changedFiles(from: string, to: string, paths?: readonly string[]): Promise<ChangedFile[]>;
 }
 

@@ -36,6 +36,8 @@ export interface Catalog {
   tree(source: string, ref?: string): Promise<Tree>;
   /** Starts on the commits that the apps will need. The function that it gives stops what nobody came to need. */
   prefetch(apps: AppSource[]): () => Promise<void>;
+  /** Whether the app's ref has moved since it was read, and `synced` is no commit that came before the app's. */
+  isOvertaken(app: Pick<App, 'source' | 'ref' | 'revision'>, synced: string): Promise<boolean>;
   resolve(app: AppSource, options?: LoadOptions): Promise<Resolved>;
   load(app: AppSource, options?: LoadOptions): Promise<App>;
 }
@@ -79,6 +81,9 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
   // Asked for by name, as a hold's commit is: `--ref` and `--worktree` stand in for configured refs alone.
   const exact = new Set<string>();
   const isExact = (ref: string | undefined): boolean => ref !== undefined && exact.has(ref);
+  const refFor = (source: string, asked?: string): string | undefined =>
+    options.pin?.(source, asked) ?? options.ref ?? asked;
+  const overtaken = new Map<string, Promise<boolean>>();
   // Until the pass ends, so that a refused login is not tried once more by the app that it was for.
   const prefetched = new Map<string, Promise<Tree>>();
 
@@ -103,7 +108,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
 
   function openTree(source: string, asked: string | undefined, signal: AbortSignal | undefined): Promise<Tree> {
     const asIs = isExact(asked);
-    const ref = asIs ? asked : (options.pin?.(source, asked) ?? options.ref ?? asked);
+    const ref = asIs ? asked : refFor(source, asked);
     const worktree = options.worktree && !asIs;
     return untilFailed(trees, JSON.stringify([source, worktree || ref]), async () => {
       const repository = session.repository(source);
@@ -112,6 +117,16 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
       return repository.tree(ref, signal);
     });
   }
+
+  const isOvertaken: Catalog['isOvertaken'] = async ({ source, ref, revision }, synced) => {
+    if (!synced || synced === revision || exact.has(revision) || !settings.sources.has(source)) return false;
+    return remember(overtaken, JSON.stringify([source, ref, revision, synced]), async () => {
+      const repository = session.repository(source);
+      if (await repository.history().isAncestor(synced, revision)) return false;
+      await repository.fetch(options.signal);
+      return (await repository.tree(refFor(source, ref), options.signal)).commit !== revision;
+    });
+  };
 
   function resolve(app: AppSource, { ref, offline }: LoadOptions = {}): Promise<Resolved> {
     if (ref !== undefined) exact.add(ref);
@@ -133,6 +148,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     find: (app) => byKey.get(appKey(app)),
     tree,
     prefetch,
+    isOvertaken,
     resolve,
     pick({ apps: names = [], clusters = [] }) {
       const within = new Set(session.clusterNames(clusters));

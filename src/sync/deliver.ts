@@ -1,3 +1,4 @@
+import type { App } from '../model/app.js';
 import type { Hold } from '../model/outcome.js';
 import { type Problem, problemOf, TrueupError } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
@@ -9,6 +10,7 @@ import { describeHold, fetchHolds, holdsOn } from '../reconcile/inventory/holds.
 import { takeLock } from '../reconcile/inventory/lock.js';
 import type { AppRecord } from '../reconcile/inventory/record.js';
 import { deleteHead } from '../reconcile/inventory/writer.js';
+import { likeRevisions } from '../reconcile/plan/hook.js';
 import { judgeItem } from '../reconcile/plan/object.js';
 import { namesOf } from '../reconcile/plan/ownership.js';
 import { planLeaving } from '../reconcile/plan/prune.js';
@@ -17,6 +19,9 @@ import { concluded, restated, settledOf } from './bookkeeping.js';
 import type { Draft } from './draft.js';
 import { rulesKeyOf } from './look.js';
 import type { Turn } from './turn.js';
+
+// Keeps the record small.
+const MOST_TRIES = 50;
 
 /** How a plan's objects are judged again while it runs: nothing is "earlier" any more, and the intents are on record. */
 function rejudgeFor(plan: Plan): Means['rejudge'] {
@@ -28,6 +33,7 @@ function rejudgeFor(plan: Plan): Means['rejudge'] {
 function intentOf(plan: Plan, record: AppRecord | undefined): AppRecord {
   const restarts = plan.restarts.map(({ restart }) => restart);
   const known = record ?? plan.context.inventory.record;
+  const [{ inputKey }, revisions] = [plan.app, likeRevisions(plan.context)];
   return {
     ...restated(plan.app, known),
     contextNamespace: known?.contextNamespace ?? plan.context.previewer.defaultNamespace,
@@ -36,6 +42,7 @@ function intentOf(plan: Plan, record: AppRecord | undefined): AppRecord {
     errors: [],
     settled: undefined,
     hooksOwed: plan.hookEvent,
+    hooksTried: plan.hookEvent && inputKey ? { inputKey, revisions: revisions.slice(-MOST_TRIES) } : undefined,
     restartsOwed: restarts.length > 0 ? restarts : undefined,
   };
 }
@@ -52,7 +59,20 @@ function resultOf(plan: Plan, execution: Execution, locked: AppRecord, command: 
   const inputKey = execution.delivered ? app.inputKey : undefined;
   if (errors.length > 0) return { ...record, inputKey };
   const settled = execution.warnings.length === 0 ? settledOf(plan) : undefined;
-  return { ...record, inputKey, rulesKey: rulesKeyOf(app), settled, installed: true, hooksOwed: undefined };
+  return {
+    ...record,
+    inputKey,
+    rulesKey: rulesKeyOf(app),
+    settled,
+    installed: true,
+    hooksOwed: undefined,
+    hooksTried: undefined,
+  };
+}
+
+/** Another process may have delivered a newer commit since this one read git, and that must not be undone. */
+async function mayFollow({ options, catalog }: Turn, app: App, revision: string): Promise<boolean> {
+  return options.mayFollow?.(app, revision) ?? !(await catalog.isOvertaken(app, revision));
 }
 
 /** Executes a plan under the app's lock. Undefined means that the cluster's state has moved: plan again. */
@@ -62,7 +82,7 @@ export async function deliver(turn: Turn, { plan, key }: Draft): Promise<Executi
   const { app, context } = plan;
   const { store, place } = scene.link;
   const { head, former, record } = context.inventory;
-  if (record && options.mayFollow?.(app, record.revision) === false) {
+  if (record && !(await mayFollow(turn, app, record.revision))) {
     throw new TrueupError(
       'moved',
       `${app.name} was last synced at ${record.revision.slice(0, 12)}, which may be newer than ${app.revision.slice(0, 12)}`,

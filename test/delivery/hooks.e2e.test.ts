@@ -98,6 +98,22 @@ story('a hook that failed during a crash runs again', async (t) => {
   expect(await syncing).toMatchObject({ errors: [], actions: ['hook Job smoke'] });
 });
 
+story('a hook that is still running outlives commits to other folders, and not one to its app', async (t) => {
+  t.site.configure({ apps: { shop: { timeout: '1s' } } });
+  const uidAfterSync = async () => {
+    expect((await t.sync()).errors).toMatchObject([{ message: expect.stringContaining('did not finish') }]);
+    return (await t.get('Job', 'migrate')).metadata.uid;
+  };
+  t.commit([version(1), marked('migrate', PRE)]);
+  const first = await uidAfterSync();
+  for (const text of ['one', 'two']) {
+    t.site.commit({ 'README.md': text });
+    expect(await uidAfterSync()).toBe(first);
+  }
+  t.commit([version(2), marked('migrate', PRE)]);
+  expect(await uidAfterSync()).not.toBe(first);
+});
+
 story('a hook with generateName is made anew for each change, and goes when it leaves git', async (t) => {
   const hook = job(undefined, {}, { generateName: 'migrate-', annotations: PRE });
   const uids = new Set();

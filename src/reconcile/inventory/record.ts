@@ -40,6 +40,8 @@ export interface AppRecord {
   installed?: boolean;
   /** A sync began and did not end, so its hooks are still owed. */
   hooksOwed?: 'install' | 'upgrade';
+  /** The commits at which that sync has been tried, and the input that they all give the app. */
+  hooksTried?: { inputKey: string; revisions: string[] };
   restartsOwed?: Restart[];
   /** Newest first. */
   history: HistoryEntry[];

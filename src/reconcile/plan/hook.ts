@@ -14,7 +14,14 @@ import { planReplacement } from './replace.js';
 import type { Context, Item, PlannedChange, Verdict } from './types.js';
 import { planUpdate } from './update.js';
 
-/** A run for this very commit whose end no sync has seen. To start over would kill a migration for being slow. */
+/** The commits that ask of the app just what this one does, as far as a sync that owes hooks has met them. */
+export function likeRevisions({ app, inventory }: Pick<Context, 'app' | 'inventory'>): string[] {
+  const tried = inventory.record?.hooksTried;
+  const earlier = tried && tried.inputKey === app.inputKey ? tried.revisions : [];
+  return [...new Set([...earlier, app.revision])];
+}
+
+/** A run for this very input whose end no sync has seen. To start over would kill a migration for being slow. */
 function isUnfinishedRun({ app, inventory }: Context, item: Item, live: Resource): boolean {
   const { annotations, uid, deletionTimestamp } = live.metadata;
   const event = inventory.record?.hooksOwed;
@@ -22,8 +29,8 @@ function isUnfinishedRun({ app, inventory }: Context, item: Item, live: Resource
     !!event &&
     phasesOf(item, event).length === 1 &&
     hasHealth(item.id) &&
-    annotations?.[MARK.revision] === app.revision &&
-    annotations[MARK.digest] === item.digest &&
+    likeRevisions({ app, inventory }).includes(annotations?.[MARK.revision] ?? '') &&
+    annotations?.[MARK.digest] === item.digest &&
     inventory.members.get(item.key)?.uid !== uid &&
     !deletionTimestamp &&
     assessHook(live).health !== 'failed'
