@@ -3,11 +3,28 @@ import { remember } from '../model/memo.js';
 import type { AppOutcome, Change } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import { keyOf } from '../model/resource.js';
+import { healthProblem, INTERRUPTED } from '../reconcile/execute/execute.js';
+import type { HealthVerdict } from '../reconcile/execute/types.js';
+import { awaitHealthy } from '../reconcile/health/wait.js';
+import { targetOf } from '../reconcile/inventory/member.js';
 import type { Restart } from '../reconcile/inventory/record.js';
 import { problemWith } from '../reconcile/plan/change.js';
 import { restartWrite } from '../reconcile/plan/restarts.js';
 import { amend, concluded } from './bookkeeping.js';
 import type { Result, Turn } from './turn.js';
+
+/** The restarts come after the app's own wait for health, which has therefore not seen them. */
+async function rolledOut(turn: Turn, restarts: Result['restarts']): Promise<HealthVerdict | undefined> {
+  const { scene, source, signal, progress } = turn;
+  if (!source.policy.wait) return undefined;
+  const targets = restarts.map(({ restart }) => targetOf(restart));
+  const { health, reason } = await awaitHealthy((await scene.vantage(source)).client, targets, {
+    timeoutMs: source.policy.timeoutMs,
+    signal,
+    onProgress: (state) => progress({ phase: 'waiting', ...state }),
+  });
+  return { health, reason };
+}
 
 /** Restarts each workload once in a pass, after every app of its namespace has brought its data. */
 export class Restarts {
@@ -38,6 +55,9 @@ export class Restarts {
           turn?.options.dryRun ? change : { ...change, applied: !!runs && !error, error: error ?? change.error },
         );
     }
+    const health = runs && errors.length === 0 ? await rolledOut(turn, result.restarts) : undefined;
+    const unwell = health && healthProblem(health);
+    if (unwell) errors.push(...(turn?.signal?.aborted ? [INTERRUPTED] : []), unwell);
     const state = errors.length > 0 ? 'failed' : outcome.state;
     if (runs) {
       const ending = { revision: outcome.revision, state, errors, changes, command: turn.session.command };
@@ -51,6 +71,7 @@ export class Restarts {
     }
     return {
       ...outcome,
+      ...health,
       ok: outcome.ok && errors.length === 0,
       state,
       errors: [...outcome.errors, ...errors],

@@ -1,12 +1,16 @@
+import type { Reader } from '../cluster/types.js';
 import type { AppDefinition, AppRef } from '../model/app.js';
 import type { AppOutcome, HistoryEntry, Outcome } from '../model/outcome.js';
 import { type Problem, problemOf, UsageError } from '../model/problem.js';
+import { describe, keyOf } from '../model/resource.js';
 import { didYouMean } from '../model/suggest.js';
+import type { HealthVerdict } from '../reconcile/execute/types.js';
 import type { Head } from '../reconcile/inventory/head.js';
 import { parseHolder } from '../reconcile/inventory/holder.js';
 import { holdsOn } from '../reconcile/inventory/holds.js';
 import { readInventory } from '../reconcile/inventory/inventory.js';
-import { isWanted, type Member } from '../reconcile/inventory/member.js';
+import { isWanted, type Member, targetOf } from '../reconcile/inventory/member.js';
+import type { Observation } from '../reconcile/observe/observe.js';
 import { learnClusters } from './catalog.js';
 import { healthOf } from './health.js';
 import { appOutcome, holdFields, outcomeOf } from './outcome.js';
@@ -20,6 +24,19 @@ export interface StatusOptions {
   select?(app: AppDefinition): boolean;
 }
 
+/** An object of a kind that has no health is never read for it, and may still have been deleted. */
+async function absence(reader: Reader, members: Member[], seen: Observation): Promise<HealthVerdict | undefined> {
+  for (const member of members) {
+    if (!isWanted(member) || member.expired || !member.fingerprint || seen.has(keyOf(member))) continue;
+    const isGone = await reader.get(targetOf(member)).then(
+      (live) => !live,
+      () => false,
+    );
+    if (isGone) return { health: 'progressing', reason: `${describe(member)}: it does not exist` };
+  }
+  return undefined;
+}
+
 async function statusOf(scene: Scene, head: Head, orphaned: boolean): Promise<AppOutcome> {
   const { record } = head;
   const app = definitionFrom(record, scene.link.settings.name);
@@ -28,7 +45,9 @@ async function statusOf(scene: Scene, head: Head, orphaned: boolean): Promise<Ap
   try {
     const members = await head.members();
     const vantage = await scene.vantage(app);
-    const { health, reason } = await healthOf(vantage, members, await vantage.observe(members));
+    const seen = await vantage.observe(members);
+    const found = await healthOf(vantage, members, seen);
+    const { health, reason } = (found.health === 'healthy' && (await absence(vantage.client, members, seen))) || found;
     const { command, host } = parseHolder(head.lock);
     const underWay = head.lock && `a sync by trueup ${command} on ${host} is under way, or was cut short`;
     return appOutcome(app, {
