@@ -13,10 +13,23 @@ const pod = (more) => ({ apiVersion: 'v1', kind: 'Pod', ...more });
 /** Each field's schema, and values to try in it. The server decides which are good. */
 const FIELDS = {
   text: [text({ minLength: 2, maxLength: 3 }), 'ab', '😀😀😀', 'a', 'abcd', 12, true, null, [], {}],
-  whole: [whole(), 1, 1.5, '1', 9007199254740993n, 9223372036854775807n, -9223372036854775808n, 1e30],
+  whole: [
+    whole(),
+    1,
+    1.5,
+    '1',
+    9007199254740993n,
+    9223372036854775807n,
+    -9223372036854775808n,
+    9223372036854775808n,
+    1e30,
+  ],
   small: [whole({ format: 'int32' }), 2147483647, 2147483648],
   bounded: [whole({ minimum: 1, maximum: 5, exclusiveMaximum: true }), 0, 1, 4, 5, 9007199254740993n],
-  real: [{ type: 'number', multipleOf: 0.1 }, 0.3, 0.35, 'x'],
+  even: [whole({ multipleOf: 2 }), 4, 3, 9007199254740993n],
+  halves: [{ type: 'number', minimum: 0.5, multipleOf: 1.5 }, 0, 4, 4.5, 0.25],
+  branch: [whole({ anyOf: [{ maximum: 1 }, { minimum: 5 }] }), 1, 3, 5],
+  real: [{ type: 'number', multipleOf: 0.1 }, 0.3, 0.35, 1, 'x'],
   wholeOrReal: [{ type: 'number' }, 1, 1e30],
   deep: [
     record({ a: list(record({ b: record({ c: text() }) })) }, OPEN),
@@ -26,6 +39,7 @@ const FIELDS = {
   flag: [{ type: 'boolean' }, false, 'true'],
   choice: [text({ enum: ['a', 'b'] }), 'a', 'A', ''],
   maybe: [text({ nullable: true }), null, 'a', 1],
+  maybeChoice: [text({ nullable: true, enum: ['a'] }), null, 'a'],
   nullDefault: [record({ a: text({ default: 'x' }) }), { a: null }, null],
   port: [
     { 'x-kubernetes-int-or-string': true, anyOf: [{ type: 'integer' }, { type: 'string' }], pattern: '^\\d+%$' },
@@ -60,6 +74,21 @@ const FIELDS = {
     { kind: 'Pod' },
     pod({ metadata: { nmae: 'a' } }),
     pod({ metadata: { labels: { a: 'not valid' } } }),
+    pod({ apiVersion: 'a/b/c' }),
+    pod({ kind: 'not valid' }),
+    pod({ metadata: { name: 'a/b' } }),
+    pod({ metadata: { name: 'Any_Name', namespace: 'a' } }),
+    pod({ metadata: { namespace: 'a.b' } }),
+  ],
+  embeddedJob: [
+    record({ kind: text({ enum: ['Job'], default: 'Job' }) }, { 'x-kubernetes-embedded-resource': true, ...OPEN }),
+    { apiVersion: 'batch/v1' },
+    pod(),
+  ],
+  records: [
+    list(record({ a: text() }, { 'x-kubernetes-map-type': 'atomic' }), { 'x-kubernetes-list-type': 'set' }),
+    [],
+    [{ a: 'x' }],
   ],
   items: [list(text(), { minItems: 1 }), ['a', 'a'], [], [1], [null], 'a'],
   set: [list(text(), { 'x-kubernetes-list-type': 'set' }), ['a', 'b'], ['a', 'b', 'a']],
@@ -83,6 +112,7 @@ const FIELDS = {
   anchored: [text({ pattern: '\\A[[:alpha:]\\_]+\\z' }), 'a_b', 'a1', 'a\n'],
   letters: [text({ pattern: '^(?P<word>\\pL+)\\-{x}.$' }), 'é-{x}\r', '1-{x}a'],
   dashed: [text({ pattern: '^[\\w-.]+[]a]\\s?$' }), 'a-.]', 'a+]', 'aa\u00a0'],
+  spaced: [text({ pattern: '^[\\s-a]$' }), '-', 'A'],
   time: [
     text({ format: 'date-time' }),
     '2030-01-02T03:04:05Z',
@@ -90,12 +120,16 @@ const FIELDS = {
     '2030-01-02',
     '2030-02-30T00:00:00Z',
   ],
-  duration: [text({ format: 'duration' }), '1h30m', '0', '3 days', 'soon', '15'],
-  bytes: [text({ format: 'byte' }), 'YQ==', 'not base64'],
+  duration: [text({ format: 'duration' }), '1h30m', '0', '3 days', 'soon', '15', '1d', '.5s', '1y', '1mo'],
+  bytes: [text({ format: 'byte' }), 'YQ==', 'not base64', '', 'YQ', 'password1', 'a-b_'],
+  host: [text({ format: 'hostname' }), 'my-host.example.com', 'a-b', 'my-host', '*.example.com', '192.0.2.1', 'a..com'],
+  hardware: [text({ format: 'mac' }), '00:11:22:33:44:55', '0011.2233.4455', '00:11:22:33:44', '00:11-22:33:44:55'],
+  address6: [text({ format: 'ipv6' }), '2001:db8::1', 'fe80::1%eth0'],
   address: [text({ format: 'ipv4' }), '192.0.2.1', '192.0.2.256', '::1'],
   network: [text({ format: 'cidr' }), '192.0.2.0/24', '2001:db8::/64', '192.0.2.0/33', '192.0.2.0'],
-  link: [text({ format: 'uri' }), 'https://example.com/a b', '/path', 'example'],
+  link: [text({ format: 'uri' }), 'https://example.com/a b', '/path', 'example', 'https://{host}/', 'a_b://c'],
   id: [text({ format: 'uuid' }), '00000000-0000-4000-8000-00000000000A', 'abc'],
+  id4: [text({ format: 'uuid4' }), '00000000-0000-4000-8000-00000000000a', '00000000-0000-1000-8000-00000000000a'],
   madeUp: [text({ format: 'colour' }), 'anything'],
 };
 
@@ -112,6 +146,13 @@ const METADATA = [
   { annotations: { 'a b': '' } },
   { annotations: { a: 'x'.repeat(262_144) } },
   { finalizers: ['not valid'] },
+  { finalizers: ['a/b', 'a/b'] },
+  { generateName: 'a-' },
+  { generateName: 'A_' },
+  { ownerReferences: [pod({ name: 'a', uid: '1' })] },
+  { ownerReferences: [pod({ name: 'a' })] },
+  { ownerReferences: [pod({ name: 'a', uid: '1', controler: true })] },
+  { ownerReferences: ['1', '2'].map((uid) => pod({ name: 'a', uid, controller: true })) },
   { lables: { a: 'b' } },
 ];
 
@@ -156,13 +197,13 @@ it('names each field at fault, and never its value', async () => {
     flga: 'canary',
   };
   expect((await checkAgainstCrd(definition, widget(group, 'w', spec))).errors).toEqual([
+    'spec.whole must be of type integer, not string',
+    'spec.set[1] repeats item 0',
+    'spec.flga is an unknown field (did you mean "flag"?)',
     'spec.choice must be one of "a","b"',
     'spec.anyCase must match (?i)^(keep|drop)$',
     'spec.time must be a valid date-time',
-    'spec.whole must be of type integer, not string',
-    'spec.set[1] repeats item 0',
     'spec.needed.a is required',
-    'spec.flga is an unknown field (did you mean "flag"?)',
   ]);
 });
 

@@ -1,5 +1,7 @@
 import { isIP } from 'node:net';
 
+type Format = (text: string) => boolean | undefined;
+
 const matches =
   (pattern: RegExp) =>
   (text: string): boolean =>
@@ -15,39 +17,59 @@ function isDateTime(text: string): boolean {
   return isDate(date) && /^([01]\d|2[0-3]):[0-5]\d:[0-5]\d(.\d+)?(z|[+-]\d\d:\d\d)$/.test(time);
 }
 
-// The server forgives leading zeros.
-const isAddress = (text: string): boolean => isIP(text) !== 0 || isIP(text.replace(/\b0+(?=\d)/g, '')) !== 0;
+// The server forgives leading zeros, and knows no zones.
+const isAddress = (text: string): boolean =>
+  !text.includes('%') && (isIP(text) !== 0 || isIP(text.replace(/\b0+(?=\d)/g, '')) !== 0);
 
 function isCidr(text: string): boolean {
   const [, address = '', bits = ''] = /^(.*)\/(\d+)$/.exec(text) ?? [];
   return isAddress(address) && Number(bits) <= (address.includes(':') ? 128 : 32);
 }
 
-const isUuid = matches(/^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$/i);
+const uuid = (version = '[0-9a-f]', variant = '[0-9a-f]'): Format =>
+  matches(new RegExp(`^[0-9a-f]{8}-?[0-9a-f]{4}-?${version}[0-9a-f]{3}-?${variant}[0-9a-f]{3}-?[0-9a-f]{12}$`, 'i'));
 
-/**
- * The server's string formats, which are not JSON Schema's: its `duration` is Go's, for one.
- * Where one of these differs from the server, it is the more forgiving.
- */
-const FORMATS = new Map<string, (text: string) => boolean>([
-  ['byte', matches(/^[A-Za-z0-9+/_-]*={0,2}$/)],
+/** For a format with a large grammar: what is plainly good, and what is not plainly bad. */
+const between =
+  (good: RegExp, possible: RegExp): Format =>
+  (text) =>
+    possible.test(text) && (good.test(text) || undefined);
+
+const GO_DURATION = /^[+-]?(0|((\d+(\.\d*)?|\.\d+)([nuµμm]?s|m|h))+)$/;
+/** Failing that, one number with a known unit will do, anywhere in the text. */
+const SPOKEN_DURATION = /\d\s*(([nuµm]?s|m|hr?|d|wk?)(?![a-zµ])|nano|micro|milli|sec|min|hour|day|week)/i;
+
+const MAC = /^([0-9a-f]{2}([:-])[0-9a-f]{2}(\2[0-9a-f]{2})+|[0-9a-f]{4}(\.[0-9a-f]{4})+)$/i;
+const PLAIN_URI = /^([a-z][a-z\d+.-]*:\/\/[\w.-]+(:\d+)?|(?=\/))([/?]([^%]|%[0-9a-f]{2})*)?$/i;
+
+function isHostname(text: string): boolean {
+  const labels = text.split('.');
+  if (Buffer.byteLength(text) > 255 || labels.some((label) => Buffer.byteLength(label) > 63)) return false;
+  // A name with no dot may have a dash in second place only.
+  if (labels.length === 1) return /^[\d\p{L}\p{S}]-?[\d\p{L}\p{S}]*$/u.test(text);
+  return /^\p{L}{2,}$/u.test(labels.pop() ?? '') && labels.every(matches(/^(?!-)[-\d\p{L}\p{S}]+(?<!-)$/u));
+}
+
+/** The server's string formats, which are not JSON Schema's: its `duration` is Go's, for one. */
+const FORMATS = new Map<string, Format>([
+  ['byte', (text) => text.length % 4 === 0 && /^[A-Za-z0-9+/]+={0,2}$/.test(text)],
   ['cidr', isCidr],
   ['date', isDate],
   ['datetime', isDateTime],
-  ['duration', matches(/^[+-]?0$|[\d.]\s*[A-Za-zµμ]/)],
-  ['email', matches(/.@./)],
-  ['hostname', matches(/^[^\s/:@_]{1,255}$/)],
+  ['duration', (text) => GO_DURATION.test(text) || SPOKEN_DURATION.test(text)],
+  ['email', between(/^[\w+-]+(\.[\w+-]+)*@[\w-]+(\.[\w-]+)*$/, /.@./)],
+  ['hostname', isHostname],
   ['ipv4', (text) => isAddress(text) && text.includes('.')],
-  ['ipv6', (text) => isAddress(text) && text.includes(':')],
-  ['mac', matches(/^[0-9a-f]{2,4}([:.-][0-9a-f]{2,4})+$/i)],
-  ['uri', matches(/^(\/|\*$|[A-Za-z][\w+.-]*:)/)],
-  ['uuid', isUuid],
-  ['uuid3', isUuid],
-  ['uuid4', isUuid],
-  ['uuid5', isUuid],
+  ['ipv6', (text) => isIP(text) === 6 && !text.includes('%')],
+  ['mac', (text) => MAC.test(text) && [12, 16, 40].includes(text.replace(/\W/g, '').length)],
+  ['uri', between(PLAIN_URI, /^(\/|\*$|[A-Za-z][A-Za-z\d+.-]*:(?!\/\/[^/?]*[ {}]))\P{Cc}*$/u)],
+  ['uuid', uuid()],
+  ['uuid3', uuid('3')],
+  ['uuid4', uuid('4', '[89ab]')],
+  ['uuid5', uuid('5', '[89ab]')],
 ]);
 
-/** Undefined for a format that is not known here. */
+/** Undefined when only the server can tell. */
 export function hasFormat(format: string, text: string): boolean | undefined {
   return FORMATS.get(format.replaceAll('-', ''))?.(text);
 }

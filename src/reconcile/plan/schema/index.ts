@@ -1,6 +1,10 @@
-import { at, listAt, objectAt, type Path, stringAt } from '../../../model/json.js';
+import { at, type Json, listAt, objectAt, type Path, stringAt } from '../../../model/json.js';
+import { MARK } from '../../../model/marks.js';
 import { type Resource, splitApiVersion } from '../../../model/resource.js';
-import { isSubdomain } from './metadata.js';
+import { isWhole } from './node.js';
+import { checkShape } from './shape.js';
+import { applied, reread, withDefaults } from './stored.js';
+import type { Findings, Schema } from './types.js';
 import type { ValueCheck } from './values.js';
 import { type Walk, walkNode } from './walk.js';
 
@@ -13,9 +17,24 @@ function spell(path: Path): string {
   return steps.join('').replace(/^\./, '') || 'the object';
 }
 
+/** The server must read the live object by the new schema before it can merge anything into it. */
+function checkLive(schema: Schema, old: Json, walk: Findings): void {
+  const complain = (path: Path, complaint: string): void =>
+    walk.complain(path, `on the cluster ${complaint}, or the server refuses every apply to this object`);
+  checkShape(schema, old, { path: [], stored: true }, { ...walk, complain });
+}
+
+function checkReplicas(version: Json, value: Json, walk: Findings): void {
+  const path = stringAt(version, 'subresources', 'scale', 'specReplicasPath')?.split('.').slice(1);
+  const replicas = path && at(value, ...path);
+  if (path && replicas !== undefined && !(isWhole(replicas) && replicas >= 0 && replicas < 2 ** 31)) {
+    walk.complain(path, 'must be a whole number from 0 to 2147483647');
+  }
+}
+
 /**
  * Judges a server-side apply of a custom resource under a CRD that the server does not have yet.
- * `hasRules`: some rule, such as one in CEL, went unjudged. With `live`, values that do not change are forgiven.
+ * `hasRules`: some rule, such as one in CEL, went unjudged. With `live`, the rules apply to the merged object.
  */
 export async function checkAgainstCrd(
   crd: Resource,
@@ -44,20 +63,20 @@ export async function checkAgainstCrd(
   };
 
   const schema = objectAt(version, 'schema', 'openAPIV3Schema') ?? { 'x-kubernetes-preserve-unknown-fields': true };
-  const value = at(version, 'subresources', 'status') ? { ...resource, status: undefined } : resource;
-  walkNode({ schema, value, live, path: [] }, walk);
+  checkShape(schema, resource, { path: [] }, walk);
+  // Only the conversion webhook knows what the live object is in this version.
+  const converted =
+    live && live.apiVersion !== resource.apiVersion && at(crd, 'spec', 'conversion', 'strategy') === 'Webhook';
+  if (converted) walk.unjudged();
+  const old = live && !converted ? reread(schema, live) : undefined;
+  const digest = resource.metadata.annotations?.[MARK.digest];
+  // An object that git leaves as it is gets no apply.
+  if (old && (!digest || digest !== live?.metadata.annotations?.[MARK.digest])) checkLive(schema, old, walk);
 
-  const objectName = resource.metadata.name;
-  if (objectName && !live) {
-    const path = ['metadata', 'name'];
-    if (!isSubdomain(objectName)) {
-      walk.complain(
-        path,
-        'must be at most 253 lower-case letters, digits, "-" or ".", with a letter or digit at each end',
-      );
-    }
-    const rules = objectAt(schema, 'properties', 'metadata', 'properties', 'name');
-    if (rules) checkValue(rules, objectName, path, walk);
-  }
+  const merged = old ? applied(schema, old, live?.metadata.managedFields ?? [], resource) : resource;
+  const value = withDefaults(schema, merged) as Resource;
+  if (at(version, 'subresources', 'status')) value.status = at(old, 'status');
+  walkNode({ schema, value, live: old, path: [] }, walk);
+  checkReplicas(version, value, walk);
   return { errors: [...errors], hasRules };
 }

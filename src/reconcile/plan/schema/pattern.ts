@@ -32,14 +32,16 @@ function escapeInJs(token: string): string {
   return /^\\[pP]\w$/.test(token) ? `${token.slice(0, 2)}{${token[2]}}` : token;
 }
 
-function classInJs(text: string): string {
-  const body = text.slice(1, -1).replace(/\[:(\^?\w+):\]|\\[pP]\w|\\.|\]/gs, (token, posix?: string) => {
-    if (posix) return Object.hasOwn(POSIX, posix) ? `${POSIX[posix]}` : UNREADABLE;
-    if (token === '\\S') return UNREADABLE;
-    return token === '\\s' ? SPACE : token === ']' ? '\\]' : escapeInJs(token);
-  });
+function inClass(token: string, group?: string, posix?: string, dash?: string): string {
+  if (!group) return token === '\\S' ? UNREADABLE : token === ']' ? '\\]' : escapeInJs(token);
+  const members = posix ? (Object.hasOwn(POSIX, posix) ? POSIX[posix] : UNREADABLE) : group === '\\s' ? SPACE : group;
   // After a class such as \w, RE2 takes a dash as itself.
-  return `[${body.replace(/(\\[wdWD])-/g, '$1\\-')}]`;
+  return `${members}${dash && '\\-'}`;
+}
+
+function classInJs(text: string): string {
+  const body = text.slice(1, -1).replace(/(\[:(\^?\w+):\]|\\[wdsWD])(-?)|\\[pP]\w|\\.|\]/gs, inClass);
+  return `[${body}]`;
 }
 
 const TOKEN = /\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\\[pP](?:\w|\{\w+\})|\\.|\(\?P<|\{\d+(?:,\d*)?\}|[.{}\]]/gs;

@@ -1,13 +1,13 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { entriesOf, isObject, type Json, listAt, objectAt, type Path, parsePointer } from '../../../model/json.js';
 import { hasFormat } from './formats.js';
+import { checkNumber, isNumeric } from './numbers.js';
 import { patternTester } from './pattern.js';
 import type { Findings, Schema } from './types.js';
 
 const AS_THEY_ARE = [
   'enum',
   'required',
-  'multipleOf',
   'minLength',
   'maxLength',
   'minItems',
@@ -18,15 +18,24 @@ const AS_THEY_ARE = [
 
 const plain = (_: string, value: unknown): unknown => (typeof value === 'bigint' ? Number(value) : value);
 
+function numberRulesOf({
+  minimum,
+  maximum,
+  exclusiveMinimum,
+  exclusiveMaximum,
+  multipleOf,
+}: Schema): Schema | undefined {
+  if ((minimum ?? maximum ?? multipleOf) === undefined) return undefined;
+  return { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf };
+}
+
 /** A node's value rules in JSON Schema. Only inside `anyOf` and its like do they reach down into fields. */
 function rulesOf(schema: Schema, nested: boolean): Schema {
   const rules: Schema = {};
   const below = (node: Json): Schema => (isObject(node) ? rulesOf(node, true) : {});
   for (const keyword of AS_THEY_ARE) rules[keyword] = schema[keyword];
-  rules[schema.exclusiveMinimum ? 'exclusiveMinimum' : 'minimum'] = schema.minimum;
-  rules[schema.exclusiveMaximum ? 'exclusiveMaximum' : 'maximum'] = schema.maximum;
   rules.goPattern = schema.pattern;
-  if (nested || schema.type === 'string') rules.goFormat = schema.format;
+  if (nested || schema.type === 'string' || !schema.type) rules.goFormat = schema.format;
   for (const keyword of ['allOf', 'anyOf', 'oneOf']) {
     if (listAt(schema, keyword).length > 0) rules[keyword] = listAt(schema, keyword).map(below);
   }
@@ -36,6 +45,7 @@ function rulesOf(schema: Schema, nested: boolean): Schema {
   return {
     ...rules,
     type: schema.type,
+    goNumber: numberRulesOf(schema),
     items: schema.items ? below(schema.items) : undefined,
     properties: Object.fromEntries(properties),
   };
@@ -44,6 +54,7 @@ function rulesOf(schema: Schema, nested: boolean): Schema {
 function complaintOf({ keyword, params, message, schema }: ErrorObject): string {
   if (keyword === 'goPattern') return `must match ${schema}`;
   if (keyword === 'goFormat') return `must be a valid ${schema}`;
+  if (keyword === 'goNumber') return `must keep to ${JSON.stringify(schema)}`;
   if (keyword === 'enum') return `must be one of ${JSON.stringify(params.allowedValues).slice(1, -1)}`;
   return keyword === 'required' ? 'is required' : (message ?? `breaks the ${keyword} rule`).replace('NOT', 'not');
 }
@@ -62,7 +73,6 @@ export function valueChecker(): ValueCheck {
     meta: false,
     validateSchema: false,
     ownProperties: true,
-    multipleOfPrecision: 9,
   });
   let unsure = false;
   for (const [keyword, test] of [
@@ -76,6 +86,23 @@ export function valueChecker(): ValueCheck {
     };
     ajv.addKeyword({ keyword, type: 'string', errors: false, validate });
   }
+  ajv.addKeyword({
+    keyword: 'goNumber',
+    type: 'number',
+    errors: false,
+    validate(rules: Schema, value: number): boolean {
+      let passed = true;
+      checkNumber(rules, value, [], {
+        complain: () => {
+          passed = false;
+        },
+        unjudged: () => {
+          unsure = true;
+        },
+      });
+      return passed;
+    },
+  });
 
   const compiled = new Map<string, ValidateFunction | undefined>([['{}', undefined]]);
   function compile(rules: string): ValidateFunction | undefined {
@@ -88,6 +115,7 @@ export function valueChecker(): ValueCheck {
   }
 
   return (schema, value, path, findings) => {
+    if (isNumeric(value)) checkNumber(schema, value, path, findings);
     const rules = JSON.stringify(rulesOf(schema, false), plain);
     if (!compiled.has(rules)) compiled.set(rules, compile(rules));
     const validate = compiled.get(rules);
