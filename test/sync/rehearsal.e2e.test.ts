@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
 import { propFor } from '../../src/sync/rehearsal/props.js';
-import { env, object, widgets, withMetadata, workload } from '../cases/objects.js';
+import { claim, env, object, SIZE, widgets, withMetadata, workload } from '../cases/objects.js';
 import { story } from '../cases/story.js';
-import { configMap, faultProxy, namespace, secret, service, widget } from '../support/index.js';
+import { configMap, crd, faultProxy, namespace, secret, service, widget } from '../support/index.js';
 
 const size = (rule, message) => ({ size: { type: 'integer', 'x-kubernetes-validations': [{ rule, message }] } });
 const verdicts = ({ changes }) =>
@@ -69,6 +69,78 @@ story('a rehearsal passes a sound plan with chained steps, and calls nothing', a
   });
   expect(listener.connections).toBe(0);
   expect(report.said).not.toMatch(/canary|Y2FuYXJ5/);
+});
+
+story('a rehearsal judges by the state that the cluster will have, or says that it did not', async (t) => {
+  const [phased, hidden, converted] = ['phased', 'hidden', 'converted'].map((name) => `${name}.${t.group}`);
+  const frozen = crd(phased);
+  frozen.spec.versions[0].schema.openAPIV3Schema['x-kubernetes-validations'] = [
+    { rule: '!has(oldSelf.status) || self.spec == oldSelf.spec', message: 'it has started' },
+  ];
+  const clientConfig = { url: `${(await faultProxy(t.cluster)).server}/hook` };
+  const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig } };
+  const chart = (objects) => ({
+    'Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0\n',
+    'templates/all.yaml': objects,
+  });
+  const pod = (pod) =>
+    withMetadata(workload('Pod', { pod: { nodeName: 'a', ...pod } }), {
+      annotations: { 'trueup.dev/recreate': 'true' },
+    });
+  const storage = object('storage.k8s.io/v1', 'StorageClass', t.ns, { provisioner: 'a', allowVolumeExpansion: true });
+  const disk = (size) => claim('disk', size, { storageClassName: t.ns, volumeName: 'a' });
+  await t.kubectlApply(storage, withMetadata(disk('1Gi'), { labels: { old: 'yes' } }));
+  await t.cluster.setStatus('PersistentVolumeClaim', 'disk', t.ns, { phase: 'Bound' });
+  t.site.configure({ apps: { base: { path: 'base' }, shop: { depends_on: ['base'] } } });
+  t.site.commit({ 'base/crd.yaml': t.tidyAway([widgets(t.group, { v1: SIZE })]) });
+  await t.given(
+    chart([
+      widget(t.group, 'dependent', { size: 5 }),
+      crd(phased),
+      widget(phased, 'started', { size: 1 }),
+      widgets(hidden, { v1: SIZE }),
+      widgets(converted, { v1: SIZE }),
+      widget(converted, 'moved', { size: 1 }),
+      pod(),
+    ]),
+  );
+  await t.cluster.setStatus(`Widget.${phased}`, 'started', t.ns, { phase: 'Running' });
+
+  const immutable = {
+    count: { type: 'integer', default: 0, 'x-kubernetes-validations': [{ rule: 'self == oldSelf' }] },
+  };
+  const tighter = { ...size('self >= oldSelf', 'it may only grow').size, maximum: 4 };
+  t.site.commit({ 'base/crd.yaml': [widgets(t.group, { v1: { size: tighter } })] });
+  t.commit(
+    chart([
+      widget(t.group, 'dependent', { size: 4 }),
+      frozen,
+      widget(phased, 'started', { size: 2 }),
+      // A generated value counts as a secret, which keeps this CRD out of the sandbox.
+      withMetadata(widgets(hidden, { v1: size('self > 0', 'too small') }), {
+        annotations: { a: 'x{{ randAlpha 9 }}' },
+      }),
+      widget(hidden, 'unjudged', { size: 0 }),
+      widgets(converted, { v2: immutable, v1: SIZE }, { conversion }),
+      { ...widget(converted, 'moved', { count: 1 }), apiVersion: `${converted}/v2` },
+      pod({ hostname: 'other' }),
+      disk('2Gi'),
+    ]),
+  );
+  const { apps } = await t.site.report(['--dry-run', 'sync', '--rehearse'], { status: 1 });
+  const changes = apps.flatMap((app) => app.changes);
+  expect(verdicts({ changes })).toMatchObject({
+    'Widget dependent': expect.stringContaining('it may only grow'),
+    'Widget started': expect.stringContaining('it has started'),
+    'Widget unjudged': 'schema',
+    'Widget moved': 'schema',
+    'Pod web': 'rehearsal',
+    'PersistentVolumeClaim disk': 'stand-in',
+  });
+  expect(changes.find(({ name }) => name === 'unjudged').notes).toEqual([
+    'Some rules of its CRD, such as CEL ones, were not judged.',
+    `It was not rehearsed: CustomResourceDefinition widgets.${hidden} could not be staged.`,
+  ]);
 });
 
 story('a rehearsal is refused outside a dry run', async (t) => {

@@ -3,8 +3,9 @@ import { groupBy } from '../../model/memo.js';
 import type { AppOutcome, Change, Outcome } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
-import type { Plan } from '../../reconcile/plan/types.js';
+import type { Plan, PlannedChange } from '../../reconcile/plan/types.js';
 import { play, type Review } from './play.js';
+import { seed } from './seed.js';
 import { Stage, type StageOptions } from './stage.js';
 
 /** By `nameOf`. */
@@ -19,12 +20,13 @@ function reviewed(change: Change, review: Review | undefined): Change {
   const notes = change.notes ?? [];
   if (review.skipped) {
     if (change.verified === 'server') return change;
-    return { ...change, notes: [...notes, `It was not rehearsed: ${review.skipped}.`] };
+    const unpromised = notes.map((note) => note.replace('; --rehearse would', ''));
+    return { ...change, notes: [...unpromised, `It was not rehearsed: ${review.skipped}.`] };
   }
   if (change.verified === 'server' && !review.error) return change;
   const caveat =
     change.verified === 'none' && !notes.some(asksForRehearsal)
-      ? ['A rehearsal judges neither rights nor webhooks.']
+      ? ['A rehearsal does not judge rights, webhooks, admission policies or quotas.']
       : [];
   const left = [...notes.filter((note) => !asksForRehearsal(note)), ...caveat];
   return { ...change, verified: 'rehearsal', notes: left.length > 0 ? left : undefined, error: review.error };
@@ -43,11 +45,12 @@ async function rehearseOn(
   byApp: Map<string, Reviews>,
   signal?: AbortSignal,
 ): Promise<void> {
-  const seen = new Set<string>();
-  for (const { app, context, changes } of plans) {
+  const lost = await seed(stage, plans);
+  const missed: PlannedChange[] = [];
+  for (const plan of plans) {
     if (signal?.aborted) throw new TrueupError('interrupted', 'stopped before the rehearsal was over');
-    const reviews = await play(stage, context, changes, seen);
-    byApp.set(appKey(app), new Map([...reviews].map(([{ change }, review]) => [nameOf(change), review])));
+    const reviews = await play(stage, plan, lost, missed);
+    byApp.set(appKey(plan.app), new Map([...reviews].map(([{ change }, review]) => [nameOf(change), review])));
   }
 }
 

@@ -1,15 +1,15 @@
 import { ApiError, hasStatus, type Write } from '../../cluster/types.js';
 import { groupBy } from '../../model/memo.js';
 import type { Problem } from '../../model/problem.js';
-import { groupKind, isSecret, type Resource } from '../../model/resource.js';
+import { groupKind, type Resource } from '../../model/resource.js';
 import { isCustom } from '../../reconcile/health/assess.js';
 import { inParallel } from '../../reconcile/parallel.js';
 import { bodyOf } from '../../reconcile/plan/body.js';
 import { applyOf, problemWith } from '../../reconcile/plan/change.js';
 import { CRD } from '../../reconcile/plan/kinds.js';
 import { simulate } from '../../reconcile/plan/simulate.js';
-import type { Context, PlannedChange } from '../../reconcile/plan/types.js';
-import { seed } from './seed.js';
+import type { Context, Plan, PlannedChange } from '../../reconcile/plan/types.js';
+import { reasonAfter, reasonToSkip } from './limits.js';
 import type { Stage } from './stage.js';
 
 /** With neither field, the sandbox took the change. */
@@ -19,16 +19,7 @@ export interface Review {
   skipped?: string;
 }
 
-const CALLS_OUT = /^(APIService\.apiregistration|\w+WebhookConfiguration\.admissionregistration)\.k8s\.io$/;
 const UNLIKE = 'the sandbox differs from the cluster here';
-
-function reasonToSkip({ member, item, live, change }: PlannedChange): string | undefined {
-  if (change.error) return 'it fails already';
-  if (CALLS_OUT.test(groupKind(member))) return 'it would make the sandbox call out';
-  const object = item?.resource ?? live;
-  // A stand-in for a Secret's value passes validation. In any other kind it might not.
-  return member.secretAt?.length && !(object && isSecret(object)) ? 'it holds secret values' : undefined;
-}
 
 /** The steps of an update that waits for its CRD are made when its turn comes, as in a real run. */
 async function stepsOf(stage: Stage, context: Context, { steps, item, live, target }: PlannedChange): Promise<Write[]> {
@@ -48,20 +39,22 @@ function isSkew(error: ApiError, { change, target }: PlannedChange): boolean {
   return change.verified === 'stand-in' && !isCustom(target.type) && hasStatus(error, 400, 500);
 }
 
-/** Really makes one app's changes on the stage, in the order of a real run. */
+/**
+ * Really makes one app's changes on the stage, in the order of a real run. `lost` holds the keys of the objects that
+ * have no twin. `missed` gathers, from app to app, the changes that were not made.
+ */
 export async function play(
   stage: Stage,
-  context: Context,
-  changes: PlannedChange[],
-  seen: Set<string>,
+  { context, changes }: Plan,
+  lost: Set<string>,
+  missed: PlannedChange[],
 ): Promise<Map<PlannedChange, Review>> {
   const reviews = new Map<PlannedChange, Review>();
-  const open = (): PlannedChange[] => changes.filter((planned) => !reviews.has(planned));
+  const open = (some = changes): PlannedChange[] => some.filter((planned) => !reviews.has(planned));
   for (const planned of changes) {
-    const skipped = reasonToSkip(planned);
+    const skipped = reasonToSkip(context, planned);
     if (skipped) reviews.set(planned, { skipped });
   }
-  const lost = await seed(stage, context.previewer, open(), seen);
 
   await inParallel(open(), async (planned) => {
     const { key, change, steps } = planned;
@@ -78,8 +71,12 @@ export async function play(
     }
   });
 
-  for (const together of groupBy(open(), ({ rank }) => `${rank.phase} ${rank.wave} ${rank.tier}`).values()) {
-    await inParallel(together, async (planned) => {
+  for (const together of groupBy(changes, ({ rank }) => `${rank.phase} ${rank.wave} ${rank.tier}`).values()) {
+    for (const planned of open(together)) {
+      const skipped = reasonAfter(missed, planned);
+      if (skipped) reviews.set(planned, { skipped });
+    }
+    await inParallel(open(together), async (planned) => {
       try {
         for (const step of await stepsOf(stage, context, planned)) {
           const write = await stage.adapt(step);
@@ -91,6 +88,7 @@ export async function play(
         reviews.set(planned, isSkew(error, planned) ? { skipped: UNLIKE } : { error: problemWith(planned, error) });
       }
     });
+    missed.push(...together.filter((planned) => reviews.get(planned)?.skipped || reviews.get(planned)?.error));
     if (together.some(({ member }) => groupKind(member) === CRD)) await stage.settleCrds();
   }
   return reviews;

@@ -1,5 +1,5 @@
 import { digest } from '../../manifest/json.js';
-import { entriesOf, objectAt, stringAt } from '../../model/json.js';
+import { entriesOf, listAt, objectAt, stringAt } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
 import { groupKind, identityOf, isSecret, type Resource } from '../../model/resource.js';
 import { CRD } from '../../reconcile/plan/kinds.js';
@@ -31,6 +31,20 @@ export function propFor(resource: Resource, key: Buffer): Resource {
   // The sandbox has one IPv4 range of its own.
   const addresses = stringAt(resource, 'spec', 'clusterIP') === 'None' ? [] : ['clusterIP', 'clusterIPs'];
   return without(resource, 'spec', [...addresses, 'ipFamilies', 'ipFamilyPolicy']);
+}
+
+/** A Namespace or CRD that is only needed, less its annotations, which may hold secret values. The server needs one. */
+export function unannotated(live: Resource): Resource {
+  const approval = 'api-approved.kubernetes.io';
+  const value = live.metadata.annotations?.[approval];
+  return withValue(live, ['metadata', 'annotations'], value ? { [approval]: value } : undefined);
+}
+
+export function withoutSubresources(crd: Resource): Resource {
+  return listAt(crd, 'spec', 'versions').reduce(
+    (result: Resource, _, i) => withValue(result, ['spec', 'versions', i, 'subresources'], undefined),
+    crd,
+  );
 }
 
 /** A live object as a create takes it. No controller would ever lift a finalizer here. */

@@ -1,10 +1,13 @@
 import { ApiError, type ApiType, type Reader, type Target } from '../../cluster/types.js';
+import { equal } from '../../model/json.js';
 import { groupKind, identityOf, keyOf, type Resource } from '../../model/resource.js';
 import { isCustom } from '../../reconcile/health/assess.js';
 import { CRDS } from '../../reconcile/health/first-report.js';
 import { inParallel } from '../../reconcile/parallel.js';
 import { CRD, crdNameOf, holdsData, isFoundation } from '../../reconcile/plan/kinds.js';
-import type { PlannedChange } from '../../reconcile/plan/types.js';
+import type { Plan, PlannedChange } from '../../reconcile/plan/types.js';
+import { isAdmitted, reasonToSkip } from './limits.js';
+import { unannotated, withoutSubresources } from './props.js';
 import type { Stage } from './stage.js';
 
 const builtIn = (group: string, kind: string, plural: string, namespaced = false): ApiType => ({
@@ -23,13 +26,15 @@ const CLASSES = [
   builtIn('node.k8s.io', 'RuntimeClass', 'runtimeclasses'),
 ];
 
+type Original = [Target, Resource];
+
 /** What the credentials may not read, or the sandbox will not take, is left out. */
 function unlessRefused(error: unknown): undefined {
   if (error instanceof ApiError) return undefined;
   throw error;
 }
 
-async function listAll(reader: Reader, type: ApiType, namespace?: string): Promise<[Target, Resource][]> {
+async function listAll(reader: Reader, type: ApiType, namespace?: string): Promise<Original[]> {
   const found: Resource[] = [];
   try {
     for await (const { items } of reader.list(type, { namespace })) found.push(...items);
@@ -39,57 +44,75 @@ async function listAll(reader: Reader, type: ApiType, namespace?: string): Promi
   return found.map((live) => [{ type, namespace: namespace ?? '', name: live.metadata.name }, live]);
 }
 
+/** No kubelet would ever finish the deletion of a replaced Pod, and a hook's last run only stands in the way. */
+function needsTwin({ change, member }: PlannedChange): boolean {
+  if (change.action === 'replace') return groupKind(member) !== 'Pod';
+  return change.action !== 'hook' || holdsData(member);
+}
+
 /**
- * Copies to the stage what the changes touch and need. `seen` holds the keys of all that is there already.
+ * Copies to the stage what the plans touch and need, all before the first change, while the old rules still hold.
  * Gives the keys of the objects that could not be copied.
  */
-export async function seed(
-  stage: Stage,
-  reader: Reader,
-  changes: PlannedChange[],
-  seen: Set<string>,
-): Promise<Set<string>> {
+export async function seed(stage: Stage, plans: Plan[]): Promise<Set<string>> {
   const lost = new Set<string>();
+  const seen = new Set<string>();
   const isNew = (key: string): boolean => !seen.has(key) && !!seen.add(key);
   const keyFor = ({ type, namespace, name }: Target): string => keyOf({ ...type, namespace, name });
 
-  async function copy(target: Target, live: Resource): Promise<void> {
+  async function copy([target, live]: Original): Promise<void> {
     // Before its CRD serves a new version, an object is read in an old one.
     const type = { ...target.type, version: live.apiVersion.replace(/.*\//, '') };
-    await stage.seed({ ...target, type }, live).catch((error: unknown) => {
-      unlessRefused(error);
-      lost.add(keyOf(identityOf(live)));
-    });
+    const twin = await stage.seed({ ...target, type }, live).catch(unlessRefused);
+    // Without its conversion webhook, a CRD may not store all of an object.
+    const whole =
+      twin &&
+      (!isCustom(type) || isFoundation(type) || equal({ ...twin, metadata: null }, { ...live, metadata: null }));
+    if (!whole) lost.add(keyOf(identityOf(live)));
   }
 
-  const planned = changes.filter(({ key }) => isNew(key));
-  const twins = planned.filter(({ change, member }) => change.action !== 'hook' || holdsData(member));
-  const copyTwins = (test: (planned: PlannedChange) => boolean): Promise<unknown> =>
-    inParallel(twins.filter(test), async ({ target, live }) => live && copy(target, live));
+  const apps = plans.map(({ context, changes }) => ({
+    reader: context.previewer,
+    changes: changes.filter((planned) => !reasonToSkip(context, planned)),
+  }));
+  const twins = apps
+    .flatMap(({ changes }) => changes.filter(({ key }) => isNew(key)).filter(needsTwin))
+    .flatMap(({ target, live }): Original[] => (live ? [[target, live]] : []));
+  const foundations = twins.filter(([{ type }]) => isFoundation(type));
+  const rules: Original[] = [];
+  for (const { reader, changes } of apps) {
+    const needs = changes.flatMap(({ target: { type, namespace } }) => [
+      ...(namespace ? [{ type: NAMESPACES, namespace: '', name: namespace }] : []),
+      ...(isCustom(type) && !isFoundation(type) ? [{ type: CRDS, namespace: '', name: crdNameOf(type) }] : []),
+    ]);
+    await inParallel(
+      needs.filter((target) => isNew(keyFor(target))),
+      async (target) => {
+        const bare = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: target.name } };
+        const live = (await reader.get(target).catch(unlessRefused)) ?? (target.type === NAMESPACES && bare);
+        if (live) foundations.push([target, unannotated(live)]);
+      },
+    );
+    const places = [...new Set(changes.filter(isAdmitted).map(({ target }) => target.namespace))];
+    const lists = await Promise.all([
+      ...(places.length > 0 ? CLASSES.map((type) => listAll(reader, type)) : []),
+      ...places.map((namespace) => listAll(reader, LIMITS, namespace)),
+    ]);
+    rules.push(...lists.flat().filter(([target]) => isNew(keyFor(target))));
+  }
 
-  const namespaces = [...new Set(changes.map(({ target }) => target.namespace))].filter(Boolean);
-  const crds = new Set(
-    changes.filter(({ target }) => isCustom(target.type)).map(({ target }) => crdNameOf(target.type)),
+  // Rules can read an object's status, which a create keeps only while its CRD has no subresource for it.
+  const rest = twins.filter(([{ type }]) => !isFoundation(type));
+  const withStatus = new Set(rest.filter(([, live]) => live.status).map(([{ type }]) => crdNameOf(type)));
+  const crds = foundations.filter(([{ type }]) => groupKind(type) === CRD);
+  const opened = crds.filter(([{ name }]) => withStatus.has(name));
+  await inParallel(foundations, (original) =>
+    copy(opened.includes(original) ? [original[0], withoutSubresources(original[1])] : original),
   );
-  const needs = [
-    ...namespaces.map((name) => ({ type: NAMESPACES, namespace: '', name })),
-    ...[...crds].map((name) => ({ type: CRDS, namespace: '', name })),
-  ].filter((target) => isNew(keyFor(target)));
-  await copyTwins(({ member }) => isFoundation(member));
-  await inParallel(needs, async (target) => {
-    const bare = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: target.name } };
-    const live = (await reader.get(target).catch(unlessRefused)) ?? (target.type === NAMESPACES && bare);
-    if (live) await copy(target, live);
-  });
-  if (crds.size > 0 || changes.some(({ member }) => groupKind(member) === CRD)) await stage.settleCrds();
-
-  const admitted = changes.filter(({ member }) => /^(Pod|PersistentVolumeClaim)$/.test(groupKind(member)));
-  const places = [...new Set(admitted.map(({ target }) => target.namespace))];
-  const lists = await Promise.all([
-    ...(places.length > 0 ? CLASSES.map((type) => listAll(reader, type)) : []),
-    ...places.map((namespace) => listAll(reader, LIMITS, namespace)),
-  ]);
-  await inParallel(lists.flat(), async ([target, live]) => isNew(keyFor(target)) && copy(target, live));
-  await copyTwins(({ member }) => !isFoundation(member));
+  if (crds.length > 0) await stage.settleCrds();
+  await inParallel(rules, copy);
+  await inParallel(rest, copy);
+  await inParallel(opened, copy);
+  if (opened.length > 0) await stage.settleCrds();
   return lost;
 }

@@ -4,6 +4,7 @@ import { connect } from '../../cluster/connect.js';
 import { type Answer, type Client, hasStatus, type Target, type Write } from '../../cluster/types.js';
 import type { Logger } from '../../log/logger.js';
 import { withValue } from '../../model/paths.js';
+import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { CRDS } from '../../reconcile/health/first-report.js';
 import { awaitHealthy } from '../../reconcile/health/wait.js';
@@ -29,7 +30,11 @@ export class Stage {
   ) {}
 
   static async start(nodePortRange: [number, number], { log, signal, onProgress }: StageOptions): Promise<Stage> {
-    const apiServerFlags = [`--service-node-port-range=${nodePortRange.join('-')}`];
+    const apiServerFlags = [
+      `--service-node-port-range=${nodePortRange.join('-')}`,
+      // A policy of the plan would find neither its parameters nor the user that it expects.
+      '--disable-admission-plugins=ValidatingAdmissionPolicy',
+    ];
     const sandbox = await startSandbox({ isolated: true, apiServerFlags, signal, onProgress });
     try {
       const settings = {
@@ -48,12 +53,16 @@ export class Stage {
   }
 
   /** Makes a twin of a live object, with the same field managers. */
-  async seed(target: Target, live: Resource): Promise<void> {
-    const body = propFor(unborn(live), this.key);
-    const exists = await this.client.get(target);
-    await this.send({ verb: exists ? 'update' : 'create', target, body });
+  async seed(target: Target, live: Resource): Promise<Resource> {
+    const old = await this.client.get(target);
+    const body = withValue(
+      propFor(unborn(live), this.key),
+      ['metadata', 'resourceVersion'],
+      old?.metadata.resourceVersion,
+    );
+    await this.send({ verb: old ? 'update' : 'create', target, body });
     const managedFields = live.metadata.managedFields ?? [{}];
-    await this.send({ verb: 'merge-patch', target, body: { metadata: { managedFields } } });
+    return (await this.send({ verb: 'merge-patch', target, body: { metadata: { managedFields } } })).object;
   }
 
   /** A write for the real cluster, with its preconditions bound to the twin. Undefined when there is nothing to do. */
@@ -88,6 +97,8 @@ export class Stage {
     const target = { type: CRDS, namespace: '', name: `markers.${group}` };
     const body = { apiVersion: 'apiextensions.k8s.io/v1', kind: CRDS.kind, metadata: { name: target.name }, spec };
     await this.send({ verb: 'create', target, body });
-    await awaitHealthy(this.client, [target], { timeoutMs: 60_000 });
+    const { health } = await awaitHealthy(this.client, [target], { timeoutMs: 60_000 });
+    if (health !== 'healthy')
+      throw new TrueupError('sandbox', "the rehearsal's server did not take up its CRDs in time");
   }
 }
