@@ -120,19 +120,46 @@ export function leavesOf(set: FieldSet, object: Json): Path[] {
   return leaves;
 }
 
+/** For one child: its part of `released`, its part of `others`, and what the body has in its place. */
+function stakesIn(
+  value: Json,
+  step: string | number,
+  released: FieldSet,
+  others: FieldSet | undefined,
+  body: Json | undefined,
+): { below?: FieldSet; held?: FieldSet; wanted?: Json } {
+  const element = elementFor(released, value, step);
+  if (element === undefined) return {};
+  const wantedStep = stepFor(element, body);
+  return {
+    below: objectAt(released, element),
+    held: others && childSet(others, value, step),
+    wanted: wantedStep === undefined ? undefined : at(body, wantedStep),
+  };
+}
+
 /** What an apply of `body` leaves of a value: that which only `released` holds, and the body does not set, goes. */
 export function prune(value: Json, released: FieldSet, others: FieldSet | undefined, body: Json | undefined): Json {
   const left = childrenOf(value).flatMap(([step, child]): [string | number, Json][] => {
-    const element = elementFor(released, value, step);
-    const below = element === undefined ? undefined : objectAt(released, element);
-    if (element === undefined || !below) return [[step, child]];
-    const wantedStep = stepFor(element, body);
-    const wanted = wantedStep === undefined ? undefined : at(body, wantedStep);
-    const held = others && childSet(others, value, step);
+    const { below, wanted, held } = stakesIn(value, step, released, others, body);
+    if (!below) return [[step, child]];
     return wanted === undefined && !held ? [] : [[step, prune(child, below, held, wanted)]];
   });
   if (Array.isArray(value)) return left.map(([, child]) => child);
   return isObject(value) ? Object.fromEntries(left) : value;
+}
+
+/** The value with one change alone: the maps and lists of which `prune` would leave nothing but themselves are empty. */
+export function hollow(value: Json, released: FieldSet, others: FieldSet | undefined, body: Json | undefined): Json {
+  const children = childrenOf(value);
+  if (children.length === 0) return value;
+  const rest = childrenOf(body).length === 0 ? prune(value, released, others, body) : value;
+  if (childrenOf(rest).length === 0) return rest;
+  const entries = children.map(([step, child]): [string | number, Json] => {
+    const { below, wanted, held } = stakesIn(value, step, released, others, body);
+    return [step, below && (wanted !== undefined || held) ? hollow(child, below, held, wanted) : child];
+  });
+  return Array.isArray(value) ? entries.map(([, child]) => child) : Object.fromEntries(entries);
 }
 
 /** `live` with `body` merged in as an apply would. `known`, everyone's fields, tells keyed lists from atomic ones. */

@@ -10,6 +10,7 @@ import { comparable } from './diff.js';
 import { overlay, owns, prune } from './field-set.js';
 import { fieldsOf, isOwnEntry, type Succession, takeOver } from './managers.js';
 import { quirksOf } from './quirks/index.js';
+import type { Holdings } from './quirks/types.js';
 import { TOOL_MARKS } from './tools.js';
 import type { Item } from './types.js';
 
@@ -50,15 +51,15 @@ function successionOf({ item, live, body, stripMarks }: Update): Succession {
   };
 }
 
+function holdingsIn(entries: ManagedFields[], item: Item): Holdings {
+  const mine = (entry: ManagedFields): boolean => isOwnEntry(entry, managerOf(item));
+  return { ours: fieldsOf(entries.filter(mine)), others: fieldsOf(entries.filter((entry) => !mine(entry))) };
+}
+
 /** What the apply leaves of `base` once our entry among `entries` is as given. */
 function afterApply(base: Resource, entries: ManagedFields[], { item, body }: Update): Resource {
-  const mine = (entry: ManagedFields): boolean => isOwnEntry(entry, managerOf(item));
-  return prune(
-    base,
-    fieldsOf(entries.filter(mine)),
-    fieldsOf(entries.filter((entry) => !mine(entry))),
-    body.body,
-  ) as Resource;
+  const { ours, others } = holdingsIn(entries, item);
+  return prune(base, ours, others, body.body) as Resource;
 }
 
 /** The result of an update, worked out with no server. */
@@ -92,7 +93,6 @@ export async function simulate(previewer: Previewer, update: Update): Promise<Si
     return { verb: 'merge-patch', target: targetFor(item), body: { ...patch, metadata }, manager: managerOf(item) };
   };
 
-  const helpers = quirksOf(item.id).flatMap((quirk) => quirk.helper?.(body.body, live) ?? []);
   let refusal: unknown;
   const answer = await previewer.dryRun(applyOf(item, body.body)).catch((error: unknown) => {
     refusal = error;
@@ -105,6 +105,8 @@ export async function simulate(previewer: Previewer, update: Update): Promise<Si
     : (live.metadata.managedFields ?? []);
   const entries = stale ? known.map((entry) => ({ ...entry, apiVersion })) : known;
   const succession = takeOver(entries, live, apiVersion, successionOf(update));
+  const holdings = holdingsIn(succession?.entries ?? entries, item);
+  const helpers = quirksOf(item.id).flatMap((quirk) => quirk.helper?.(body.body, live, holdings) ?? []);
   const warnings = answer?.warnings ?? [];
   if (!succession && !stale && helpers.length === 0) {
     if (!answer) throw refusal;
@@ -120,7 +122,8 @@ export async function simulate(previewer: Previewer, update: Update): Promise<Si
   const helper = patchOf(Object.assign({ metadata: { managedFields } }, ...helpers.map(({ patch }) => patch)), true);
   await previewer.dryRun(helper);
 
-  const base = answer?.object;
+  // The apply's answer shows what it would do without the helpers.
+  const base = helpers.length === 0 ? answer?.object : undefined;
   const expected = base
     ? afterApply(
         base,

@@ -2,6 +2,7 @@ import { remember } from '../../../model/memo.js';
 import { groupKind } from '../../../model/resource.js';
 import { aggregatedRules } from './aggregated-rules.js';
 import { injectedCa } from './ca-bundle.js';
+import { emptiedContainer } from './emptied.js';
 import { exportedJob } from './exported-job.js';
 import { exportedStatus } from './exported-status.js';
 import { finishedJob } from './finished-job.js';
@@ -29,6 +30,7 @@ const QUIRKS: Quirk[] = [
   injectedCa,
   sharedPullSecrets,
   strategyChange,
+  emptiedContainer,
   renumberedPort,
   storageLimit,
   notHandEdits,

@@ -1,5 +1,6 @@
 import type { JsonObject, Path } from '../../../model/json.js';
 import type { Resource } from '../../../model/resource.js';
+import type { FieldSet } from '../field-set.js';
 
 /** What a rule may know of the live object. */
 export interface Surroundings {
@@ -11,6 +12,12 @@ export interface Surroundings {
   /** Whether kubectl or another predecessor holds it. */
   isHandEdited(path: Path): boolean;
   isAutoscaled(): Promise<boolean>;
+}
+
+/** Who holds a live object's fields once we have taken over what we will. */
+export interface Holdings {
+  ours: FieldSet;
+  others: FieldSet;
 }
 
 export interface Adjustment {
@@ -32,7 +39,7 @@ export interface Quirk {
   /** Fits the body to the cluster as it is. */
   adjust?(body: Resource, surroundings: Surroundings): Adjustment | undefined | Promise<Adjustment | undefined>;
   /** A merge patch that has to come before the apply. */
-  helper?(body: Resource, live: Resource): { patch: JsonObject; note: string } | undefined;
+  helper?(body: Resource, live: Resource, holdings: Holdings): { patch: JsonObject; note: string } | undefined;
   /** Names the fields that a predecessor's `fieldsV1` stands for, where the server stores them elsewhere. */
   respell?(fields: JsonObject): JsonObject;
   /** What controllers have set in a live object. It stays where no field manager says otherwise. */
