@@ -77,20 +77,25 @@ export class Site {
   /** Samples a run that must write nothing. `--exit-code` proves whether it planned a change. */
   async quiet(
     name: string,
-    { dryRun = false, before = (_sample: number): void => {}, changes = false } = {},
+    { dryRun = false, before = (_sample: number): void => {}, changes = false, samples = SAMPLES } = {},
   ): Promise<void> {
     const command = dryRun ? this.command('--dry-run', 'sync', '--exit-code') : this.command('sync');
-    for (let sample = 0; sample < SAMPLES; sample++) {
+    for (let sample = 0; sample < samples; sample++) {
       before(sample);
       await this.lab.run(name, command, { readOnly: true, status: changes ? 3 : 0 });
     }
   }
 
-  /** The first sync and the quiet ones, as the rows `LABEL: first` and `LABEL: quiet`. */
-  async firstAndQuiet(label: string, objects: number): Promise<void> {
+  /** The first sync, as the row `LABEL: first`. */
+  async first(label: string, objects: number): Promise<void> {
     const requests = await this.lab.run(`${label}: first`, this.command('sync'));
     if (requests.length < objects)
       throw new Error(`${label}: ${requests.length} requests cannot make ${objects} objects`);
+  }
+
+  /** The first sync and the quiet ones, as the rows `LABEL: first` and `LABEL: quiet`. */
+  async firstAndQuiet(label: string, objects: number): Promise<void> {
+    await this.first(label, objects);
     await this.quiet(`${label}: quiet`);
   }
 

@@ -1,18 +1,31 @@
-import { inLab } from '../lab.js';
+import { inLab, type Lab } from '../lab.js';
 import { appEach, ONE_APP, Site } from '../site.js';
 import type { Case, Target } from '../types.js';
 import { type Files, namespaces, smallApps, times } from '../workload.js';
+
+const ROUNDS = 15;
 
 export const manyApps: Case = {
   summary: '1,000 apps of 4 objects against the same objects as one app',
   async run(bench) {
     const count = bench.scaled(1000);
-    for (const [label, apps] of Object.entries({ 'one app': ONE_APP, 'many apps': appEach(count) })) {
-      await inLab(bench, async (lab) => {
-        await lab.admin.create(namespaces());
-        await new Site(bench, lab, smallApps(count), apps).firstAndQuiet(label, count * 4);
-      });
-    }
+    const synced = async (lab: Lab, label: string, apps: string): Promise<Site> => {
+      await lab.admin.create(namespaces());
+      const site = new Site(bench, lab, smallApps(count), apps);
+      await site.first(label, count * 4);
+      return site;
+    };
+    await inLab(bench, (oneLab) =>
+      inLab(bench, async (manyLab) => {
+        const one = await synced(oneLab, 'one app', ONE_APP);
+        const many = await synced(manyLab, 'many apps', appEach(count));
+        // In turn, so that a drift in the machine's speed hits both alike.
+        for (let round = 0; round < ROUNDS; round++) {
+          await one.quiet('one app: quiet', { samples: 1 });
+          await many.quiet('many apps: quiet', { samples: 1 });
+        }
+      }),
+    );
   },
   targets: (results) => [
     ...['first', 'quiet'].map((row): Target => {
