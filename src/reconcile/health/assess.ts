@@ -4,7 +4,7 @@ import { argoRun, rollout } from './rules/argo.js';
 import { byConditions } from './rules/conditions.js';
 import { apiService, customResourceDefinition, service, snapshot, volume } from './rules/plumbing.js';
 import { gateway, gatewayRoute, openShiftRoute } from './rules/routes.js';
-import { job, pod } from './rules/runs.js';
+import { isJob, job, pod } from './rules/runs.js';
 import { daemonSet, deployment, deploymentConfig, replicaSet, statefulSet } from './rules/workloads.js';
 import { HEALTHY, type HealthRule, hasEnded, lags, NOT_SEEN, progressing, type Verdict } from './verdict.js';
 
@@ -60,7 +60,7 @@ export function assess(resource: Resource): Verdict {
   const identity = identityOf(resource);
   if (resource.metadata.deletionTimestamp) {
     // A TTL may begin to delete a Job before anyone has seen its end.
-    const end = job.kinds.includes(groupKind(identity)) ? job.assess(resource) : undefined;
+    const end = isJob(identity) ? job.assess(resource) : undefined;
     return end && hasEnded(end) ? end : progressing('it is being deleted');
   }
   if (!hasHealth(identity) || isPlainData(resource)) return HEALTHY;

@@ -1,7 +1,8 @@
 import type { Reader, Target } from '../../cluster/types.js';
 import { numberAt } from '../../model/json.js';
-import { groupKind, type Resource } from '../../model/resource.js';
+import type { Resource } from '../../model/resource.js';
 import { targetKey } from './read.js';
+import { isJob } from './rules/runs.js';
 import { hasEnded, type Verdict } from './verdict.js';
 
 const MOST_REMEMBERED = 10_000;
@@ -10,8 +11,6 @@ const MOST_REMEMBERED = 10_000;
 const endings = new Map<string, Verdict>();
 /** For callers that know no uid: the Job that each reader last saw under a name. */
 const uids = new WeakMap<Reader, Map<string, string>>();
-
-export const isJob = (type: { group: string; kind: string }): boolean => groupKind(type) === 'Job.batch';
 
 function keep<V>(map: Map<string, V>, key: string, value: V): Map<string, V> {
   map.set(key, value);

@@ -2,10 +2,11 @@ import type { Reader, Target } from '../../cluster/types.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { assess, hasHealth } from './assess.js';
-import { endingOf, isJob } from './endings.js';
+import { endingOf } from './endings.js';
 import { follow, isPassing, pause, within } from './follow.js';
 import { createJudge } from './judge.js';
 import { readEach, targetKey } from './read.js';
+import { isJob } from './rules/runs.js';
 import { summarize } from './summary.js';
 import { failed, hasEnded, type Verdict } from './verdict.js';
 

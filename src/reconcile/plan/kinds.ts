@@ -29,6 +29,10 @@ export function typesDefinedBy(crd: Resource): ApiType[] {
     }));
 }
 
+export function convertsByWebhook(crd: Resource | undefined): boolean {
+  return at(crd, 'spec', 'conversion', 'strategy') === 'Webhook';
+}
+
 export function crdNameOf({ plural, group }: { plural: string; group: string }): string {
   return `${plural}.${group}`;
 }

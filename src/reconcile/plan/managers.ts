@@ -30,8 +30,22 @@ export function isPredecessor(entry: ManagedFields, merge = false): boolean {
   return TOOL_MANAGERS.has(entry.manager) || (!merge && isHandEdit(entry));
 }
 
+export function isOursOrYields(entry: ManagedFields): boolean {
+  return isOwnEntry(entry, FIELD_MANAGER) || isPredecessor(entry);
+}
+
 export function fieldsOf(entries: ManagedFields[]): FieldSet {
   return union(entries.map((entry) => entry.fieldsV1 ?? {}));
+}
+
+/** Who holds a live object's fields once we have taken over what we will. */
+export interface Holdings {
+  ours: FieldSet;
+  others: FieldSet;
+}
+
+export function holdingsOf(entries: ManagedFields[], isOurs: (entry: ManagedFields) => boolean): Holdings {
+  return { ours: fieldsOf(entries.filter(isOurs)), others: fieldsOf(entries.filter((entry) => !isOurs(entry))) };
 }
 
 interface TakeOver {

@@ -8,9 +8,8 @@ import { type Body, managerOf } from './body.js';
 import { applyOf, targetFor } from './change.js';
 import { comparable } from './diff.js';
 import { overlay, owns, prune } from './field-set.js';
-import { fieldsOf, isOwnEntry, type Succession, takeOver } from './managers.js';
+import { fieldsOf, type Holdings, holdingsOf, isOwnEntry, type Succession, takeOver } from './managers.js';
 import { quirksOf } from './quirks/index.js';
-import type { Holdings } from './quirks/types.js';
 import { TOOL_MARKS } from './tools.js';
 import type { Item } from './types.js';
 
@@ -52,8 +51,7 @@ function successionOf({ item, live, body, stripMarks }: Update): Succession {
 }
 
 function holdingsIn(entries: ManagedFields[], item: Item): Holdings {
-  const mine = (entry: ManagedFields): boolean => isOwnEntry(entry, managerOf(item));
-  return { ours: fieldsOf(entries.filter(mine)), others: fieldsOf(entries.filter((entry) => !mine(entry))) };
+  return holdingsOf(entries, (entry) => isOwnEntry(entry, managerOf(item)));
 }
 
 /** What the apply leaves of `base` once our entry among `entries` is as given. */

@@ -1,7 +1,7 @@
 import { at, stringAt } from '../../model/json.js';
 import { describe, groupKind, isSecret } from '../../model/resource.js';
 import { incomingCrd } from '../../reconcile/plan/foresight.js';
-import { CRD, crdNameOf } from '../../reconcile/plan/kinds.js';
+import { CRD, convertsByWebhook, crdNameOf } from '../../reconcile/plan/kinds.js';
 import type { Context, PlannedChange } from '../../reconcile/plan/types.js';
 
 // What a rehearsal must keep silent about, since the sandbox's word on it would not be the cluster's.
@@ -21,8 +21,7 @@ function holdsSecrets({ member, item, live, change }: PlannedChange): boolean {
 }
 
 function needsConversion(context: Context, { item, live }: PlannedChange): boolean {
-  if (!item || !live || at(incomingCrd(context, item)?.crd, 'spec', 'conversion', 'strategy') !== 'Webhook')
-    return false;
+  if (!item || !live || !convertsByWebhook(incomingCrd(context, item)?.crd)) return false;
   return [live, ...(live.metadata.managedFields ?? [])].some(
     ({ apiVersion }) => apiVersion !== item.resource.apiVersion,
   );

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { EVERY_SECOND, isLease, runDaemon } from '../../daemon/harness.js';
-import { eventually, eventuallyPasses, writeFiles } from '../../support/index.js';
+import { EVERY_SECOND, runDaemon, untilQuiet } from '../../daemon/harness.js';
+import { eventually, writeFiles } from '../../support/index.js';
 import { createFixtureSite } from './site.js';
 
 test('a daemon at rest asks for nothing but its Lease, and still sees a secret change with no commit', async () => {
@@ -25,15 +25,7 @@ test('a daemon at rest asks for nothing but its Lease, and still sees a secret c
   const daemon = await runDaemon(site);
   const holds = async (value) => (await site.dev.get('Secret', 'token', site.shop))?.data.key === btoa(value);
   await eventually(() => holds('first'));
-  await eventuallyPasses(async () => {
-    const events = site.record();
-    await daemon.afterPasses(2);
-    expect(
-      events()
-        .filter((event) => !isLease(event))
-        .map(({ requestURI }) => requestURI),
-    ).toEqual([]);
-  });
+  await untilQuiet(site, () => daemon.afterPasses(2));
   store('second');
   await eventually(() => holds('second'));
   expect(daemon.complaints()).toEqual([]);

@@ -1,8 +1,13 @@
 import { at, listAt, objectAt, stringAt } from '../../../model/json.js';
+import { groupKind } from '../../../model/resource.js';
 import { condition, count, explain, failed, HEALTHY, type HealthRule, paused, progressing } from '../verdict.js';
 
+const JOB = 'Job.batch';
+
+export const isJob = (type: { group: string; kind: string }): boolean => groupKind(type) === JOB;
+
 export const job: HealthRule = {
-  kinds: ['Job.batch'],
+  kinds: [JOB],
   assess(resource) {
     const failure = condition(resource, 'Failed', 'True') ?? condition(resource, 'FailureTarget', 'True');
     if (failure) return failed(explain(failure, 'it failed'));

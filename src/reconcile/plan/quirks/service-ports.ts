@@ -1,7 +1,6 @@
 import { at, type Json, listAt } from '../../../model/json.js';
-import { FIELD_MANAGER } from '../../../model/marks.js';
 import { owns } from '../field-set.js';
-import { isOwnEntry, isPredecessor } from '../managers.js';
+import { isOursOrYields } from '../managers.js';
 import type { Quirk } from './types.js';
 
 const nameOf = (port: Json): Json => at(port, 'name') ?? '';
@@ -13,9 +12,7 @@ export const renumberedPort: Quirk = {
   kinds: /^Service$/,
   helper(body, live) {
     const wanted = listAt(body, 'spec', 'ports');
-    const strangers = (live.metadata.managedFields ?? []).filter(
-      (entry) => !isOwnEntry(entry, FIELD_MANAGER) && !isPredecessor(entry),
-    );
+    const strangers = (live.metadata.managedFields ?? []).filter((entry) => !isOursOrYields(entry));
     const ports = listAt(live, 'spec', 'ports');
     const renumbered = ports.map((port, i) => {
       const stays = wanted.some((other) => numberOf(other) === numberOf(port));

@@ -1,6 +1,6 @@
 import type { JsonObject, Path } from '../../../model/json.js';
 import type { Resource } from '../../../model/resource.js';
-import type { FieldSet } from '../field-set.js';
+import type { Holdings } from '../managers.js';
 
 /** What a rule may know of the live object. */
 export interface Surroundings {
@@ -12,12 +12,6 @@ export interface Surroundings {
   /** Whether kubectl or another predecessor holds it. */
   isHandEdited(path: Path): boolean;
   isAutoscaled(): Promise<boolean>;
-}
-
-/** Who holds a live object's fields once we have taken over what we will. */
-export interface Holdings {
-  ours: FieldSet;
-  others: FieldSet;
 }
 
 export interface Adjustment {

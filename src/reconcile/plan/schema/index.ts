@@ -1,6 +1,7 @@
 import { at, type Json, listAt, objectAt, type Path, stringAt } from '../../../model/json.js';
 import { MARK } from '../../../model/marks.js';
 import { type Resource, splitApiVersion } from '../../../model/resource.js';
+import { convertsByWebhook } from '../kinds.js';
 import { isWhole } from './node.js';
 import { checkShape } from './shape.js';
 import { applied, reread, withDefaults } from './stored.js';
@@ -65,8 +66,7 @@ export async function checkAgainstCrd(
   const schema = objectAt(version, 'schema', 'openAPIV3Schema') ?? { 'x-kubernetes-preserve-unknown-fields': true };
   checkShape(schema, resource, { path: [] }, walk);
   // Only the conversion webhook knows what the live object is in this version.
-  const converted =
-    live && live.apiVersion !== resource.apiVersion && at(crd, 'spec', 'conversion', 'strategy') === 'Webhook';
+  const converted = live && live.apiVersion !== resource.apiVersion && convertsByWebhook(crd);
   if (converted) walk.unjudged();
   const old = live && !converted ? reread(schema, live) : undefined;
   const digest = resource.metadata.annotations?.[MARK.digest];

@@ -1,8 +1,7 @@
 import { entriesOf, equal, isObject, type Json, type JsonObject, objectAt, own } from '../../../model/json.js';
-import { FIELD_MANAGER } from '../../../model/marks.js';
 import type { ManagedFields, Resource } from '../../../model/resource.js';
 import { prune } from '../field-set.js';
-import { fieldsOf, isOwnEntry, isPredecessor } from '../managers.js';
+import { holdingsOf, isOursOrYields } from '../managers.js';
 import { OBJECT_FIELDS } from './metadata.js';
 import { fieldOf, idOf, keysOf } from './node.js';
 import type { Schema } from './types.js';
@@ -72,13 +71,12 @@ function overlay(schema: Schema, live: Json | undefined, body: Json): Json {
 export function applied(root: Schema, old: Json, managers: ManagedFields[], body: Resource): Json {
   // With no record of managers, every field is taken over.
   if (managers.length === 0) return body;
-  const ours = (entry: ManagedFields): boolean => isOwnEntry(entry, FIELD_MANAGER) || isPredecessor(entry);
   // Field sets name an item by all of its keys, also those that git leaves to a default.
   const keyed = rebuild(root, body, (schema, value) =>
     Array.isArray(value) && keysOf(schema).length > 0
       ? value.map((item) => (isObject(item) ? { ...item, ...(idOf(schema, item) as JsonObject) } : item))
       : value,
   );
-  const left = prune(old, fieldsOf(managers.filter(ours)), fieldsOf(managers.filter((entry) => !ours(entry))), keyed);
-  return overlay(root, left, body);
+  const { ours, others } = holdingsOf(managers, isOursOrYields);
+  return overlay(root, prune(old, ours, others, keyed), body);
 }
