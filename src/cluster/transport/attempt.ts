@@ -46,6 +46,9 @@ export class Attempt {
       if (this.stopped) throw this.stopped.reason;
       if (error instanceof NetworkFault || error instanceof TrueupError) throw error;
       throw new NetworkFault('broken', `the connection broke (${messageOf(error)})`);
+    } finally {
+      // Node frees a stream late, and through this it would hold on to the reply.
+      this.interrupt = undefined;
     }
   }
 

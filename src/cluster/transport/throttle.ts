@@ -1,13 +1,32 @@
-import pLimit, { type LimitFunction } from 'p-limit';
-
 /** Bounds the requests in flight. The bound halves when the server pushes back, and creeps up while it does not. */
 export class Throttle {
-  readonly run: LimitFunction;
+  // Not p-limit: its spent entries stay linked to later ones, which drags every reply into the old heap.
+  private readonly waiting: (() => void)[] = [];
+  private running = 0;
+  private current: number;
   private successes = 0;
   private cutAt = Number.NEGATIVE_INFINITY;
 
   constructor(private readonly most: number) {
-    this.run = pLimit(most);
+    this.current = most;
+  }
+
+  get bound(): number {
+    return this.current;
+  }
+
+  /** First come, first served. */
+  async run<T>(work: () => Promise<T>): Promise<T> {
+    await new Promise<void>((start) => {
+      this.waiting.push(start);
+      this.admit();
+    });
+    try {
+      return await work();
+    } finally {
+      this.running--;
+      this.admit();
+    }
   }
 
   /** Requests that were sent before the last cut say nothing about the new bound. */
@@ -15,14 +34,18 @@ export class Throttle {
     if (sentAt < this.cutAt) return;
     this.cutAt = performance.now();
     this.successes = 0;
-    this.run.concurrency = Math.ceil(this.run.concurrency / 2);
+    this.current = Math.ceil(this.current / 2);
   }
 
   accepted(): void {
-    const bound = this.run.concurrency;
     // Each 429 costs a second or more, so a higher bound is tried only after several good rounds.
-    if (bound === this.most || ++this.successes < bound * 4) return;
+    if (this.current === this.most || ++this.successes < this.current * 4) return;
     this.successes = 0;
-    this.run.concurrency = bound + 1;
+    this.current++;
+    this.admit();
+  }
+
+  private admit(): void {
+    for (; this.running < this.current && this.waiting.length > 0; this.running++) this.waiting.shift()?.();
   }
 }
