@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { propFor } from '../../src/sync/rehearsal/props.js';
+import { propFor, unannotated } from '../../src/sync/rehearsal/props.js';
 import { claim, env, object, SIZE, widgets, withMetadata, workload } from '../cases/objects.js';
 import { story } from '../cases/story.js';
 import { configMap, crd, faultProxy, namespace, secret, service, widget } from '../support/index.js';
@@ -22,7 +22,8 @@ story('a rehearsal catches what only a server with the new state can', async (t)
     namespace(strict, { labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } }),
     withMetadata(workload('Pod'), { namespace: strict }),
   ]);
-  expect((await t.preview()).ok).toBe(true);
+  const plain = await t.preview();
+  expect([plain.ok, verdicts(plain)['Pod web']]).toEqual([true, 'none']);
   const report = await t.site.report(['--dry-run', 'sync', '--rehearse'], { status: 1 });
   expect(verdicts(report)).toMatchObject({
     'Widget shrinks': expect.stringContaining('it may only grow'),
@@ -143,6 +144,33 @@ story('a rehearsal judges by the state that the cluster will have, or says that 
   ]);
 });
 
+story("a rehearsal does not enforce the plan's admission policy, whose parameters it lacks", async (t) => {
+  const ADMISSION = 'admissionregistration.k8s.io/v1';
+  const inWave = (wave, base) => withMetadata(base, { annotations: { 'trueup.dev/wave': String(wave) } });
+  const policy = {
+    paramKind: { apiVersion: 'v1', kind: 'ConfigMap' },
+    matchConstraints: {
+      resourceRules: [{ apiGroups: [t.group], apiVersions: ['*'], operations: ['*'], resources: ['*'] }],
+    },
+    validations: [{ expression: 'object.spec.size <= int(params.data.most)' }],
+  };
+  const paramRef = { name: 'limits', namespace: t.ns, parameterNotFoundAction: 'Deny' };
+  await t.apply(configMap('limits', { most: '5' }));
+  // A server takes up to a second to enforce a policy, and each wave's CRD spends some of that.
+  const delay = Array.from({ length: 45 }, (_, i) => inWave(i + 1, widgets(`w${i}.${t.group}`, { v1: SIZE })));
+  t.commit([
+    object(ADMISSION, 'ValidatingAdmissionPolicy', t.ns, { spec: policy }),
+    object(ADMISSION, 'ValidatingAdmissionPolicyBinding', t.ns, {
+      spec: { policyName: t.ns, paramRef, validationActions: ['Deny'] },
+    }),
+    widgets(t.group, { v1: SIZE }),
+    ...delay,
+    inWave(delay.length + 1, widget(t.group, 'small', { size: 1 })),
+  ]);
+  const report = await t.site.report(['--dry-run', 'sync', '--rehearse']);
+  expect(verdicts(report)['Widget small']).toBe('rehearsal');
+});
+
 story('a rehearsal is refused outside a dry run', async (t) => {
   t.commit([configMap('plain')]);
   expect(await t.site.run(['sync', '--rehearse'])).toMatchObject({ status: 2, events: [] });
@@ -160,4 +188,10 @@ it('a Secret enters a rehearsal with stand-ins for its values, equal where they 
   const { data, metadata } = propFor(real, Buffer.from('key'));
   expect(JSON.stringify([metadata, Object.values(data).map(atob)])).not.toMatch(/canary|Y2FuYXJ5/);
   expect([data.a === data.b, data.a === data.c]).toEqual([true, false]);
+});
+
+it('a CRD that a rehearsal only needs enters it with no annotation but the one that the server demands', () => {
+  const approval = { 'api-approved.kubernetes.io': 'unapproved' };
+  const live = withMetadata(crd('example.k8s.io'), { annotations: { ...approval, token: 'canary' } });
+  expect(unannotated(live).metadata.annotations).toEqual(approval);
 });
