@@ -60,8 +60,8 @@ const floor: Contestant = async (bench, lab, files) => {
 
 async function race(bench: Bench, services: number, delayMs: number): Promise<void> {
   const files = standardFiles(bench.scaled(services));
-  // A shared machine's speed drifts, so the two whose times are closest run next to each other.
-  const contestants = [floor, trueup, bench.kubectl && kubectl(bench.kubectl), bench.flux && flux(bench.flux)];
+  // A shared machine's speed drifts, so the floor, whose time is closest, runs both before and after trueup.
+  const contestants = [floor, trueup, floor, bench.kubectl && kubectl(bench.kubectl), bench.flux && flux(bench.flux)];
   for (const contestant of contestants) {
     if (contestant) await inLab(bench, (lab) => contestant(bench, lab, files), delayMs);
   }
