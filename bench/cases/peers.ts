@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { groupBy } from '../../src/model/memo.js';
 import type { Resource } from '../../src/model/resource.js';
 import { inLab, type Lab } from '../lab.js';
 import type { Results } from '../results.js';
@@ -50,11 +51,12 @@ function flux(program: string): Contestant {
 }
 
 const floor: Contestant = async (bench, lab, files) => {
-  const [namespaces, ...services] = [...files.values()].map((objects) =>
+  // Kind by kind, as trueup sends them: the server takes longer over a mix.
+  const [namespaces, ...kinds] = [...groupBy([...files.values()].flat(), ({ kind }) => kind).values()].map((objects) =>
     objects.map((object) => ({ path: pathOf(object), body: JSON.stringify(object) })),
   );
   const requests = join(bench.folder(), 'requests.json');
-  writeFileSync(requests, JSON.stringify({ namespaces, objects: services.flat() }));
+  writeFileSync(requests, JSON.stringify({ namespaces, objects: kinds.flat() }));
   await lab.run('floor: first', [process.execPath, join(bench.root, 'bench/floor.mjs'), lab.kubeconfig, requests]);
 };
 
