@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { INSTANCE_LABEL, MARK } from '../../src/model/marks.js';
 import { groupBy } from '../../src/model/memo.js';
 import type { Resource } from '../../src/model/resource.js';
 import { inLab, type Lab } from '../lab.js';
@@ -50,20 +51,37 @@ function flux(program: string): Contestant {
   };
 }
 
-const floor: Contestant = async (bench, lab, files) => {
-  // Kind by kind, as trueup sends them: the server takes longer over a mix.
-  const [namespaces, ...kinds] = [...groupBy([...files.values()].flat(), ({ kind }) => kind).values()].map((objects) =>
-    objects.map((object) => ({ path: pathOf(object), body: JSON.stringify(object) })),
-  );
-  const requests = join(bench.folder(), 'requests.json');
-  writeFileSync(requests, JSON.stringify({ namespaces, objects: kinds.flat() }));
-  await lab.run('floor: first', [process.execPath, join(bench.root, 'bench/floor.mjs'), lab.kubeconfig, requests]);
-};
+/** With marks as long as trueup's, which the server has to parse, track and store. */
+function marked(object: Resource): Resource {
+  const labels = { ...object.metadata.labels, [INSTANCE_LABEL]: 'default' };
+  const annotations = {
+    [MARK.app]: 'all',
+    [MARK.integration]: 'manifests',
+    [MARK.digest]: 'a'.repeat(64),
+    [MARK.revision]: 'a'.repeat(40),
+    [MARK.source]: `app/${object.metadata.name}/all.yaml`,
+  };
+  return { ...object, metadata: { ...object.metadata, labels, annotations } };
+}
+
+function floor(row: string, bodyOf = (object: Resource): Resource => object): Contestant {
+  return async (bench, lab, files) => {
+    // Kind by kind, as trueup sends them: the server takes longer over a mix.
+    const [namespaces, ...kinds] = [...groupBy([...files.values()].flat(), ({ kind }) => kind).values()].map(
+      (objects) => objects.map((object) => ({ path: pathOf(object), body: JSON.stringify(bodyOf(object)) })),
+    );
+    const requests = join(bench.folder(), 'requests.json');
+    writeFileSync(requests, JSON.stringify({ namespaces, objects: kinds.flat() }));
+    await lab.run(row, [process.execPath, join(bench.root, 'bench/floor.mjs'), lab.kubeconfig, requests]);
+  };
+}
 
 async function race(bench: Bench, services: number, delayMs: number): Promise<void> {
   const files = standardFiles(bench.scaled(services));
-  // A shared machine's speed drifts, so the floor, whose time is closest, runs both before and after trueup.
-  const contestants = [floor, trueup, floor, bench.kubectl && kubectl(bench.kubectl), bench.flux && flux(bench.flux)];
+  const floors = [floor('floor: first'), floor('floor with marks: first', marked)];
+  const others = [bench.kubectl && kubectl(bench.kubectl), bench.flux && flux(bench.flux)];
+  // A shared machine's speed drifts, so the floors, whose times are closest, run both before and after trueup.
+  const contestants = [...floors, trueup, ...floors.toReversed(), ...others];
   for (const contestant of contestants) {
     if (contestant) await inLab(bench, (lab) => contestant(bench, lab, files), delayMs);
   }
@@ -84,6 +102,11 @@ function ratios(results: Results): Target[] {
       value: results.ratio('trueup: first', 'floor: first'),
       unit: 'x',
       atMost: 1.2,
+    },
+    {
+      what: "the floor with marks, time over the floor's",
+      value: results.ratio('floor with marks: first', 'floor: first'),
+      unit: 'x',
     },
     faster('quiet', 'kubectl: quiet', 10),
     faster('quiet', 'Flux: quiet', 5),
