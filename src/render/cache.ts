@@ -1,9 +1,9 @@
-import { stat } from 'node:fs/promises';
 import { digest, parseJson, serialize } from '../manifest/json.js';
 import type { Rendering } from '../model/app.js';
 import type { Json } from '../model/json.js';
 import { isSecret } from '../model/resource.js';
 import { VERSION } from '../model/version.js';
+import { versionOf } from './program-version.js';
 import { openStore } from './store.js';
 
 export interface Built {
@@ -31,8 +31,7 @@ export async function cached(
   input: Json,
   build: () => Promise<Built>,
 ): Promise<Rendering> {
-  const { size, mtimeMs } = await stat(program);
-  const key = digest([VERSION, cacheDir, program, size, mtimeMs, input]);
+  const key = digest([VERSION, cacheDir, await versionOf(program), input]);
   const shared = running.get(key);
   // Two clusters must not get the same generated password.
   if (shared) return isRandom(await shared) ? (await build()).rendering : shared;

@@ -35,13 +35,13 @@ export function everythingIn(folder: string): string {
     .join('\n');
 }
 
-/** A folder of wrappers that note each start of these programs. */
+/** A folder of wrappers that note each start of these programs, unless it only asks for their version. */
 export async function countingPath(home: string, ...names: string[]) {
   const [bin, log] = [join(home, 'bin'), join(home, 'starts')];
   mkdirSync(bin, { recursive: true });
   writeFileSync(log, '');
   for (const name of names) {
-    const script = `#!/bin/sh\necho ${name} >> '${log}'\nexec '${await findProgram(name)}' "$@"\n`;
+    const script = `#!/bin/sh\n[ "$1" = version ] || echo ${name} >> '${log}'\nexec '${await findProgram(name)}' "$@"\n`;
     writeFileSync(join(bin, name), script, { mode: 0o755 });
   }
   return {
