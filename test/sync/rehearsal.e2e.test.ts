@@ -1,5 +1,7 @@
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
+import { silentLogger } from '../../src/log/logger.js';
 import { propFor, unannotated } from '../../src/sync/rehearsal/props.js';
+import { Stage } from '../../src/sync/rehearsal/stage.js';
 import { claim, env, object, SIZE, widgets, withMetadata, workload } from '../cases/objects.js';
 import { story } from '../cases/story.js';
 import { configMap, crd, faultProxy, namespace, secret, service, widget } from '../support/index.js';
@@ -169,6 +171,42 @@ story("a rehearsal does not enforce the plan's admission policy, whose parameter
   ]);
   const report = await t.site.report(['--dry-run', 'sync', '--rehearse']);
   expect(verdicts(report)['Widget small']).toBe('rehearsal');
+});
+
+story('a rehearsal keeps silent on a Secret that nobody judged, since its stand-in would always pass', async (t) => {
+  const quota = (secrets) => object('v1', 'ResourceQuota', 'few', { spec: { hard: { secrets } } });
+  await t.given([quota('0')]);
+  await t.cluster.setStatus('ResourceQuota', 'few', t.ns, { hard: { secrets: '0' }, used: { secrets: '0' } });
+  t.commit([quota('1'), secret('login', { a: 'canary' })]);
+  const report = await t.site.report(['--dry-run', 'sync', '--rehearse']);
+  expect(report.changes.find(({ name }) => name === 'login')).toMatchObject({
+    verified: 'none',
+    notes: expect.arrayContaining(['It was not rehearsed: it holds secret values.']),
+  });
+});
+
+story('a rehearsal keeps silent on an object that the sandbox cannot store as it is', async (t) => {
+  const v2 = (fields) => ({ ...widget(t.group, 'old', fields), apiVersion: `${t.group}/v2` });
+  const colour = { colour: { type: 'string' } };
+  const old = v2({ size: 5, colour: 'red' });
+  await t.given([widgets(t.group, { v1: SIZE, v2: { ...SIZE, ...colour } }), old]);
+  // From now on objects are stored as v1, so a new copy loses its colour.
+  await t.given([widgets(t.group, { v2: { ...SIZE, ...colour }, v1: SIZE }), old]);
+  const growing = size('self >= oldSelf', 'it may only grow');
+  t.commit([widgets(t.group, { v2: { ...growing, ...colour }, v1: SIZE }), v2({ size: 6, colour: 'red' })]);
+  const report = await t.site.report(['--dry-run', 'sync', '--rehearse']);
+  expect(report.changes.find(({ name }) => name === 'old')).toMatchObject({
+    verified: 'schema',
+    notes: expect.arrayContaining(['It was not rehearsed: the sandbox differs from the cluster here.']),
+  });
+});
+
+it('a rehearsal fails when it cannot tell that its CRDs are in force', async () => {
+  const stage = await Stage.start([30_000, 32_767], { log: silentLogger });
+  onTestFinished(stage.stop);
+  // The write is answered, and lost.
+  stage.client.send = stage.client.dryRun;
+  await expect(stage.settleCrds()).rejects.toThrow('did not take up its CRDs');
 });
 
 story('a rehearsal is refused outside a dry run', async (t) => {
