@@ -84,6 +84,8 @@ export async function syncAndReadBack(
       outcome: { ...outcome, ok: false, errors: [...outcome.errors, ...problems] },
     };
   }
-  const still = !report.commit && outcome.apps.every(({ changes }) => changes.length === 0);
+  // The plan counts too: a daemon may apply a new hold before this sync does.
+  const apps = [...(report.outcome?.apps ?? []), ...outcome.apps];
+  const still = !report.commit && apps.every(({ changes }) => changes.length === 0);
   return { ...report, result: still ? 'already-there' : 'done', outcome };
 }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { daemonSite, runDaemon } from '../daemon/harness.js';
-import { configMap, crd, createSite, sharedCluster, unique } from '../support/index.js';
+import { configMap, crd, createSite, faultProxy, sharedCluster, unique } from '../support/index.js';
 import {
   container,
   headOf,
@@ -134,6 +134,24 @@ describe('--hold', () => {
     await daemon.push();
     await daemon.until({ state: 'synced', revision: latest });
     expect(await liveImage(site)).toBe('web:3');
+  });
+
+  test('is done, not already there, when another sync is the first to apply it', async () => {
+    const { site, ids } = await released(images(1, 2));
+    let placed = false;
+    let overtaking: Promise<unknown>;
+    const proxy = await faultProxy(site.cluster, async ({ headers, write }) => {
+      if (!headers['user-agent'].includes('rollback')) return;
+      if (placed) overtaking ??= site.report();
+      placed ||= write;
+      await overtaking;
+    });
+    site.routeThrough(proxy);
+    const args = ['rollback', 'shop', '--hold', '--to', ids[0]];
+    const { edit, actions } = await site.report(args);
+    expect([edit.result, actions, await liveImage(site)]).toEqual(['done', [], 'web:1']);
+    proxy.hook = undefined;
+    expect((await site.report(args)).edit.result).toBe('already-there');
   });
 
   test('is placed from the history on the cluster when git is down, and says that it is not applied', async () => {
