@@ -203,13 +203,13 @@ test('a kustomization cannot reach outside the repository, and kustomize is not 
 describe('the cache', () => {
   test('spares a second run, and a damaged entry changes nothing', async () => {
     const { render, home, cache } = project(SIMPLE);
-    const { PATH, starts } = await countingPath(home, 'kustomize');
+    const { PATH, builds } = await countingPath(home, 'kustomize');
     vi.stubEnv('PATH', PATH);
     const [cold] = await Promise.all([render(), render()]);
-    expect([(await render()).resources, starts().length]).toEqual([cold.resources, 1]);
+    expect([(await render()).resources, builds().length]).toEqual([cold.resources, 1]);
     const entry = join(cache, 'render', readdirSync(join(cache, 'render'))[0]);
     writeFileSync(entry, readFileSync(entry, 'utf8').replace('"a"', '"b"'));
-    expect([(await render()).resources, starts().length]).toEqual([cold.resources, 2]);
+    expect([(await render()).resources, builds().length]).toEqual([cold.resources, 2]);
   });
 });
 

@@ -35,18 +35,22 @@ export function everythingIn(folder: string): string {
     .join('\n');
 }
 
-/** A folder of wrappers that note each start of these programs, unless it only asks for their version. */
+/** A folder of wrappers that note each start of these programs. `builds` leaves out those that ask for a version. */
 export async function countingPath(home: string, ...names: string[]) {
   const [bin, log] = [join(home, 'bin'), join(home, 'starts')];
   mkdirSync(bin, { recursive: true });
   writeFileSync(log, '');
   for (const name of names) {
-    const script = `#!/bin/sh\n[ "$1" = version ] || echo ${name} >> '${log}'\nexec '${await findProgram(name)}' "$@"\n`;
+    const script = `#!/bin/sh\necho ${name} "$1" >> '${log}'\nexec '${await findProgram(name)}' "$@"\n`;
     writeFileSync(join(bin, name), script, { mode: 0o755 });
   }
+  const calls = () => readFileSync(log, 'utf8').split('\n').filter(Boolean);
+  const nameIn = (call: string) => call.split(' ')[0];
+  const isBuild = (call: string) => !call.endsWith(' version');
   return {
     PATH: `${bin}${delimiter}${process.env.PATH}`,
-    starts: () => readFileSync(log, 'utf8').split('\n').filter(Boolean),
+    starts: () => calls().map(nameIn),
+    builds: () => calls().filter(isBuild).map(nameIn),
   };
 }
 

@@ -20,17 +20,21 @@ test('a quiet pass starts neither program, and a commit renders only the app tha
     },
   });
   site.configure({ apps: { web: { path: 'chart', namespace: site.namespace } } });
-  const { PATH, starts } = await countingPath(site.dir, 'kustomize', 'helm');
+  const { PATH, starts, builds } = await countingPath(site.dir, 'kustomize', 'helm');
   const sync = async () => {
-    const before = starts().length;
+    const before = builds().length;
     const { events, actions } = await site.report(['sync'], { env: { PATH } });
-    return { actions, started: starts().slice(before).sort(), wrote: writes(events).length > 0 };
+    return { actions, started: builds().slice(before).sort(), wrote: writes(events).length > 0 };
   };
   expect((await sync()).started).toEqual(['helm', 'helm', 'kustomize']);
   site.commit({ 'README.md': 'elsewhere' });
+  const soFar = starts();
   expect(await sync()).toEqual({ actions: [], started: [], wrote: false });
+  expect(starts()).toEqual(soFar);
   site.commit({ 'base/a.yaml': configMap('a', { key: 'new' }) });
   expect(await sync()).toMatchObject({ actions: ['update ConfigMap a'], started: ['kustomize'] });
+  // Once for its version, and once to build.
+  expect(starts().slice(soFar.length)).toEqual(['kustomize', 'kustomize']);
 });
 
 test('a chart with random values does not churn, even when it is rendered again', async () => {
