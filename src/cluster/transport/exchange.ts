@@ -42,6 +42,7 @@ export async function readText({ headers, body, cutShort }: Response): Promise<s
     const fail = (): void => reject(body.errored ?? brokenOff());
     if (body.destroyed) fail();
     body.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
+    // The list is emptied because Node frees a stream, and with it these listeners, late.
     body.on('end', () => (cutShort() ? fail() : resolve(Buffer.concat(chunks.splice(0)))));
     body.on('close', () => body.readableEnded || fail());
   });
