@@ -1,21 +1,28 @@
 import type { Term } from '../cluster/lease.js';
 import type { AppRef } from '../model/app.js';
 import { apiVersionOf, keyOf } from '../model/resource.js';
-import { hasHealth } from '../reconcile/health/assess.js';
-import { checkHealth } from '../reconcile/health/check.js';
-import { readInventory } from '../reconcile/inventory/inventory.js';
-import { type Member, targetOf } from '../reconcile/inventory/member.js';
-import { headName } from '../reconcile/inventory/place.js';
-import { createObserver, type Observation } from '../reconcile/observe/observe.js';
-import type { Access } from '../sync/link.js';
+import {
+  checkHealth,
+  createObserver,
+  hasHealth,
+  type InventoryEntry,
+  inventoryName,
+  type Observation,
+  readInventory,
+  targetOf,
+} from '../reconcile/index.js';
+import type { Access } from '../sync/connection.js';
 import type { Session } from '../sync/session.js';
 import { changeKey } from './drift/fights.js';
 import type { EventPlace } from './reports/events.js';
 import type { AppMember } from './store.js';
 
 /** As the inventory was when this process last read or wrote it. */
-export async function knownMembers(session: Session, { name, cluster }: AppRef): Promise<ReadonlyMap<string, Member>> {
-  const head = (await session.link(cluster)).store.known(name);
+export async function knownMembers(
+  session: Session,
+  { name, cluster }: AppRef,
+): Promise<ReadonlyMap<string, InventoryEntry>> {
+  const head = (await session.connection(cluster)).store.known(name);
   return (await readInventory(head, [], session.notes)).members;
 }
 
@@ -23,16 +30,20 @@ export async function knownMembers(session: Session, { name, cluster }: AppRef):
 export async function observeApp(
   session: Session,
   app: AppRef,
-): Promise<{ members: Member[]; seen: Observation; access: Access }> {
-  const link = await session.link(app.cluster);
+): Promise<{ members: InventoryEntry[]; seen: Observation; access: Access }> {
+  const link = await session.connection(app.cluster);
   const access = await link.access(link.store.known(app.name)?.record);
   const members = [...(await knownMembers(session, app)).values()];
-  return { members, access, seen: await createObserver(access.client, access.spotter, link.place.instance)(members) };
+  return {
+    members,
+    access,
+    seen: await createObserver(access.client, access.metadataLister, link.place.instance)(members),
+  };
 }
 
 /** An app's objects, each with its health. */
 export async function membersOf(session: Session, app: AppRef): Promise<AppMember[]> {
-  await (await session.link(app.cluster)).state();
+  await (await session.connection(app.cluster)).state();
   const { members, seen, access } = await observeApp(session, app);
   const targets = members
     .filter((member) => hasHealth(member) && !member.hook)
@@ -48,8 +59,8 @@ export async function membersOf(session: Session, app: AppRef): Promise<AppMembe
 /** Undefined once this process no longer leads the app's cluster. */
 export async function eventPlaceOf(session: Session, app: AppRef, term?: Term): Promise<EventPlace | undefined> {
   if (!term) return undefined;
-  const { client, place, store } = await session.link(app.cluster);
-  const head = { namespace: place.namespace, name: headName(place, app.name), uid: store.known(app.name)?.uid };
+  const { client, place, store } = await session.connection(app.cluster);
+  const head = { namespace: place.namespace, name: inventoryName(place, app.name), uid: store.known(app.name)?.uid };
   return {
     client: client.view({ fence: term.fence }),
     inventory: { apiVersion: 'v1', kind: 'ConfigMap', ...head },

@@ -3,7 +3,7 @@ import type { Rendering } from '../model/app.js';
 import type { Json } from '../model/json.js';
 import { isSecret } from '../model/resource.js';
 import { VERSION } from '../model/version.js';
-import { versionOf } from './program-version.js';
+import { versionOf } from '../programs/version.js';
 import { openStore } from './store.js';
 
 export interface Built {

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import type { Tree } from '../git/types.js';
 import { TrueupError } from '../model/problem.js';
 import { closest } from '../model/suggest.js';
+import type { Tree } from '../sources/git/types.js';
 import { locate, nameWithin, parentOf } from './files.js';
 
 /** The path with its first missing step respelt, if that leads somewhere. */

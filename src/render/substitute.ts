@@ -3,11 +3,11 @@ import type { Document } from '../manifest/parse.js';
 import { configuresTool, isList, resemblesManifest } from '../manifest/recognize.js';
 import type { Rendering } from '../model/app.js';
 import { isObject, type Json, type JsonObject, type Path, stringAt, toPointer } from '../model/json.js';
+import { mapText } from '../model/leaves.js';
 import { messageOf, type Problem, placeOf, TrueupError } from '../model/problem.js';
 import { describe, type StringMap } from '../model/resource.js';
 import { merged } from './rendering.js';
 import { scalarOf, wasUnquoted, withoutMarks } from './unquoted.js';
-import { mapText } from './values.js';
 import { expand, tryExpand } from './vars.js';
 
 const FLUX_SWITCH = 'kustomize.toolkit.fluxcd.io/substitute';

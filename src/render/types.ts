@@ -1,13 +1,11 @@
 import type { AppSettings } from '../config/settings.js';
-import type { Tree } from '../git/types.js';
 import type { Rendering, ResolveRequest } from '../model/app.js';
 import type { Json } from '../model/json.js';
 import type { StringMap } from '../model/resource.js';
+import type { Keys } from '../secrets/sops/open.js';
+import type { Tree } from '../sources/git/types.js';
 
 export type Tool = 'chart' | 'kustomization' | 'folder';
-
-/** What may decrypt an app's files. `sealed` decrypts nothing and puts stand-ins where the secrets are. */
-export type Keys = { use: 'file'; file: string } | { use: 'ambient' | 'none' | 'sealed' };
 
 /** One app on one cluster, with the variables in its keys filled in. */
 export interface RenderRequest extends Pick<ResolveRequest, 'capabilities'> {

@@ -3,16 +3,14 @@ import type { AppSource } from '../model/app.js';
 import type { AppOutcome, Outcome } from '../model/outcome.js';
 import { type Problem, problemOf, TrueupError } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
-import { takeLock } from '../reconcile/inventory/lock.js';
-import { concernsObject } from '../reconcile/plan/change.js';
-import { planMarking } from '../reconcile/plan/marking.js';
+import { concernsObject, planMarking, takeLock } from '../reconcile/index.js';
 import { concluded, restated } from './bookkeeping.js';
 import type { Catalog } from './catalog.js';
 import { inventoryOf } from './look.js';
-import { Neighbourhood } from './neighbourhood.js';
+import { OwnershipIndex } from './neighbourhood.js';
 import { appOutcome, outcomeOf } from './outcome.js';
-import { Scene } from './scene.js';
 import type { Session } from './session.js';
+import { ClusterSnapshot } from './snapshot.js';
 
 interface AnnotateOptions {
   dryRun: boolean;
@@ -29,7 +27,7 @@ export async function annotate(
   object: { kind: string; name: string; namespace?: string },
   options: AnnotateOptions,
 ): Promise<Outcome> {
-  const link = await session.link(source.cluster);
+  const link = await session.connection(source.cluster);
   const type = (await link.client.discover()).lookup(object.kind);
   await link.store.freshHead(source.name);
   const namespace = type.namespaced ? (object.namespace ?? link.namespaceOf(source)) : '';
@@ -40,7 +38,7 @@ export async function annotate(
   };
   for (let attempt = 1; ; attempt++) {
     try {
-      const scene = new Scene(link, await link.state(true), link.client);
+      const scene = new ClusterSnapshot(link, await link.state(true), link.client);
       return outcomeOf(options.dryRun, [
         appOutcome(app, await mark({ session, catalog, scene, app, target }, options.dryRun)),
       ]);
@@ -59,7 +57,7 @@ export async function annotate(
 interface Marking {
   session: Session;
   catalog: Catalog;
-  scene: Scene;
+  scene: ClusterSnapshot;
   app: AppSource;
   target: Target;
 }
@@ -67,7 +65,7 @@ interface Marking {
 async function mark(marking: Marking, dryRun: boolean): Promise<Partial<AppOutcome>> {
   const { session, catalog, scene, app, target } = marking;
   const { client } = await scene.vantage(app);
-  const neighbourhood = new Neighbourhood(session, scene, catalog);
+  const neighbourhood = new OwnershipIndex(session, scene, catalog);
   const inventory = await inventoryOf(session, catalog, scene.state, app);
   const context = {
     app,

@@ -1,8 +1,6 @@
 import type { App } from '../model/app.js';
 import { TrueupError } from '../model/problem.js';
-import { INTERRUPTED } from '../reconcile/execute/execute.js';
-import { sameInput } from '../reconcile/inventory/inventory.js';
-import type { Neighbours, Plan, PlannedChange } from '../reconcile/plan/types.js';
+import { INTERRUPTED, type Ownership, type Plan, type PlannedChange, sameInput } from '../reconcile/index.js';
 import { hasNews, takeNotes } from './bookkeeping.js';
 import { deliver } from './deliver.js';
 import { draft } from './draft.js';
@@ -14,7 +12,7 @@ import type { Result, Turn } from './turn.js';
 const MOST_PLANS = 6;
 
 interface Company {
-  neighbours: Neighbours;
+  neighbours: Ownership;
   /** Once the apps that go first have ended: what they change. */
   earlier(): Promise<PlannedChange[]>;
   /** Once the apps that it depends on are healthy, or never will be. */

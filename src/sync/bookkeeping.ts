@@ -3,13 +3,9 @@ import type { AppDefinition } from '../model/app.js';
 import type { AppState, Change, HistoryEntry } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
-import { intendedMembers } from '../reconcile/execute/execute.js';
-import type { Member } from '../reconcile/inventory/member.js';
-import type { AppRecord } from '../reconcile/inventory/record.js';
-import { writeHead } from '../reconcile/inventory/writer.js';
-import type { Plan } from '../reconcile/plan/types.js';
+import { type AppRecord, type InventoryEntry, intendedMembers, type Plan, writeInventory } from '../reconcile/index.js';
 import { rulesKeyOf } from './look.js';
-import type { Scene } from './scene.js';
+import type { ClusterSnapshot } from './snapshot.js';
 import type { Turn } from './turn.js';
 
 // Bounds that keep a record far below the size of a ConfigMap.
@@ -91,14 +87,14 @@ export function concluded(record: AppRecord, ending: Ending, before: AppRecord |
 
 /** Changes a record outside any sync, unless one holds the lock: that one will have the last word. */
 export async function amend(
-  scene: Scene,
+  scene: ClusterSnapshot,
   app: string,
   change: (record: AppRecord | undefined) => AppRecord | undefined,
 ): Promise<void> {
   for (let attempt = 0; attempt < 5; attempt++) {
     const head = await scene.link.store.freshHead(app);
     const record = head?.lock === undefined && change(head?.record);
-    if (!record || (await writeHead(scene.own, scene.link.store, head, { record }))) return;
+    if (!record || (await writeInventory(scene.own, scene.link.store, head, { record }))) return;
   }
 }
 
@@ -121,7 +117,7 @@ function provenance({ origin, serviceAccount, admin }: AppRecord): string {
   return JSON.stringify([origin.path, origin.set, origin.folder, origin.adHoc, serviceAccount, !!admin]);
 }
 
-function essence({ uid, digest, left, expired, prune, source }: Member, withSource: boolean): string {
+function essence({ uid, digest, left, expired, prune, source }: InventoryEntry, withSource: boolean): string {
   return `${uid} ${digest} ${left} ${expired} ${prune} ${withSource && source}`;
 }
 
@@ -131,7 +127,7 @@ export function hasNews(plan: Plan): boolean {
   const { record, former, members } = plan.context.inventory;
   const after = intendedMembers(plan);
   if (!record) return after.length > 0;
-  const moved = (member: Member): boolean => {
+  const moved = (member: InventoryEntry): boolean => {
     const known = members.get(keyOf(member));
     return !known || essence(known, !!app.spare) !== essence(member, !!app.spare);
   };

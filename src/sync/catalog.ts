@@ -1,7 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import type { Tree } from '../git/types.js';
-import { listApps } from '../integrations/index.js';
-import type { Listing } from '../integrations/types.js';
+import { listApps } from '../apps/index.js';
+import type { Listing } from '../apps/types.js';
 import {
   type App,
   type AppRef,
@@ -15,6 +14,7 @@ import { remember } from '../model/memo.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
 import { apiVersionOf } from '../model/resource.js';
 import { didYouMean } from '../model/suggest.js';
+import type { Tree } from '../sources/git/types.js';
 import type { Session } from './session.js';
 import type { CatalogOptions } from './types.js';
 

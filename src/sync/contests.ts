@@ -3,9 +3,9 @@ import type { AppDefinition } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import type { Problem } from '../model/problem.js';
 import { describe, identityFrom } from '../model/resource.js';
-import { contestWith } from '../reconcile/plan/object.js';
+import { contestWith } from '../reconcile/index.js';
 import { keysHeldIn, type Look } from './look.js';
-import type { Neighbourhood } from './neighbourhood.js';
+import type { OwnershipIndex } from './neighbourhood.js';
 import type { Turn } from './turn.js';
 
 export interface Entrant {
@@ -26,7 +26,7 @@ async function arrivals(looks: Promise<Entrant>[], patienceMs: number | undefine
 /** A cluster's apps are all rendered before any is planned, so that two that want one object are both told. */
 export async function contestsAmong(
   looks: Promise<Entrant>[],
-  neighbourhood: Neighbourhood,
+  neighbourhood: OwnershipIndex,
   patienceMs?: number,
 ): Promise<Contests> {
   const entrants = await arrivals(looks, patienceMs);

@@ -2,19 +2,27 @@ import type { App } from '../model/app.js';
 import type { Hold } from '../model/outcome.js';
 import { type Problem, problemOf, TrueupError } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
-import { type Execution, execute, INTERRUPTED, intendedMembers } from '../reconcile/execute/execute.js';
-import type { Means } from '../reconcile/execute/types.js';
-import { assess, assessHook } from '../reconcile/health/assess.js';
-import { awaitHealthy } from '../reconcile/health/wait.js';
-import { describeHold, fetchHolds, holdsOn } from '../reconcile/inventory/holds.js';
-import { takeLock } from '../reconcile/inventory/lock.js';
-import type { AppRecord } from '../reconcile/inventory/record.js';
-import { deleteHead } from '../reconcile/inventory/writer.js';
-import { likeRevisions } from '../reconcile/plan/hook.js';
-import { judgeItem } from '../reconcile/plan/object.js';
-import { namesOf } from '../reconcile/plan/ownership.js';
-import { planLeaving } from '../reconcile/plan/prune.js';
-import type { Plan } from '../reconcile/plan/types.js';
+import {
+  type ApplyDependencies,
+  type AppRecord,
+  applyPlan,
+  assess,
+  assessHook,
+  awaitHealthy,
+  deleteInventory,
+  describeHold,
+  type Execution,
+  fetchHolds,
+  holdsOn,
+  INTERRUPTED,
+  intendedMembers,
+  judgeItem,
+  likeRevisions,
+  namesOf,
+  type Plan,
+  planLeaving,
+  takeLock,
+} from '../reconcile/index.js';
 import { concluded, restated, settledOf } from './bookkeeping.js';
 import type { Draft } from './draft.js';
 import { rulesKeyOf } from './look.js';
@@ -24,7 +32,7 @@ import type { Turn } from './turn.js';
 const MOST_TRIES = 50;
 
 /** How a plan's objects are judged again while it runs: nothing is "earlier" any more, and the intents are on record. */
-function rejudgeFor(plan: Plan): Means['rejudge'] {
+function rejudgeFor(plan: Plan): ApplyDependencies['replan'] {
   const members = new Map(intendedMembers(plan).map((member) => [keyOf(member), member]));
   const context = { ...plan.context, earlier: [], inventory: { ...plan.context.inventory, members } };
   return ({ item, member }) => (item ? judgeItem(context, item) : planLeaving(context, member));
@@ -118,9 +126,9 @@ export async function deliver(turn: Turn, { plan, key }: Draft): Promise<Executi
       lock.fence();
     },
   });
-  const execution = await execute(plan, {
+  const execution = await applyPlan(plan, {
     client,
-    rejudge: rejudgeFor(plan),
+    replan: rejudgeFor(plan),
     await: (targets, hooks) => {
       const onProgress = (state: { done: number; total: number; detail?: string }): void =>
         progress({ phase: 'waiting', ...state });
@@ -141,7 +149,7 @@ export async function deliver(turn: Turn, { plan, key }: Draft): Promise<Executi
     const result = resultOf(plan, execution, lock.record, command);
     if (app.ending && result.state === 'synced' && execution.members.length === 0) await lock.dissolve();
     else await lock.release(result, execution.members);
-    for (const old of former) await deleteHead(scene.own, place, old);
+    for (const old of former) await deleteInventory(scene.own, place, old);
   } catch (error) {
     const { code, message } = problemOf(error);
     unrecorded.push({ code, message: `The result could not be recorded: ${message}` });

@@ -1,15 +1,22 @@
 import type { Discovery } from '../cluster/types.js';
 import type { App } from '../model/app.js';
 import { problemOf } from '../model/problem.js';
-import type { DigestKey } from '../reconcile/inventory/key.js';
-import { standsStill } from '../reconcile/inventory/member.js';
-import { concernsObject } from '../reconcile/plan/change.js';
-import { itemsOf, needsDigestKey } from '../reconcile/plan/items.js';
-import { createLocator, type Locator } from '../reconcile/plan/locate.js';
-import { planApp } from '../reconcile/plan/plan.js';
-import type { Item, Neighbours, Plan, PlannedChange } from '../reconcile/plan/types.js';
+import {
+  concernsObject,
+  createLocator,
+  type DigestKey,
+  type Item,
+  itemsOf,
+  type Locator,
+  matchesFingerprint,
+  needsDigestKey,
+  type Ownership,
+  type Plan,
+  type PlannedChange,
+  planApp,
+} from '../reconcile/index.js';
 import { type Look, rulesKeyOf } from './look.js';
-import type { Scene } from './scene.js';
+import type { ClusterSnapshot } from './snapshot.js';
 
 export interface Draft {
   plan: Plan;
@@ -18,10 +25,10 @@ export interface Draft {
 }
 
 interface DraftRequest {
-  scene: Scene;
+  scene: ClusterSnapshot;
   app: App;
   look: Look;
-  neighbours: Neighbours;
+  neighbours: Ownership;
   /** What the apps that go first change. */
   earlier: PlannedChange[];
   deep?: boolean;
@@ -33,7 +40,7 @@ type Footing = ReturnType<typeof itemsOf> & { discovery: Discovery; key?: Digest
 function isUntouched({ items, errors }: Footing, { inventory: { members }, seen }: Look): boolean {
   const isStill = ({ key, digest }: Item): boolean => {
     const member = members.get(key);
-    return member?.digest === digest && standsStill(member, seen.get(key));
+    return member?.digest === digest && matchesFingerprint(member, seen.get(key));
   };
   return errors.length === 0 && items.length === members.size && items.every(isStill);
 }

@@ -3,9 +3,7 @@ import { type AppDefinition, type AppSource, appKey, type Dependency } from '../
 import { remember } from '../model/memo.js';
 import type { Problem } from '../model/problem.js';
 import { describe } from '../model/resource.js';
-import { INTERRUPTED } from '../reconcile/execute/execute.js';
-import { describeHold } from '../reconcile/inventory/holds.js';
-import type { PlannedChange } from '../reconcile/plan/types.js';
+import { describeHold, INTERRUPTED, type PlannedChange } from '../reconcile/index.js';
 import type { Catalog } from './catalog.js';
 import { healthOf } from './health.js';
 import type { Look } from './look.js';

@@ -1,18 +1,22 @@
 import { keyOf } from '../model/resource.js';
-import type { HealthVerdict } from '../reconcile/execute/types.js';
-import { checkHealth } from '../reconcile/health/check.js';
-import { endingOf } from '../reconcile/health/endings.js';
-import { awaitHealthy } from '../reconcile/health/wait.js';
-import { isWanted, type Member, targetOf } from '../reconcile/inventory/member.js';
-import type { Observation } from '../reconcile/observe/observe.js';
-import type { Access } from './link.js';
+import {
+  awaitHealthy,
+  checkHealth,
+  endingOf,
+  type HealthVerdict,
+  type InventoryEntry,
+  isWanted,
+  type Observation,
+  targetOf,
+} from '../reconcile/index.js';
+import type { Access } from './connection.js';
 
 type Patience = Parameters<typeof awaitHealthy>[2];
 
 /** An app's health now or, given patience, as soon as it has one. */
 export async function healthOf(
   access: Access,
-  members: Iterable<Member>,
+  members: Iterable<InventoryEntry>,
   seen: Observation,
   patience?: Patience,
 ): Promise<HealthVerdict & { waited?: boolean }> {

@@ -1,10 +1,10 @@
 import type { Write } from '../cluster/types.js';
 import type { Hold } from '../model/outcome.js';
-import { fetchHolds, updateHolds } from '../reconcile/inventory/holds.js';
+import { fetchHolds, updateHolds } from '../reconcile/index.js';
 import type { Session } from './session.js';
 
 export async function readHolds(session: Session, cluster: string): Promise<Hold[]> {
-  const { client, place } = await session.link(cluster);
+  const { client, place } = await session.connection(cluster);
   return fetchHolds(client, place);
 }
 
@@ -15,6 +15,6 @@ export async function changeHolds(
   change: (holds: Hold[]) => Hold[],
   { dryRun }: { dryRun: boolean },
 ): Promise<Hold[]> {
-  const { client, place } = await session.link(cluster);
+  const { client, place } = await session.connection(cluster);
   return updateHolds(client, (write: Write) => (dryRun ? client.dryRun(write) : client.send(write)), place, change);
 }

@@ -3,12 +3,18 @@ import type { App, AppDefinition, AppSource } from '../model/app.js';
 import type { Hold } from '../model/outcome.js';
 import { TrueupError } from '../model/problem.js';
 import { VERSION } from '../model/version.js';
-import { holdsOn, suspensionIn } from '../reconcile/inventory/holds.js';
-import { type Inventory, readInventory, sameInput } from '../reconcile/inventory/inventory.js';
-import { standsStill } from '../reconcile/inventory/member.js';
-import type { State } from '../reconcile/inventory/state.js';
-import type { Observation, Observer } from '../reconcile/observe/observe.js';
-import { namesOf } from '../reconcile/plan/ownership.js';
+import {
+  holdsOn,
+  type Inventory,
+  matchesFingerprint,
+  namesOf,
+  type Observation,
+  type Observer,
+  readInventory,
+  type State,
+  sameInput,
+  suspensionIn,
+} from '../reconcile/index.js';
 import { assemble, type Catalog } from './catalog.js';
 import type { Session } from './session.js';
 import type { PassOptions } from './types.js';
@@ -84,7 +90,7 @@ function isQuiet(app: Input, { inventory, seen, holds }: Look): boolean {
     !record.restartsOwed &&
     !holds.some(({ object }) => object) &&
     [...members].every(
-      ([key, member]) => member.hook || (member.expired && !seen.has(key)) || standsStill(member, seen.get(key)),
+      ([key, member]) => member.hook || (member.expired && !seen.has(key)) || matchesFingerprint(member, seen.get(key)),
     )
   );
 }

@@ -3,22 +3,26 @@ import { type App, type AppDefinition, type AppSource, fits } from '../model/app
 import { groupBy, once, remember } from '../model/memo.js';
 import type { Hold } from '../model/outcome.js';
 import { groupKind, type Identity, keyOf } from '../model/resource.js';
-import type { Head } from '../reconcile/inventory/head.js';
-import { holdsOn, suspensionIn } from '../reconcile/inventory/holds.js';
-import type { Member } from '../reconcile/inventory/member.js';
-import { inParallel } from '../reconcile/parallel.js';
-import { isAllowed } from '../reconcile/plan/items.js';
-import { createLocator, type Locator } from '../reconcile/plan/locate.js';
-import { namesOf } from '../reconcile/plan/ownership.js';
-import type { Neighbours } from '../reconcile/plan/types.js';
+import {
+  createLocator,
+  holdsOn,
+  type InventoryConfigMap,
+  type InventoryEntry,
+  inParallel,
+  isAllowed,
+  type Locator,
+  namesOf,
+  type Ownership,
+  suspensionIn,
+} from '../reconcile/index.js';
 import { assemble, type Catalog } from './catalog.js';
 import { inventoryOf, isSettled, keysHeldIn } from './look.js';
-import type { Scene } from './scene.js';
 import type { Session } from './session.js';
+import type { ClusterSnapshot } from './snapshot.js';
 
-type Listed = { app: string; member: Member };
+type Listed = { app: string; member: InventoryEntry };
 
-async function listedIn(head: Head | undefined): Promise<Listed[]> {
+async function listedIn(head: InventoryConfigMap | undefined): Promise<Listed[]> {
   if (!head) return [];
   return (await head.members()).filter(({ sharedAs }) => !sharedAs).map((member) => ({ app: head.record.app, member }));
 }
@@ -34,7 +38,7 @@ function mightHold({ scope, policy }: AppDefinition, id: Identity): boolean {
 }
 
 /** Who holds and who wants what on one cluster. Other apps are rendered only when a question needs it. */
-export class Neighbourhood {
+export class OwnershipIndex {
   private readonly wishes = new Map<string, Promise<Set<string> | undefined>>();
   // A damaged inventory fails only those who ask about an object that bears its app's name.
   private readonly everyone = once(async () =>
@@ -45,7 +49,7 @@ export class Neighbourhood {
 
   constructor(
     private readonly session: Session,
-    private readonly scene: Scene,
+    private readonly scene: ClusterSnapshot,
     private readonly catalog: Catalog,
   ) {}
 
@@ -76,10 +80,10 @@ export class Neighbourhood {
   }
 
   /** `contested` maps the keys that several apps of this pass want to those apps. */
-  around(app: AppDefinition, contested: ReadonlyMap<string, string[]>): Neighbours {
+  around(app: AppDefinition, contested: ReadonlyMap<string, string[]>): Ownership {
     const isOther = (name: string): boolean => !namesOf(app).includes(name);
-    const freshHeads = new Map<string, Promise<Head | undefined>>();
-    const freshHead = (name: string): Promise<Head | undefined> =>
+    const freshHeads = new Map<string, Promise<InventoryConfigMap | undefined>>();
+    const freshHead = (name: string): Promise<InventoryConfigMap | undefined> =>
       remember(freshHeads, name, () => this.scene.link.store.freshHead(name));
     const freshLists = new Map<string, Promise<Map<string, Listed[]>>>();
     return {
@@ -106,7 +110,7 @@ export class Neighbourhood {
         if (!wishes) return 'which does not render';
         return wishes.has(key) ? 'which still wants it' : undefined;
       },
-      heir: async (id) => {
+      nextOwner: async (id) => {
         const wanting = (await this.survey()).wanted.get(keyOf(id))?.filter(({ name }) => isOther(name)) ?? [];
         return (await this.ableToHave(wanting, id))[0]?.name;
       },

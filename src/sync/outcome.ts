@@ -1,7 +1,7 @@
 import type { AppDefinition } from '../model/app.js';
 import type { AppOutcome, Hold, Outcome } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
-import { describeHold, suspensionIn } from '../reconcile/inventory/holds.js';
+import { describeHold, suspensionIn } from '../reconcile/index.js';
 
 /** An app with nothing to report, but for `fields`. `ok` and a `failed` state follow from the errors. */
 export function appOutcome(

@@ -2,7 +2,7 @@ import { type AppDefinition, type AppSource, appKey } from '../model/app.js';
 import { groupBy, remember } from '../model/memo.js';
 import type { AppOutcome, Outcome } from '../model/outcome.js';
 import { type Problem, problemOf, TrueupError, UsageError } from '../model/problem.js';
-import { INTERRUPTED } from '../reconcile/execute/execute.js';
+import { INTERRUPTED } from '../reconcile/index.js';
 import { syncApp } from './app.js';
 import { recordFailure } from './bookkeeping.js';
 import type { Catalog } from './catalog.js';
@@ -10,11 +10,11 @@ import { type Contests, contestsAmong, contestWarnings, type Entrant } from './c
 import { cycleCheck } from './cycles.js';
 import { Gates } from './gates.js';
 import { lookAt } from './look.js';
-import { Neighbourhood } from './neighbourhood.js';
+import { OwnershipIndex } from './neighbourhood.js';
 import { appOutcome, outcomeOf } from './outcome.js';
 import { Restarts } from './restarts.js';
-import { Scene } from './scene.js';
 import type { Session } from './session.js';
+import { ClusterSnapshot } from './snapshot.js';
 import { straysOn } from './strays.js';
 import type { Result, Turn } from './turn.js';
 import type { PassOptions } from './types.js';
@@ -59,7 +59,7 @@ function mayConcern({ message }: Problem, apps: AppSource[], options: PassOption
 
 /** Runs apps side by side, each waiting only for what it depends on. */
 export class Pass {
-  private readonly scenes = new Map<string, Promise<{ scene: Scene; neighbourhood: Neighbourhood }>>();
+  private readonly scenes = new Map<string, Promise<{ scene: ClusterSnapshot; neighbourhood: OwnershipIndex }>>();
   private readonly looks = new Map<string, Promise<Entrant>>();
   private readonly contests = new Map<string, Promise<Contests>>();
   private readonly results = new Map<string, Promise<Result>>();
@@ -123,11 +123,11 @@ export class Pass {
     return [...(await Promise.all(retired.map((app) => this.outcomeOf(app)))).flat(), ...orphans];
   }
 
-  private sceneOn(cluster: string): Promise<{ scene: Scene; neighbourhood: Neighbourhood }> {
+  private sceneOn(cluster: string): Promise<{ scene: ClusterSnapshot; neighbourhood: OwnershipIndex }> {
     return remember(this.scenes, cluster, async () => {
-      const link = await this.session.link(cluster);
-      const scene = new Scene(link, await link.state(), link.client.view({ fence: this.options.fence }));
-      return { scene, neighbourhood: new Neighbourhood(this.session, scene, this.catalog) };
+      const link = await this.session.connection(cluster);
+      const scene = new ClusterSnapshot(link, await link.state(), link.client.view({ fence: this.options.fence }));
+      return { scene, neighbourhood: new OwnershipIndex(this.session, scene, this.catalog) };
     });
   }
 
@@ -159,7 +159,7 @@ export class Pass {
     });
   }
 
-  private contestsOn(cluster: string, neighbourhood: Neighbourhood): Promise<Contests> {
+  private contestsOn(cluster: string, neighbourhood: OwnershipIndex): Promise<Contests> {
     return remember(this.contests, cluster, () => {
       const looks = this.apps.filter((app) => app.cluster === cluster).map((app) => this.firstLook(app));
       return contestsAmong(looks, neighbourhood, this.options.contestPatienceMs);

@@ -3,13 +3,16 @@ import { remember } from '../model/memo.js';
 import type { AppOutcome, Change } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import { keyOf } from '../model/resource.js';
-import { healthProblem, INTERRUPTED } from '../reconcile/execute/execute.js';
-import type { HealthVerdict } from '../reconcile/execute/types.js';
-import { awaitHealthy } from '../reconcile/health/wait.js';
-import { targetOf } from '../reconcile/inventory/member.js';
-import type { Restart } from '../reconcile/inventory/record.js';
-import { problemWith } from '../reconcile/plan/change.js';
-import { restartWrite } from '../reconcile/plan/restarts.js';
+import {
+  awaitHealthy,
+  type HealthVerdict,
+  healthProblem,
+  INTERRUPTED,
+  problemWith,
+  type Restart,
+  restartWrite,
+  targetOf,
+} from '../reconcile/index.js';
 import { amend, concluded } from './bookkeeping.js';
 import type { Result, Turn } from './turn.js';
 

@@ -1,12 +1,18 @@
 import type { AppOutcome } from '../model/outcome.js';
 import { groupKind, keyOf } from '../model/resource.js';
-import { healthProblem, INTERRUPTED, intendedMembers } from '../reconcile/execute/execute.js';
-import type { HealthVerdict } from '../reconcile/execute/types.js';
-import { isWanted, type Member, standsStill } from '../reconcile/inventory/member.js';
-import type { Observation } from '../reconcile/observe/observe.js';
-import type { Sighting } from '../reconcile/observe/sighting.js';
-import { CRD } from '../reconcile/plan/kinds.js';
-import type { Plan } from '../reconcile/plan/types.js';
+import {
+  CRD,
+  type HealthVerdict,
+  healthProblem,
+  INTERRUPTED,
+  type InventoryEntry,
+  intendedMembers,
+  isWanted,
+  matchesFingerprint,
+  type Observation,
+  type ObservedMetadata,
+  type Plan,
+} from '../reconcile/index.js';
 import { healthOf } from './health.js';
 import type { Look } from './look.js';
 import { appOutcome, holdFields } from './outcome.js';
@@ -31,18 +37,18 @@ export function atRest(turn: Turn, look: Look): Promise<Result> {
 }
 
 /** What is on the cluster while the plan has not run. The inventory alone would lack what another sync has just made. */
-function standingMembers({ members, changes, context }: Plan): Member[] {
+function standingMembers({ members, changes, context }: Plan): InventoryEntry[] {
   const changing = new Set(changes.map(({ key }) => context.inventory.members.get(key)));
   return [...members, ...[...changing].flatMap((member) => member ?? [])];
 }
 
 /** A sighting from before an object changed would vouch for its old health. */
-function stillSeen(members: Member[], seen: Observation): Observation {
-  const still = new Map<string, Sighting>();
+function stillSeen(members: InventoryEntry[], seen: Observation): Observation {
+  const still = new Map<string, ObservedMetadata>();
   for (const member of members) {
     const key = keyOf(member);
     const sighting = seen.get(key);
-    if (sighting && standsStill(member, sighting)) still.set(key, sighting);
+    if (sighting && matchesFingerprint(member, sighting)) still.set(key, sighting);
   }
   return still;
 }

@@ -1,15 +1,15 @@
 import { connect } from '../cluster/connect.js';
 import type { Client } from '../cluster/types.js';
 import type { ClusterSettings, Settings } from '../config/settings.js';
-import { openRepository } from '../git/repository.js';
-import type { Repository } from '../git/types.js';
 import type { Logger } from '../log/logger.js';
 import { type AppDefinition, type AppRef, appKey, type Rendering, type Resolved } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
-import { NoteCache } from '../reconcile/inventory/notes.js';
-import { Link } from './link.js';
+import { FingerprintCache } from '../reconcile/index.js';
+import { openRepository } from '../sources/git/repository.js';
+import type { Repository } from '../sources/git/types.js';
+import { ClusterConnection } from './connection.js';
 import type { SessionOptions } from './types.js';
 
 /** What outlives a pass: connections, mirrors, and all that was learnt. */
@@ -17,18 +17,18 @@ export class Session {
   readonly settings: Settings;
   readonly log: Logger;
   readonly command: string;
-  readonly notes: NoteCache;
+  readonly notes: FingerprintCache;
   /** Whether a catalog has told of the clusters that git describes. */
   knowsClusters = false;
   private readonly repositories = new Map<string, Repository>();
-  private readonly links = new Map<string, { key: string; link: Promise<Link> }>();
+  private readonly connections = new Map<string, { key: string; connection: Promise<ClusterConnection> }>();
   private readonly renderings = new Map<string, { inputKey: string; rendering: Rendering }>();
   private readonly described = new Map<string, ClusterSettings>();
   private refused: ReadonlyMap<string, Problem> = new Map();
 
   constructor(private readonly options: SessionOptions) {
     ({ settings: this.settings, log: this.log, command: this.command } = options);
-    this.notes = new NoteCache(this.settings.cacheDir);
+    this.notes = new FingerprintCache(this.settings.cacheDir);
   }
 
   repository(name: string): Repository {
@@ -62,35 +62,35 @@ export class Session {
     return (this.settings.clusters.get(name) ?? this.described.get(name)) as ClusterSettings;
   }
 
-  async link(name: string): Promise<Link> {
+  async connection(name: string): Promise<ClusterConnection> {
     const cluster = this.cluster(name);
     // Keyed by the whole of it, so that a rotated token gets a new connection in place of the old.
     const key = JSON.stringify(cluster);
-    const { log, command: agent, concurrency, spotter } = this.options;
+    const { log, command: agent, concurrency, metadataLister } = this.options;
     const open = (admin: boolean): Promise<Client> => connect(cluster, { agent, log, concurrency, admin });
-    const known = this.links.get(name);
-    if (known?.key === key) return known.link;
-    const link = open(false).then(
-      (client) => new Link(cluster, this.settings.instance, client, () => open(true), spotter),
+    const known = this.connections.get(name);
+    if (known?.key === key) return known.connection;
+    const connection = open(false).then(
+      (client) => new ClusterConnection(cluster, this.settings.instance, client, () => open(true), metadataLister),
     );
-    this.links.set(name, { key, link });
-    known?.link.then((old) => old.close()).catch(() => {});
+    this.connections.set(name, { key, connection });
+    known?.connection.then((old) => old.close()).catch(() => {});
     try {
-      return await link;
+      return await connection;
     } catch (error) {
-      if (this.links.get(name)?.link === link) this.links.delete(name);
+      if (this.connections.get(name)?.connection === connection) this.connections.delete(name);
       throw error;
     }
   }
 
   /** With trueup's own identity. */
   async client(cluster: string): Promise<Client> {
-    return (await this.link(cluster)).client;
+    return (await this.connection(cluster)).client;
   }
 
   /** With the identity that the app's objects are touched with. */
   async clientFor(app: Pick<AppDefinition, 'cluster' | 'policy'>): Promise<Client> {
-    return (await (await this.link(app.cluster)).access(app.policy)).client;
+    return (await (await this.connection(app.cluster)).access(app.policy)).client;
   }
 
   /** Renders once for each distinct input. */
@@ -104,7 +104,7 @@ export class Session {
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.links.values()].map(async ({ link }) => (await link).close()));
+    await Promise.allSettled([...this.connections.values()].map(async ({ connection }) => (await connection).close()));
   }
 }
 

@@ -4,18 +4,22 @@ import type { AppOutcome, HistoryEntry, Outcome } from '../model/outcome.js';
 import { type Problem, problemOf, UsageError } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
 import { didYouMean } from '../model/suggest.js';
-import type { HealthVerdict } from '../reconcile/execute/types.js';
-import type { Head } from '../reconcile/inventory/head.js';
-import { parseHolder } from '../reconcile/inventory/holder.js';
-import { holdsOn } from '../reconcile/inventory/holds.js';
-import { readInventory } from '../reconcile/inventory/inventory.js';
-import { isWanted, type Member, targetOf } from '../reconcile/inventory/member.js';
-import type { Observation } from '../reconcile/observe/observe.js';
+import {
+  type HealthVerdict,
+  holdsOn,
+  type InventoryConfigMap,
+  type InventoryEntry,
+  isWanted,
+  type Observation,
+  parseHolder,
+  readInventory,
+  targetOf,
+} from '../reconcile/index.js';
 import { learnClusters } from './catalog.js';
 import { healthOf } from './health.js';
 import { appOutcome, holdFields, outcomeOf } from './outcome.js';
-import { Scene } from './scene.js';
 import type { Session } from './session.js';
+import { ClusterSnapshot } from './snapshot.js';
 import { definitionFrom, orphanWarning } from './strays.js';
 
 export interface StatusOptions {
@@ -25,7 +29,11 @@ export interface StatusOptions {
 }
 
 /** An object of a kind that has no health is never read for it, and may still have been deleted. */
-async function absence(reader: Reader, members: Member[], seen: Observation): Promise<HealthVerdict | undefined> {
+async function absence(
+  reader: Reader,
+  members: InventoryEntry[],
+  seen: Observation,
+): Promise<HealthVerdict | undefined> {
   for (const member of members) {
     if (!isWanted(member) || member.expired || !member.fingerprint || seen.has(keyOf(member))) continue;
     const isGone = await reader.get(targetOf(member)).then(
@@ -37,7 +45,7 @@ async function absence(reader: Reader, members: Member[], seen: Observation): Pr
   return undefined;
 }
 
-async function statusOf(scene: Scene, head: Head, orphaned: boolean): Promise<AppOutcome> {
+async function statusOf(scene: ClusterSnapshot, head: InventoryConfigMap, orphaned: boolean): Promise<AppOutcome> {
   const { record } = head;
   const app = definitionFrom(record, scene.link.settings.name);
   const holds = holdsOn(scene.state.holds, [app.name]);
@@ -81,8 +89,8 @@ export async function readStatus(
       .filter(({ name }) => !select && wanted(name) && !name.includes('${'))
       .map(({ name }) => ({ name, cluster, integration: 'manifests' }));
     try {
-      const link = await session.link(cluster);
-      const scene = new Scene(link, await link.state(), link.client);
+      const link = await session.connection(cluster);
+      const scene = new ClusterSnapshot(link, await link.state(), link.client);
       const { heads, holds, unreadable } = scene.state;
       errors.push(...unreadable.map(problemOf));
       const stored = new Set(heads.map(({ record }) => record.app));
@@ -126,8 +134,8 @@ export async function readStatus(
   return outcomeOf(false, apps, errors);
 }
 
-async function headOf(session: Session, { name, cluster }: AppRef): Promise<Head | undefined> {
-  return (await (await session.link(cluster)).state()).headOf(name);
+async function headOf(session: Session, { name, cluster }: AppRef): Promise<InventoryConfigMap | undefined> {
+  return (await (await session.connection(cluster)).state()).headOf(name);
 }
 
 /** Newest first. */
@@ -135,6 +143,6 @@ export async function readHistory(session: Session, app: AppRef): Promise<Histor
   return (await headOf(session, app))?.record.history ?? [];
 }
 
-export async function readMembers(session: Session, app: AppRef): Promise<Member[]> {
+export async function readMembers(session: Session, app: AppRef): Promise<InventoryEntry[]> {
   return [...(await readInventory(await headOf(session, app), [], session.notes)).members.values()];
 }

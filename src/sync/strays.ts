@@ -1,8 +1,6 @@
 import { type AppDefinition, type AppSource, DEFAULT_POLICY } from '../model/app.js';
 import type { AppOutcome } from '../model/outcome.js';
-import type { AppRecord } from '../reconcile/inventory/record.js';
-import type { State } from '../reconcile/inventory/state.js';
-import { namesOf } from '../reconcile/plan/ownership.js';
+import { type AppRecord, namesOf, type State } from '../reconcile/index.js';
 import type { Catalog } from './catalog.js';
 import { appOutcome } from './outcome.js';
 

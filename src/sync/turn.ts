@@ -1,11 +1,9 @@
 import type { AppSource } from '../model/app.js';
 import type { AppOutcome, Progress } from '../model/outcome.js';
-import type { Member } from '../reconcile/inventory/member.js';
-import type { Observation } from '../reconcile/observe/observe.js';
-import type { Plan, PlannedChange } from '../reconcile/plan/types.js';
+import type { InventoryEntry, Observation, Plan, PlannedChange } from '../reconcile/index.js';
 import type { Catalog } from './catalog.js';
-import type { Scene } from './scene.js';
 import type { Session } from './session.js';
+import type { ClusterSnapshot } from './snapshot.js';
 import type { PassOptions } from './types.js';
 
 /** One app's part in a pass. */
@@ -14,7 +12,7 @@ export interface Turn {
   catalog: Catalog;
   options: PassOptions;
   source: AppSource;
-  scene: Scene;
+  scene: ClusterSnapshot;
   signal?: AbortSignal;
   progress(progress: Omit<Progress, 'app' | 'cluster'>): void;
 }
@@ -25,7 +23,7 @@ export interface Result {
   turn?: Turn;
   /** The inventory already tells of this outcome. */
   recorded?: boolean;
-  members: Member[];
+  members: InventoryEntry[];
   /** Those sightings that still hold. */
   seen: Observation;
   /** What the apps that follow it must reckon with. */

@@ -4,8 +4,7 @@ import type { Logger } from '../log/logger.js';
 import type { AppDefinition } from '../model/app.js';
 import type { AppOutcome, Hold, Progress } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
-import type { Spotter } from '../reconcile/observe/sighting.js';
-import type { Plan } from '../reconcile/plan/types.js';
+import type { MetadataLister, Plan } from '../reconcile/index.js';
 
 export interface SessionOptions {
   settings: Settings;
@@ -15,7 +14,7 @@ export interface SessionOptions {
   /** The most requests in flight to one cluster. */
   concurrency?: number;
   /** Lets a watch cache stand in for the metadata lists. Called once for each cluster and identity. */
-  spotter?(cluster: string, client: Client): Spotter;
+  metadataLister?(cluster: string, client: Client): MetadataLister;
 }
 
 export interface CatalogOptions {

@@ -2,7 +2,7 @@ import type { AppSource } from '../model/app.js';
 import type { AppOutcome, Outcome } from '../model/outcome.js';
 import { UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
-import { namesOf } from '../reconcile/plan/ownership.js';
+import { namesOf } from '../reconcile/index.js';
 import type { Catalog } from './catalog.js';
 import { outcomeOf } from './outcome.js';
 import { Pass } from './pass.js';
@@ -44,7 +44,7 @@ export async function uninstall(
         `App "${name}" is still configured for ${cluster}, and the next sync would bring it back. Remove it there first, or narrow this with --cluster`,
       );
     }
-    const state = await (await session.link(cluster)).state();
+    const state = await (await session.connection(cluster)).state();
     for (const { record } of state.heads) known.add(record.app);
     const record = state.headOf(name)?.record;
     if (!record) continue;

@@ -1,4 +1,4 @@
-import type { HealthVerdict } from '../reconcile/execute/types.js';
+import type { HealthVerdict } from '../reconcile/index.js';
 
 type Verdict = HealthVerdict & { waited?: boolean };
 

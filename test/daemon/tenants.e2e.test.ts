@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { createFixtureSite } from '../integrations/app-interface/site.js';
+import { createFixtureSite } from '../apps/app-interface/site.js';
 import { configMap, eventually, eventuallyPasses, rule, writeFiles } from '../support/index.js';
 import { daemonSite, NEVER, runDaemon, untilQuiet } from './harness.js';
 import { receiver } from './outcomes.js';

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { ROOT } from '../support/process.js';
 
 const OPEN_TO_ALL = ['model', 'log'];
-const STEPS = ['manifest', 'config', 'git', 'render', 'integrations', 'cluster', 'reconcile', 'report', 'sandbox'];
+const STEPS = ['manifest', 'config', 'sources', 'render', 'apps', 'cluster', 'reconcile/index.js', 'report', 'sandbox'];
 
 /** What each folder of src/ may import: whole folders, or single files. */
 const MAY_IMPORT = {
@@ -12,18 +12,20 @@ const MAY_IMPORT = {
   log: [],
   manifest: [],
   config: ['manifest/text.js'],
-  git: ['config'],
-  render: ['git', 'manifest', 'config'],
-  integrations: ['render', 'git', 'manifest', 'config'],
+  programs: ['manifest'],
+  sources: ['config'],
+  secrets: ['programs', 'manifest', 'config'],
+  render: ['sources', 'secrets', 'programs', 'manifest', 'config'],
+  apps: ['render', 'sources', 'secrets', 'manifest', 'config'],
   cluster: ['manifest', 'config'],
   reconcile: ['cluster', 'manifest'],
   report: [],
   sandbox: [],
   sync: STEPS,
-  edit: [...STEPS, 'sync'],
-  daemon: [...STEPS, 'sync', 'edit'],
-  cli: [...STEPS, 'sync', 'edit', 'daemon'],
-  'index.ts': [...STEPS, 'sync', 'edit', 'daemon'],
+  actions: [...STEPS, 'sync'],
+  daemon: [...STEPS, 'sync', 'actions'],
+  cli: [...STEPS, 'sync', 'actions', 'daemon'],
+  'index.ts': [...STEPS, 'sync', 'actions', 'daemon'],
 };
 
 const sources = readdirSync(join(ROOT, 'src'), { recursive: true })

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { parseDocuments } from '../../src/manifest/parse.js';
-import { findProgram } from '../../src/render/program.js';
+import { findProgram } from '../../src/programs/run.js';
 import { ageKey, configMap, countingPath, everythingIn, project, sops } from './project.js';
 
 const DEPLOYMENT = `apiVersion: apps/v1

@@ -3,12 +3,12 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSyn
 import { delimiter, dirname, join } from 'node:path';
 import { generateX25519Identity, identityToRecipient } from 'age-encryption';
 import { onTestFinished, vi } from 'vitest';
+import { listManifests } from '../../src/apps/config/index.js';
 import { loadSettings } from '../../src/config/load.js';
-import { openRepository } from '../../src/git/repository.js';
-import { listManifests } from '../../src/integrations/manifests/index.js';
 import { silentLogger } from '../../src/log/logger.js';
 import type { ResolveRequest } from '../../src/model/app.js';
-import { findProgram } from '../../src/render/program.js';
+import { findProgram } from '../../src/programs/run.js';
+import { openRepository } from '../../src/sources/git/repository.js';
 import { createRepo, tempDir, writeFiles } from '../support/index.js';
 
 export type Files = Record<string, string | Buffer | { link: string } | null>;

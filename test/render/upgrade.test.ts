@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
-import { findProgram } from '../../src/render/program.js';
-import { versionOf } from '../../src/render/program-version.js';
+import { findProgram } from '../../src/programs/run.js';
+import { versionOf } from '../../src/programs/version.js';
 import { configMap, project } from './project.js';
 
 const MANIFEST = configMap('a', { by: 'release-0' });

@@ -3,8 +3,8 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { VERSION } from '../../src/model/version.js';
-import { CONFIG_MAPS } from '../../src/reconcile/inventory/place.js';
-import { sight } from '../../src/reconcile/observe/sighting.js';
+import { CONFIG_MAPS } from '../../src/reconcile/inventory/location.js';
+import { observeMetadata } from '../../src/reconcile/observe/metadata.js';
 import { configMap, createSite } from '../support/index.js';
 
 it("gives one plan with a warm, a damaged, another version's and an empty cache", async () => {
@@ -19,7 +19,7 @@ it("gives one plan with a warm, a damaged, another version's and an empty cache"
   const notes = join(site.dir, 'cache', 'fingerprints');
   // Sealed as the given version would seal it, and vouching for the edited object.
   const { metadata: head, data } = (await site.cluster.list('ConfigMap', site.stateNamespace))[0];
-  const { fingerprint } = sight(CONFIG_MAPS, (await site.get('ConfigMap', 'two')).metadata);
+  const { fingerprint } = observeMetadata(CONFIG_MAPS, (await site.get('ConfigMap', 'two')).metadata);
   const [file] = readdirSync(notes);
   const honest = JSON.parse(readFileSync(join(notes, file), 'utf8').split('\n')[1]);
   const fingerprints = { ...honest.fingerprints, [`/ConfigMap/${site.namespace}/two`]: fingerprint };

@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
+import { holdsName, inventoryName } from '../../src/reconcile/inventory/location.js';
 import { takeLock } from '../../src/reconcile/inventory/lock.js';
-import { headName, holdsName } from '../../src/reconcile/inventory/place.js';
 import { StateStore } from '../../src/reconcile/inventory/state.js';
 import { configMap, connectTo, createSite, writes } from '../support/index.js';
 
 const placeOf = (site) => ({ instance: site.name, namespace: site.stateNamespace });
 const stateOf = (site) => site.cluster.list('ConfigMap', site.stateNamespace);
 const editHead = (site, patch) =>
-  site.cluster.patch('ConfigMap', headName(placeOf(site), 'shop'), site.stateNamespace, patch);
+  site.cluster.patch('ConfigMap', inventoryName(placeOf(site), 'shop'), site.stateNamespace, patch);
 
 const RECORD = {
   app: 'shop',
@@ -41,9 +41,10 @@ async function locker(site) {
 
 describe('the inventory', () => {
   it('opens in format 1, with its holds', async () => {
-    expect([headName({ instance: 'default' }, 'openshift-resources/Shop'), holdsName({ instance: 'default' })]).toEqual(
-      ['trueup-app-openshift-resources-shop-e8a36a152913', 'trueup-holds-37a8eec1ce19'],
-    );
+    expect([
+      inventoryName({ instance: 'default' }, 'openshift-resources/Shop'),
+      holdsName({ instance: 'default' }),
+    ]).toEqual(['trueup-app-openshift-resources-shop-e8a36a152913', 'trueup-holds-37a8eec1ce19']);
     const site = await createSite({ files: { 'app/a.yaml': configMap('new') } });
     const marks = { labels: { 'trueup.dev/instance': site.name }, annotations: { 'trueup.dev/app': 'shop' } };
     const put = (object, namespace) => site.cluster.apply(object, { namespace, manager: 'trueup' });
@@ -70,7 +71,7 @@ describe('the inventory', () => {
     const state = { labels: { 'trueup.dev/state': site.name } };
     await site.cluster.createNamespace(site.stateNamespace);
     const head = configMap(
-      headName(placeOf(site), 'shop'),
+      inventoryName(placeOf(site), 'shop'),
       { 'record.json': JSON.stringify({ ...RECORD, version: 1, serial: 2, history: [entry] }) },
       state,
     );

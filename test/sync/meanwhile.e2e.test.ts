@@ -4,8 +4,8 @@ import { silentLogger } from '../../src/log/logger.js';
 import { openCatalog } from '../../src/sync/catalog.js';
 import { runPass } from '../../src/sync/pass.js';
 import { openSession } from '../../src/sync/session.js';
-import { startSync } from '../cases/controller.js';
-import { story } from '../cases/story.js';
+import { startSync } from '../reconcile/cases/controller.js';
+import { story } from '../reconcile/cases/story.js';
 import { configMap, defer, deployment, faultProxy, rolledOut } from '../support/index.js';
 
 // What was read earlier in a run, or by an earlier one, must not pass for what is so now.

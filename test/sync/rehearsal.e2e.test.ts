@@ -2,8 +2,8 @@ import { expect, it, onTestFinished } from 'vitest';
 import { silentLogger } from '../../src/log/logger.js';
 import { propFor, unannotated } from '../../src/sync/rehearsal/props.js';
 import { Stage } from '../../src/sync/rehearsal/stage.js';
-import { claim, env, object, SIZE, widgets, withMetadata, workload } from '../cases/objects.js';
-import { story } from '../cases/story.js';
+import { claim, env, object, SIZE, widgets, withMetadata, workload } from '../reconcile/cases/objects.js';
+import { story } from '../reconcile/cases/story.js';
 import { configMap, crd, faultProxy, namespace, secret, service, widget } from '../support/index.js';
 
 const size = (rule, message) => ({ size: { type: 'integer', 'x-kubernetes-validations': [{ rule, message }] } });

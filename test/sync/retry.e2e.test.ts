@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { syncInProcess } from '../cases/story.js';
+import { syncInProcess } from '../reconcile/cases/story.js';
 import { configMap, createSite, deployment, eventually, job, rolledOut, writes } from '../support/index.js';
 
 const hook = (name, phase) => job(name, {}, { annotations: { 'helm.sh/hook': phase } });

@@ -2,7 +2,7 @@ import type { Settings } from '../../config/settings.js';
 import { groupBy } from '../../model/memo.js';
 import { placeOf } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
-import { itemsOf } from '../../reconcile/plan/items.js';
+import { itemsOf } from '../../reconcile/index.js';
 import type { Rendered } from './offline.js';
 import { locatorsAmong } from './scope.js';
 

@@ -3,7 +3,7 @@ import { at, equal, parsePointer } from '../../model/json.js';
 import type { Change } from '../../model/outcome.js';
 import { withValue } from '../../model/paths.js';
 import { type Identity, isSecret, keyOf, type Resource } from '../../model/resource.js';
-import { diffOf } from '../../reconcile/plan/diff.js';
+import { diffOf } from '../../reconcile/index.js';
 import { locatorsAmong } from './scope.js';
 
 type Side = Pick<Rendering, 'resources' | 'absent'>;

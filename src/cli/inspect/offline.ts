@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { AppSource, Rendering } from '../../model/app.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
-import { inParallel } from '../../reconcile/parallel.js';
+import { inParallel } from '../../reconcile/index.js';
 import { failed } from '../../render/rendering.js';
 import { clusterNames } from '../../report/group.js';
 import { painter } from '../../report/paint.js';

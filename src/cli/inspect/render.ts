@@ -4,7 +4,7 @@ import { toYaml } from '../../manifest/print.js';
 import type { Desired } from '../../model/app.js';
 import type { Json } from '../../model/json.js';
 import { placeOf } from '../../model/problem.js';
-import { masked } from '../../reconcile/plan/mask.js';
+import { masked } from '../../reconcile/index.js';
 import { jsonReport } from '../../report/json.js';
 import { safeName } from '../../report/safe.js';
 import { type CommandSpec, EXIT } from '../command.js';

@@ -2,8 +2,7 @@ import { digest } from '../../manifest/json.js';
 import type { Desired } from '../../model/app.js';
 import { CLUSTER_SCOPED } from '../../model/cluster-scoped.js';
 import { groupKind, identityOf, splitApiVersion } from '../../model/resource.js';
-import { CRD, typesDefinedBy } from '../../reconcile/plan/kinds.js';
-import type { Locator } from '../../reconcile/plan/locate.js';
+import { CRD, type Locator, typesDefinedBy } from '../../reconcile/index.js';
 
 /** Gives a locator for each app's namespace. It takes every kind on trust. */
 export function locatorsAmong(resources: Desired[]): (appNamespace?: string) => Locator {

@@ -1,5 +1,5 @@
-import { appName } from '../../integrations/app-interface/names.js';
-import { resources } from '../../integrations/openshift/resources.js';
+import { resources } from '../../apps/app-interface/integrations/resources.js';
+import { appName } from '../../apps/app-interface/names.js';
 import { UsageError } from '../../model/problem.js';
 import { annotate } from '../../sync/annotate.js';
 import { openCatalog } from '../../sync/catalog.js';

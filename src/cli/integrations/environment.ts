@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander';
-import type { Integration } from '../../integrations/app-interface/integration.js';
-import { INTEGRATIONS } from '../../integrations/openshift/index.js';
+import type { Integration } from '../../apps/app-interface/integration.js';
+import { INTEGRATIONS } from '../../apps/app-interface/integrations/index.js';
 import { UsageError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
 import { defineFlags, type Flags } from './flags.js';

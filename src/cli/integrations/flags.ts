@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Integration } from '../../integrations/app-interface/integration.js';
-import { roleBindings } from '../../integrations/openshift/rolebindings.js';
+import type { Integration } from '../../apps/app-interface/integration.js';
+import { roleBindings } from '../../apps/app-interface/integrations/rolebindings.js';
 import { collect } from '../reconcile/session.js';
 import { collectOwner } from '../reconcile/take-over.js';
 

@@ -1,4 +1,4 @@
-import { INTEGRATIONS } from '../../integrations/openshift/index.js';
+import { INTEGRATIONS } from '../../apps/app-interface/integrations/index.js';
 import type { CommandEntry } from '../command.js';
 
 export const commands: CommandEntry[] = [

@@ -1,4 +1,4 @@
-import type { Integration } from '../../integrations/app-interface/integration.js';
+import type { Integration } from '../../apps/app-interface/integration.js';
 import type { CommandSpec } from '../command.js';
 import { defineFlags, type Flags } from './flags.js';
 import { openRunner } from './runner.js';

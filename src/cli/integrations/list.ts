@@ -1,4 +1,4 @@
-import { INTEGRATIONS } from '../../integrations/openshift/index.js';
+import { INTEGRATIONS } from '../../apps/app-interface/integrations/index.js';
 import { table } from '../../report/table.js';
 import { type CommandSpec, EXIT } from '../command.js';
 

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
+import { type BlamedLine, blame } from '../../actions/blame/index.js';
+import type { Owner } from '../../actions/blame/owners.js';
+import { parseObjectName } from '../../actions/object-name.js';
+import { clustersIn, onlyCluster, placesOf } from '../../actions/scope.js';
 import { adHocSettings } from '../../config/ad-hoc.js';
 import type { Settings } from '../../config/settings.js';
-import { type BlamedLine, blame } from '../../edit/blame/index.js';
-import type { Owner } from '../../edit/blame/owners.js';
-import { parseObjectName } from '../../edit/object-name.js';
-import { clustersIn, onlyCluster, placesOf } from '../../edit/scope.js';
 import { FIELD_MANAGER } from '../../model/marks.js';
 import { placeOf } from '../../model/problem.js';
 import { safeText } from '../../report/safe.js';

@@ -1,5 +1,5 @@
-import type { FileDiff } from '../../edit/file-diff.js';
-import type { EditReport, EditResult } from '../../edit/run.js';
+import type { FileDiff } from '../../actions/file-diff.js';
+import type { EditReport, EditResult } from '../../actions/run.js';
 import { type Paint, painter } from '../../report/paint.js';
 import { safeLine, safeName } from '../../report/safe.js';
 import { diffLines } from '../../report/text-change.js';

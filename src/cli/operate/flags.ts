@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
+import type { Terms } from '../../actions/holds.js';
+import { type ObjectName, parseObjectName } from '../../actions/object-name.js';
+import type { EditRequest } from '../../actions/run.js';
+import type { HoldRequest } from '../../actions/suspend.js';
 import { parseDuration } from '../../config/duration.js';
-import type { Terms } from '../../edit/holds.js';
-import { type ObjectName, parseObjectName } from '../../edit/object-name.js';
-import type { EditRequest } from '../../edit/run.js';
-import type { HoldRequest } from '../../edit/suspend.js';
 import { UsageError } from '../../model/problem.js';
 import type { Cli } from '../command.js';
 

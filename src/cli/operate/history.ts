@@ -1,5 +1,5 @@
-import type { ObjectName } from '../../edit/object-name.js';
-import { placesOf } from '../../edit/scope.js';
+import type { ObjectName } from '../../actions/object-name.js';
+import { placesOf } from '../../actions/scope.js';
 import type { HistoryEntry } from '../../model/outcome.js';
 import { safeLine } from '../../report/safe.js';
 import { type Cell, table } from '../../report/table.js';
@@ -49,7 +49,7 @@ async function revisionsView(
   app: string,
   object: ObjectName,
 ): Promise<View> {
-  const { listRevisions } = await import('../../edit/revision-list.js');
+  const { listRevisions } = await import('../../actions/revision-list.js');
   const list = await listRevisions(session, { app, clusters, signal }, object);
   const rows = list.revisions.map(({ number, commit, time, author, images, subject, current, live }) => [
     String(number),

@@ -1,4 +1,4 @@
-import type { HoldReport, PlacedHold } from '../../edit/suspend.js';
+import type { HoldReport, PlacedHold } from '../../actions/suspend.js';
 import { describe } from '../../model/resource.js';
 import { safeLine, safeName } from '../../report/safe.js';
 import { holdOf } from '../../report/summary.js';

@@ -1,4 +1,4 @@
-import { planResume, resume } from '../../edit/suspend.js';
+import { planResume, resume } from '../../actions/suspend.js';
 import type { CommandSpec } from '../command.js';
 import { withSession } from '../reconcile/session.js';
 import { holdArguments, holdRequest } from './flags.js';

@@ -1,8 +1,8 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { deliver } from '../../edit/deliver.js';
-import { pin } from '../../edit/pin.js';
-import { rollBackApp } from '../../edit/rollback-app.js';
-import { rollBackObject } from '../../edit/rollback-object.js';
+import { deliver } from '../../actions/deliver.js';
+import { pin } from '../../actions/pin.js';
+import { rollBackApp } from '../../actions/rollback-app.js';
+import { rollBackObject } from '../../actions/rollback-object.js';
 import { UsageError } from '../../model/problem.js';
 import type { CommandSpec } from '../command.js';
 import { withSession } from '../reconcile/session.js';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { ContainerEdit } from '../../edit/containers.js';
-import { deliver } from '../../edit/deliver.js';
-import { parseObjectName } from '../../edit/object-name.js';
-import { setContainers } from '../../edit/set.js';
+import type { ContainerEdit } from '../../actions/containers.js';
+import { deliver } from '../../actions/deliver.js';
+import { parseObjectName } from '../../actions/object-name.js';
+import { setContainers } from '../../actions/set.js';
 import type { Cli } from '../command.js';
 import { withSession } from '../reconcile/session.js';
 import { showEdit } from './edit-view.js';

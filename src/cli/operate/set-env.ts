@@ -1,4 +1,4 @@
-import { envEdit } from '../../edit/containers.js';
+import { envEdit } from '../../actions/containers.js';
 import type { CommandSpec } from '../command.js';
 import { collect } from '../reconcile/session.js';
 import { runContainerEdit, workloadArguments } from './set-containers.js';

@@ -1,4 +1,4 @@
-import { imageEdit } from '../../edit/containers.js';
+import { imageEdit } from '../../actions/containers.js';
 import type { CommandSpec } from '../command.js';
 import { runContainerEdit, workloadArguments } from './set-containers.js';
 

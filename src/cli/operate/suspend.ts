@@ -1,4 +1,4 @@
-import { suspend } from '../../edit/suspend.js';
+import { suspend } from '../../actions/suspend.js';
 import type { CommandSpec } from '../command.js';
 import { withSession } from '../reconcile/session.js';
 import { holdArguments, holdRequest, termsFlags, termsFrom } from './flags.js';

@@ -1,5 +1,5 @@
-import { parseObjectName } from '../../edit/object-name.js';
-import { onlyCluster } from '../../edit/scope.js';
+import { parseObjectName } from '../../actions/object-name.js';
+import { onlyCluster } from '../../actions/scope.js';
 import type { AppSource } from '../../model/app.js';
 import { annotate } from '../../sync/annotate.js';
 import { openCatalog } from '../../sync/catalog.js';

@@ -2,7 +2,7 @@ import { readFile, rm, writeFile } from 'node:fs/promises';
 import type { Settings } from '../../config/settings.js';
 import type { Outcome } from '../../model/outcome.js';
 import { messageOf, TrueupError, UsageError } from '../../model/problem.js';
-import type { Plan } from '../../reconcile/plan/types.js';
+import type { Plan } from '../../reconcile/index.js';
 import { openCatalog } from '../../sync/catalog.js';
 import { runPass } from '../../sync/pass.js';
 import { applySavedPlan, parseSavedPlan, recordPlans, type SavedPlan, type Shaping } from '../../sync/saved-plan.js';

@@ -4,7 +4,7 @@ import { remember } from '../../model/memo.js';
 import type { AppOutcome } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
 import { keyOf } from '../../model/resource.js';
-import { standsStill } from '../../reconcile/inventory/member.js';
+import { matchesFingerprint } from '../../reconcile/index.js';
 import { knownMembers, observeApp } from '../details.js';
 import type { Post } from '../engine/post.js';
 import type { Context, Slot } from '../engine/types.js';
@@ -94,14 +94,15 @@ export class Sentry {
     const first = await observeApp(session, app);
     watched.shared = new Set(first.members.filter(({ sharedAs }) => sharedAs).map(keyOf));
     const unheard = first.members.filter(
-      (member) => written.has(keyOf(member)) && !member.hook && !standsStill(member, first.seen.get(keyOf(member))),
+      (member) =>
+        written.has(keyOf(member)) && !member.hook && !matchesFingerprint(member, first.seen.get(keyOf(member))),
     );
     if (unheard.length === 0) return;
     await sleep(ECHO_MS, undefined, { signal });
     const { seen } = await observeApp(session, app);
     for (const member of unheard) {
       const now = seen.get(keyOf(member)) as Trace | undefined;
-      if (now?.latest !== 'status' && !standsStill(member, now)) watched.suspects.add(keyOf(member), now);
+      if (now?.latest !== 'status' && !matchesFingerprint(member, now)) watched.suspects.add(keyOf(member), now);
     }
   }
 
@@ -118,7 +119,7 @@ export class Sentry {
     if (post.runs.has(name)) {
       // A hook that is cut short would run again, so only a wait for health gives way to a repair.
       const byHand = found.some(
-        ({ member, suspect: { edited } }) => edited?.latest === 'hand' && !standsStill(member, edited),
+        ({ member, suspect: { edited } }) => edited?.latest === 'hand' && !matchesFingerprint(member, edited),
       );
       if (!byHand || !this.mayCheck(name) || [...members.values()].some(({ hook }) => hook)) return;
       post.wake(slot, 'drift');

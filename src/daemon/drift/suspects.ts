@@ -1,6 +1,6 @@
 import type { Movement } from '../../cluster/watch-cache-mirror.js';
 import { keyOf } from '../../model/resource.js';
-import { type Member, standsStill } from '../../reconcile/inventory/member.js';
+import { type InventoryEntry, matchesFingerprint } from '../../reconcile/index.js';
 import { isEdit, type Trace } from './trace.js';
 
 interface Suspect {
@@ -31,7 +31,7 @@ export class Suspects {
   }
 
   /** The members among them. Controllers copy our marks to objects that are none. */
-  among(members: ReadonlyMap<string, Member>): { member: Member; suspect: Suspect }[] {
+  among(members: ReadonlyMap<string, InventoryEntry>): { member: InventoryEntry; suspect: Suspect }[] {
     return [...this.pending].flatMap(([key, suspect]) => {
       const member = members.get(key);
       return member && !member.hook && !member.left ? [{ member, suspect }] : [];
@@ -45,6 +45,6 @@ export class Suspects {
 }
 
 /** Our own write leaves an object just as the inventory has it. */
-export function isOwnWrite(member: Member, { edited, latest }: Suspect): boolean {
-  return standsStill(member, edited) || standsStill(member, latest);
+export function isOwnWrite(member: InventoryEntry, { edited, latest }: Suspect): boolean {
+  return matchesFingerprint(member, edited) || matchesFingerprint(member, latest);
 }

@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
 import type { ApiType } from '../../cluster/types.js';
 import type { ManagedFields, Metadata } from '../../model/resource.js';
-import { isHandEdit, type Sighting, sight } from '../../reconcile/observe/sighting.js';
+import { isHandEdit, type ObservedMetadata, observeMetadata } from '../../reconcile/index.js';
 
 /** A Sighting, with enough beside it to tell what kind of write came next. */
-export interface Trace extends Sighting {
+export interface Trace extends ObservedMetadata {
   /** Digests of what was written outside the status, and inside it. */
   edits: number;
   status: number;
@@ -28,7 +28,7 @@ export function trace(type: ApiType, metadata: Metadata): Trace {
   const hand = newest(edits.filter(isHandEdit));
   const byHand = hand !== '' && hand === newest(edits) ? 'hand' : undefined;
   return {
-    ...sight(type, metadata),
+    ...observeMetadata(type, metadata),
     edits: digest([uid, generation, deletionTimestamp, labels, annotations, edits]),
     status: digest(status),
     latest: newest(status) > newest(edits) ? 'status' : byHand,

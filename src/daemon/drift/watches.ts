@@ -3,7 +3,7 @@ import { createWatchCache, type WatchCache } from '../../cluster/watch-cache.js'
 import type { Movement } from '../../cluster/watch-cache-mirror.js';
 import type { Logger } from '../../log/logger.js';
 import { remember } from '../../model/memo.js';
-import type { Spotter } from '../../reconcile/observe/sighting.js';
+import type { MetadataLister } from '../../reconcile/index.js';
 import type { WatchCount } from '../metrics.js';
 import { type Trace, trace } from './trace.js';
 
@@ -17,7 +17,7 @@ export class Watches {
     private readonly log: Logger,
   ) {}
 
-  readonly spotter = (cluster: string, client: Client): Spotter => {
+  readonly spotter = (cluster: string, client: Client): MetadataLister => {
     const onMove = (movement: Movement<Trace>): void => this.onMove(cluster, movement);
     const cache = createWatchCache(client, { keep: trace, onMove, log: this.log.child({ cluster }) });
     remember(this.caches, cluster, () => []).push(cache);

@@ -72,7 +72,7 @@ export class Dispatcher {
     const [term, snapshot] = [this.term(), post.latest];
     if (!term || !snapshot || snapshot.catalog.errors.length > 0) return;
     // A pass takes a cluster that cannot be read for one without strays.
-    await (await context.session.link(post.cluster)).state();
+    await (await context.session.connection(post.cluster)).state();
     const listed = new Set(post.slots.keys());
     const closed = new Map<string, string | undefined>();
     const pass = (frozen: boolean): Promise<boolean> => {

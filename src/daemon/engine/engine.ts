@@ -47,7 +47,7 @@ export class Engine {
     const { signal } = this.stopping;
     setMaxListeners(0, signal);
     this.watches = new Watches((cluster, movement) => this.moved(cluster, movement), log);
-    this.session = openSession({ settings, log, command: 'daemon', spotter: this.watches.spotter });
+    this.session = openSession({ settings, log, command: 'daemon', metadataLister: this.watches.spotter });
     const { session, spawn, refresh } = this;
     const relist = this.list.bind(this);
     const calendar = createCalendar(settings.daemon);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { AppSource } from '../../model/app.js';
 import { numberAt, stringAt } from '../../model/json.js';
 import { groupKind, type Resource } from '../../model/resource.js';
-import { targetOf } from '../../reconcile/inventory/member.js';
+import { targetOf } from '../../reconcile/index.js';
 import type { Session } from '../../sync/session.js';
 import { knownMembers } from '../details.js';
 import type { Post } from './post.js';

@@ -3,8 +3,7 @@ import type { Term } from '../../cluster/lease.js';
 import type { Movement } from '../../cluster/watch-cache-mirror.js';
 import { type AppRef, type AppSource, appKey } from '../../model/app.js';
 import type { Problem } from '../../model/problem.js';
-import { hasHealth } from '../../reconcile/health/assess.js';
-import { headName, holdsName, isStateName } from '../../reconcile/inventory/place.js';
+import { hasHealth, holdsName, inventoryName, isStateName } from '../../reconcile/index.js';
 import { appOutcome } from '../../sync/outcome.js';
 import { Sentry } from '../drift/sentry.js';
 import type { Trace } from '../drift/trace.js';
@@ -105,7 +104,7 @@ export class Worker {
     if (isState && object.name === holdsName(place)) {
       this.context.spawn(() => (this.post.term ? this.checkHolds() : this.lookout.lookAtAll()));
     }
-    if (app && isState && !after && object.name === headName(place, app)) this.lostInventory(app);
+    if (app && isState && !after && object.name === inventoryName(place, app)) this.lostInventory(app);
     if (app && (isState || hasHealth(object))) this.lookout.stir(app);
     if (this.post.term && !isState) this.sentry.moved(movement);
   }

@@ -10,12 +10,12 @@ import { isJob } from './rules/runs.js';
 import { summarize } from './summary.js';
 import { failed, hasEnded, type Verdict } from './verdict.js';
 
-interface Patience {
+interface WaitOptions {
   timeoutMs: number;
   signal?: AbortSignal;
 }
 
-interface WaitOptions extends Patience {
+interface HealthWaitOptions extends WaitOptions {
   judge?: typeof assess;
   onProgress?(progress: { done: number; total: number; detail: string }): void;
 }
@@ -24,7 +24,7 @@ interface WaitOptions extends Patience {
  * Waits until one look finds every target healthy, or any has failed. On timeout or abort it says which object is
  * pending and why; `unknown` means that the cluster could not be read.
  */
-export async function awaitHealthy(reader: Reader, all: Target[], options: WaitOptions): Promise<Verdict> {
+export async function awaitHealthy(reader: Reader, all: Target[], options: HealthWaitOptions): Promise<Verdict> {
   const targets = all.filter(({ type }) => hasHealth(type));
   const { judge: alone = assess } = options;
   const judge = createJudge(reader, alone);
@@ -68,7 +68,7 @@ export async function awaitHealthy(reader: Reader, all: Target[], options: WaitO
 }
 
 /** Whether the object with this uid went in time. */
-export async function awaitGone(reader: Reader, target: Target, uid: string, options: Patience): Promise<boolean> {
+export async function awaitGone(reader: Reader, target: Target, uid: string, options: WaitOptions): Promise<boolean> {
   return within(options.timeoutMs, options.signal, async (signal) => {
     for (;;) {
       try {

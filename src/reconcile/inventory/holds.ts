@@ -4,7 +4,7 @@ import type { Hold } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { createState, type Send } from './create.js';
-import { configMapAt, FORMAT_VERSION, holdsName, openStored, type Place, stateMetadata } from './place.js';
+import { configMapAt, FORMAT_VERSION, holdsName, openStored, type StateLocation, stateMetadata } from './location.js';
 
 const HOLDS = 'holds.json';
 
@@ -28,7 +28,7 @@ export function suspensionIn(holds: Hold[]): Hold | undefined {
   return holds.find((hold) => !hold.object && !hold.revision);
 }
 
-export async function fetchHolds(reader: Reader, place: Place): Promise<Hold[]> {
+export async function fetchHolds(reader: Reader, place: StateLocation): Promise<Hold[]> {
   return inForce(openHolds(await reader.get(configMapAt(place, holdsName(place)))));
 }
 
@@ -36,7 +36,7 @@ export async function fetchHolds(reader: Reader, place: Place): Promise<Hold[]> 
 export async function updateHolds(
   reader: Reader,
   send: Send,
-  place: Place,
+  place: StateLocation,
   change: (holds: Hold[]) => Hold[],
 ): Promise<Hold[]> {
   const target = configMapAt(place, holdsName(place));

@@ -1,20 +1,24 @@
 import { keyOf } from '../../model/resource.js';
-import type { Head } from './head.js';
-import type { Member } from './member.js';
-import type { NoteCache } from './notes.js';
+import type { InventoryConfigMap } from './config-map.js';
+import type { InventoryEntry } from './entry.js';
+import type { FingerprintCache } from './fingerprint-cache.js';
 import type { AppRecord } from './record.js';
 
 /** What is known of an app before it is planned: the cluster's word, and local notes on top. */
 export interface Inventory {
-  head?: Head;
+  head?: InventoryConfigMap;
   /** Heads under the app's previous names. Their members are included. */
-  former: Head[];
+  former: InventoryConfigMap[];
   record?: AppRecord;
-  members: ReadonlyMap<string, Member>;
+  members: ReadonlyMap<string, InventoryEntry>;
 }
 
-export async function readInventory(head: Head | undefined, former: Head[], cache: NoteCache): Promise<Inventory> {
-  const members = new Map<string, Member>();
+export async function readInventory(
+  head: InventoryConfigMap | undefined,
+  former: InventoryConfigMap[],
+  cache: FingerprintCache,
+): Promise<Inventory> {
+  const members = new Map<string, InventoryEntry>();
   for (const old of former)
     for (const member of await old.members()) members.set(keyOf(member), { ...member, fingerprint: undefined });
   const notes = head && (await cache.read(head));

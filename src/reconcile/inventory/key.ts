@@ -2,7 +2,7 @@ import { hasStatus, type Reader } from '../../cluster/types.js';
 import { stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { createState, type Send } from './create.js';
-import { keyName, type Place, SECRETS } from './place.js';
+import { keyName, SECRETS, type StateLocation } from './location.js';
 
 /** Keys the digests of secret objects, so that a digest is no way to test a guess. */
 export interface DigestKey {
@@ -12,7 +12,7 @@ export interface DigestKey {
 }
 
 /** The cluster's key, or `spare` where it has none yet. */
-export async function readKey(reader: Reader, place: Place, spare: Buffer): Promise<DigestKey> {
+export async function readKey(reader: Reader, place: StateLocation, spare: Buffer): Promise<DigestKey> {
   const secret = await reader
     .get({ type: SECRETS, namespace: place.namespace, name: keyName(place) })
     .catch((error: unknown) => {
@@ -29,7 +29,7 @@ export async function readKey(reader: Reader, place: Place, spare: Buffer): Prom
 }
 
 /** Does nothing when someone else stored a key first: read it again to know. */
-export async function storeKey(send: Send, place: Place, { bytes }: DigestKey): Promise<void> {
+export async function storeKey(send: Send, place: StateLocation, { bytes }: DigestKey): Promise<void> {
   const metadata = { name: keyName(place), namespace: place.namespace };
   await createState(send, {
     apiVersion: 'v1',

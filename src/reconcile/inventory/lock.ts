@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../../cluster/types.js';
 import { TrueupError } from '../../model/problem.js';
-import type { Head } from './head.js';
+import type { InventoryConfigMap } from './config-map.js';
+import type { InventoryEntry } from './entry.js';
 import { type Holder, isDead, LOCK_SECONDS, newHolder, parseHolder } from './holder.js';
-import type { Member } from './member.js';
 import type { AppRecord } from './record.js';
 import type { StateStore } from './state.js';
-import { deleteHead, type HeadChange, sweepShards, writeHead } from './writer.js';
+import { deleteInventory, type InventoryChange, sweepShards, writeInventory } from './writer.js';
 
 const RENEW_MS = (LOCK_SECONDS * 1000) / 5;
 // Writes stop well before anyone may break the lock, so that those in flight have landed by then.
@@ -19,9 +19,9 @@ interface LockRequest {
   store: StateStore;
   app: string;
   /** The head that the plan was made from. */
-  base: Head | undefined;
+  base: InventoryConfigMap | undefined;
   /** What to store with the lock, given the record as it stands. */
-  intent(record: AppRecord | undefined): { record: AppRecord; members?: Member[] };
+  intent(record: AppRecord | undefined): { record: AppRecord; members?: InventoryEntry[] };
   command: string;
   timeoutMs: number;
   signal?: AbortSignal;
@@ -50,7 +50,7 @@ export async function takeLock(request: LockRequest): Promise<Lock | undefined> 
       lock: JSON.stringify(holder),
     };
     const asked = performance.now();
-    head = (await writeHead(client, store, head, change)) ?? (await store.freshHead(app));
+    head = (await writeInventory(client, store, head, change)) ?? (await store.freshHead(app));
     // This also knows a write of ours whose reply was lost.
     if (head && parseHolder(head.lock).id === holder.id)
       return new Lock(client, store, holder, head, asked, !!base?.shards.length);
@@ -59,10 +59,10 @@ export async function takeLock(request: LockRequest): Promise<Lock | undefined> 
 }
 
 /** Waits until the lock is free. One that nobody renews is broken, which counts as a move of the inventory. */
-async function outwait(locked: Head, request: LockRequest): Promise<Head | undefined> {
+async function outwait(locked: InventoryConfigMap, request: LockRequest): Promise<InventoryConfigMap | undefined> {
   const { client, store, app, signal } = request;
   const start = performance.now();
-  let head: Head | undefined = locked;
+  let head: InventoryConfigMap | undefined = locked;
   let seen = { lock: head.lock, at: start };
   while (head?.lock !== undefined) {
     const holder = parseHolder(head.lock);
@@ -70,7 +70,10 @@ async function outwait(locked: Head, request: LockRequest): Promise<Head | undef
     const now = performance.now();
     if (head.lock !== seen.lock) seen = { lock: head.lock, at: now };
     if (isDead(holder) || now - seen.at > (holder.seconds ?? LOCK_SECONDS) * 1000) {
-      await writeHead(client, store, head, { record: { ...head.record, serial: head.record.serial + 1 }, lock: null });
+      await writeInventory(client, store, head, {
+        record: { ...head.record, serial: head.record.serial + 1 },
+        lock: null,
+      });
     } else {
       const patience = Math.max(request.timeoutMs, LOCK_SECONDS * 1500);
       if (signal?.aborted || now - start > patience)
@@ -92,7 +95,7 @@ export class Lock {
     private readonly client: Client,
     private readonly store: StateStore,
     private readonly holder: Holder,
-    private head: Head,
+    private head: InventoryConfigMap,
     private renewedAt: number,
     private sharded: boolean,
   ) {}
@@ -107,7 +110,7 @@ export class Lock {
   };
 
   /** Stores the result and lets go. */
-  async release(record: AppRecord, members?: Member[]): Promise<void> {
+  async release(record: AppRecord, members?: InventoryEntry[]): Promise<void> {
     await this.stopRenewing();
     const final = { ...record, serial: this.head.record.serial + 1, writer: this.holder.id };
     this.sharded ||= this.head.shards.length > 0;
@@ -122,7 +125,7 @@ export class Lock {
   /** Deletes the inventory, and the lock with it. */
   async dissolve(): Promise<void> {
     await this.stopRenewing();
-    while (!(await deleteHead(this.client, this.store.place, this.head))) await this.reread();
+    while (!(await deleteInventory(this.client, this.store.place, this.head))) await this.reread();
   }
 
   private async stopRenewing(): Promise<void> {
@@ -143,9 +146,9 @@ export class Lock {
     });
   }
 
-  private async write(change: HeadChange, client = this.client): Promise<void> {
+  private async write(change: InventoryChange, client = this.client): Promise<void> {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      const written = await writeHead(client, this.store, this.head, change);
+      const written = await writeInventory(client, this.store, this.head, change);
       if (written) this.head = written;
       if (written || (await this.reread())) return;
     }

@@ -2,16 +2,16 @@ import { hasStatus, type Query, type Reader } from '../../cluster/types.js';
 import type { Hold } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
-import { listingSpotter, type Spotter } from '../observe/sighting.js';
-import { type Head, openHead } from './head.js';
+import { type MetadataLister, metadataLister } from '../observe/metadata.js';
+import { type InventoryConfigMap, parseInventory } from './config-map.js';
 import { openHolds } from './holds.js';
-import { CONFIG_MAPS, configMapAt, headName, holdsName, type Place, STATE_LABEL } from './place.js';
+import { CONFIG_MAPS, configMapAt, holdsName, inventoryName, STATE_LABEL, type StateLocation } from './location.js';
 
 /** One installation's inventories and holds on one cluster, as of one moment. */
 export interface State {
   /** Throws when the app's inventory cannot be read. */
-  headOf(app: string): Head | undefined;
-  heads: Head[];
+  headOf(app: string): InventoryConfigMap | undefined;
+  heads: InventoryConfigMap[];
   /** The inventories that are damaged or too new. */
   unreadable: TrueupError[];
   holds: Hold[];
@@ -19,7 +19,7 @@ export interface State {
 
 interface Entry {
   resourceVersion: string;
-  content: Head | Hold[] | TrueupError;
+  content: InventoryConfigMap | Hold[] | TrueupError;
 }
 
 // Past this many changes, one list costs less than a GET for each.
@@ -33,7 +33,7 @@ export class StateStore {
 
   constructor(
     private readonly reader: Reader,
-    readonly place: Place,
+    readonly place: StateLocation,
   ) {}
 
   /** Takes note of a state object that was just read or written. */
@@ -47,19 +47,19 @@ export class StateStore {
   }
 
   /** An app's head as it was last read or written, with no request. */
-  known(app: string): Head | undefined {
-    const content = this.entries.get(headName(this.place, app))?.content;
-    return content instanceof TrueupError ? undefined : (content as Head | undefined);
+  known(app: string): InventoryConfigMap | undefined {
+    const content = this.entries.get(inventoryName(this.place, app))?.content;
+    return content instanceof TrueupError ? undefined : (content as InventoryConfigMap | undefined);
   }
 
   /** An app's head straight from the server. */
-  async freshHead(app: string): Promise<Head | undefined> {
-    const object = await this.reader.get(configMapAt(this.place, headName(this.place, app)));
-    return object && (usable(this.learn(object)) as Head);
+  async freshHead(app: string): Promise<InventoryConfigMap | undefined> {
+    const object = await this.reader.get(configMapAt(this.place, inventoryName(this.place, app)));
+    return object && (usable(this.learn(object)) as InventoryConfigMap);
   }
 
   /** `watched` is a watch cache that stands in for the list of what has changed. */
-  async read(watched?: Spotter): Promise<State> {
+  async read(watched?: MetadataLister): Promise<State> {
     const known = [...this.entries.keys()];
     const current = await this.current(watched).catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
@@ -72,19 +72,19 @@ export class StateStore {
     for (const name of known) if (!current.has(name)) this.entries.delete(name);
     const holds = usable(current.get(holdsName(this.place))) as Hold[] | undefined;
     current.delete(holdsName(this.place));
-    const contents = [...current.values()].map(({ content }) => content as Head | TrueupError);
+    const contents = [...current.values()].map(({ content }) => content as InventoryConfigMap | TrueupError);
     return {
-      headOf: (app) => usable(current.get(headName(this.place, app))) as Head | undefined,
-      heads: contents.filter((content): content is Head => !(content instanceof TrueupError)),
+      headOf: (app) => usable(current.get(inventoryName(this.place, app))) as InventoryConfigMap | undefined,
+      heads: contents.filter((content): content is InventoryConfigMap => !(content instanceof TrueupError)),
       unreadable: contents.filter((content) => content instanceof TrueupError),
       holds: holds ?? [],
     };
   }
 
-  private async current(watched?: Spotter): Promise<Map<string, Entry>> {
+  private async current(watched?: MetadataLister): Promise<Map<string, Entry>> {
     const query = { namespace: this.place.namespace, labelSelector: `${STATE_LABEL}=${this.place.instance}` };
     if (!watched && this.entries.size === 0) return this.all(query);
-    const spot = watched ?? listingSpotter(this.reader);
+    const spot = watched ?? metadataLister(this.reader);
     const current = new Map<string, Entry>();
     const changed = new Set<string>();
     for (const [key, { resourceVersion }] of await spot(CONFIG_MAPS, query)) {
@@ -116,7 +116,7 @@ export class StateStore {
     try {
       return object.metadata.name === holdsName(this.place)
         ? openHolds(object)
-        : openHead(object, this.place, this.reader);
+        : parseInventory(object, this.place, this.reader);
     } catch (error) {
       if (error instanceof TrueupError) return error;
       throw error;
@@ -124,7 +124,7 @@ export class StateStore {
   }
 }
 
-function usable(entry: Entry | undefined): Head | Hold[] | undefined {
+function usable(entry: Entry | undefined): InventoryConfigMap | Hold[] | undefined {
   if (entry?.content instanceof TrueupError) throw entry.content;
   return entry?.content;
 }

@@ -3,36 +3,36 @@ import { MARK } from '../../model/marks.js';
 import { applyMergePatch } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
+import { encodeInventory, type InventoryConfigMap, LOCK } from './config-map.js';
 import { createState } from './create.js';
-import { encodeHead, type Head, LOCK } from './head.js';
-import type { Member } from './member.js';
-import { CONFIG_MAPS, configMapAt, headName, type Place, SHARD_LABEL, stateMetadata } from './place.js';
+import type { InventoryEntry } from './entry.js';
+import { CONFIG_MAPS, configMapAt, inventoryName, SHARD_LABEL, type StateLocation, stateMetadata } from './location.js';
 import type { AppRecord } from './record.js';
 import type { StateStore } from './state.js';
 
-export interface HeadChange {
+export interface InventoryChange {
   record: AppRecord;
-  members?: Member[];
+  members?: InventoryEntry[];
   /** Null releases it; undefined leaves it. */
   lock?: string | null;
 }
 
-function emptyHead(place: Place, app: string): Resource {
-  const metadata = { ...stateMetadata(place, headName(place, app)), annotations: { [MARK.app]: app } };
+function emptyHead(place: StateLocation, app: string): Resource {
+  const metadata = { ...stateMetadata(place, inventoryName(place, app)), annotations: { [MARK.app]: app } };
   return { apiVersion: 'v1', kind: 'ConfigMap', metadata };
 }
 
 /** One conditional write of a head. Undefined when it is no longer the `base` that the caller saw. */
-export async function writeHead(
+export async function writeInventory(
   client: Client,
   store: StateStore,
-  base: Head | undefined,
-  change: HeadChange,
-): Promise<Head | undefined> {
+  base: InventoryConfigMap | undefined,
+  change: InventoryChange,
+): Promise<InventoryConfigMap | undefined> {
   const { place } = store;
-  const name = headName(place, change.record.app);
+  const name = inventoryName(place, change.record.app);
   const send = client.send.bind(client);
-  const { fields, shards } = encodeHead(place, name, change.record, change.members ?? (base ? undefined : []));
+  const { fields, shards } = encodeInventory(place, name, change.record, change.members ?? (base ? undefined : []));
   for (const shard of shards) await createState(send, shard);
   const body = {
     metadata: { resourceVersion: base?.resourceVersion, annotations: { [LOCK]: change.lock } },
@@ -46,11 +46,11 @@ export async function writeHead(
   } catch (error) {
     if (!hasStatus(error, 404, 409)) throw error;
   }
-  return written && (store.learn(written).content as Head);
+  return written && (store.learn(written).content as InventoryConfigMap);
 }
 
 /** Deletes the shards of a head that `keep` does not name. Only the holder of its lock may. */
-export async function sweepShards(client: Client, place: Place, head: string, keep: string[]): Promise<void> {
+export async function sweepShards(client: Client, place: StateLocation, head: string, keep: string[]): Promise<void> {
   const query = { namespace: place.namespace, labelSelector: `${SHARD_LABEL}=${head}` };
   for await (const page of client.listMetadata(CONFIG_MAPS, query)) {
     for (const { name, uid = '' } of page.items) if (!keep.includes(name)) await remove(client, place, { name, uid });
@@ -58,7 +58,11 @@ export async function sweepShards(client: Client, place: Place, head: string, ke
 }
 
 /** False when the head has changed since it was read. */
-export async function deleteHead(client: Client, place: Place, head: Head): Promise<boolean> {
+export async function deleteInventory(
+  client: Client,
+  place: StateLocation,
+  head: InventoryConfigMap,
+): Promise<boolean> {
   if (!(await remove(client, place, head))) return false;
   if (head.shards.length > 0) await sweepShards(client, place, head.name, []);
   return true;
@@ -66,7 +70,7 @@ export async function deleteHead(client: Client, place: Place, head: Head): Prom
 
 async function remove(
   client: Client,
-  place: Place,
+  place: StateLocation,
   object: { name: string; uid: string; resourceVersion?: string },
 ): Promise<boolean> {
   const { name, uid, resourceVersion } = object;
@@ -86,8 +90,13 @@ async function remove(
 }
 
 /** Fails as the real run would where the head cannot be written. */
-export async function previewHead(previewer: Previewer, place: Place, app: string, exists: boolean): Promise<void> {
-  const target = configMapAt(place, headName(place, app));
+export async function previewInventory(
+  previewer: Previewer,
+  place: StateLocation,
+  app: string,
+  exists: boolean,
+): Promise<void> {
+  const target = configMapAt(place, inventoryName(place, app));
   if (!exists) await createState(previewer.dryRun.bind(previewer), emptyHead(place, app));
   if (await previewer.can('patch', target)) return;
   throw new TrueupError(

@@ -2,29 +2,29 @@ import { hasStatus, type Reader } from '../../cluster/types.js';
 import { INSTANCE_LABEL } from '../../model/marks.js';
 import { groupBy, remember } from '../../model/memo.js';
 import { keyOf } from '../../model/resource.js';
-import { type Member, targetOf } from '../inventory/member.js';
+import { type InventoryEntry, targetOf } from '../inventory/entry.js';
 import { inParallel } from '../parallel.js';
-import { type Sighting, type Spotter, sight, spotKey } from './sighting.js';
+import { type MetadataLister, namespacedName, type ObservedMetadata, observeMetadata } from './metadata.js';
 
 /** Sightings by identity key. A member that is missing here could not be seen, which does not prove it gone. */
-export type Observation = ReadonlyMap<string, Sighting>;
+export type Observation = ReadonlyMap<string, ObservedMetadata>;
 
-export type Observer = (members: readonly Member[]) => Promise<Observation>;
+export type Observer = (members: readonly InventoryEntry[]) => Promise<Observation>;
 
-type Listed = ReadonlyMap<string, Sighting> | 'forbidden';
+type Listed = ReadonlyMap<string, ObservedMetadata> | 'forbidden';
 
-type Group = [Member, ...Member[]];
+type Group = [InventoryEntry, ...InventoryEntry[]];
 
 /** What one list can serve. An object that is only added to does not bear our label. */
-function kindOf({ group, plural, sharedAs }: Member): string {
+function kindOf({ group, plural, sharedAs }: InventoryEntry): string {
   return `${group}/${plural}/${!sharedAs}`;
 }
 
 /** Serves one pass: each kind is listed once, whatever the number of apps. */
-export function createObserver(reader: Reader, spot: Spotter, instance: string): Observer {
+export function createObserver(reader: Reader, spot: MetadataLister, instance: string): Observer {
   const lists = new Map<string, Promise<Listed>>();
 
-  function list(sample: Member, namespace: string): Promise<Listed> {
+  function list(sample: InventoryEntry, namespace: string): Promise<Listed> {
     return remember(lists, `${kindOf(sample)}/${namespace}`, async () => {
       const labelSelector = sample.sharedAs ? undefined : `${INSTANCE_LABEL}=${instance}`;
       try {
@@ -38,20 +38,20 @@ export function createObserver(reader: Reader, spot: Spotter, instance: string):
     });
   }
 
-  async function byName(members: Member[]): Promise<ReadonlyMap<string, Sighting>> {
-    const found = new Map<string, Sighting>();
+  async function byName(members: InventoryEntry[]): Promise<ReadonlyMap<string, ObservedMetadata>> {
+    const found = new Map<string, ObservedMetadata>();
     await inParallel(members, async (member) => {
       const target = targetOf(member);
       const live = await reader.get(target).catch(() => undefined);
-      if (live) found.set(spotKey(member), sight(target.type, live.metadata));
+      if (live) found.set(namespacedName(member), observeMetadata(target.type, live.metadata));
     });
     return found;
   }
 
   return async (members) => {
-    const seen = new Map<string, Sighting>();
-    const take = (member: Member, listed: ReadonlyMap<string, Sighting>): void => {
-      const sighting = listed.get(spotKey(member));
+    const seen = new Map<string, ObservedMetadata>();
+    const take = (member: InventoryEntry, listed: ReadonlyMap<string, ObservedMetadata>): void => {
+      const sighting = listed.get(namespacedName(member));
       if (sighting) seen.set(keyOf(member), sighting);
     };
     const kinds = [
@@ -62,7 +62,7 @@ export function createObserver(reader: Reader, spot: Spotter, instance: string):
     ] as Group[];
     // Thousands of apps may be waiting here at once, so each holds as little as it can.
     const everywhere = await Promise.all(kinds.map(([first]) => list(first, '')));
-    const hidden: Member[] = [];
+    const hidden: InventoryEntry[] = [];
     for (const [index, listed] of everywhere.entries()) {
       for (const member of kinds[index] ?? []) {
         if (listed === 'forbidden') hidden.push(member);

@@ -2,8 +2,8 @@ import { ApiError, type Target, type Write } from '../../cluster/types.js';
 import type { Action, Change } from '../../model/outcome.js';
 import { type Problem, placeOf, problemOf, TrueupError } from '../../model/problem.js';
 import { apiVersionOf, describe, keyOf, type Resource } from '../../model/resource.js';
-import { fingerprintFor, type Member, targetOf } from '../inventory/member.js';
-import { sight } from '../observe/sighting.js';
+import { fingerprintFor, type InventoryEntry, targetOf } from '../inventory/entry.js';
+import { observeMetadata } from '../observe/metadata.js';
 import { managerOf } from './body.js';
 import { scrub } from './mask.js';
 import { exitRank, tierOf } from './order.js';
@@ -23,7 +23,7 @@ export function deleteOf(target: Target, { metadata }: Resource, pinned = true):
 }
 
 /** An item as the inventory lists it: an intent, or with `live` an object that matches git. */
-export function memberFor({ id, type, desired, options, digest }: Item, live?: Resource): Member {
+export function memberFor({ id, type, desired, options, digest }: Item, live?: Resource): InventoryEntry {
   return {
     group: id.group,
     kind: id.kind,
@@ -36,7 +36,11 @@ export function memberFor({ id, type, desired, options, digest }: Item, live?: R
     sharedAs: desired.sharedAs,
     prune: options.handsOff ? false : options.prune,
     hook: options.hook && true,
-    ...(live && { uid: live.metadata.uid, digest, fingerprint: fingerprintFor(desired, sight(type, live.metadata)) }),
+    ...(live && {
+      uid: live.metadata.uid,
+      digest,
+      fingerprint: fingerprintFor(desired, observeMetadata(type, live.metadata)),
+    }),
   };
 }
 
@@ -46,7 +50,7 @@ export function secretPointers({ inventory }: Pick<Context, 'inventory'>, item: 
 }
 
 export function changeOn(
-  member: Pick<Member, 'group' | 'version' | 'kind' | 'namespace' | 'name'>,
+  member: Pick<InventoryEntry, 'group' | 'version' | 'kind' | 'namespace' | 'name'>,
   action: Action,
   source?: string,
 ): Change {
@@ -84,7 +88,7 @@ export function plannedFor(context: Context, item: Item, action: Action, details
   };
 }
 
-export function plannedExit(member: Member, action: Action, details: Details): PlannedChange {
+export function plannedExit(member: InventoryEntry, action: Action, details: Details): PlannedChange {
   return {
     key: keyOf(member),
     target: targetOf(member),

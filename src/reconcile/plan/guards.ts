@@ -2,7 +2,7 @@ import { at, listAt, stringAt } from '../../model/json.js';
 import { FIELD_MANAGER, OPTION } from '../../model/marks.js';
 import type { Problem } from '../../model/problem.js';
 import { describe, groupKind, type Metadata, type Resource, type StringMap } from '../../model/resource.js';
-import { isWanted, type Member } from '../inventory/member.js';
+import { type InventoryEntry, isWanted } from '../inventory/entry.js';
 import { owns } from './field-set.js';
 import { CRD, crdNameOf, holdsData } from './kinds.js';
 import { isOwnEntry } from './managers.js';
@@ -10,16 +10,16 @@ import { markedApp, namesOf, provablyOurs } from './ownership.js';
 import { owningTool } from './tools.js';
 import type { Context } from './types.js';
 
-export interface Leaving {
+export interface PruneCandidate {
   context: Context;
-  member: Member;
+  member: InventoryEntry;
   live: Resource;
   /** Other members that left git and are not deleted. */
-  staying: Member[];
+  staying: InventoryEntry[];
 }
 
 /** Why an object that left git is not deleted. */
-interface Reprieve {
+interface PruneSkip {
   code: string;
   /** Absent when there is nothing to tell. */
   why?: string;
@@ -29,9 +29,9 @@ interface Reprieve {
   unsettled?: boolean;
 }
 
-type Guard = (leaving: Leaving) => Reprieve | undefined | Promise<Reprieve | undefined>;
+type Guard = (leaving: PruneCandidate) => PruneSkip | undefined | Promise<PruneSkip | undefined>;
 
-function pruneMark({ member, live }: Leaving): boolean | undefined {
+function pruneMark({ member, live }: PruneCandidate): boolean | undefined {
   const mark = live.metadata.annotations?.[OPTION.prune]?.toLowerCase();
   // Anything but a plain yes keeps the object.
   return mark === undefined ? member.prune : mark === 'true';
@@ -51,8 +51,8 @@ const notOurs: Guard = ({ context, member, live }) => {
   const tool = owningTool(live.metadata, member, appliedMarks(live));
   if (tool) return { code: 'not-ours', why: `${tool.title} manages it now`, forget: true };
   if (provablyOurs(context, member, live.metadata)) return undefined;
-  const heir = markedApp(context, live.metadata);
-  const movedOn = !member.uid || (heir && !namesOf(context.app).includes(heir));
+  const nextOwner = markedApp(context, live.metadata);
+  const movedOn = !member.uid || (nextOwner && !namesOf(context.app).includes(nextOwner));
   return {
     code: 'not-ours',
     why: movedOn ? undefined : 'it is no longer the object that trueup applied',
@@ -69,9 +69,9 @@ const alreadyGoing: Guard = ({ live: { metadata } }) =>
     : undefined;
 
 const wantedByAnother: Guard = async ({ context, member }) => {
-  const heir = await context.neighbours.heir(member);
-  return heir
-    ? { code: 'handed-over', why: `app "${heir}" wants it, and takes it at its next sync`, unsettled: true }
+  const nextOwner = await context.neighbours.nextOwner(member);
+  return nextOwner
+    ? { code: 'handed-over', why: `app "${nextOwner}" wants it, and takes it at its next sync`, unsettled: true }
     : undefined;
 };
 
@@ -131,7 +131,7 @@ const GUARDS: Guard[] = [
   perhapsMoving,
 ];
 
-export async function reprieveFor(leaving: Leaving): Promise<Reprieve | undefined> {
+export async function reprieveFor(leaving: PruneCandidate): Promise<PruneSkip | undefined> {
   for (const guard of GUARDS) {
     const reprieve = await guard(leaving);
     if (reprieve) return reprieve;

@@ -5,7 +5,7 @@ import { INSTANCE_LABEL, LAST_APPLIED, MARK } from '../../model/marks.js';
 import { withValue } from '../../model/paths.js';
 import { type Problem, placeOf, problemOf, TrueupError } from '../../model/problem.js';
 import { describe, type Identity, isSecret, keyOf, type Resource, without } from '../../model/resource.js';
-import { isStateName, type Place, SHARD_LABEL, STATE_LABEL } from '../inventory/place.js';
+import { isStateName, SHARD_LABEL, STATE_LABEL, type StateLocation } from '../inventory/location.js';
 import type { Locator } from './locate.js';
 import { holdsSecrets } from './mask.js';
 import { optionsOf } from './options.js';
@@ -59,7 +59,7 @@ export function isAllowed({ allowNamespaces }: Pick<Policy, 'allowNamespaces'>, 
   return !allowNamespaces || (namespace !== '' && allowNamespaces.some((pattern) => fits(pattern, namespace)));
 }
 
-export function checkAllowed(policy: Policy, place: Place, id: Identity): void {
+export function checkAllowed(policy: Policy, place: StateLocation, id: Identity): void {
   if (!isAllowed(policy, id)) {
     const what = id.namespace ? `namespace "${id.namespace}" is not in` : 'cluster-scoped objects are ruled out by';
     throw new TrueupError('not-allowed', `${what} allow_namespaces (${policy.allowNamespaces?.join(', ')})`);
@@ -109,7 +109,7 @@ function toItem(desired: Desired, id: Identity, locator: Locator, key: Buffer | 
 /** `key` is needed when the app holds secrets. */
 export function itemsOf(
   app: App,
-  place: Place,
+  place: StateLocation,
   locator: Locator,
   key: Buffer | undefined,
 ): { items: Item[]; errors: Problem[]; warnings: Problem[] } {

@@ -2,7 +2,7 @@ import type { Path } from '../../model/json.js';
 import { FIELD_MANAGER } from '../../model/marks.js';
 import { changedPaths, isUnder } from '../../model/paths.js';
 import type { ManagedFields, Resource } from '../../model/resource.js';
-import { isHandEdit } from '../observe/sighting.js';
+import { isHandEdit } from '../observe/metadata.js';
 import { type FieldSet, isEmpty, owns, setOf, split, union } from './field-set.js';
 import { TOOL_MANAGERS } from './tools.js';
 

@@ -7,7 +7,7 @@ import type { Change } from '../../model/outcome.js';
 import { withValue } from '../../model/paths.js';
 import { problemOf, TrueupError } from '../../model/problem.js';
 import { keyOf } from '../../model/resource.js';
-import type { Member } from '../inventory/member.js';
+import type { InventoryEntry } from '../inventory/entry.js';
 import { changeOn } from './change.js';
 import { checkAllowed } from './items.js';
 import { scrub } from './mask.js';
@@ -21,7 +21,7 @@ type Marker = Pick<Context, 'place' | 'inventory' | 'neighbours' | 'previewer'> 
 export async function planMarking(
   context: Marker,
   target: Target,
-): Promise<{ member: Member; change: Change; write?: Write }> {
+): Promise<{ member: InventoryEntry; change: Change; write?: Write }> {
   const { app, place, previewer } = context;
   const { group, version, kind, plural } = target.type;
   const id = { group, kind, namespace: target.namespace, name: target.name };

@@ -1,8 +1,8 @@
 import { hasStatus } from '../../cluster/types.js';
 import { placeOf, TrueupError } from '../../model/problem.js';
 import { describe, keyOf, type Resource } from '../../model/resource.js';
+import { matchesFingerprint } from '../inventory/entry.js';
 import { describeHold } from '../inventory/holds.js';
-import { standsStill } from '../inventory/member.js';
 import { mayLoseAutoscaler } from './autoscalers.js';
 import { concernsObject, failed, memberFor, plannedFor, secretPointers, targetFor } from './change.js';
 import { planCreate } from './create.js';
@@ -103,7 +103,7 @@ export async function planItem(context: Context, item: Item): Promise<Verdict> {
   // A new schema may drop a field that git still sets.
   const suspect =
     context.deep || incomingCrd(context, item) || mayRegenerate(context, item) || mayLoseAutoscaler(context, item);
-  const still = known?.digest === item.digest && !suspect && standsStill(known, context.seen.get(item.key));
+  const still = known?.digest === item.digest && !suspect && matchesFingerprint(known, context.seen.get(item.key));
   const verdict: Verdict = still ? { member: kept } : await judgeItem(context, item, !known?.uid);
   if (rivals.length === 0) return verdict;
   const warning = { code: 'contested', message: `${describe(item.id)}: ${contest}`, source: placeOf(item.desired) };

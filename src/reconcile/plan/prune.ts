@@ -3,12 +3,12 @@ import { INSTANCE_LABEL, MARK } from '../../model/marks.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import { apiVersionOf, describe, groupKind, keyOf, type Resource } from '../../model/resource.js';
 import { isCustom } from '../health/assess.js';
-import { type Member, targetOf } from '../inventory/member.js';
-import { sight } from '../observe/sighting.js';
+import { type InventoryEntry, targetOf } from '../inventory/entry.js';
+import { observeMetadata } from '../observe/metadata.js';
 import { inParallel } from '../parallel.js';
 import { concernsObject, deleteOf, failed, plannedExit } from './change.js';
 import { diffOf } from './diff.js';
-import { appliedMarks, type Leaving, reprieveFor } from './guards.js';
+import { appliedMarks, type PruneCandidate, reprieveFor } from './guards.js';
 import { checkAllowed } from './items.js';
 import { isFoundation } from './kinds.js';
 import { heldVerdict } from './object.js';
@@ -17,11 +17,16 @@ import { exitRank } from './order.js';
 import { claim, provablyOurs } from './ownership.js';
 import type { Context, PlannedChange, Verdict } from './types.js';
 
-function warningOn(member: Member, code: string, why: string): Problem {
+function warningOn(member: InventoryEntry, code: string, why: string): Problem {
   return { code, message: `${describe(member)} is no longer wanted and is still there: ${why}`, source: member.source };
 }
 
-async function planDelete(context: Context, member: Member, target: Target, live: Resource): Promise<PlannedChange> {
+async function planDelete(
+  context: Context,
+  member: InventoryEntry,
+  target: Target,
+  live: Resource,
+): Promise<PlannedChange> {
   const write = deleteOf(target, live);
   await context.previewer.dryRun(write);
   const wave = optionsOf(appliedMarks(live)).wave;
@@ -34,7 +39,12 @@ async function planDelete(context: Context, member: Member, target: Target, live
 }
 
 /** The object stays and stops being ours: our marks go, or from a shared object the fields that we supplied. */
-async function planRelease(context: Context, member: Member, target: Target, live: Resource): Promise<PlannedChange> {
+async function planRelease(
+  context: Context,
+  member: InventoryEntry,
+  target: Target,
+  live: Resource,
+): Promise<PlannedChange> {
   const { uid, resourceVersion, name, namespace } = live.metadata;
   const annotations = Object.fromEntries(Object.values(MARK).map((mark) => [mark, null]));
   const write: Write = member.sharedAs
@@ -56,7 +66,7 @@ async function planRelease(context: Context, member: Member, target: Target, liv
   return plannedExit(member, 'update', { target, live, steps: [{ write }], change });
 }
 
-async function judgeLeaving(leaving: Leaving, target: Target): Promise<Verdict> {
+async function judgeLeaving(leaving: PruneCandidate, target: Target): Promise<Verdict> {
   const { context, member, live } = leaving;
   const { app } = context;
   if (app.absent?.some((id) => keyOf(id) === keyOf(member))) {
@@ -89,7 +99,7 @@ async function judgeLeaving(leaving: Leaving, target: Target): Promise<Verdict> 
   // No inventory will be left to remember it.
   if (app.ending === 'uninstall' && reprieve.code !== 'prune-delayed')
     return { planned: await planRelease(context, member, target, live), warnings };
-  const { fingerprint } = sight(target.type, live.metadata);
+  const { fingerprint } = observeMetadata(target.type, live.metadata);
   return {
     member: { ...member, uid: live.metadata.uid, left: true, hook: undefined, digest: undefined, fingerprint },
     warnings,
@@ -110,7 +120,11 @@ async function readInAnyVersion(reader: Reader, known: Target): Promise<{ target
 }
 
 /** The verdict on a member that git no longer wants. Always from a fresh read: no cache justifies a delete. */
-export async function planLeaving(context: Context, member: Member, staying: Member[] = []): Promise<Verdict> {
+export async function planLeaving(
+  context: Context,
+  member: InventoryEntry,
+  staying: InventoryEntry[] = [],
+): Promise<Verdict> {
   const held = heldVerdict(context, keyOf(member));
   if (held) return held;
   const { discovery, previewer } = context;
@@ -143,7 +157,7 @@ export async function planLeaving(context: Context, member: Member, staying: Mem
 }
 
 /** The members that left git, and what git orders deleted. */
-function leavingMembers({ app, inventory, items, discovery }: Context): Member[] {
+function leavingMembers({ app, inventory, items, discovery }: Context): InventoryEntry[] {
   const wanted = new Set(items.map((item) => item.key));
   const leaving = new Map([...inventory.members].filter(([key]) => !wanted.has(key)));
   for (const id of app.absent ?? []) {
@@ -153,7 +167,7 @@ function leavingMembers({ app, inventory, items, discovery }: Context): Member[]
   return [...leaving.values()];
 }
 
-function stayerIn({ planned, member, warnings }: Verdict): Member[] {
+function stayerIn({ planned, member, warnings }: Verdict): InventoryEntry[] {
   if (planned) return planned.change.action === 'delete' ? [] : [planned.member];
   return member && !warnings?.some(({ code }) => code === 'terminating') ? [member] : [];
 }

@@ -3,7 +3,7 @@ import { hasStatus, type Previewer, type Write } from '../../cluster/types.js';
 import { at, equal, type Json, listAt, stringAt } from '../../model/json.js';
 import { groupBy } from '../../model/memo.js';
 import { describe, identityOf, keyOf, type Resource } from '../../model/resource.js';
-import { targetOf } from '../inventory/member.js';
+import { targetOf } from '../inventory/entry.js';
 import type { Restart } from '../inventory/record.js';
 import { changeOn, concernsObject, problemWith } from './change.js';
 import { RESTART_MARK } from './quirks/kept-fields.js';

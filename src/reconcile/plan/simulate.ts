@@ -3,7 +3,7 @@ import { at, equal, type JsonObject, type Path } from '../../model/json.js';
 import { LAST_APPLIED } from '../../model/marks.js';
 import { applyMergePatch, isUnder, mergePatchBetween, withValue } from '../../model/paths.js';
 import type { ManagedFields, Resource } from '../../model/resource.js';
-import { UNRECORDED } from '../observe/sighting.js';
+import { UNRECORDED } from '../observe/metadata.js';
 import { type Body, managerOf } from './body.js';
 import { applyOf, targetFor } from './change.js';
 import { comparable } from './diff.js';

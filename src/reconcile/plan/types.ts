@@ -3,12 +3,12 @@ import type { App, Desired } from '../../model/app.js';
 import type { Change, Hold } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
 import type { Identity, Resource } from '../../model/resource.js';
+import type { InventoryEntry } from '../inventory/entry.js';
 import type { Inventory } from '../inventory/inventory.js';
-import type { Member } from '../inventory/member.js';
-import type { Place } from '../inventory/place.js';
+import type { StateLocation } from '../inventory/location.js';
 import type { Restart } from '../inventory/record.js';
 import type { Observation } from '../observe/observe.js';
-import type { Ledger } from './across/ledger.js';
+import type { AllocationTracker } from './across/ledger.js';
 import type { Options } from './options.js';
 
 /** A desired object, placed and normalised, without our marks. */
@@ -44,7 +44,7 @@ export interface PlannedChange {
   rank: Rank;
   steps: Step[];
   /** What the inventory holds until the change has been made. */
-  member: Member;
+  member: InventoryEntry;
   /** Absent for what leaves. */
   item?: Item;
   live?: Resource;
@@ -60,7 +60,7 @@ export interface PlannedChange {
 export interface Verdict {
   planned?: PlannedChange;
   /** It stays as it is. */
-  member?: Member;
+  member?: InventoryEntry;
   warnings?: Problem[];
   /** The finding rests on more than this app's input and fingerprints, so the next pass must look again. */
   unsettled?: boolean;
@@ -74,7 +74,7 @@ export interface Plan {
   /** In the order of execution. */
   changes: PlannedChange[];
   /** The members that no change touches. */
-  members: Member[];
+  members: InventoryEntry[];
   unchanged: number;
   restarts: { restart: Restart; change: Change }[];
   hookEvent?: 'install' | 'upgrade';
@@ -85,32 +85,32 @@ export interface Plan {
 }
 
 /** What the other apps on the cluster hold and want. */
-export interface Neighbours {
+export interface Ownership {
   /** Those in this pass that want the object too. */
   rivals(key: string): string[];
   /** Those whose inventories list it. `named`, whom its marks name, is looked up afresh if need be. */
-  holders(key: string, named?: string): Promise<{ app: string; member: Member }[]>;
+  holders(key: string, named?: string): Promise<{ app: string; member: InventoryEntry }[]>;
   hasInventory(app: string): Promise<boolean>;
   /** Why an app does not hand the object over, as words to follow its name. Undefined when it does. */
   withholds(app: string, key: string): Promise<string | undefined>;
   /** A configured app that wants it. */
-  heir(id: Identity): Promise<string | undefined>;
+  nextOwner(id: Identity): Promise<string | undefined>;
   /** Words for an app that might want it, and cannot be asked. */
   possibleHeir(id: Identity): Promise<string | undefined>;
   /** One that has a member which passes the test. */
-  occupant(test: (member: Member) => boolean): Promise<string | undefined>;
+  occupant(test: (member: InventoryEntry) => boolean): Promise<string | undefined>;
 }
 
 export interface Context {
   app: App;
-  place: Place;
+  place: StateLocation;
   previewer: Previewer;
   discovery: Discovery;
   inventory: Inventory;
   seen: Observation;
   holds: Hold[];
-  neighbours: Neighbours;
-  ledger: Ledger;
+  neighbours: Ownership;
+  ledger: AllocationTracker;
   items: Item[];
   /** Planned and not yet made: the changes of apps that go first, and this app's CRDs and namespaces. */
   earlier: PlannedChange[];

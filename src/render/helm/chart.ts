@@ -1,9 +1,9 @@
-import type { Tree, TreeEntry } from '../../git/types.js';
 import { overLimit } from '../../manifest/limits.js';
 import { parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
 import { type Json, listAt, stringAt } from '../../model/json.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
+import type { Tree, TreeEntry } from '../../sources/git/types.js';
 import { filesIn, joinInside, locate, type Place, parentOf, readOne } from '../files.js';
 import { CHART, namesIn } from '../markers.js';
 

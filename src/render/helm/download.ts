@@ -2,8 +2,8 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { digest } from '../../manifest/json.js';
 import { TrueupError } from '../../model/problem.js';
-import { runProgram } from '../program.js';
-import { inScratch } from '../scratch.js';
+import { runProgram } from '../../programs/run.js';
+import { inScratch } from '../../programs/scratch.js';
 import { openStore } from '../store.js';
 import type { Download } from './chart.js';
 

@@ -1,9 +1,9 @@
-import type { TreeEntry } from '../../git/types.js';
 import { TrueupError } from '../../model/problem.js';
+import { findProgram } from '../../programs/run.js';
+import type { TreeEntry } from '../../sources/git/types.js';
 import { cached } from '../cache.js';
 import { joinInside, locate, type Place, readAll } from '../files.js';
 import { CHART } from '../markers.js';
-import { findProgram } from '../program.js';
 import type { Recipe, RenderRequest } from '../types.js';
 import { type Chart, chartOf } from './chart.js';
 import { type Release, template } from './template.js';

@@ -1,10 +1,10 @@
 import type { Rendering } from '../../model/app.js';
 import { type Json, stringAt } from '../../model/json.js';
+import { eachLeaf } from '../../model/leaves.js';
 import type { Problem } from '../../model/problem.js';
 import { isSecret } from '../../model/resource.js';
+import { CIPHERTEXT } from '../../secrets/sops/marker.js';
 import { readOutput } from '../output.js';
-import { CIPHERTEXT } from '../sops/marker.js';
-import { eachLeaf } from '../values.js';
 
 function isTest(value: Json): boolean {
   const events = stringAt(value, 'metadata', 'annotations', 'helm.sh/hook')?.split(',');

@@ -1,5 +1,5 @@
 import { gunzipSync } from 'node:zlib';
-import { eachLeaf } from '../values.js';
+import { eachLeaf } from '../../model/leaves.js';
 
 const MAX_UNPACKED_BYTES = 128 * 2 ** 20;
 const MAX_NESTING = 8;

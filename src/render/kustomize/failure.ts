@@ -1,9 +1,9 @@
 import { parseDocuments } from '../../manifest/parse.js';
 import { at, type Json } from '../../model/json.js';
+import { eachLeaf } from '../../model/leaves.js';
 import { TrueupError } from '../../model/problem.js';
-import { withoutValues } from '../sops/trace.js';
+import { withoutValues } from '../../secrets/sops/trace.js';
 import { withoutMarks } from '../unquoted.js';
-import { eachLeaf } from '../values.js';
 import { BROUGHT_IN, type Closure } from './closure.js';
 import { fold } from './references.js';
 

@@ -1,9 +1,9 @@
 import type { Json } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
+import { findProgram } from '../../programs/run.js';
+import { mayBeEncrypted } from '../../secrets/sops/marker.js';
 import { cached } from '../cache.js';
 import type { Place } from '../files.js';
-import { findProgram } from '../program.js';
-import { mayBeEncrypted } from '../sops/marker.js';
 import type { Recipe, RenderRequest } from '../types.js';
 import { build, type Kustomize } from './build.js';
 import { type Closure, closureOf, readClosure } from './closure.js';

@@ -3,7 +3,7 @@ import { groupBy } from '../../model/memo.js';
 import type { AppOutcome, Change, Outcome } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
-import type { Plan, PlannedChange } from '../../reconcile/plan/types.js';
+import type { Plan, PlannedChange } from '../../reconcile/index.js';
 import { play, type Review } from './play.js';
 import { seed } from './seed.js';
 import { Stage, type StageOptions } from './stage.js';

@@ -1,8 +1,13 @@
 import { at, stringAt } from '../../model/json.js';
 import { describe, groupKind, isSecret } from '../../model/resource.js';
-import { incomingCrd } from '../../reconcile/plan/foresight.js';
-import { CRD, convertsByWebhook, crdNameOf } from '../../reconcile/plan/kinds.js';
-import type { Context, PlannedChange } from '../../reconcile/plan/types.js';
+import {
+  type Context,
+  CRD,
+  convertsByWebhook,
+  crdNameOf,
+  incomingCrd,
+  type PlannedChange,
+} from '../../reconcile/index.js';
 
 // What a rehearsal must keep silent about, since the sandbox's word on it would not be the cluster's.
 

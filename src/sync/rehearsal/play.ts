@@ -2,13 +2,18 @@ import { ApiError, hasStatus, type Write } from '../../cluster/types.js';
 import { groupBy } from '../../model/memo.js';
 import type { Problem } from '../../model/problem.js';
 import { groupKind, type Resource } from '../../model/resource.js';
-import { isCustom } from '../../reconcile/health/assess.js';
-import { inParallel } from '../../reconcile/parallel.js';
-import { bodyOf } from '../../reconcile/plan/body.js';
-import { applyOf, problemWith } from '../../reconcile/plan/change.js';
-import { CRD } from '../../reconcile/plan/kinds.js';
-import { simulate } from '../../reconcile/plan/simulate.js';
-import type { Context, Plan, PlannedChange } from '../../reconcile/plan/types.js';
+import {
+  applyOf,
+  bodyOf,
+  type Context,
+  CRD,
+  inParallel,
+  isCustom,
+  type Plan,
+  type PlannedChange,
+  problemWith,
+  simulate,
+} from '../../reconcile/index.js';
 import { reasonAfter, reasonToSkip } from './limits.js';
 import type { Stage } from './stage.js';
 

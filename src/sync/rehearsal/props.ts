@@ -2,7 +2,7 @@ import { digest } from '../../manifest/json.js';
 import { entriesOf, listAt, objectAt, stringAt } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
 import { groupKind, identityOf, isSecret, type Resource } from '../../model/resource.js';
-import { CRD } from '../../reconcile/plan/kinds.js';
+import { CRD } from '../../reconcile/index.js';
 
 // What stands on stage in place of the real thing.
 

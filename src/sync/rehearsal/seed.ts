@@ -1,11 +1,17 @@
 import { ApiError, type ApiType, type Reader, type Target } from '../../cluster/types.js';
 import { equal } from '../../model/json.js';
 import { groupKind, identityOf, keyOf, type Resource } from '../../model/resource.js';
-import { isCustom } from '../../reconcile/health/assess.js';
-import { CRDS } from '../../reconcile/health/first-report.js';
-import { inParallel } from '../../reconcile/parallel.js';
-import { CRD, crdNameOf, holdsData, isFoundation } from '../../reconcile/plan/kinds.js';
-import type { Plan, PlannedChange } from '../../reconcile/plan/types.js';
+import {
+  CRD,
+  CRDS,
+  crdNameOf,
+  holdsData,
+  inParallel,
+  isCustom,
+  isFoundation,
+  type Plan,
+  type PlannedChange,
+} from '../../reconcile/index.js';
 import { isAdmitted, reasonToSkip } from './limits.js';
 import { unannotated, withoutSubresources } from './props.js';
 import type { Stage } from './stage.js';

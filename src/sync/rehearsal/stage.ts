@@ -6,8 +6,7 @@ import type { Logger } from '../../log/logger.js';
 import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
-import { CRDS } from '../../reconcile/health/first-report.js';
-import { awaitHealthy } from '../../reconcile/health/wait.js';
+import { awaitHealthy, CRDS } from '../../reconcile/index.js';
 import { startSandbox } from '../../sandbox/index.js';
 import { propFor, unborn } from './props.js';
 

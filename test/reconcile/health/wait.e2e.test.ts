@@ -2,7 +2,6 @@ import { expect, it } from 'vitest';
 import { assessHook } from '../../../src/reconcile/health/assess.js';
 import { checkHealth } from '../../../src/reconcile/health/check.js';
 import { awaitGone, awaitHealthy } from '../../../src/reconcile/health/wait.js';
-import { finishJob } from '../../cases/controller.js';
 import {
   configMap,
   connectTo,
@@ -16,6 +15,7 @@ import {
   sharedCluster,
   widget,
 } from '../../support/index.js';
+import { finishJob } from '../cases/controller.js';
 
 const cluster = sharedCluster(1);
 const PATIENT = { timeoutMs: 120_000 };

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { parseAddress } from '../../../git/address.js';
 import { toYaml } from '../../../manifest/print.js';
 import { VERSION } from '../../../model/version.js';
+import { parseAddress } from '../../../sources/git/address.js';
 import { type CommandSpec, EXIT } from '../../command.js';
 import { configText, credentialFiles, type Flags, SELF } from './config.js';
 import { manifestsFor } from './manifests.js';

@@ -2,9 +2,9 @@ import { posix } from 'node:path';
 import { stringify } from 'smol-toml';
 import { faultsOf, keyName, wording } from '../../../config/faults.js';
 import { configSchema } from '../../../config/schema.js';
-import { type Address, parseAddress } from '../../../git/address.js';
 import type { JsonObject } from '../../../model/json.js';
 import { messageOf, UsageError } from '../../../model/problem.js';
+import { type Address, parseAddress } from '../../../sources/git/address.js';
 import { appNameOf } from '../app-name.js';
 
 /** The name of the objects, and of the namespace unless another is asked for. */

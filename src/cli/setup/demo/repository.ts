@@ -1,6 +1,6 @@
 import { cp } from 'node:fs/promises';
 import { devNull } from 'node:os';
-import { git } from '../../../git/run.js';
+import { git } from '../../../sources/git/run.js';
 import { packageFile } from '../package-file.js';
 
 // The user's hooks and signing keys have no place in the demo's commits.

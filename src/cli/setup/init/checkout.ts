@@ -1,6 +1,6 @@
-import { withoutCredentials } from '../../../git/address.js';
-import { git, unlessRefused } from '../../../git/run.js';
 import { UsageError } from '../../../model/problem.js';
+import { withoutCredentials } from '../../../sources/git/address.js';
+import { git, unlessRefused } from '../../../sources/git/run.js';
 
 export interface Checkout {
   root: string;

@@ -24,7 +24,7 @@ const AUTOSCALERS: ApiType = {
  * What dry runs cannot see of each other. One serves all apps of a pass on a cluster: it reads each thing once,
  * before any of them spends it, and keeps what their plans have claimed since.
  */
-export class Ledger {
+export class AllocationTracker {
   /** Node ports and cluster IPs, to the Service that a plan gives them to. */
   readonly addresses = new Map<string, { key: string; title: string }>();
   /** By namespace, then by object key: the quota that its change uses. */

@@ -1,0 +1,102 @@
+import { digest } from '../manifest/json.js';
+import type { AppSource } from '../model/app.js';
+import { remember } from '../model/memo.js';
+import { TrueupError } from '../model/problem.js';
+import { describe, type Identity } from '../model/resource.js';
+import type { CommitInfo } from '../sources/git/types.js';
+import { type AppObject, steady } from './objects.js';
+import { type Context, pastOf } from './past.js';
+import { templateValues } from './pod-template.js';
+import { workloadIn } from './workload.js';
+
+/** A pod template as one commit had it. */
+interface Appearance {
+  info: CommitInfo;
+  holder: AppObject;
+  digest: string;
+}
+
+/** A distinct pod template. One that comes back keeps its number. */
+interface Revision {
+  number: number;
+  /** The commit that first brought it. */
+  info: CommitInfo;
+  /** Its last appearance. */
+  latest: Appearance;
+  current: boolean;
+}
+
+export function templateDigest(holder: AppObject): string {
+  return digest(templateValues(steady(holder)));
+}
+
+async function* appearancesOf(
+  context: Context,
+  source: AppSource,
+  head: string,
+  object: Identity,
+): AsyncGenerator<Appearance> {
+  for await (const { info, app } of pastOf(context, source, head)) {
+    const holder = app && workloadIn(app, object)?.holder;
+    if (holder) yield { info, holder, digest: templateDigest(holder) };
+  }
+}
+
+/** Oldest first, from 1. */
+export async function revisionsOf(
+  context: Context,
+  source: AppSource,
+  head: string,
+  object: Identity,
+): Promise<Revision[]> {
+  const appearances: Appearance[] = [];
+  for await (const appearance of appearancesOf(context, source, head, object)) appearances.push(appearance);
+  const revisions = new Map<string, Revision>();
+  for (const latest of appearances.toReversed()) {
+    const current = latest.digest === appearances[0]?.digest;
+    remember(revisions, latest.digest, () => ({
+      number: revisions.size + 1,
+      info: latest.info,
+      latest,
+      current,
+    })).latest = latest;
+  }
+  return [...revisions.values()];
+}
+
+export async function revisionNumbered(
+  context: Context,
+  source: AppSource,
+  head: string,
+  object: Identity,
+  number: number,
+): Promise<Appearance> {
+  const revisions = await revisionsOf(context, source, head, object);
+  const wanted = revisions[number - 1];
+  if (wanted) return wanted.latest;
+  const known = revisions.map(
+    (each) => `${each.number} (${each.info.commit.slice(0, 7)}${each.current ? ', current' : ''})`,
+  );
+  throw new TrueupError(
+    'unknown-revision',
+    `${describe(object)} has no revision ${number}; it has ${known.join(', ')}`,
+  );
+}
+
+/** The template that was in git before the present one. It reads no further back than that. */
+export async function previousRevision(
+  context: Context,
+  source: AppSource,
+  head: string,
+  object: Identity,
+): Promise<Appearance> {
+  let present: string | undefined;
+  for await (const appearance of appearancesOf(context, source, head, object)) {
+    present ??= appearance.digest;
+    if (appearance.digest !== present) return appearance;
+  }
+  throw new TrueupError(
+    'unknown-revision',
+    `${describe(object)} has no earlier revision: git has only ever had its present pod template`,
+  );
+}

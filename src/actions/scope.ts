@@ -1,0 +1,78 @@
+import type { AppRef } from '../model/app.js';
+import { TrueupError, UsageError } from '../model/problem.js';
+import { didYouMean } from '../model/suggest.js';
+import type { Catalog } from '../sync/catalog.js';
+import type { Session } from '../sync/session.js';
+
+/** The app that a command acts on, and where. */
+export interface Scope {
+  app: string;
+  /** Empty: not said. */
+  clusters: string[];
+  all?: boolean;
+}
+
+/** In an incident nobody should change more clusters than they meant to. */
+export function checkScope({ app, clusters, all }: Scope, found: string[]): void {
+  if (found.length < 2 || clusters.length > 0 || all) return;
+  throw new UsageError('many-clusters', `app ${app} runs on ${found.join(', ')}: name a --cluster, or say --all`);
+}
+
+export function onlyCluster([first, ...others]: string[]): string {
+  if (first !== undefined && others.length === 0) return first;
+  throw new UsageError('many-clusters', `name one --cluster: ${[first, ...others].join(', ')}`);
+}
+
+async function catalogOf(session: Session): Promise<Catalog> {
+  return (await import('../sync/catalog.js')).openCatalog(session);
+}
+
+/** The named clusters, or all. Git is read only for clusters that an app-interface tree describes. */
+export async function clustersIn(session: Session, only: string[]): Promise<string[]> {
+  const { appInterface, clusters } = session.settings;
+  if (appInterface && (only.length === 0 || only.some((name) => !clusters.has(name)))) {
+    const { errors } = await catalogOf(session);
+    // Without the list, "everything" would quietly mean less.
+    const cause = errors.find(({ code }) => code.startsWith('git'));
+    if (cause) throw new TrueupError(cause.code, `cannot list the clusters that git describes: ${cause.message}`);
+  }
+  return session.clusterNames(only);
+}
+
+/** For an app that config.toml does not name: a set's, an integration's, or one that has left. */
+async function discoverPlaces(session: Session, app: string, clusters: string[]): Promise<string[]> {
+  const { apps, appSets, appInterface } = session.settings;
+  const states = await Promise.allSettled(clusters.map(async (cluster) => (await session.connection(cluster)).state()));
+  const records = states.map((state) =>
+    state.status === 'fulfilled' ? state.value.heads.map(({ record }) => record) : [],
+  );
+  const record = records.flat().find((each) => each.app === app);
+  const planned = appSets.find(({ name }) => name === record?.origin.set)?.app.stages.flat();
+  if (record) {
+    const mayHold = (cluster: string, i: number): boolean =>
+      planned?.includes(cluster) ?? states[i]?.status === 'rejected';
+    return clusters.filter((cluster, i) => records[i]?.some((each) => each.app === app) || mayHold(cluster, i));
+  }
+  // It may be new in git, and not synced yet.
+  const listed = appSets.length > 0 || appInterface ? (await catalogOf(session)).apps : [];
+  const places = listed.filter(({ name }) => name === app).map(({ cluster }) => cluster);
+  if (places.length > 0) return places;
+  const failure = states.find((state) => state.status === 'rejected');
+  const hint = didYouMean(
+    app,
+    [...apps, ...listed].map(({ name }) => name).concat(records.flat().map((each) => each.app)),
+  );
+  throw failure && !hint ? failure.reason : new UsageError('unknown-app', `There is no app "${app}"${hint}`);
+}
+
+/** Where an app runs, from the config and the clusters, so that it works while git is down. */
+export async function placesOf(session: Session, scope: Scope): Promise<AppRef[]> {
+  const configured = session.settings.apps.find(({ name }) => name === scope.app)?.stages.flat();
+  const within = configured ? session.clusterNames(scope.clusters) : await clustersIn(session, scope.clusters);
+  const clusters = (configured ?? (await discoverPlaces(session, scope.app, within))).filter((name) =>
+    within.includes(name),
+  );
+  if (clusters.length === 0) throw new UsageError('unknown-app', `App "${scope.app}" is not on ${within.join(' or ')}`);
+  checkScope(scope, clusters);
+  return clusters.map((cluster) => ({ name: scope.app, cluster }));
+}

@@ -1,0 +1,81 @@
+import type { AppInterfaceSettings } from '../../config/app-interface.js';
+import type { ClusterSettings } from '../../config/settings.js';
+import { type Problem, UsageError } from '../../model/problem.js';
+import { didYouMean } from '../../model/suggest.js';
+import type { Listing, ListingContext } from '../types.js';
+import { appOf, retired, type Site } from './apps.js';
+import { directAccess, settingsOf } from './credentials.js';
+import { attempt, Fault } from './data/fault.js';
+import type { Data } from './data/load.js';
+import { strayRefs } from './data/stray-refs.js';
+import { definersIn } from './definers.js';
+import type { Integration } from './integration.js';
+import { INTEGRATIONS } from './integrations/index.js';
+import { inputsOf, isDue, type Job, wishOf } from './render.js';
+import { dataOf } from './snapshot.js';
+
+export function enabledIntegrations({ integrations }: AppInterfaceSettings): Integration[] {
+  const known = INTEGRATIONS.map(({ name }) => name);
+  const unknown = integrations?.find((name) => !known.includes(name));
+  if (unknown) {
+    throw new UsageError(
+      'config',
+      `app_interface.integrations names "${unknown}", which is no integration${didYouMean(unknown, known)}`,
+    );
+  }
+  return INTEGRATIONS.filter(({ name }) => integrations?.includes(name) ?? true);
+}
+
+/** A job is kept when a broken field hides whether it is due, so that it fails where it can be seen. */
+function jobsOf(integrations: Integration[], { clusters, namespaces }: Data): Job[] {
+  return integrations
+    .flatMap((integration): Job[] =>
+      integration.per === 'cluster'
+        ? clusters.map((cluster) => ({ integration, cluster }))
+        : namespaces.map((namespace) => ({ integration, namespace, cluster: namespace.cluster })),
+    )
+    .filter((job) => attempt(() => isDue(job)));
+}
+
+/** The faults that no app reports as its own. */
+function unclaimed(jobs: Job[], { data, settings }: Site): Fault[] {
+  if (data.faults.length === 0) return [];
+  const inputs = inputsOf(data, settings);
+  const claimed = new Set<unknown>();
+  for (const { faults = [], entries = [] } of jobs.map((job) => wishOf(job, inputs))) {
+    for (const fault of [...faults, ...entries.map((entry) => attempt(() => entry.path))]) claimed.add(fault);
+  }
+  // A file that cannot be read could hold anything, so the list of apps may be incomplete.
+  return data.faults.filter((fault) => !claimed.has(fault) || data.files.get(fault.place.file)?.fault);
+}
+
+async function clustersOf({ context, data, settings }: Site): Promise<Pick<Listing, 'clusters' | 'unreachable'>> {
+  const clusters: ClusterSettings[] = [];
+  const unreachable = new Map<string, Problem>();
+  for (const cluster of data.clusters.filter(({ name }) => !context.settings.clusters.has(name))) {
+    const direct = attempt(() => directAccess(cluster, settings));
+    if (direct instanceof Fault) unreachable.set(cluster.name, await data.problemOf(direct));
+    clusters.push({ ...settingsOf(cluster, settings), direct: direct instanceof Fault ? undefined : direct });
+  }
+  return { clusters, unreachable };
+}
+
+/** An app for each integration and namespace, or cluster, of an app-interface tree. */
+export async function listAppInterface(context: ListingContext, settings: AppInterfaceSettings): Promise<Listing> {
+  const integrations = enabledIntegrations(settings);
+  const tree = await context.tree(settings.source, settings.ref);
+  const data = await dataOf(tree, settings);
+  const definers = await definersIn(data);
+  const site: Site = { context, settings, data, definers, revision: tree.commit, url: context.urlOf(settings.source) };
+  const jobs = jobsOf(integrations, data);
+  return {
+    ...(await clustersOf(site)),
+    apps: jobs.map((job) => appOf(job, site)),
+    errors: await Promise.all(unclaimed(jobs, site).map(data.problemOf)),
+    audit: () => Promise.all(strayRefs(data).map(data.problemOf)),
+    retire(stranded) {
+      const integration = integrations.find(({ name }) => name === stranded.integration);
+      return integration && retired(stranded, integration, site);
+    },
+  };
+}

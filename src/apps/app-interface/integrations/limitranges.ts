@@ -1,0 +1,26 @@
+import { entriesOf } from '../../../model/json.js';
+import type { NamespaceIntegration } from '../integration.js';
+import { namespaces } from './namespaces.js';
+
+const FIELDS = ['type', 'default', 'defaultRequest', 'max', 'min', 'maxLimitRequestRatio'];
+
+export const limitRanges: NamespaceIntegration = {
+  name: 'openshift-limitranges',
+  summary: 'keep the LimitRange of each namespace',
+  per: 'namespace',
+  after: [namespaces],
+  kinds: ['LimitRange'],
+  desire({ name: namespace, limitRanges: file }) {
+    if (!file) return {};
+    const limits = file.limits.map((limit) =>
+      Object.fromEntries(entriesOf(limit).filter(([key, value]) => FIELDS.includes(key) && value !== null)),
+    );
+    const resource = {
+      apiVersion: 'v1',
+      kind: 'LimitRange',
+      metadata: { name: file.name, namespace },
+      spec: { limits },
+    };
+    return { resources: [{ resource, source: file.place.file }] };
+  },
+};

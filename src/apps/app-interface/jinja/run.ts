@@ -1,0 +1,100 @@
+import type { Json } from '../../../model/json.js';
+import { didYouMean } from '../../../model/suggest.js';
+import { Budget } from './budget.js';
+import { type Builtin, table } from './builtin.js';
+import { fail, TemplateError } from './error.js';
+import { FUNCTIONS, qontractFilters } from './functions.js';
+import { type Apply, higherFilters, LIST_FILTERS } from './list-filters.js';
+import { SCALAR_FILTERS } from './scalar-filters.js';
+import { TESTS } from './tests.js';
+import { Undefined, type Value } from './values.js';
+
+const DEEPEST = 400;
+export const WITHHELD = 'this failed while it handled a value from the secret store, so the details are withheld';
+
+/** A value, and whether a secret went into it. */
+export interface Held<T = Value> {
+  value: T;
+  secret: boolean;
+}
+
+export interface Scope {
+  names: Map<string, Held>;
+  parent?: Scope;
+}
+
+/**
+ * The state of one rendering. It follows secrets by counting reads: whatever was computed while the count rose is
+ * secret too, however it was transformed.
+ */
+export class Run extends Budget {
+  /** A secret chose a branch or went into a value in place, so any part of the output may tell of it. */
+  steered = false;
+  private secretReads = 0;
+  private mutations = 0;
+  private depth = 0;
+  private readonly filters: Map<string, Builtin>;
+
+  constructor(parseYaml: (text: string) => Json) {
+    super();
+    this.filters = table({
+      ...SCALAR_FILTERS,
+      ...LIST_FILTERS,
+      ...higherFilters(this.apply),
+      ...qontractFilters(parseYaml),
+    });
+  }
+
+  readonly apply: Apply = (kind, name, subject, positional, named) => {
+    const known = kind === 'filter' ? this.filters : TESTS;
+    const act = known.get(name) ?? fail(`the ${kind} "${name}" is not supported${didYouMean(name, known.keys())}`);
+    this.weigh([subject, positional, new Map(named)]);
+    return this.weigh(this.nested(() => act(subject, positional, named)));
+  };
+
+  lookup(name: string, innermost: Scope): Value {
+    for (let scope: Scope | undefined = innermost; scope; scope = scope.parent) {
+      const held = scope.names.get(name);
+      if (held?.secret) this.readSecret();
+      if (held) return held.value;
+    }
+    return FUNCTIONS.get(name) ?? new Undefined(`"${name}" is undefined`);
+  }
+
+  readSecret(): void {
+    this.secretReads++;
+  }
+
+  mutated(): void {
+    this.mutations++;
+  }
+
+  /** Computes a value and tells whether a secret went into it. */
+  follow<T>(compute: () => T): Held<T> {
+    const { secretReads, mutations } = this;
+    try {
+      const value = compute();
+      const secret = this.secretReads > secretReads;
+      if (secret && this.mutations > mutations) this.steered = true;
+      return { value, secret };
+    } catch (error) {
+      if (this.steered || this.secretReads > secretReads) throw new TemplateError(WITHHELD);
+      throw error;
+    }
+  }
+
+  /** Computes what decides which statements run. */
+  decide<T>(compute: () => T): T {
+    const { value, secret } = this.follow(compute);
+    if (secret) this.steered = true;
+    return value;
+  }
+
+  nested<T>(compute: () => T): T {
+    if (++this.depth > DEEPEST) fail('the template recurses too deeply');
+    this.spend(2);
+    const value = compute();
+    this.depth--;
+    return value;
+  }
+}

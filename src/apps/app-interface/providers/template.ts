@@ -1,0 +1,78 @@
+import { registerSecret } from '../../../log/secrets.js';
+import type { Desired, Rendering } from '../../../model/app.js';
+import { type Json, type Path, toPointer } from '../../../model/json.js';
+import { changedPaths, childrenOf } from '../../../model/paths.js';
+import { type Problem, TrueupError } from '../../../model/problem.js';
+import { identityOf, keyOf } from '../../../model/resource.js';
+import { renderTemplate, type TemplateRequest } from '../jinja/index.js';
+import { manifestsIn } from './manifest.js';
+
+const BLANK = 'trueupsecret';
+
+function pathsHolding(value: Json, path: Path = []): Path[] {
+  if (typeof value === 'string') return value.includes(BLANK) ? [path] : [];
+  return childrenOf(value).flatMap(([step, child]) => pathsHolding(child, [...path, step]));
+}
+
+/** Where secrets went: wherever the object differs from the one rendered with a blank for each of them. */
+function secretPointers({ resource }: Desired, blanked: Desired | undefined): string[] {
+  if (!blanked) return [''];
+  const paths = [...pathsHolding(blanked.resource), ...changedPaths(resource, blanked.resource)];
+  return [...new Set(paths.map(toPointer))];
+}
+
+/** A line number in what was rendered is not one in the template. */
+function inRendered(problem: Problem, file: string): Problem {
+  const line = /:(\d+)$/.exec(problem.source ?? '')?.[1];
+  return {
+    ...problem,
+    message: `${line ? `line ${line} of ` : ''}the rendered text: ${problem.message}`,
+    source: file,
+  };
+}
+
+async function objectsIn(parts: string[], file: string): Promise<Rendering> {
+  const { resources, errors, warnings } = await manifestsIn(Buffer.from(parts.join('')), file);
+  return {
+    resources: resources.map(({ resource, source }) => ({ resource, source })),
+    errors: errors.map((problem) => inRendered(problem, file)),
+    warnings: warnings.map((problem) => inRendered(problem, file)),
+  };
+}
+
+export async function templated(request: TemplateRequest): Promise<Rendering> {
+  const { file } = request;
+  const { pieces, steered } = await renderTemplate(request);
+  const real = await objectsIn(
+    pieces.map(({ value }) => value),
+    file,
+  );
+  const hidden = pieces.filter(({ secret }) => secret);
+  if (!steered && hidden.length === 0) return real;
+
+  for (const { value } of hidden) registerSecret(value.trim());
+  const blanked = steered
+    ? undefined
+    : await objectsIn(
+        pieces.map(({ value, secret }) => (secret ? BLANK : value)),
+        file,
+      );
+  // Messages about the real text could quote a secret.
+  if (real.errors.length > 0) {
+    if (blanked?.errors.length) return { ...blanked, resources: [] };
+    throw new TrueupError(
+      'template',
+      'with its secrets filled in it is not a valid manifest: quote them with "| tojson"',
+      file,
+    );
+  }
+  if (blanked?.resources.some(({ resource }) => keyOf(identityOf(resource)).includes(BLANK))) {
+    throw new TrueupError('secret-refused', "a secret cannot be part of an object's name, which is always shown", file);
+  }
+  const twins = blanked?.resources.length === real.resources.length ? blanked.resources : [];
+  return {
+    resources: real.resources.map((desired, i) => ({ ...desired, secretAt: secretPointers(desired, twins[i]) })),
+    errors: [],
+    warnings: blanked?.warnings ?? [],
+  };
+}

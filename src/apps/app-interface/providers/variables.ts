@@ -1,0 +1,58 @@
+import { entriesOf, type JsonObject, stringAt } from '../../../model/json.js';
+import { attempt, Fault, within } from '../data/fault.js';
+import type { Data } from '../data/load.js';
+import type { Entry } from '../data/providers.js';
+import type { Namespace } from '../data/schemas.js';
+import { asDict, type Dict, fromJson, JsonDict, Unreadable, type Value } from '../jinja/values.js';
+
+// qontract-reconcile's GraphQL server gives these as JSON text, and as None when they are absent.
+const JSON_FIELDS = ['labels', 'parameters', 'variables'];
+
+function documentOf(raw: JsonObject): Dict {
+  const dict = asDict(fromJson({ labels: null, ...raw }));
+  for (const key of JSON_FIELDS) {
+    const value = dict.get(key);
+    if (value instanceof Map) dict.set(key, new JsonDict(value));
+  }
+  return dict;
+}
+
+/** A broken field fails only the templates that read it. */
+function field(read: () => Value): Value {
+  const value = attempt(read);
+  return value instanceof Fault ? new Unreadable(value) : value;
+}
+
+/** Only a template that reads `app` demands that it be there. */
+function appAt(ref: string, { place }: Namespace, data: Data): Dict {
+  const file = data.referredTo(ref);
+  if (!file) throw new Fault('dangling-ref', `app refers to ${ref}, which is not in data/`, within(place, 'app'));
+  if (file.fault) throw file.fault;
+  return documentOf(file.raw);
+}
+
+/** What a template sees: its `variables`, and `resource`. Each rendering gets its own copy to change. */
+export function variablesOf(
+  entry: Entry<'resource-template' | 'prometheus-rule'>,
+  namespace: Namespace,
+  data: Data,
+): Map<string, Value> {
+  const seen = documentOf(namespace.raw)
+    .set(
+      'labels',
+      field(() => new JsonDict(Object.entries(namespace.labels))),
+    )
+    .set('cluster', documentOf(namespace.cluster.raw))
+    .set(
+      'environment',
+      field(() => (namespace.environment ? documentOf(namespace.environment.raw) : null)),
+    );
+  const app = stringAt(namespace.raw, 'app', '$ref');
+  if (app !== undefined)
+    seen.set(
+      'app',
+      field(() => appAt(app, namespace, data)),
+    );
+  const own = entriesOf(entry.variables).map(([name, value]): [string, Value] => [name, fromJson(value)]);
+  return new Map(own).set('resource', documentOf(entry.raw).set('namespace', seen));
+}

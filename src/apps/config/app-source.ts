@@ -1,0 +1,91 @@
+import type { AppSettings } from '../../config/settings.js';
+import type { AppDefinition, AppSource, Dependency, Resolved } from '../../model/app.js';
+import { TrueupError } from '../../model/problem.js';
+import { didYouMean } from '../../model/suggest.js';
+import { prepare } from '../../render/index.js';
+import type { Keys } from '../../secrets/sops/open.js';
+import type { ListingContext } from '../types.js';
+import type { Placement } from './placement.js';
+
+type ClustersOf = ReadonlyMap<string, string[]>;
+
+function afterOf({ app, cluster }: Placement, clustersOf: ClustersOf): Dependency[] {
+  const earlier = app.stages.slice(
+    0,
+    app.stages.findIndex((stage) => stage.includes(cluster)),
+  );
+  const dependencies = app.dependsOn
+    // A set's depends_on may name one of its own apps.
+    .filter((name) => name !== app.name)
+    .flatMap((name) => {
+      const clusters = clustersOf.get(name) ?? [cluster];
+      return (clusters.includes(cluster) ? [cluster] : clusters).map((on) => ({ name, cluster: on }));
+    });
+  return [
+    // Every earlier stage, so that a rollout stays stopped when a stage in the middle has nothing to change.
+    ...earlier.flat().map((on): Dependency => ({ name: app.name, cluster: on, needs: 'stage' })),
+    ...dependencies.map((ref): Dependency => ({ ...ref, needs: 'healthy' })),
+  ];
+}
+
+function keysOf({ sopsKeyFile, policy }: AppSettings, sealed?: boolean): Keys {
+  if (sealed) return { use: 'sealed' };
+  if (sopsKeyFile) return { use: 'file', file: sopsKeyFile };
+  return { use: policy.serviceAccount || policy.allowNamespaces ? 'none' : 'ambient' };
+}
+
+export function definitionOf({ app, cluster, set, folder }: Placement, context: ListingContext): AppDefinition {
+  const { allowNamespaces } = app.policy;
+  return {
+    name: app.name,
+    cluster,
+    integration: 'manifests',
+    origin: {
+      url: context.urlOf(app.source),
+      path: app.path,
+      ...(set && { set, folder }),
+      ...(!context.settings.file && { adHoc: true }),
+    },
+    source: app.source,
+    ref: app.ref,
+    namespace: app.namespace,
+    schedule: app.schedule,
+    policy: app.policy,
+    after: [],
+    ...(allowNamespaces && !allowNamespaces.join().includes('${') && { scope: { namespaces: allowNamespaces } }),
+  };
+}
+
+export function appSource(placement: Placement, clustersOf: ClustersOf, context: ListingContext): AppSource {
+  const { app, vars, error, set } = placement;
+  return {
+    ...definitionOf(placement, context),
+    after: afterOf(placement, clustersOf),
+    async resolve({ ref, capabilities, sealed }): Promise<Resolved> {
+      if (error) throw error;
+      const unknown = app.dependsOn.find((name) => !clustersOf.has(name));
+      // With app-interface it may be an app that another lister makes.
+      if (unknown !== undefined && !context.settings.appInterface) {
+        const hint = didYouMean(unknown, clustersOf.keys());
+        throw new TrueupError('unknown-dependency', `depends_on names "${unknown}", and there is no such app${hint}`);
+      }
+      return prepare({
+        tree: await context.tree(app.source, ref ?? app.ref),
+        cacheDir: context.settings.cacheDir,
+        path: app.path,
+        namespace: app.namespace,
+        app: {
+          name: app.name,
+          helm: app.helm,
+          renamed: app.policy.previousNames.length > 0,
+          isOfSet: set !== undefined,
+        },
+        include: app.include,
+        exclude: app.exclude,
+        vars: app.substitute ? vars : undefined,
+        keys: keysOf(app, sealed),
+        capabilities,
+      });
+    },
+  };
+}

@@ -1,0 +1,235 @@
+import { hasStatus, type Target } from '../../cluster/types.js';
+import { groupBy } from '../../model/memo.js';
+import type { Change } from '../../model/outcome.js';
+import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
+import { describe, keyOf } from '../../model/resource.js';
+import { isCustom } from '../health/assess.js';
+import { awaitGone } from '../health/wait.js';
+import { type InventoryEntry, targetOf } from '../inventory/entry.js';
+import { inParallel } from '../parallel.js';
+import { problemWith, targetFor } from '../plan/change.js';
+import { holdsData } from '../plan/kinds.js';
+import type { Plan, PlannedChange, Rank } from '../plan/types.js';
+import { perform } from './perform.js';
+import type { ApplyDependencies, HealthVerdict } from './types.js';
+
+export interface Execution {
+  changes: Change[];
+  members: InventoryEntry[];
+  errors: Problem[];
+  warnings: Problem[];
+  /** Every object of git's is on the cluster, whatever came of it after that. */
+  delivered: boolean;
+  health?: HealthVerdict;
+}
+
+export const INTERRUPTED: Problem = { code: 'interrupted', message: 'The sync was stopped before its end' };
+
+/** The inventory to store before the first write, so that a crash leaves no stray. */
+export function intendedMembers({ members, changes, context }: Plan): InventoryEntry[] {
+  const all = new Map(members.map((member) => [keyOf(member), member]));
+  for (const { key, member, item, change } of changes) {
+    const known = context.inventory.members.get(key);
+    if (item && !change.error) all.set(key, member);
+    else if (known) all.set(key, { ...known, fingerprint: undefined });
+  }
+  return [...all.values()];
+}
+
+export function healthProblem({ health, reason }: HealthVerdict): Problem | undefined {
+  if (health === 'healthy') return undefined;
+  return { code: health === 'failed' ? 'unhealthy' : 'not-ready', message: reason ?? `It is ${health}` };
+}
+
+function deletesWorkload({ change, target }: PlannedChange): boolean {
+  return change.action === 'delete' && target.type.group === 'apps';
+}
+
+/** Runs a plan stage by stage: hooks, waves, health, and last the prune. */
+export function applyPlan(plan: Plan, means: ApplyDependencies): Promise<Execution> {
+  return new Run(plan, means).toTheEnd();
+}
+
+class Run {
+  private readonly members: Map<string, InventoryEntry>;
+  private readonly results = new Map<PlannedChange, Change | undefined>();
+  private readonly errors: Problem[] = [];
+  private readonly warnings: Problem[] = [];
+  private readonly lingering: PlannedChange[] = [];
+  /** Time has passed in which someone may have suspended the app. */
+  private waited = false;
+  private health?: HealthVerdict;
+  private fatal = false;
+
+  constructor(
+    private readonly plan: Plan,
+    private readonly means: ApplyDependencies,
+  ) {
+    this.members = new Map(intendedMembers(plan).map((member) => [keyOf(member), member]));
+  }
+
+  async toTheEnd(): Promise<Execution> {
+    const { changes, app, errors } = this.plan;
+    const has = (phase: Rank['phase']): boolean => changes.some(({ rank }) => rank.phase === phase);
+    try {
+      await this.phase('pre-sync');
+      if (!this.hasFailed('pre-sync')) await this.phase('sync');
+      if (this.clean && (app.policy.wait || has('post-sync')))
+        this.health = await this.awaitWaves(Number.POSITIVE_INFINITY);
+      if (this.clean) await this.phase('post-sync');
+      if (this.clean || app.policy.revokes) await this.phase('prune');
+      if (this.errors.length > 0 && !this.stopped) await this.phase('on-failure');
+    } catch (error) {
+      this.errors.push(problemOf(error));
+    }
+    const undone = changes.filter((planned) => planned.rank.phase !== 'on-failure' && !this.results.has(planned));
+    if (this.means.signal?.aborted && (undone.length > 0 || this.errors.length > 0)) this.errors.unshift(INTERRUPTED);
+    const objects = changes.filter(({ item }) => item && !item.options.hook);
+    return {
+      changes: changes.flatMap((planned) =>
+        this.results.has(planned) ? (this.results.get(planned) ?? []) : { ...planned.change, applied: false },
+      ),
+      members: [...this.members.values()],
+      errors: this.errors,
+      warnings: this.warnings,
+      delivered: errors.length === 0 && objects.every((planned) => this.results.get(planned)?.applied),
+      health: this.health,
+    };
+  }
+
+  private get stopped(): boolean {
+    return this.fatal || !!this.means.signal?.aborted;
+  }
+
+  private get clean(): boolean {
+    return !this.stopped && this.errors.length === 0 && this.plan.errors.length === 0;
+  }
+
+  /** Whether a change of this phase, in a wave before the given one, failed or was refused. */
+  private hasFailed(phase: Rank['phase'], wave = Number.POSITIVE_INFINITY): boolean {
+    return this.plan.changes.some(
+      (planned) =>
+        planned.rank.phase === phase && planned.rank.wave < wave && (this.results.get(planned) ?? planned.change).error,
+    );
+  }
+
+  private async phase(phase: Rank['phase']): Promise<void> {
+    const changes = this.plan.changes.filter(({ rank, change }) => rank.phase === phase && !change.error);
+    // Repairing drift does not wait for the health that the drift may have cost.
+    const delivers = phase === 'sync' && changes.some(({ change }) => change.cause !== 'drift');
+    const goesOn = phase === 'sync' && this.plan.app.policy.onError === 'continue';
+    const errorsBefore = this.errors.length;
+    let wave: number | undefined;
+    for (const stage of groupBy(changes, ({ rank }) => `${rank.wave} ${rank.tier}`).values()) {
+      if (this.stopped || (this.errors.length > errorsBefore && !goesOn)) break;
+      if (stage[0]?.rank.wave !== wave) {
+        wave = stage[0]?.rank.wave ?? 0;
+        if (this.hasFailed(phase, wave)) break;
+        if (delivers && (await this.awaitWaves(wave)).health !== 'healthy') break;
+      }
+      if (stage.some(deletesWorkload)) await this.awaitFinalizers();
+      if (this.waited && !this.stopped) await this.means.checkHolds();
+      this.waited = false;
+      // A Service that makes way for its successor is pruned early, but not after a failure either.
+      const due = stage.filter(({ item }) => item || phase === 'prune' || this.errors.length === 0);
+      await inParallel(due, (planned) => this.make(planned));
+      await this.awaitHooks(stage);
+    }
+    await this.sweepHooks(changes, this.errors.length > errorsBefore);
+  }
+
+  private async make(planned: PlannedChange): Promise<void> {
+    if (this.stopped) return;
+    const { change, member, warnings, lingers, fatal } = await perform(planned, this.plan, this.means);
+    this.results.set(planned, change);
+    if (member && (planned.item || this.members.has(planned.key))) this.members.set(planned.key, member);
+    else this.members.delete(planned.key);
+    if (lingers && !planned.item && isCustom(planned.target.type)) this.lingering.push(planned);
+    this.warnings.push(...(warnings ?? []));
+    // Once the connection has failed, the same error from every other request says nothing new.
+    if (change?.error && !(fatal && this.fatal)) this.errors.push(change.error);
+    this.fatal ||= fatal ?? false;
+    this.means.onProgress?.({
+      phase: planned.item ? 'applying' : 'pruning',
+      done: this.results.size,
+      total: this.plan.changes.length,
+    });
+  }
+
+  /** Waits for all objects of earlier waves, changed or not, so that a second try cannot skip the gate. */
+  private async awaitWaves(wave: number): Promise<HealthVerdict> {
+    const targets: Target[] = this.plan.context.items
+      .filter(({ options, key }) => options.wave < wave && !options.hook && this.members.get(key)?.fingerprint)
+      .map(targetFor);
+    const verdict = targets.length > 0 ? await this.means.await(targets) : { health: 'healthy' as const };
+    this.waited ||= targets.length > 0;
+    const problem = healthProblem(verdict);
+    if (problem) {
+      this.errors.push(problem);
+      this.health = verdict;
+    }
+    return verdict;
+  }
+
+  private async awaitHooks(stage: PlannedChange[]): Promise<void> {
+    const hooks = stage.filter((planned) => planned.item?.options.hook && this.results.get(planned)?.applied);
+    this.waited ||= hooks.length > 0;
+    await Promise.all(
+      hooks.map(async (planned) => {
+        const { health, reason } = await this.means.await([planned.target], true);
+        if (health === 'healthy') return;
+        // Its end has not been seen, and the next sync tells so by the missing uid.
+        if (health !== 'failed') this.members.set(planned.key, { ...planned.member, uid: undefined });
+        const what = health === 'failed' ? 'failed' : 'did not finish';
+        const error = problemWith(
+          planned,
+          new TrueupError(health === 'failed' ? 'hook-failed' : 'not-ready', `the hook ${what}: ${reason}`),
+        );
+        this.results.set(planned, { ...planned.change, applied: true, error });
+        this.errors.push(error);
+      }),
+    );
+  }
+
+  /** With its operator gone, a custom resource would wait for its finalizer for ever. */
+  private async awaitFinalizers(): Promise<void> {
+    const { client, signal, onProgress } = this.means;
+    const deadline = performance.now() + this.plan.app.policy.timeoutMs;
+    for (const planned of this.lingering.splice(0)) {
+      this.waited = true;
+      onProgress?.({ phase: 'waiting', detail: `${describe(planned.member)} waits for its finalizers` });
+      const patience = { timeoutMs: Math.max(Math.ceil(deadline - performance.now()), 0), signal };
+      if (!(await awaitGone(client, planned.target, planned.live?.metadata.uid ?? '', patience))) return;
+      this.results.set(planned, { ...planned.change, applied: true });
+      this.members.delete(planned.key);
+    }
+  }
+
+  /** At the end of the phase, since one hook may be another's account or config. */
+  private async sweepHooks(changes: PlannedChange[], failed: boolean): Promise<void> {
+    for (const planned of changes) {
+      const result = this.results.get(planned);
+      const member = this.members.get(planned.key);
+      const ended = result?.error ? result.error.code === 'hook-failed' && 'failed' : !failed && 'succeeded';
+      if (
+        this.stopped ||
+        !result?.applied ||
+        !member?.uid ||
+        !ended ||
+        !planned.item?.options.hook?.deleteOn.includes(ended) ||
+        holdsData(member)
+      )
+        continue;
+      try {
+        await this.means.client.send({
+          verb: 'delete',
+          target: targetOf(member),
+          uid: member.uid,
+          propagation: 'Background',
+        });
+      } catch (error) {
+        if (!hasStatus(error, 404)) this.warnings.push(problemWith(planned, error));
+      }
+    }
+  }
+}

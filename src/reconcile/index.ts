@@ -1,0 +1,49 @@
+// All that other folders may use of reconcile/.
+export { applyPlan, type Execution, healthProblem, INTERRUPTED, intendedMembers } from './apply/apply.js';
+export type { ApplyDependencies, HealthVerdict } from './apply/types.js';
+export { assess, assessHook, hasHealth, isCustom } from './health/assess.js';
+export { checkHealth, type HealthMemo } from './health/check.js';
+export { endingOf } from './health/endings.js';
+export { CRDS } from './health/first-report.js';
+export { awaitHealthy } from './health/wait.js';
+export type { InventoryConfigMap } from './inventory/config-map.js';
+export { type InventoryEntry, isWanted, matchesFingerprint, targetOf } from './inventory/entry.js';
+export { FingerprintCache } from './inventory/fingerprint-cache.js';
+export { parseHolder } from './inventory/holder.js';
+export { describeHold, fetchHolds, holdsOn, suspensionIn, updateHolds } from './inventory/holds.js';
+export { type Inventory, readInventory, sameInput } from './inventory/inventory.js';
+export { type DigestKey, readKey, storeKey } from './inventory/key.js';
+export { holdsName, inventoryName, isStateName, type StateLocation } from './inventory/location.js';
+export { takeLock } from './inventory/lock.js';
+export type { AppRecord, Restart } from './inventory/record.js';
+export { type State, StateStore } from './inventory/state.js';
+export { deleteInventory, previewInventory, writeInventory } from './inventory/writer.js';
+export {
+  isHandEdit,
+  type MetadataLister,
+  metadataLister,
+  type ObservedMetadata,
+  observeMetadata,
+} from './observe/metadata.js';
+export { createObserver, type Observation, type Observer } from './observe/observe.js';
+export { inParallel } from './parallel.js';
+export { AllocationTracker } from './plan/across/ledger.js';
+export { quantity } from './plan/across/quantity.js';
+export { bodyOf } from './plan/body.js';
+export { applyOf, concernsObject, problemWith } from './plan/change.js';
+export { comparable, diffOf } from './plan/diff.js';
+export { childSet, type FieldSet, isEmpty } from './plan/field-set.js';
+export { incomingCrd } from './plan/foresight.js';
+export { likeRevisions } from './plan/hook.js';
+export { isAllowed, itemsOf, needsDigestKey } from './plan/items.js';
+export { CRD, convertsByWebhook, crdNameOf, holdsData, isFoundation, typesDefinedBy } from './plan/kinds.js';
+export { createLocator, type Locator } from './plan/locate.js';
+export { planMarking } from './plan/marking.js';
+export { holdsSecrets, masked } from './plan/mask.js';
+export { contestWith, judgeItem } from './plan/object.js';
+export { namesOf } from './plan/ownership.js';
+export { planApp } from './plan/plan.js';
+export { planLeaving } from './plan/prune.js';
+export { restartWrite } from './plan/restarts.js';
+export { simulate } from './plan/simulate.js';
+export type { Context, Item, Ownership, Plan, PlannedChange } from './plan/types.js';

@@ -1,0 +1,127 @@
+import { hash } from 'node:crypto';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import type { Reader } from '../../cluster/types.js';
+import { type JsonObject, stringAt } from '../../model/json.js';
+import { TrueupError } from '../../model/problem.js';
+import type { Resource } from '../../model/resource.js';
+import type { InventoryEntry } from './entry.js';
+import { configMapAt, FORMAT_VERSION, openStored, SHARD_LABEL, type StateLocation } from './location.js';
+import type { AppRecord } from './record.js';
+
+const RECORD = 'record.json';
+const SHARDS = 'shards';
+const PLAIN = 'members.json';
+const MEMBERS = 'members.json.gz';
+export const LOCK = 'trueup.dev/lock';
+
+// There may be thousands of small apps, and to set up zlib for each costs more than their bytes do.
+const PLAIN_BYTES = 4 * 1024;
+// A ConfigMap holds 1 MiB, and the record needs room too.
+const INLINE_BYTES = 256 * 1024;
+const SHARD_BYTES = 700 * 1024;
+
+/** An app's inventory as it was read. */
+export interface InventoryConfigMap {
+  name: string;
+  uid: string;
+  resourceVersion: string;
+  record: AppRecord;
+  lock?: string;
+  shards: string[];
+  members(): Promise<InventoryEntry[]>;
+}
+
+function unpacked(parts: string[]): string {
+  const packed = Buffer.concat(parts.map((part) => Buffer.from(part, 'base64')));
+  return gunzipSync(packed, { chunkSize: 64 + packed.length * 4 }).toString();
+}
+
+export function parseInventory(object: Resource, place: StateLocation, reader: Reader): InventoryConfigMap {
+  const { name, uid = '', resourceVersion = '', annotations } = object.metadata;
+  const what = `The inventory in ConfigMap ${place.namespace}/${name}`;
+  const shards = stringAt(object, 'data', SHARDS)?.split(' ') ?? [];
+  const plain = stringAt(object, 'data', PLAIN);
+  const inline = stringAt(object, 'binaryData', MEMBERS);
+
+  async function readShard(shard: string): Promise<string> {
+    const part = stringAt(await reader.get(configMapAt(place, shard)), 'binaryData', MEMBERS);
+    if (part !== undefined) return part;
+    throw new TrueupError('state-damaged', `${what} lacks its shard ${shard}. Restore that ConfigMap.`);
+  }
+
+  async function read(): Promise<InventoryEntry[]> {
+    const parts = shards.length > 0 ? await Promise.all(shards.map(readShard)) : inline && [inline];
+    try {
+      const list: unknown = JSON.parse(parts ? unpacked(parts) : (plain ?? ''));
+      if (Array.isArray(list)) return list;
+    } catch {
+      // Reported below.
+    }
+    throw new TrueupError(
+      'state-damaged',
+      `${what} has a damaged member list. Restore it, or delete it to start afresh.`,
+    );
+  }
+
+  let members: Promise<InventoryEntry[]> | undefined;
+  return {
+    name,
+    uid,
+    resourceVersion,
+    record: openStored<AppRecord>(stringAt(object, 'data', RECORD), what),
+    lock: annotations?.[LOCK],
+    shards,
+    members: () => {
+      members ??= read().catch((error: unknown) => {
+        members = undefined;
+        throw error;
+      });
+      return members;
+    },
+  };
+}
+
+export interface Content {
+  /** In merge-patch form: null removes a key. */
+  fields: { data: JsonObject; binaryData?: JsonObject };
+  /** To be created before the head names them. */
+  shards: Resource[];
+}
+
+/** Without `members`, those already stored stay. */
+export function encodeInventory(
+  place: StateLocation,
+  name: string,
+  record: AppRecord,
+  members?: InventoryEntry[],
+): Content {
+  const data = { [RECORD]: JSON.stringify({ ...record, version: FORMAT_VERSION }) };
+  if (!members) return { fields: { data }, shards: [] };
+  // Each form clears the other two.
+  const fieldsWith = (form: { plain?: string; inline?: string; shards?: string }): Content['fields'] => ({
+    data: { ...data, [PLAIN]: form.plain ?? null, [SHARDS]: form.shards ?? null },
+    binaryData: { [MEMBERS]: form.inline ?? null },
+  });
+  const plain = JSON.stringify(members);
+  if (plain.length <= PLAIN_BYTES) return { fields: fieldsWith({ plain }), shards: [] };
+  const packed = gzipSync(plain, { level: 3 });
+  if (packed.length <= INLINE_BYTES) return { fields: fieldsWith({ inline: packed.toString('base64') }), shards: [] };
+  const shards: Resource[] = [];
+  for (let start = 0; start < packed.length; start += SHARD_BYTES) {
+    const part = packed.subarray(start, start + SHARD_BYTES).toString('base64');
+    shards.push({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: {
+        // The serial keeps a late sweep of old shards from hitting new ones with the same content.
+        name: `${name}-${hash('sha256', `${record.serial}${part}`).slice(0, 12)}`,
+        namespace: place.namespace,
+        labels: { [SHARD_LABEL]: name },
+      },
+      immutable: true,
+      binaryData: { [MEMBERS]: part },
+    });
+  }
+  const names = shards.map((shard) => shard.metadata.name).join(' ');
+  return { fields: fieldsWith({ shards: names }), shards };
+}

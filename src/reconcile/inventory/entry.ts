@@ -1,0 +1,50 @@
+import type { Target } from '../../cluster/types.js';
+import type { Identity } from '../../model/resource.js';
+import type { ObservedMetadata } from '../observe/metadata.js';
+
+/** One line of an app's inventory. */
+export interface InventoryEntry extends Identity {
+  version: string;
+  plural: string;
+  source: string;
+  /** Absent while it is only an intent: we were about to create the object. */
+  uid?: string;
+  /** Of the desired object. */
+  digest?: string;
+  /** From when it last matched git. */
+  fingerprint?: string;
+  /** What its marks in git said about pruning. */
+  prune?: boolean;
+  secretAt?: string[];
+  sharedAs?: string;
+  hook?: true;
+  /** It left git and was not deleted. */
+  left?: true;
+  /** The cluster removed it, as git asked. */
+  expired?: true;
+}
+
+/** Whether git asks for it, other than as a hook. */
+export function isWanted({ hook, left }: InventoryEntry): boolean {
+  return !hook && !left;
+}
+
+export function targetOf({
+  group,
+  version,
+  kind,
+  plural,
+  namespace,
+  name,
+}: Identity & { version: string; plural: string }): Target {
+  return { type: { group, version, kind, plural, namespaced: namespace !== '' }, namespace, name };
+}
+
+export function fingerprintFor({ sharedAs }: { sharedAs?: string }, sighting: ObservedMetadata): string | undefined {
+  return sharedAs ? sighting.sharedFingerprint : sighting.fingerprint;
+}
+
+/** Whether nobody has touched the object since it last matched git. */
+export function matchesFingerprint(member: InventoryEntry, sighting: ObservedMetadata | undefined): boolean {
+  return !!sighting && member.fingerprint !== undefined && member.fingerprint === fingerprintFor(member, sighting);
+}

@@ -1,0 +1,92 @@
+import { checkSize } from '../../manifest/limits.js';
+import { loadManifests } from '../../manifest/load.js';
+import { parseDocuments } from '../../manifest/parse.js';
+import { decodeText } from '../../manifest/text.js';
+import type { Rendering } from '../../model/app.js';
+import { TrueupError } from '../../model/problem.js';
+import type { StringMap } from '../../model/resource.js';
+import { mayBeEncrypted } from '../../secrets/sops/marker.js';
+import type { TreeEntry } from '../../sources/git/types.js';
+import { failed, merged } from '../rendering.js';
+import { substitutedResources, withFilledIn } from '../substitute.js';
+import type { Recipe, RenderRequest } from '../types.js';
+import { markUnquoted } from '../unquoted.js';
+
+// Only this much of a large folder is held as bytes at a time.
+const BATCH_BYTES = 4 * 2 ** 20;
+
+function inBatches(entries: TreeEntry[]): TreeEntry[][] {
+  const batches: TreeEntry[][] = [];
+  let bytes = Number.POSITIVE_INFINITY;
+  for (const entry of entries) {
+    if (bytes >= BATCH_BYTES) {
+      batches.push([]);
+      bytes = 0;
+    }
+    batches.at(-1)?.push(entry);
+    bytes += entry.size;
+  }
+  return batches;
+}
+
+async function objectsIn(bytes: Buffer, file: string, vars?: StringMap, secrets: string[] = []): Promise<Rendering> {
+  const text = vars && decodeText(bytes, file);
+  if (!vars || !text?.includes('${')) return loadManifests(bytes, file);
+  const { documents, warnings } = await parseDocuments(markUnquoted(text, vars), file);
+  return merged([{ warnings }, substitutedResources(documents, file, { vars, secrets })]);
+}
+
+async function load(bytes: Buffer, file: string, { keys, vars }: RenderRequest): Promise<Rendering> {
+  if (!mayBeEncrypted(bytes)) return objectsIn(bytes, file, vars);
+  const stored = await loadManifests(bytes, file);
+  // An encrypted values file is skipped like any other, and needs no key.
+  if (stored.resources.length + stored.errors.length === 0) return stored;
+  const [{ openEncrypted }, { traced }] = await Promise.all([
+    import('../../secrets/sops/open.js'),
+    import('../../secrets/sops/trace.js'),
+  ]);
+  const opened = await openEncrypted(bytes, file, keys);
+  if (!opened) return objectsIn(bytes, file, vars);
+  const values = opened.hidden.filter(({ role }) => role !== 'data').map(({ text }) => text);
+  const rendering = await objectsIn(opened.bytes, file, vars, values);
+  return { ...rendering, resources: traced(rendering.resources, withFilledIn(values, vars)) };
+}
+
+/** Skipping it would apply its patches as manifests, and its objects without their changes. */
+function refuseKustomization(rendering: Rendering, file: string): Rendering {
+  const isSkipped = rendering.resources.length + rendering.errors.length === 0 && rendering.warnings.length > 0;
+  if (!isSkipped || !/(^|\/)kustomization\.ya?ml$/i.test(file)) return rendering;
+  const message =
+    "to be built, a kustomization must be named kustomization.yaml, in lower case, and the app's path must be a folder";
+  throw new TrueupError('bad-kustomization', message, file);
+}
+
+export function plainRecipe(request: RenderRequest, entries: TreeEntry[]): Recipe {
+  const { tree, keys } = request;
+  return {
+    input: [keys, entries.map(({ path, id }) => `${id} ${path}`)],
+    paths: entries.map(({ path }) => path),
+    async run(): Promise<Rendering> {
+      const parts: Rendering[] = [];
+      const readable = entries.filter(({ size, path }) => {
+        try {
+          checkSize(size, path);
+          return true;
+        } catch (error) {
+          parts.push(failed(error));
+          return false;
+        }
+      });
+      for (const batch of inBatches(readable)) {
+        const contents = await tree.read(batch);
+        for (const [i, { path }] of batch.entries())
+          parts.push(
+            await load(contents[i] as Buffer, path, request)
+              .then((part) => refuseKustomization(part, path))
+              .catch(failed),
+          );
+      }
+      return merged(parts);
+    },
+  };
+}

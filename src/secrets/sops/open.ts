@@ -1,0 +1,159 @@
+import { registerSecret } from '../../log/secrets.js';
+import { decodeText } from '../../manifest/text.js';
+import { listAt, stringAt } from '../../model/json.js';
+import { TrueupError } from '../../model/problem.js';
+import { ambientIdentities, dataKeyOf, identitiesFromFile } from './age.js';
+import { decryptLeaves, encryptedType } from './cipher.js';
+import { type Decoys, decoysOf, shifted } from './derived.js';
+import { dotenv, ini } from './flat.js';
+import { type Format, type Layout, type Leaf, spliced } from './format.js';
+import { mayBeEncrypted } from './marker.js';
+import { decryptWithProgram } from './program.js';
+import { isIdentity, standInFor, standInForFile } from './stand-in.js';
+
+/** What may decrypt an app's files. `sealed` decrypts nothing and puts stand-ins where the secrets are. */
+export type Keys = { use: 'file'; file: string } | { use: 'ambient' | 'none' | 'sealed' };
+
+export interface Hidden {
+  text: string;
+  /** `data` lies in a Secret's data. `incidental` is a label, a type or a boolean, too common to look for elsewhere. */
+  role: 'data' | 'incidental' | 'other';
+}
+
+interface Opened {
+  bytes: Buffer;
+  /** What was encrypted. */
+  hidden: Hidden[];
+  /** Absent when nothing was decrypted. */
+  decoys?(): Decoys;
+}
+
+interface Encrypted {
+  text: string;
+  file: string;
+  format: Format;
+  layout: Layout;
+  /** Any other file, which SOPS wraps whole in JSON. */
+  isBinary: boolean;
+}
+
+async function formatOf(text: string): Promise<Format> {
+  if (/^sops_mac=/m.test(text)) return dotenv;
+  if (/^\[sops\]/m.test(text)) return ini;
+  const { json, yaml } = await import('./nested.js');
+  return text.trimStart().startsWith('{') ? json : yaml;
+}
+
+async function recognise(bytes: Buffer, file: string): Promise<Encrypted | undefined> {
+  if (!mayBeEncrypted(bytes)) return undefined;
+  const text = decodeText(bytes, file);
+  if (!/^(sops_mac=|\[sops\]|sops:)|"sops"\s*:/m.test(text)) return undefined;
+  const format = await formatOf(text);
+  const layout = format.read(text, file);
+  if (stringAt(layout.metadata, 'mac') === undefined) return undefined;
+  const isBinary =
+    format.name === 'json' && !/\.json$/i.test(file) && layout.leaves.map(({ path }) => path).join() === 'data';
+  return { text, file, format, layout, isBinary };
+}
+
+/** `leaves` have their plain values, and `isHidden` says which of them were encrypted. */
+function hiddenAmong(leaves: Leaf[], isHidden: (leaf: Leaf) => boolean): Hidden[] {
+  const header = (key: string): Map<number, Leaf['value']> =>
+    new Map(leaves.filter(({ path }) => path.join() === key).map(({ document, value }) => [document, value]));
+  const [kinds, versions] = [header('kind'), header('apiVersion')];
+  return leaves.filter(isHidden).flatMap(({ path, value, document }): Hidden[] => {
+    const [text, kind] = [String(value), kinds.get(document)];
+    if (kind && isIdentity(path)) return [];
+    const inSecret = kind === 'Secret' && versions.get(document) === 'v1';
+    if (inSecret && path[0] === 'stringData') return [{ text, role: 'data' }];
+    if (inSecret && path[0] === 'data') return [{ text: Buffer.from(text, 'base64').toString(), role: 'data' }];
+    const isCommon = typeof value === 'boolean' || (kind && (path[0] === 'type' || path.includes('labels')));
+    return [{ text, role: isCommon ? 'incidental' : 'other' }];
+  });
+}
+
+function rewritten(
+  { text, format, layout, isBinary }: Encrypted,
+  plainOf: (leaf: Leaf) => { bytes: Buffer; type?: string },
+): Opened {
+  const changed = new Set<Leaf>();
+  const edits = [];
+  const leaves: Leaf[] = [];
+  for (const leaf of layout.leaves) {
+    if (!encryptedType(leaf.value)) {
+      leaves.push(leaf);
+      continue;
+    }
+    const { bytes, type } = plainOf(leaf);
+    const plain = bytes.toString();
+    if (isBinary) return { bytes, hidden: [{ text: plain, role: 'other' }] };
+    const now = { ...leaf, value: type === 'bool' ? /^t/i.test(plain) : plain };
+    const isBare = type === 'bool' || type === 'int' || type === 'float';
+    edits.push({ ...leaf, text: isBare ? String(now.value) : format.quote(plain) });
+    leaves.push(now);
+    changed.add(now);
+  }
+  const bytes = Buffer.from(spliced(text, [...edits, ...layout.extras]));
+  return { bytes, hidden: hiddenAmong(leaves, (leaf) => changed.has(leaf)) };
+}
+
+function sealed(encrypted: Encrypted): Opened {
+  const whole = standInForFile(encrypted.layout.leaves, encrypted.file);
+  if (whole) return { bytes: Buffer.from(whole), hidden: [] };
+  return rewritten(encrypted, (leaf) => {
+    const { text, type } = standInFor(leaf);
+    return { bytes: Buffer.from(text), type };
+  });
+}
+
+/** For the leaves of the same file once it is decrypted. */
+function wasEncryptedIn({ leaves }: Layout): (leaf: Leaf) => boolean {
+  const paths = new Set(leaves.filter(({ value }) => encryptedType(value)).map(({ path }) => path.join(':')));
+  return ({ path }) => paths.has(path.join(':'));
+}
+
+async function throughProgram({ text, file, format, layout, isBinary }: Encrypted): Promise<Opened> {
+  const bytes = await decryptWithProgram(text, isBinary ? 'binary' : format.name, layout.metadata, file);
+  if (isBinary) return { bytes, hidden: [{ text: bytes.toString(), role: 'other' }] };
+  const { leaves } = format.read(bytes.toString(), file);
+  return { bytes, hidden: hiddenAmong(leaves, wasEncryptedIn(layout)) };
+}
+
+function decoysFor({ file, format, layout, isBinary }: Encrypted, bytes: Buffer): Decoys {
+  if (isBinary) return { text: Buffer.from(shifted(bytes.toString('latin1')), 'latin1') };
+  const wasEncrypted = wasEncryptedIn(layout);
+  const { leaves } = format.read(bytes.toString(), file);
+  return decoysOf(
+    bytes.toString(),
+    format,
+    leaves.filter((leaf) => wasEncrypted(leaf) && !isIdentity(leaf.path)),
+  );
+}
+
+async function decrypted(encrypted: Encrypted, keys: Keys): Promise<Opened> {
+  const { file, layout } = encrypted;
+  if (keys.use === 'none') {
+    const message = "it is encrypted with SOPS, and a tenant's app decrypts only with a sops_key_file of its own";
+    throw new TrueupError('sops-key', message, file);
+  }
+  const identities = await (keys.use === 'file' ? identitiesFromFile(keys.file, file) : ambientIdentities(process.env));
+  const key = await dataKeyOf(layout.metadata, identities);
+  if (key) {
+    const plain = decryptLeaves(layout, key, file);
+    return rewritten(encrypted, (leaf) => ({ bytes: plain.get(leaf) as Buffer, type: encryptedType(leaf.value) }));
+  }
+  if (keys.use !== 'file') return throughProgram(encrypted);
+  const recipients = listAt(layout.metadata, 'age').map((entry) => stringAt(entry, 'recipient'));
+  const audience = recipients.join(', ') || 'no single age key';
+  throw new TrueupError('sops-key', `no key in this app's sops_key_file fits: it is encrypted for ${audience}`, file);
+}
+
+/** A file as it was before SOPS encrypted it; undefined when SOPS did not. */
+export async function openEncrypted(bytes: Buffer, file: string, keys: Keys): Promise<Opened | undefined> {
+  const encrypted = await recognise(bytes, file);
+  if (!encrypted) return undefined;
+  if (keys.use === 'sealed') return sealed(encrypted);
+  const opened = await decrypted(encrypted, keys);
+  for (const { text, role } of opened.hidden) if (role !== 'incidental') registerSecret(text);
+  return { ...opened, decoys: () => decoysFor(encrypted, opened.bytes) };
+}

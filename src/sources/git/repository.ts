@@ -1,0 +1,84 @@
+import type { SourceSettings } from '../../config/settings.js';
+import { parseAddress, withoutCredentials } from './address.js';
+import { authorOf } from './author.js';
+import { historyOf } from './history.js';
+import { type MirrorOptions, openMirror, type Want } from './mirror.js';
+import { openResolver } from './resolver.js';
+import { signatureCheck } from './signature.js';
+import { type CommitTree, openTree } from './tree.js';
+import type { Repository } from './types.js';
+import { openWorktree } from './worktree.js';
+
+interface RepositoryOptions extends MirrorOptions {
+  /** How long the remote may say nothing. */
+  timeoutMs?: number;
+}
+
+const TIMEOUT_MS = 60_000;
+const MOST_TREES = 8;
+const MOST_ENTRIES = 50_000;
+
+/** The most recently used trees, oldest first. */
+type Trees = Map<string, { tree: Promise<CommitTree>; weight: number }>;
+
+function trim(trees: Trees): void {
+  let weight = [...trees.values()].reduce((sum, entry) => sum + entry.weight, 0);
+  for (const [commit, entry] of trees) {
+    if (trees.size === 1 || (trees.size <= MOST_TREES && weight <= MOST_ENTRIES)) return;
+    trees.delete(commit);
+    weight -= entry.weight;
+  }
+}
+
+function connect(source: SourceSettings, options: RepositoryOptions): Omit<Repository, 'url'> {
+  const { tokenFile, sshKeyFile, knownHostsFile, allowedSignersFile, ref: ownRef = 'HEAD' } = source;
+  const address = parseAddress(source.url);
+  const timeoutMs = options.timeoutMs ?? TIMEOUT_MS;
+  const mirror = openMirror({ address, tokenFile, sshKeyFile, knownHostsFile, timeoutMs }, options);
+  const resolver = openResolver(mirror, ownRef);
+  const checkSignature = allowedSignersFile ? signatureCheck(mirror, allowedSignersFile) : undefined;
+  const trees: Trees = new Map();
+
+  async function treeAt(want: Want): Promise<CommitTree> {
+    const entry = trees.get(want.commit) ?? { tree: openTree(mirror, want, options), weight: 0 };
+    trees.delete(want.commit);
+    trees.set(want.commit, entry);
+    try {
+      entry.weight = (await entry.tree).weight;
+    } catch (error) {
+      trees.delete(want.commit);
+      throw error;
+    }
+    trim(trees);
+    return entry.tree;
+  }
+
+  return {
+    fetch: resolver.refresh,
+    async tree(ref = ownRef, signal = undefined) {
+      const tree = await treeAt(trees.has(ref) ? { commit: ref } : await resolver.resolve(ref, signal));
+      await checkSignature?.(tree.commit);
+      return tree;
+    },
+    worktree: () => openWorktree(address),
+    history: () => historyOf(mirror),
+    author: () => authorOf(mirror, resolver, ownRef),
+  };
+}
+
+/** Does no I/O and never throws: a bad address fails the apps that use it, and no others. */
+export function openRepository(source: SourceSettings, options: RepositoryOptions): Repository {
+  let connection: Omit<Repository, 'url'> | undefined;
+  const connected = (): Omit<Repository, 'url'> => {
+    connection ??= connect(source, options);
+    return connection;
+  };
+  return {
+    url: withoutCredentials(source.url),
+    fetch: async (signal) => connected().fetch(signal),
+    tree: async (ref, signal) => connected().tree(ref, signal),
+    worktree: async () => connected().worktree(),
+    history: () => connected().history(),
+    author: () => connected().author(),
+  };
+}
