@@ -1,3 +1,4 @@
+import type { Pin } from './pin.js';
 import type { Problem } from './problem.js';
 import type { Identity, Resource } from './resource.js';
 
@@ -122,6 +123,8 @@ export interface Rendering {
   absent?: (Identity & { source: string })[];
   /** Why a member that is not among the resources may not have left git after all. It is then not pruned. */
   spare?(member: Identity & { source: string }): string | undefined;
+  /** Inputs that only the rendering came to know. They join those of `Resolved`. */
+  pins?: Pin[];
   /** With any error the resources are incomplete, and prove nothing about what left git. */
   errors: Problem[];
   warnings: Problem[];
@@ -150,6 +153,8 @@ export interface Resolved {
    * nothing is rendered. It is stored on the cluster: leave it out when it would depend on a secret.
    */
   inputKey?: string;
+  /** Every input that is known before rendering. */
+  pins?: Pin[];
   /** The files and folders that the rendering reads, from the repository's root. */
   inputs?: string[];
   /** Bad input comes back in `errors`. */
