@@ -1,5 +1,5 @@
 import type { AppSource } from '../model/app.js';
-import type { Tree } from '../sources/git/types.js';
+import type { Tree } from '../sources/tree.js';
 import type { AppObject } from './objects.js';
 import { inputsOf } from './past.js';
 import { readAll } from './source-file.js';

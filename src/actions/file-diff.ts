@@ -1,7 +1,8 @@
 import { structuredPatch } from 'diff';
 import { serialize } from '../manifest/json.js';
 import { decodeText } from '../manifest/text.js';
-import type { ChangedFile, FileChange, Tree } from '../sources/git/types.js';
+import type { ChangedFile, FileChange } from '../sources/git/types.js';
+import type { Tree } from '../sources/tree.js';
 import { readSource } from './source-file.js';
 
 export interface FileDiff extends ChangedFile {

@@ -1,7 +1,8 @@
 import type { App, AppSource } from '../model/app.js';
 import type { Problem } from '../model/problem.js';
 import type { Identity } from '../model/resource.js';
-import type { FileChange, Tree } from '../sources/git/types.js';
+import type { FileChange } from '../sources/git/types.js';
+import type { Tree } from '../sources/tree.js';
 import type { AppObject } from './objects.js';
 import type { Context } from './past.js';
 

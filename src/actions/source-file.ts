@@ -2,7 +2,8 @@ import { at, type Json, type JsonObject, listAt, objectAt, type Path, stringAt }
 import { withValue } from '../model/paths.js';
 import { TrueupError } from '../model/problem.js';
 import { locate, readOne } from '../render/files.js';
-import type { FileChange, Tree } from '../sources/git/types.js';
+import type { FileChange } from '../sources/git/types.js';
+import type { Tree } from '../sources/tree.js';
 import type { AppObject } from './objects.js';
 import { parseFile, rewrite, type YamlFile } from './yaml/rewrite.js';
 

@@ -2,7 +2,7 @@ import type { ClusterSettings, Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
 import type { AppDefinition, AppSource } from '../model/app.js';
 import type { Problem } from '../model/problem.js';
-import type { Tree } from '../sources/git/types.js';
+import type { Tree } from '../sources/tree.js';
 
 export interface ListingContext {
   settings: Settings;

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { checkSize, overLimit } from '../manifest/limits.js';
 import { TrueupError } from '../model/problem.js';
-import type { Tree, TreeEntry } from '../sources/git/types.js';
+import type { Tree, TreeEntry } from '../sources/tree.js';
 
 const MAX_LINK_DEPTH = 32;
 // Links to folders multiply what a small commit holds.

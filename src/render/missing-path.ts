@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { TrueupError } from '../model/problem.js';
 import { closest } from '../model/suggest.js';
-import type { Tree } from '../sources/git/types.js';
+import type { Tree } from '../sources/tree.js';
 import { locate, nameWithin, parentOf } from './files.js';
 
 /** The path with its first missing step respelt, if that leads somewhere. */

@@ -3,7 +3,7 @@ import type { Rendering, ResolveRequest } from '../model/app.js';
 import type { Json } from '../model/json.js';
 import type { StringMap } from '../model/resource.js';
 import type { Keys } from '../secrets/sops/open.js';
-import type { Tree } from '../sources/git/types.js';
+import type { Tree } from '../sources/tree.js';
 
 export type Tool = 'chart' | 'kustomization' | 'folder';
 

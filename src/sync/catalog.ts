@@ -14,7 +14,7 @@ import { remember } from '../model/memo.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
 import { apiVersionOf } from '../model/resource.js';
 import { didYouMean } from '../model/suggest.js';
-import type { Tree } from '../sources/git/types.js';
+import type { Tree } from '../sources/tree.js';
 import type { Session } from './session.js';
 import type { CatalogOptions } from './types.js';
 

@@ -1,5 +1,5 @@
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
-import type { Tree } from '../../sources/git/types.js';
+import type { Tree } from '../../sources/tree.js';
 import { type Data, loadData } from './data/load.js';
 
 const latest = new WeakMap<AppInterfaceSettings, Map<string | undefined, Promise<Data>>>();

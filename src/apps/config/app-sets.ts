@@ -4,7 +4,7 @@ import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
 import type { StringMap } from '../../model/resource.js';
 import { didYouMean } from '../../model/suggest.js';
 import { expand } from '../../render/vars.js';
-import type { Tree } from '../../sources/git/types.js';
+import type { Tree } from '../../sources/tree.js';
 import type { ListingContext } from '../types.js';
 import { type Placement, placementsOf } from './placement.js';
 import { parseGlob, type SetGlob } from './set-glob.js';

@@ -3,7 +3,7 @@ import { parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
 import { type Json, listAt, stringAt } from '../../model/json.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
-import type { Tree, TreeEntry } from '../../sources/git/types.js';
+import type { Tree, TreeEntry } from '../../sources/tree.js';
 import { filesIn, joinInside, locate, type Place, parentOf, readOne } from '../files.js';
 import { CHART, namesIn } from '../markers.js';
 

@@ -1,6 +1,6 @@
 import { TrueupError } from '../../model/problem.js';
 import { findProgram } from '../../programs/run.js';
-import type { TreeEntry } from '../../sources/git/types.js';
+import type { TreeEntry } from '../../sources/tree.js';
 import { cached } from '../cache.js';
 import { joinInside, locate, type Place, readAll } from '../files.js';
 import { CHART } from '../markers.js';

@@ -6,7 +6,7 @@ import { runProgram, scrubbedEnvironment } from '../../programs/run.js';
 import { inScratch } from '../../programs/scratch.js';
 import { type Decoys, withDerived } from '../../secrets/sops/derived.js';
 import { traced, withoutValues } from '../../secrets/sops/trace.js';
-import type { TreeEntry } from '../../sources/git/types.js';
+import type { TreeEntry } from '../../sources/tree.js';
 import type { Built } from '../cache.js';
 import { joinInside, readAll } from '../files.js';
 import { CHART } from '../markers.js';

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { digest, serialize } from '../../manifest/json.js';
 import { type JsonObject, listAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
-import type { Tree, TreeEntry } from '../../sources/git/types.js';
+import type { Tree, TreeEntry } from '../../sources/tree.js';
 import { joinInside, type Place, readAll } from '../files.js';
 import type { RenderRequest } from '../types.js';
 import { markUnquoted } from '../unquoted.js';

@@ -3,7 +3,7 @@ import { decodeText } from '../../manifest/text.js';
 import { isObject, type Json, type JsonObject, listAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
-import type { Tree, TreeEntry } from '../../sources/git/types.js';
+import type { Tree, TreeEntry } from '../../sources/tree.js';
 import { joinInside, locate, type Place, readOne } from '../files.js';
 import { KUSTOMIZATIONS, namesIn } from '../markers.js';
 import { fold, KUSTOMIZATION, PATHLESS } from './references.js';

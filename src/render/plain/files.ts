@@ -6,7 +6,7 @@ import type { Rendering } from '../../model/app.js';
 import { TrueupError } from '../../model/problem.js';
 import type { StringMap } from '../../model/resource.js';
 import { mayBeEncrypted } from '../../secrets/sops/marker.js';
-import type { TreeEntry } from '../../sources/git/types.js';
+import type { TreeEntry } from '../../sources/tree.js';
 import { failed, merged } from '../rendering.js';
 import { substitutedResources, withFilledIn } from '../substitute.js';
 import type { Recipe, RenderRequest } from '../types.js';

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { TrueupError } from '../../model/problem.js';
-import type { TreeEntry } from '../../sources/git/types.js';
+import type { TreeEntry } from '../../sources/tree.js';
 import { type FoundFile, filesIn, joinInside, locate, type Place, parentOf } from '../files.js';
 import { CHART, isManifestName, KUSTOMIZATIONS } from '../markers.js';
 import { failed, merged } from '../rendering.js';

@@ -1,7 +1,7 @@
 import { createHash, type Hash } from 'node:crypto';
+import type { TreeEntry } from '../tree.js';
 import type { Mirror, Want } from './mirror.js';
 import { catFile, GitFailure } from './run.js';
-import type { TreeEntry } from './types.js';
 
 type Blob = Pick<TreeEntry, 'id' | 'size'>;
 type BlobReader = (blobs: readonly Blob[]) => Promise<Buffer[]>;

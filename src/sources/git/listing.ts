@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { TrueupError } from '../../model/problem.js';
+import { byPath, isUnsafePath } from '../paths.js';
+import type { TreeEntry } from '../tree.js';
 import type { Mirror } from './mirror.js';
 import { GitFailure } from './run.js';
-import type { TreeEntry } from './types.js';
 
 /** One commit's own entries. The arrays are sorted by path. */
 export interface Listing {
@@ -10,36 +11,6 @@ export interface Listing {
   submodules: { path: string; id: string }[];
   /** Every file, folder and submodule. */
   ids: Map<string, string>;
-}
-
-export function byPath(a: { path: string }, b: { path: string }): number {
-  return a.path < b.path ? -1 : a.path > b.path ? 1 : 0;
-}
-
-/** Without `./`, doubled or trailing slashes. */
-export function cleanPath(path: string): string {
-  return path
-    .split('/')
-    .filter((part) => part !== '' && part !== '.')
-    .join('/');
-}
-
-function firstFrom(sorted: readonly { path: string }[], path: string): number {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((sorted[middle]?.path ?? '') < path) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
-/** The items at or under a path, by binary search. */
-export function within<T extends { path: string }>(sorted: readonly T[], path: string): T[] {
-  if (path === '') return [...sorted];
-  const exact = sorted[firstFrom(sorted, path)];
-  // "0" is the character after "/".
-  return exact?.path === path ? [exact] : sorted.slice(firstFrom(sorted, `${path}/`), firstFrom(sorted, `${path}0`));
 }
 
 export async function readListing(mirror: Mirror, commit: string): Promise<Listing> {
@@ -51,7 +22,7 @@ export async function readListing(mirror: Mirror, commit: string): Promise<Listi
   for (const [, mode, type, id = '', size, path = ''] of text.matchAll(/(\d+) (\w+) (\w+) +(\S+)\t([^\0]*)\0/g)) {
     // Git itself never makes such a tree, and written to disk it could reach outside its folder.
     const parent = path.slice(0, Math.max(0, path.lastIndexOf('/')));
-    if (ids.has(path) || !folders.has(parent) || /(^|\/)(\.\.?|\.git|)(\/|$)/i.test(path)) {
+    if (ids.has(path) || !folders.has(parent) || isUnsafePath(path)) {
       throw new TrueupError(
         'git-unsafe-path',
         `commit ${commit} holds an unsafe or repeated path: ${JSON.stringify(path)}`,

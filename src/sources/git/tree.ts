@@ -1,8 +1,9 @@
+import { byPath, cleanPath, within } from '../paths.js';
+import type { Tree, TreeEntry } from '../tree.js';
 import { blobReader } from './blobs.js';
-import { byPath, cleanPath, readListing, within } from './listing.js';
+import { readListing } from './listing.js';
 import { type Mirror, type MirrorOptions, openMirror, type Want } from './mirror.js';
 import { submoduleRemote } from './submodule.js';
-import type { Tree, TreeEntry } from './types.js';
 
 export interface CommitTree extends Tree {
   /** How many entries it holds in memory. */

@@ -4,11 +4,11 @@ import { lstat, readFile, readlink, realpath } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import pLimit from 'p-limit';
 import { messageOf, TrueupError, UsageError } from '../../model/problem.js';
+import { byPath, cleanPath, within } from '../paths.js';
+import type { Tree, TreeEntry } from '../tree.js';
 import type { Address } from './address.js';
 import { blobHash } from './blobs.js';
-import { byPath, cleanPath, within } from './listing.js';
 import { git, unlessRefused } from './run.js';
-import type { Tree, TreeEntry } from './types.js';
 
 const OPEN_FILES = 16;
 const NO_COMMIT = '0'.repeat(40);

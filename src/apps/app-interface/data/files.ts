@@ -3,7 +3,7 @@ import { parseDocuments } from '../../../manifest/parse.js';
 import { decodeText } from '../../../manifest/text.js';
 import { isObject, type JsonObject } from '../../../model/json.js';
 import { TrueupError } from '../../../model/problem.js';
-import type { Tree } from '../../../sources/git/types.js';
+import type { Tree } from '../../../sources/tree.js';
 import { Fault } from './fault.js';
 import type { Folder } from './links.js';
 

@@ -1,6 +1,6 @@
 import { TrueupError } from '../../../model/problem.js';
 import { filesIn, locate } from '../../../render/files.js';
-import type { Tree, TreeEntry } from '../../../sources/git/types.js';
+import type { Tree, TreeEntry } from '../../../sources/tree.js';
 
 export interface Folder {
   /** Each file by the path that reaches it. Several paths may reach one file. */

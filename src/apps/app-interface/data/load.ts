@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { type LineFinder, lineFinder } from '../../../manifest/parse.js';
 import { once, remember } from '../../../model/memo.js';
 import { type Problem, TrueupError } from '../../../model/problem.js';
-import type { Tree, TreeEntry } from '../../../sources/git/types.js';
+import type { Tree, TreeEntry } from '../../../sources/tree.js';
 import { breakNamesakes, duplicates } from './duplicates.js';
 import { type Fault, ifSound, type Place } from './fault.js';
 import { type DataFile, readDataFiles } from './files.js';
