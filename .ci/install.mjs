@@ -2,8 +2,9 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 
-const { devDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
-if (Object.keys(devDependencies).some((name) => !existsSync(`node_modules/${name}/package.json`))) {
+const { dependencies, devDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const wanted = Object.keys({ ...dependencies, ...devDependencies });
+if (wanted.some((name) => !existsSync(`node_modules/${name}/package.json`))) {
   console.error('Installing npm packages');
   // The npm that runs us passes its own settings on, such as the --global of an install from git.
   const here = ['--global=false', '--location=project', '--prefix=.', '--include=dev', '--dry-run=false'];

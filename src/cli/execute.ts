@@ -3,7 +3,6 @@ import type { Settings } from '../config/settings.js';
 import { messageOf, TrueupError, UsageError } from '../model/problem.js';
 import { safeText } from '../report/safe.js';
 import { type Cli, EXIT } from './command.js';
-import { tuneEngine } from './engine.js';
 import { reportFailure } from './failure.js';
 import { readGlobalFlags, refuseEmptyValues } from './flags.js';
 import { lazyLogger } from './lazy-logger.js';
@@ -28,7 +27,6 @@ export async function execute(program: Command, { entry, spec, command }: Chosen
   if (spec.outputs && !spec.outputs.includes(flags.output)) {
     throw new UsageError('usage', `${entry.name} has no ${flags.output} output`);
   }
-  tuneEngine(entry.service);
   const format = { output: flags.output, colour: terminal.colour.out && flags.output === 'text' };
   const { log, flush } = lazyLogger(logLevel ?? (entry.service ? 'info' : 'warn'), terminal.err);
   const progress = createProgress(terminal, entry.service);

@@ -1,3 +1,4 @@
+#!/usr/bin/env node
 import { type Command, CommanderError } from 'commander';
 import { UsageError } from '../model/problem.js';
 import { EXIT } from './command.js';

@@ -1,21 +1,25 @@
-import { cpSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { configMap, createSite, mustRun, ROOT, tempDir, writeFiles } from '../support/index.js';
 
+const QUICK = ['--prefer-offline', '--no-audit', '--no-fund'];
+
+let copy;
 let user;
 
 beforeAll(async () => {
   // Packing builds, so it is done in a copy: other tests are running this checkout's build.
-  const copy = tempDir();
+  copy = tempDir();
   cpSync(ROOT, copy, {
     recursive: true,
     filter: (path) => !/^(node_modules|dist|\.git|\.cache)$/.test(path.slice(ROOT.length)),
   });
+  for (const step of ['init', 'add .', 'commit -m copy']) await mustRun('git', step.split(' '), { cwd: copy });
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
   const tarball = (await mustRun('npm', ['pack', '--silent'], { cwd: copy })).trim();
   user = writeFiles(tempDir(), { 'package.json': { type: 'module' } });
-  await mustRun('npm', ['install', '--offline', '--no-audit', join(copy, tarball)], { cwd: user });
+  await mustRun('npm', ['install', ...QUICK, join(copy, tarball)], { cwd: user });
 });
 
 const installed = (args) => mustRun(join(user, 'node_modules/.bin/trueup'), args, { cwd: user });
@@ -40,28 +44,34 @@ test('the library has types, works, and lets the program end', async () => {
   expect(await mustRun(process.execPath, ['main.js'], { cwd: user })).toBe('create\n');
 });
 
-test('the licences of the bundled packages go with them', () => {
-  expect(shipped('dist/THIRD-PARTY-NOTICES.txt')).toMatch(/^commander [\d.]+ \(MIT\)\n\n.*MIT License/m);
+test('the package declares exactly the packages that it loads, and bundles none', () => {
+  const code = readdirSync(join(user, 'node_modules/trueup/dist'))
+    .filter((file) => file.endsWith('.js'))
+    .map((file) => shipped(`dist/${file}`))
+    .join('\n');
+  const loaded = [...code.matchAll(/(?:^import |^(?:import .*|\}) from |\bimport\()"((?:@[\w-]+\/)?[\w-]+)["/]/gm)];
+  const declared = Object.keys(JSON.parse(shipped('package.json')).dependencies);
+  expect(new Set(loaded.map(([, name]) => name))).toEqual(new Set(declared));
+  // esbuild names each file that it takes in.
+  expect(code).toMatch(/^\/\/ src\//m);
+  expect(code).not.toMatch(/^\/\/ .*node_modules\//m);
+});
+
+test('a global install from a git URL builds itself and syncs', async () => {
+  const prefix = tempDir();
+  await mustRun('npm', [
+    'install',
+    '--global',
+    '--install-links',
+    `--prefix=${prefix}`,
+    ...QUICK,
+    `git+file://${copy}`,
+  ]);
+  const site = await createSite({ files: { 'app/a.yaml': configMap('a') } });
+  await mustRun(join(prefix, 'bin/trueup'), ['--config', site.configFile, 'sync'], { cwd: prefix });
+  expect(await site.get('ConfigMap', 'a')).toBeDefined();
 });
 
 test('the lock file ties nobody to a registry', () => {
   expect(readFileSync(join(ROOT, 'package-lock.json'), 'utf8')).not.toContain('"resolved"');
-});
-
-test('the command goes by its source when its bytecode is damaged, stale or gone', async () => {
-  const dist = join(tempDir(), 'dist');
-  cpSync(join(user, 'node_modules/trueup/dist'), dist, { recursive: true });
-  renameSync(join(dist, 'trueup.js'), join(dist, 'trueup.mjs'));
-  const help = () => mustRun(process.execPath, [join(dist, 'trueup.mjs'), 'help', 'sync']);
-  const [source, bytecode] = ['main.cjs', 'main.bytecode'].map((name) => readFileSync(join(dist, name)));
-  const expected = await help();
-  expect(expected).toContain('the apps to sync');
-
-  writeFileSync(join(dist, 'main.cjs'), source.toString().replace('the apps to sync', 'THE APPS TO SYNC'));
-  expect(await help()).toContain('THE APPS TO SYNC');
-  writeFileSync(join(dist, 'main.cjs'), source);
-  writeFileSync(join(dist, 'main.bytecode'), bytecode.fill(0xff, 4096));
-  expect(await help()).toBe(expected);
-  rmSync(join(dist, 'main.bytecode'));
-  expect(await help()).toBe(expected);
 });

@@ -72,7 +72,7 @@ it('gives the same help for "help COMMAND" as for "COMMAND --help", and suggests
   expect(mistyped).toMatchObject({ status: 2, stderr: 'error: unknown command "snyc" (did you mean "sync"?)\n' });
 });
 
-it('answers --help and --version from the launcher in the words of the program, which starts silently', async () => {
+it('answers --help as it answers help, and --version, with nothing on stderr', async () => {
   const [quick, full, version] = await Promise.all([trueup(['--help']), trueup(['help']), trueup(['--version'])]);
   expect(full).toMatchObject({ status: 0, stdout: quick.stdout, stderr: '' });
   expect(version).toMatchObject({ status: 0, stdout: `${VERSION}\n` });
