@@ -1,39 +1,90 @@
-import type { AppInterfaceSettings } from '../config/app-interface.js';
-import { appKey } from '../model/app.js';
-import { problemOf, TrueupError, UsageError } from '../model/problem.js';
-import { listManifests } from './config/index.js';
-import type { Lister, Listing, ListingContext } from './types.js';
+import type { Settings } from '../config/settings.js';
+import type { Logger } from '../log/logger.js';
+import { type AppDefinition, appKey } from '../model/app.js';
+import { groupBy, remember } from '../model/memo.js';
+import { type Problem, problemOf, TrueupError, UsageError } from '../model/problem.js';
+import { RenderCache } from '../render/cache.js';
+import { appInterfaceProvider } from './app-interface/provider.js';
+import { configProvider, isDeclared } from './config/index.js';
+import type { Lister, Listing, Provider, ProviderUse, Sources } from './types.js';
 
-/** A tree that cannot be read must not stop the other apps. */
-async function listIntegrations(context: ListingContext, settings: AppInterfaceSettings): Promise<Listing> {
-  const { listAppInterface } = await import('./app-interface/index.js');
-  return listAppInterface(context, settings).catch((error: unknown) => {
-    if (!(error instanceof TrueupError) || error instanceof UsageError) throw error;
-    return { apps: [], errors: [problemOf(error)] };
-  });
+export { declaredApps, isDeclared } from './config/index.js';
+export type { Listing, OrphanedApp } from './types.js';
+
+const PROVIDERS: Provider[] = [configProvider, appInterfaceProvider];
+
+/** What the configured providers read and can find, known without reading git. */
+export function providerUse(settings: Settings): ProviderUse {
+  const uses = PROVIDERS.flatMap((provider) => provider.use(settings) ?? []);
+  return {
+    sources: [...new Set(uses.flatMap(({ sources }) => sources))],
+    discoversApps: uses.some(({ discoversApps }) => discoversApps),
+    discoversClusters: uses.some(({ discoversClusters }) => discoversClusters),
+  };
 }
 
-/** Every app: those of config.toml, then those of the app-interface integrations. */
-export const listApps: Lister = async (context) => {
-  const { appInterface } = context.settings;
-  if (!appInterface) return listManifests(context);
-  const [manifests, integrations] = await Promise.all([
-    listManifests(context),
-    listIntegrations(context, appInterface),
-  ]);
-  const taken = new Set(manifests.apps.map(appKey));
-  const contested = new Set(integrations.apps.filter((app) => taken.has(appKey(app))).map(appKey));
-  // They would share one inventory, and each would prune the other's objects.
-  const collisions = manifests.apps
-    .filter((app) => contested.has(appKey(app)))
-    .map(({ name, cluster }) => ({
-      code: 'name-collision',
-      message: `the app ${name} on ${cluster} has the name of an app-interface integration; rename it`,
-    }));
-  return {
-    ...integrations,
-    apps: [...manifests.apps, ...integrations.apps].filter((app) => !contested.has(appKey(app))),
-    errors: [...manifests.errors, ...integrations.errors, ...collisions],
-    retire: (stranded) => manifests.retire?.(stranded) ?? integrations.retire?.(stranded),
+/** Whether an error of the listing may be about this app. */
+export function affects({ apps }: Problem, app: Pick<AppDefinition, 'name' | 'integration' | 'origin'>): boolean {
+  return apps ? apps.includes(app.name) : !isDeclared(app);
+}
+
+/** Lists the apps of every provider. A session has one, which owns the caches of the providers and the renderers. */
+export class AppDiscovery {
+  private readonly listers = new Map<Provider, Promise<Lister>>();
+  private readonly renderCache: RenderCache;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly log: Logger,
+  ) {
+    this.renderCache = new RenderCache(settings.cacheDir);
+  }
+
+  /** The provider as this session has opened it. */
+  open<Opened extends Lister>(provider: Provider<Opened>): Promise<Opened> {
+    return remember(this.listers, provider, () => provider.open(this.settings)) as Promise<Opened>;
+  }
+
+  async list(sources: Sources): Promise<Listing> {
+    const { settings, log, renderCache } = this;
+    const providers = PROVIDERS.filter((provider) => provider.use(settings));
+    const context = { ...sources, settings, log, renderCache, hasOtherProviders: providers.length > 1 };
+    const listOne = async (provider: Provider): Promise<ProviderListing> => ({
+      provider,
+      ...(await (await this.open(provider)).list(context).catch(failedListing)),
+    });
+    return mergeListings(await Promise.all(providers.map(listOne)));
+  }
+}
+
+type ProviderListing = Listing & { provider: Provider };
+
+/** A provider that cannot read its tree must not stop the apps of the others. */
+function failedListing(error: unknown): Listing {
+  if (!(error instanceof TrueupError) || error instanceof UsageError) throw error;
+  return { apps: [], errors: [problemOf(error)] };
+}
+
+/** Two apps of one name on one cluster would share an inventory and prune each other's objects, so both are left out. */
+function mergeListings(listings: ProviderListing[]): Listing {
+  const merged: Listing = {
+    apps: [],
+    errors: listings.flatMap(({ errors }) => errors),
+    clusters: listings.flatMap(({ clusters }) => clusters ?? []),
+    unreachable: new Map(listings.flatMap(({ unreachable }) => [...(unreachable ?? [])])),
+    audit: async () => (await Promise.all(listings.map(({ audit }) => audit?.() ?? []))).flat(),
+    retire: (orphan) => listings.map(({ retire }) => retire?.(orphan)).find(Boolean),
   };
-};
+  const claims = listings.flatMap(({ apps, provider }) => apps.map((app) => ({ app, provider })));
+  for (const group of groupBy(claims, ({ app }) => appKey(app)).values()) {
+    const rival = group.find(({ provider }) => provider !== group[0]?.provider);
+    if (!rival) {
+      merged.apps.push(...group.map(({ app }) => app));
+      continue;
+    }
+    const { name, cluster } = rival.app;
+    const message = `the app ${name} on ${cluster} has the name of ${rival.provider.appNoun}; rename it`;
+    merged.errors.push({ code: 'name-collision', message, apps: [name] });
+  }
+  return merged;
+}

@@ -2,19 +2,27 @@ import type { ClusterSettings, Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
 import type { AppDefinition, AppSource } from '../model/app.js';
 import type { Problem } from '../model/problem.js';
-import type { Tree } from '../sources/tree.js';
+import type { RenderCache } from '../render/cache.js';
+import type { Tree } from '../sources/git/types.js';
 
-export interface ListingContext {
-  settings: Settings;
-  log: Logger;
+/** The sources, as one pass reads them. */
+export interface Sources {
   /** Within one listing, a source and ref always give the same tree. */
   tree(source: string, ref?: string): Promise<Tree>;
   /** A source's address without credentials. */
   urlOf(source: string): string;
 }
 
-/** An app that has an inventory and that no listing holds. */
-export type Stranded = Pick<AppDefinition, 'name' | 'cluster' | 'integration' | 'origin'>;
+export interface ListingContext extends Sources {
+  settings: Settings;
+  log: Logger;
+  renderCache: RenderCache;
+  /** Whether other providers are in use. If so, an app that this one does not know may still exist. */
+  hasOtherProviders: boolean;
+}
+
+/** An app that has an inventory on a cluster, and that no provider lists any more. */
+export type OrphanedApp = Pick<AppDefinition, 'name' | 'cluster' | 'integration' | 'origin'>;
 
 export interface Listing {
   apps: AppSource[];
@@ -22,13 +30,34 @@ export interface Listing {
   clusters?: ClusterSettings[];
   /** Why some of those have no credentials. Connecting to one must fail with this, and never fall back to a kubeconfig. */
   unreachable?: Map<string, Problem>;
-  /** What belongs to no one app. With any, the list may be incomplete, so nothing counts as orphaned. */
+  /** Errors that no listed app reports as its own. With any, the list may be incomplete, so nothing counts as orphaned. */
   errors: Problem[];
-  /** What is wrong although nothing depends on it. */
+  /** Finds mistakes in files that no app depends on. */
   audit?(): Promise<Problem[]>;
-  /** An empty app in place of a stranded one, where its objects should be pruned rather than left running. */
-  retire?(app: Stranded): AppSource | undefined;
+  /** An empty app in place of an orphaned one, if its objects should be pruned rather than left running. */
+  retire?(app: OrphanedApp): AppSource | undefined;
 }
 
-/** Turns trees into apps. It never talks to a cluster. */
-export type Lister = (context: ListingContext) => Promise<Listing>;
+/** A provider, opened for one session. It owns whatever it caches between passes, and never talks to a cluster. */
+export interface Lister {
+  list(context: ListingContext): Promise<Listing>;
+}
+
+/** What config.toml alone says about a provider's apps. */
+export interface ProviderUse {
+  /** The keys in `[sources]` that it reads. */
+  sources: string[];
+  /** It finds apps in git that config.toml does not name. */
+  discoversApps: boolean;
+  /** It finds clusters in git that config.toml does not name. */
+  discoversClusters: boolean;
+}
+
+/** One way of defining apps. */
+export interface Provider<Opened extends Lister = Lister> {
+  /** For messages: "the app has the name of ...". */
+  appNoun: string;
+  /** Undefined when config.toml does not use the provider. */
+  use(settings: Settings): ProviderUse | undefined;
+  open(settings: Settings): Promise<Opened>;
+}

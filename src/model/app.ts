@@ -1,4 +1,4 @@
-import type { Pin } from './pin.js';
+import { mergePins, type Pin } from './pin.js';
 import type { Problem } from './problem.js';
 import type { Identity, Resource } from './resource.js';
 
@@ -113,6 +113,10 @@ export interface AppDefinition extends AppRef {
   after: Dependency[];
   /** All that it could ever hold. While it fails to render, only these wait for it before they are pruned. */
   scope?: { namespaces?: string[]; kinds?: string[] };
+  /** Its objects are generated from data that many apps share, so its `inputs` say nothing about this one app. */
+  generated?: boolean;
+  /** `Rendering.spare` protects what a file that cannot be listed may still want, so listing errors delay no prune. */
+  sparesUnlisted?: boolean;
   /** Set on the empty app that ends one: its inventory goes with its last member. `release` deletes nothing. */
   ending?: 'retire' | 'uninstall' | 'release';
 }
@@ -123,8 +127,10 @@ export interface Rendering {
   absent?: (Identity & { source: string })[];
   /** Why a member that is not among the resources may not have left git after all. It is then not pruned. */
   spare?(member: Identity & { source: string }): string | undefined;
-  /** Inputs that only the rendering came to know. They join those of `Resolved`. */
+  /** Inputs that only the rendering came to know. They join those of `Resolved`, and replace one of the same name. */
   pins?: Pin[];
+  /** Replaces the key of `Resolved`, when a renderer turned out to have another version than the pinned one. */
+  inputKey?: string;
   /** With any error the resources are incomplete, and prove nothing about what left git. */
   errors: Problem[];
   warnings: Problem[];
@@ -169,7 +175,17 @@ export interface AppSource extends AppDefinition {
 /** What the reconciler sees. */
 export interface App extends AppDefinition, Rendering {
   revision: string;
-  inputKey?: string;
+}
+
+export function assembleApp(source: AppSource, resolved: Resolved, rendering: Rendering): App {
+  const { resolve, ...definition } = source;
+  return {
+    ...definition,
+    ...rendering,
+    revision: resolved.revision,
+    inputKey: rendering.inputKey ?? resolved.inputKey,
+    pins: mergePins(resolved.pins, rendering.pins),
+  };
 }
 
 /** Whether `text` fits a pattern in which `*` stands for anything. */

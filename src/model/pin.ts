@@ -11,3 +11,9 @@ export interface Pin {
   /** What it came to: a commit, a secret's version, a program's version. */
   version: string;
 }
+
+/** One pin for each input, in a stable order. A later list wins. */
+export function mergePins(...lists: (Pin[] | undefined)[]): Pin[] {
+  const pins = new Map(lists.flatMap((list) => list ?? []).map((pin) => [`${pin.kind} ${pin.name} ${pin.ref}`, pin]));
+  return [...pins].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, pin]) => pin);
+}

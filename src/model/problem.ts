@@ -5,6 +5,11 @@ export interface Problem {
   message: string;
   /** `file` or `file:line`. */
   source?: string;
+  /**
+   * On an error from listing the apps: the names of the apps that it is about. Absent when the provider cannot tell,
+   * and then it may be about any app that is discovered in git.
+   */
+  apps?: string[];
 }
 
 /** A failure that we expected: shown as its message, with no stack trace. */

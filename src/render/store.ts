@@ -6,7 +6,7 @@ const FORMAT = 'trueup-render 1';
 const MAX_BYTES = 256 * 2 ** 20;
 
 /** Bytes by key, on disk. Whatever goes wrong with it is a miss, so it can never change a result. */
-interface Store {
+export interface Store {
   get(key: string): Promise<Buffer | undefined>;
   put(key: string, bytes: Buffer): Promise<void>;
 }

@@ -4,13 +4,14 @@ import type { Json } from '../model/json.js';
 import type { StringMap } from '../model/resource.js';
 import type { Keys } from '../secrets/sops/open.js';
 import type { Tree } from '../sources/tree.js';
+import type { RenderCache } from './cache.js';
 
 export type Tool = 'chart' | 'kustomization' | 'folder';
 
 /** One app on one cluster, with the variables in its keys filled in. */
 export interface RenderRequest extends Pick<ResolveRequest, 'capabilities'> {
   tree: Tree;
-  cacheDir: string;
+  cache: RenderCache;
   path: string;
   namespace?: string;
   app: Pick<AppSettings, 'name' | 'helm'> & { renamed: boolean; isOfSet: boolean };

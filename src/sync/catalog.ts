@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { listApps } from '../apps/index.js';
 import type { Listing } from '../apps/types.js';
 import {
   type App,
@@ -74,7 +73,7 @@ export async function learnClusters(session: Session): Promise<void> {
 }
 
 export async function openCatalog(session: Session, options: CatalogOptions = {}): Promise<Catalog> {
-  const { settings, log } = session;
+  const { settings } = session;
   const fetches = new Map<string, Promise<void>>();
   const trees = new Map<string, Promise<Tree>>();
   const capabilities = new Map<string, Promise<Capabilities>>();
@@ -135,7 +134,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     return app.resolve({ ref, capabilities: offline ? undefined : ask });
   }
 
-  const listing = await listApps({ settings, log, tree, urlOf: (source) => session.repository(source).url });
+  const listing = await session.discovery.list({ tree, urlOf: (source) => session.repository(source).url });
   session.describeClusters(listing.clusters ?? [], listing.unreachable);
   const { apps, errors } = listing;
   const byKey = new Map(apps.map((app) => [appKey(app), app]));

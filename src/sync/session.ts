@@ -1,3 +1,4 @@
+import { AppDiscovery } from '../apps/index.js';
 import { connect } from '../cluster/connect.js';
 import type { Client } from '../cluster/types.js';
 import type { ClusterSettings, Settings } from '../config/settings.js';
@@ -17,6 +18,7 @@ export class Session {
   readonly settings: Settings;
   readonly log: Logger;
   readonly command: string;
+  readonly discovery: AppDiscovery;
   readonly notes: FingerprintCache;
   /** Whether a catalog has told of the clusters that git describes. */
   knowsClusters = false;
@@ -28,6 +30,7 @@ export class Session {
 
   constructor(private readonly options: SessionOptions) {
     ({ settings: this.settings, log: this.log, command: this.command } = options);
+    this.discovery = new AppDiscovery(this.settings, this.log);
     this.notes = new FingerprintCache(this.settings.cacheDir);
   }
 

@@ -3,10 +3,11 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSyn
 import { delimiter, dirname, join } from 'node:path';
 import { generateX25519Identity, identityToRecipient } from 'age-encryption';
 import { onTestFinished, vi } from 'vitest';
-import { listManifests } from '../../src/apps/config/index.js';
+import { AppDiscovery } from '../../src/apps/index.js';
 import { loadSettings } from '../../src/config/load.js';
 import { silentLogger } from '../../src/log/logger.js';
 import type { ResolveRequest } from '../../src/model/app.js';
+import { remember } from '../../src/model/memo.js';
 import { findProgram } from '../../src/programs/run.js';
 import { openRepository } from '../../src/sources/git/repository.js';
 import { createRepo, tempDir, writeFiles } from '../support/index.js';
@@ -82,13 +83,15 @@ export function project(files: Files, config = '[apps.app]\npath = "app"') {
   const configure = (text: string) =>
     writeFileSync(file, `cache_dir = "cache"\n[sources.main]\nurl = "work"\n${text}\n`);
 
+  // As in a session, which lasts until config.toml changes.
+  const discoveries = new Map<string, AppDiscovery>();
+
   async function list() {
     const settings = await loadSettings(file);
+    const discovery = remember(discoveries, readFileSync(file, 'utf8'), () => new AppDiscovery(settings, silentLogger));
     const open = (source) => openRepository(source, { cacheDir: settings.cacheDir, log: silentLogger });
     const repositories = new Map([...settings.sources].map(([name, source]) => [name, open(source)]));
-    return listManifests({
-      settings,
-      log: silentLogger,
+    return discovery.list({
       tree: (source, ref) => repositories.get(source).tree(ref),
       urlOf: (source) => repositories.get(source).url,
     });

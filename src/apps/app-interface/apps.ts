@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { AppDefinition, AppSource, Policy, Resolved, ResolveRequest } from '../../model/app.js';
 import { TrueupError } from '../../model/problem.js';
-import type { ListingContext, Stranded } from '../types.js';
+import type { ListingContext, OrphanedApp } from '../types.js';
 import { tokenFor } from './credentials.js';
 import { attempt, Fault, ifSound } from './data/fault.js';
 import type { Data } from './data/load.js';
@@ -10,7 +10,6 @@ import type { Definers } from './definers.js';
 import type { Integration } from './integration.js';
 import { appName, namespaceOfApp } from './names.js';
 import { inputsOf, isDue, type Job, renderWish, wishOf } from './render.js';
-import { dataOf } from './snapshot.js';
 
 /** A tree at one commit, and the way to others. */
 export interface Site {
@@ -20,6 +19,7 @@ export interface Site {
   revision: string;
   data: Data;
   definers: Definers;
+  read(ref: string): Promise<{ data: Data; revision: string }>;
 }
 
 function policyOf(integration: Integration, { policy }: AppInterfaceSettings): Policy {
@@ -49,6 +49,8 @@ function definitionOf(
     ...{ source, ref, schedule, namespace },
     policy: policyOf(integration, site.settings),
     after: earlier.map(({ name }) => ({ name: appName(name, namespace), cluster, needs: 'order' })),
+    generated: true,
+    sparesUnlisted: true,
     scope: { namespaces: namespace ? [namespace, ''] : [''], kinds: integration.kinds },
   };
 }
@@ -98,16 +100,15 @@ export function appOf(job: Job, site: Site): AppSource {
     ...definition,
     async resolve(request) {
       if (!request.ref) return resolved(job, site, request);
-      const tree = await site.context.tree(site.settings.source, request.ref);
-      const data = await dataOf(tree, site.settings);
-      return resolved(counterpart(job, data, request.ref), { ...site, data, revision: tree.commit }, request);
+      const { data, revision } = await site.read(request.ref);
+      return resolved(counterpart(job, data, request.ref), { ...site, data, revision }, request);
     },
   };
 }
 
 /** An empty app for one whose namespace has left git, if its integration wants one and the leaving is certain. */
 export function retired(
-  { name, cluster, origin }: Stranded,
+  { name, cluster, origin }: OrphanedApp,
   integration: Integration,
   site: Site,
 ): AppSource | undefined {

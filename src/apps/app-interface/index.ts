@@ -2,17 +2,17 @@ import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { ClusterSettings } from '../../config/settings.js';
 import { type Problem, UsageError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
-import type { Listing, ListingContext } from '../types.js';
+import type { Tree } from '../../sources/git/types.js';
+import type { Lister, Listing, ListingContext } from '../types.js';
 import { appOf, retired, type Site } from './apps.js';
 import { directAccess, settingsOf } from './credentials.js';
 import { attempt, Fault } from './data/fault.js';
-import type { Data } from './data/load.js';
+import { type Data, loadData } from './data/load.js';
 import { strayRefs } from './data/stray-refs.js';
 import { definersIn } from './definers.js';
 import type { Integration } from './integration.js';
 import { INTEGRATIONS } from './integrations/index.js';
 import { inputsOf, isDue, type Job, wishOf } from './render.js';
-import { dataOf } from './snapshot.js';
 
 export function enabledIntegrations({ integrations }: AppInterfaceSettings): Integration[] {
   const known = INTEGRATIONS.map(({ name }) => name);
@@ -60,22 +60,48 @@ async function clustersOf({ context, data, settings }: Site): Promise<Pick<Listi
   return { clusters, unreachable };
 }
 
-/** An app for each integration and namespace, or cluster, of an app-interface tree. */
-export async function listAppInterface(context: ListingContext, settings: AppInterfaceSettings): Promise<Listing> {
-  const integrations = enabledIntegrations(settings);
-  const tree = await context.tree(settings.source, settings.ref);
-  const data = await dataOf(tree, settings);
-  const definers = await definersIn(data);
-  const site: Site = { context, settings, data, definers, revision: tree.commit, url: context.urlOf(settings.source) };
-  const jobs = jobsOf(integrations, data);
-  return {
-    ...(await clustersOf(site)),
-    apps: jobs.map((job) => appOf(job, site)),
-    errors: await Promise.all(unclaimed(jobs, site).map(data.problemOf)),
-    audit: () => Promise.all(strayRefs(data).map(data.problemOf)),
-    retire(stranded) {
-      const integration = integrations.find(({ name }) => name === stranded.integration);
-      return integration && retired(stranded, integration, site);
-    },
-  };
+// The head, and a commit that a hold or a diff asks for.
+const TREES_KEPT = 2;
+
+/** Makes an app for each integration and namespace, or cluster, of an app-interface tree. */
+export class AppInterface implements Lister {
+  /** By the id of the tree's folder, the most recently used last. */
+  private loaded = new Map<string | undefined, Promise<Data>>();
+
+  constructor(private readonly settings: AppInterfaceSettings) {}
+
+  /** A tree's data, read again only when something in it has changed. */
+  async dataOf(tree: Tree): Promise<Data> {
+    const id = await tree.idOf(this.settings.path);
+    const data = this.loaded.get(id) ?? loadData(tree, this.settings.path);
+    this.loaded.delete(id);
+    this.loaded = new Map([...this.loaded, [id, data] as const].slice(-TREES_KEPT));
+    return data.catch((error: unknown) => {
+      this.loaded.delete(id);
+      throw error;
+    });
+  }
+
+  async list(context: ListingContext): Promise<Listing> {
+    const { settings } = this;
+    const integrations = enabledIntegrations(settings);
+    const read = async (ref: string | undefined): Promise<{ data: Data; revision: string }> => {
+      const tree = await context.tree(settings.source, ref);
+      return { data: await this.dataOf(tree), revision: tree.commit };
+    };
+    const { data, revision } = await read(settings.ref);
+    const definers = await definersIn(data);
+    const site: Site = { context, settings, data, definers, revision, url: context.urlOf(settings.source), read };
+    const jobs = jobsOf(integrations, data);
+    return {
+      ...(await clustersOf(site)),
+      apps: jobs.map((job) => appOf(job, site)),
+      errors: await Promise.all(unclaimed(jobs, site).map(data.problemOf)),
+      audit: () => Promise.all(strayRefs(data).map(data.problemOf)),
+      retire(orphan) {
+        const integration = integrations.find(({ name }) => name === orphan.integration);
+        return integration && retired(orphan, integration, site);
+      },
+    };
+  }
 }

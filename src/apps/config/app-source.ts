@@ -7,6 +7,9 @@ import type { Keys } from '../../secrets/sops/open.js';
 import type { ListingContext } from '../types.js';
 import type { Placement } from './placement.js';
 
+/** What inventories and reports call this provider's apps. */
+export const INTEGRATION = 'manifests';
+
 type ClustersOf = ReadonlyMap<string, string[]>;
 
 function afterOf({ app, cluster }: Placement, clustersOf: ClustersOf): Dependency[] {
@@ -39,7 +42,7 @@ export function definitionOf({ app, cluster, set, folder }: Placement, context: 
   return {
     name: app.name,
     cluster,
-    integration: 'manifests',
+    integration: INTEGRATION,
     origin: {
       url: context.urlOf(app.source),
       path: app.path,
@@ -64,14 +67,13 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
     async resolve({ ref, capabilities, sealed }): Promise<Resolved> {
       if (error) throw error;
       const unknown = app.dependsOn.find((name) => !clustersOf.has(name));
-      // With app-interface it may be an app that another lister makes.
-      if (unknown !== undefined && !context.settings.appInterface) {
+      if (unknown !== undefined && !context.hasOtherProviders) {
         const hint = didYouMean(unknown, clustersOf.keys());
         throw new TrueupError('unknown-dependency', `depends_on names "${unknown}", and there is no such app${hint}`);
       }
       return prepare({
         tree: await context.tree(app.source, ref ?? app.ref),
-        cacheDir: context.settings.cacheDir,
+        cache: context.renderCache,
         path: app.path,
         namespace: app.namespace,
         app: {

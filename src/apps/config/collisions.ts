@@ -21,7 +21,8 @@ export function withoutCollisions(
     const byCluster = new Map(claims.map((claim) => [claim.cluster, claim]));
     if (reserved.has(name)) {
       const message = `${folders} would be app ${name}, a name that [apps.${reserved.get(name)}] has; rename the folder`;
-      errors.push({ code: 'name-collision', message, source: claims[0]?.folder });
+      const apps = [...new Set([name, reserved.get(name) ?? name])];
+      errors.push({ code: 'name-collision', message, source: claims[0]?.folder, apps });
     } else if (byCluster.size < claims.length || claims.some(({ set }) => set !== claims[0]?.set)) {
       const error = new TrueupError('name-collision', `${folders} would each be app ${name}; rename a folder`);
       for (const claim of byCluster.values()) placements.push({ ...claim, error });

@@ -1,12 +1,14 @@
-import type { Lister } from '../types.js';
+import type { Settings } from '../../config/settings.js';
+import type { AppDefinition } from '../../model/app.js';
+import type { Listing, ListingContext, Provider } from '../types.js';
 import { listSets } from './app-sets.js';
-import { appSource } from './app-source.js';
+import { appSource, INTEGRATION } from './app-source.js';
 import { withoutCollisions } from './collisions.js';
 import { placementsOf } from './placement.js';
 import { retire } from './retire.js';
 
 /** The apps of `[apps]` and `[app_sets]`, one for each cluster. Only app sets need git to be listed. */
-export const listManifests: Lister = async (context) => {
+async function list(context: ListingContext): Promise<Listing> {
   const { settings } = context;
   const sets = await listSets(context);
   const named = settings.apps.flatMap((app) => placementsOf(app, settings));
@@ -16,6 +18,30 @@ export const listManifests: Lister = async (context) => {
   return {
     apps: placements.map((placement) => appSource(placement, clustersOf, context)),
     errors: [...sets.errors, ...errors],
-    retire: (stranded) => retire(stranded, sets, context),
+    retire: (orphan) => retire(orphan, sets, context),
   };
+}
+
+export const configProvider: Provider = {
+  appNoun: 'an app of config.toml',
+  use: ({ apps, appSets }) => ({
+    sources: [...apps, ...appSets.map(({ app }) => app)].map(({ source }) => source),
+    discoversApps: appSets.length > 0,
+    discoversClusters: false,
+  }),
+  open: async () => ({ list }),
 };
+
+/** Whether the app comes from an `[apps]` table or from `--repo`, and so is known without reading git. */
+export function isDeclared({ integration, origin }: Pick<AppDefinition, 'integration' | 'origin'>): boolean {
+  return integration === INTEGRATION && !origin.set;
+}
+
+type DeclaredApp = Pick<AppDefinition, 'name' | 'cluster' | 'integration'> & { previousNames: string[] };
+
+/** The apps of `[apps]` on one cluster. */
+export function declaredApps({ apps }: Settings, cluster: string): DeclaredApp[] {
+  return apps
+    .filter(({ stages }) => stages.flat().includes(cluster))
+    .map(({ name, policy }) => ({ name, cluster, integration: INTEGRATION, previousNames: policy.previousNames }));
+}

@@ -1,16 +1,16 @@
 import type { AppSource } from '../../model/app.js';
 import { TrueupError } from '../../model/problem.js';
-import type { ListingContext, Stranded } from '../types.js';
+import type { ListingContext, OrphanedApp } from '../types.js';
 import { placementsFor, type SetListing } from './app-sets.js';
 import { definitionOf } from './app-source.js';
 import { parseGlob } from './set-glob.js';
 
 /**
  * An empty app, under the account and guards that it had, for one whose folder left a set with `prune_vanished`.
- * An app stranded by a change to config.toml (the glob, the name, the source, the clusters) is only an orphan.
+ * An app dropped by a change to config.toml (the glob, the name, the source, the clusters) is only an orphan.
  */
-export function retire(stranded: Stranded, sets: SetListing, context: ListingContext): AppSource | undefined {
-  const { origin } = stranded;
+export function retire(orphan: OrphanedApp, sets: SetListing, context: ListingContext): AppSource | undefined {
+  const { origin } = orphan;
   const set = context.settings.appSets.find(({ name }) => name === origin.set);
   const seen = set && sets.seen.get(set.name);
   if (!set?.pruneVanished || !seen || origin.url !== context.urlOf(set.app.source)) return undefined;
@@ -20,7 +20,7 @@ export function retire(stranded: Stranded, sets: SetListing, context: ListingCon
   if (!captures || seen.folders.has(folder) || seen.folders.size === 0) return undefined;
   try {
     const was = placementsFor(set, folder, captures, context.settings).find(
-      ({ app, cluster, error }) => app.name === stranded.name && cluster === stranded.cluster && !error,
+      ({ app, cluster, error }) => app.name === orphan.name && cluster === orphan.cluster && !error,
     );
     return (
       was && {

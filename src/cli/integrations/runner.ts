@@ -4,7 +4,7 @@ import type { Data } from '../../apps/app-interface/data/load.js';
 import { enabledIntegrations } from '../../apps/app-interface/index.js';
 import type { Integration } from '../../apps/app-interface/integration.js';
 import { namespaceOfApp } from '../../apps/app-interface/names.js';
-import { dataOf } from '../../apps/app-interface/snapshot.js';
+import { appInterfaceProvider } from '../../apps/app-interface/provider.js';
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { Settings } from '../../config/settings.js';
 import type { AppDefinition } from '../../model/app.js';
@@ -67,7 +67,8 @@ export async function openRunner(cli: Cli, integration: Integration, flags: Flag
 
   async function pass(also?: (app: AppDefinition) => boolean): Promise<Outcome> {
     const catalog = await openCatalog(session, { ref, worktree, signal });
-    const data = await dataOf(await catalog.tree(section.source, section.ref), section);
+    const appInterface = await session.discovery.open(appInterfaceProvider);
+    const data = await appInterface.dataOf(await catalog.tree(section.source, section.ref));
     const named = [...cli.clusters, ...clusterName];
     const run = {
       integration,

@@ -4,13 +4,12 @@ import { digest } from '../../manifest/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { runProgram } from '../../programs/run.js';
 import { inScratch } from '../../programs/scratch.js';
-import { openStore } from '../store.js';
+import type { Store } from '../store.js';
 import type { Download } from './chart.js';
 
 /** From a repository that config.toml names, so helm keeps the environment: proxies, certificates, registry logins. */
-export async function download(helm: string, wanted: Download, cacheDir: string): Promise<Buffer> {
+export async function download(helm: string, wanted: Download, store: Store): Promise<Buffer> {
   const { name, version, repository, source } = wanted;
-  const store = openStore(cacheDir);
   const key = digest(['chart', repository, name, version]);
   const stored = await store.get(key);
   if (stored) return stored;

@@ -1,7 +1,6 @@
 import { TrueupError } from '../../model/problem.js';
 import { findProgram } from '../../programs/run.js';
 import type { TreeEntry } from '../../sources/tree.js';
-import { cached } from '../cache.js';
 import { joinInside, locate, type Place, readAll } from '../files.js';
 import { CHART } from '../markers.js';
 import type { Recipe, RenderRequest } from '../types.js';
@@ -74,7 +73,7 @@ export async function chartRecipe(request: RenderRequest, place: Place): Promise
     async run() {
       const helm = await findProgram('helm');
       if (!helm) throw new TrueupError('missing-program', 'a chart needs helm on PATH, and it is not', source);
-      return cached(request.cacheDir, helm, input, () => template(helm, release, request));
+      return request.cache.build(helm, input, () => template(helm, release, request));
     },
   };
 }

@@ -56,7 +56,7 @@ async function inputsOf(
     if (read.secrets) secrets = [...(secrets ?? []), ...read.secrets];
   }
   for (const wanted of chart.downloads)
-    files.set(`chart/${wanted.into}`, await download(helm, wanted, request.cacheDir));
+    files.set(`chart/${wanted.into}`, await download(helm, wanted, request.cache.store));
   return { files, secrets, decoys };
 }
 

@@ -2,7 +2,6 @@ import type { Json } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { findProgram } from '../../programs/run.js';
 import { mayBeEncrypted } from '../../secrets/sops/marker.js';
-import { cached } from '../cache.js';
 import type { Place } from '../files.js';
 import type { Recipe, RenderRequest } from '../types.js';
 import { build, type Kustomize } from './build.js';
@@ -42,7 +41,7 @@ export async function kustomizeRecipe(request: RenderRequest, place: Place): Pro
     async run() {
       const kustomize = await findKustomize(closure.root);
       const vars = await varsUsed(request, closure);
-      return cached(request.cacheDir, kustomize.program, [input, vars], () =>
+      return request.cache.build(kustomize.program, [input, vars], () =>
         build(kustomize, closure, place.real, request),
       );
     },

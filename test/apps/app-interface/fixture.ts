@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'smol-toml';
-import { listApps } from '../../../src/apps/index.js';
+import { AppDiscovery } from '../../../src/apps/index.js';
 import { loadSettings } from '../../../src/config/load.js';
 import { silentLogger as log } from '../../../src/log/logger.js';
 import { openRepository } from '../../../src/sources/git/repository.js';
@@ -44,7 +44,10 @@ export async function listFixture(changes = {}, { config = {}, section = {}, req
   writeFileSync(join(dir, 'config.toml'), stringify({ cache_dir: 'cache', ...toml, ...config }));
   const settings = await loadSettings(join(dir, 'config.toml'));
   const repository = openRepository(settings.sources.get('main'), { cacheDir: settings.cacheDir, log });
-  const listing = await listApps({ settings, log, tree: (_, ref) => repository.tree(ref), urlOf: () => repo.remote });
+  const listing = await new AppDiscovery(settings, log).list({
+    tree: (_, ref) => repository.tree(ref),
+    urlOf: () => repo.remote,
+  });
   const apps = {};
   for (const app of listing.apps) {
     const rendering = await (await app.resolve(request)).render();
