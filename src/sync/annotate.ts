@@ -67,14 +67,11 @@ async function mark(marking: Marking, dryRun: boolean): Promise<Partial<AppOutco
   const { client } = await scene.vantage(app);
   const neighbourhood = new OwnershipIndex(session, scene, catalog);
   const inventory = await inventoryOf(session, catalog, scene.state, app);
-  const context = {
-    app,
-    inventory,
-    place: scene.link.place,
-    previewer: client,
-    neighbours: neighbourhood.around(app, new Map()),
-  };
-  const { member, write, change } = await planMarking(context, target);
+  const { member, write, change } = await planMarking(
+    { app, inventory, location: scene.link.place },
+    { previewer: client, ownership: neighbourhood.around(app, new Map()) },
+    target,
+  );
 
   const loaded = await catalog.load(app);
   const { revision } = loaded;

@@ -81,7 +81,7 @@ export async function syncApp(turn: Turn, first: Look, company: Company): Promis
 
 /** Repairing drift delivers nothing that its dependencies have not let through before. */
 function bringsNews(app: App, plan: Plan): boolean {
-  const { inventory } = plan.context;
+  const { inventory } = plan;
   const repair = sameInput({ app, inventory }) && !inventory.record?.hooksOwed;
   const doomed = app.errors.length > 0 && app.policy.onError === 'stop';
   return !doomed && !repair && (plan.changes.length > 0 || plan.errors.length > 0);

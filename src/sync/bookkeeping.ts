@@ -124,12 +124,12 @@ function essence({ uid, digest, left, expired, prune, source }: InventoryEntry, 
 /** Whether a plan with no changes still has something to tell the inventory. Fresh fingerprints alone are not enough. */
 export function hasNews(plan: Plan): boolean {
   const { app } = plan;
-  const { record, former, members } = plan.context.inventory;
+  const { record, former, members } = plan.inventory;
   const after = intendedMembers(plan);
   if (!record) return after.length > 0;
   const moved = (member: InventoryEntry): boolean => {
     const known = members.get(keyOf(member));
-    return !known || essence(known, !!app.spare) !== essence(member, !!app.spare);
+    return !known || essence(known, plan.prunesBySource) !== essence(member, plan.prunesBySource);
   };
   return (
     record.state !== 'synced' ||
@@ -143,7 +143,7 @@ export function hasNews(plan: Plan): boolean {
 
 /** Keeps what a plan with nothing to do has learnt, so that the next pass need not ask again. */
 export async function takeNotes({ session }: Turn, plan: Plan): Promise<void> {
-  const { head, record, members } = plan.context.inventory;
+  const { head, record, members } = plan.inventory;
   if (!head || !record) return;
   const notes = { inputKey: plan.app.inputKey, rulesKey: rulesKeyOf(plan.app), settled: settledOf(plan) };
   const same =

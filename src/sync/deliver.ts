@@ -3,7 +3,6 @@ import type { Hold } from '../model/outcome.js';
 import { type Problem, problemOf, TrueupError } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
 import {
-  type ApplyDependencies,
   type AppRecord,
   applyPlan,
   assess,
@@ -16,11 +15,9 @@ import {
   holdsOn,
   INTERRUPTED,
   intendedMembers,
-  judgeItem,
   likeRevisions,
   namesOf,
   type Plan,
-  planLeaving,
   takeLock,
 } from '../reconcile/index.js';
 import { concluded, restated, settledOf } from './bookkeeping.js';
@@ -31,20 +28,13 @@ import type { Turn } from './turn.js';
 // Keeps the record small.
 const MOST_TRIES = 50;
 
-/** How a plan's objects are judged again while it runs: nothing is "earlier" any more, and the intents are on record. */
-function rejudgeFor(plan: Plan): ApplyDependencies['replan'] {
-  const members = new Map(intendedMembers(plan).map((member) => [keyOf(member), member]));
-  const context = { ...plan.context, earlier: [], inventory: { ...plan.context.inventory, members } };
-  return ({ item, member }) => (item ? judgeItem(context, item) : planLeaving(context, member));
-}
-
 function intentOf(plan: Plan, record: AppRecord | undefined): AppRecord {
   const restarts = plan.restarts.map(({ restart }) => restart);
-  const known = record ?? plan.context.inventory.record;
-  const [{ inputKey }, revisions] = [plan.app, likeRevisions(plan.context)];
+  const known = record ?? plan.inventory.record;
+  const [{ inputKey }, revisions] = [plan.app, likeRevisions(plan)];
   return {
     ...restated(plan.app, known),
-    contextNamespace: known?.contextNamespace ?? plan.context.previewer.defaultNamespace,
+    contextNamespace: known?.contextNamespace ?? plan.defaultNamespace,
     revision: plan.app.revision,
     state: 'out-of-sync',
     errors: [],
@@ -62,7 +52,7 @@ function resultOf(plan: Plan, execution: Execution, locked: AppRecord, command: 
   const record = concluded(
     locked,
     { revision: app.revision, state, errors, changes: execution.changes, command },
-    plan.context.inventory.record,
+    plan.inventory.record,
   );
   const inputKey = execution.delivered ? app.inputKey : undefined;
   if (errors.length > 0) return { ...record, inputKey };
@@ -84,12 +74,12 @@ async function mayFollow({ options, catalog }: Turn, app: App, revision: string)
 }
 
 /** Executes a plan under the app's lock. Undefined means that the cluster's state has moved: plan again. */
-export async function deliver(turn: Turn, { plan, key }: Draft): Promise<Execution | undefined> {
+export async function deliver(turn: Turn, { plan, planner, key }: Draft): Promise<Execution | undefined> {
   const { scene, options, signal, progress } = turn;
   const { command } = turn.session;
-  const { app, context } = plan;
+  const { app } = plan;
   const { store, place } = scene.link;
-  const { head, former, record } = context.inventory;
+  const { head, former, record } = plan.inventory;
   if (record && !(await mayFollow(turn, app, record.revision))) {
     throw new TrueupError(
       'moved',
@@ -99,12 +89,12 @@ export async function deliver(turn: Turn, { plan, key }: Draft): Promise<Executi
   // A suspend that came while this was being planned must still stop it.
   const holdsNow = async (): Promise<Hold[]> => holdsOn(await fetchHolds(scene.own, place), namesOf(app));
   const [holds, secured] = await Promise.all([holdsNow(), !key || scene.secure(key)]);
-  if (!secured || JSON.stringify(holds) !== JSON.stringify(context.holds)) return undefined;
+  if (!secured || JSON.stringify(holds) !== JSON.stringify(plan.holds)) return undefined;
 
   const intended = intendedMembers(plan);
   const adds =
     !head ||
-    intended.some((member) => !context.inventory.members.has(keyOf(member)) || member.secretAt) ||
+    intended.some((member) => !plan.inventory.members.has(keyOf(member)) || member.secretAt) ||
     former.length > 0;
   const { timeoutMs } = app.policy;
   const lock = await takeLock({
@@ -128,8 +118,8 @@ export async function deliver(turn: Turn, { plan, key }: Draft): Promise<Executi
   });
   const execution = await applyPlan(plan, {
     client,
-    replan: rejudgeFor(plan),
-    await: (targets, hooks) => {
+    planner,
+    awaitHealthy: (targets, hooks) => {
       const onProgress = (state: { done: number; total: number; detail?: string }): void =>
         progress({ phase: 'waiting', ...state });
       return awaitHealthy(client, targets, { timeoutMs, signal, judge: hooks ? assessHook : assess, onProgress });

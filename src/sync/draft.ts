@@ -12,6 +12,7 @@ import {
   needsDigestKey,
   type Ownership,
   type Plan,
+  type PlanDependencies,
   type PlannedChange,
   planApp,
 } from '../reconcile/index.js';
@@ -20,6 +21,7 @@ import type { ClusterSnapshot } from './snapshot.js';
 
 export interface Draft {
   plan: Plan;
+  planner: PlanDependencies;
   /** The key that its secret digests were made with. */
   key?: DigestKey;
 }
@@ -84,24 +86,22 @@ export async function draft(request: DraftRequest): Promise<Draft> {
   const previewState = (): Promise<void> => scene.previewState(app.name, !!inventory.head, key);
   // A first sync will want it, and the server takes its time to say that the state namespace is missing.
   if (!inventory.head && items.length > 0) previewState().catch(() => {});
+  const planner = { previewer, discovery, ownership: neighbours, allocations: ledger };
   const plan = await planApp(
     {
       app,
-      place,
-      previewer,
-      discovery,
-      inventory,
-      seen,
-      holds,
-      neighbours,
-      ledger,
       items,
-      earlier,
+      ...found,
+      inventory,
+      observed: seen,
+      holds,
+      location: place,
+      pending: earlier,
       keyed: !!key?.stored,
       deep: distrusted,
       terse,
     },
-    found,
+    planner,
   );
 
   if (plan.changes.length > 0) {
@@ -110,5 +110,5 @@ export async function draft(request: DraftRequest): Promise<Draft> {
       plan.errors.push(problemOf(error));
     });
   }
-  return { plan, key };
+  return { plan, planner, key };
 }

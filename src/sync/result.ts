@@ -37,8 +37,8 @@ export function atRest(turn: Turn, look: Look): Promise<Result> {
 }
 
 /** What is on the cluster while the plan has not run. The inventory alone would lack what another sync has just made. */
-function standingMembers({ members, changes, context }: Plan): InventoryEntry[] {
-  const changing = new Set(changes.map(({ key }) => context.inventory.members.get(key)));
+function standingMembers({ members, changes, inventory }: Plan): InventoryEntry[] {
+  const changing = new Set(changes.map(({ key }) => inventory.members.get(key)));
   return [...members, ...[...changing].flatMap((member) => member ?? [])];
 }
 

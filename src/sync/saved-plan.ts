@@ -62,13 +62,13 @@ function savedChange({ change, key, live, item, member }: PlannedChange, salt: B
 
 function savedApp(plan: Plan, salt: string): SavedApp {
   const { name, cluster, revision } = plan.app;
-  const changes = plan.changes.map((planned) => savedChange(planned, Buffer.from(salt, 'hex'), plan.context.keyed));
+  const changes = plan.changes.map((planned) => savedChange(planned, Buffer.from(salt, 'hex'), plan.keyed));
   const restarts = plan.restarts.map(({ change, restart }) => ({
     action: change.action,
     key: keyOf(restart),
     object: describe(change),
   }));
-  return { name, cluster, server: plan.context.previewer.server, revision, changes: [...changes, ...restarts] };
+  return { name, cluster, server: plan.server, revision, changes: [...changes, ...restarts] };
 }
 
 /** Options for a dry pass, after which `saved` gives its plan in the form to save. */

@@ -106,7 +106,12 @@ async function sync(cli: Cli, session: Session, apps: string[], flags: Flags): P
     : runPass(session, catalog, recorder?.options ?? options));
   if (flags.rehearse) {
     const { rehearse } = await import('../../sync/rehearsal/index.js');
-    outcome = await rehearse(outcome, plans, { log: cli.log, signal: cli.signal, onProgress: cli.note });
+    outcome = await rehearse(outcome, plans, {
+      log: cli.log,
+      signal: cli.signal,
+      onProgress: cli.note,
+      readerFor: async ({ app }) => (await (await session.connection(app.cluster)).access(app.policy)).client,
+    });
   }
   if (flags.savePlan) await writePlan(cli, flags.savePlan, outcome.ok ? recorder?.saved() : undefined);
   return outcome;

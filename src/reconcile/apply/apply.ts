@@ -9,6 +9,7 @@ import { type InventoryEntry, targetOf } from '../inventory/entry.js';
 import { inParallel } from '../parallel.js';
 import { problemWith, targetFor } from '../plan/change.js';
 import { holdsData } from '../plan/kinds.js';
+import { createReplanner } from '../plan/plan.js';
 import type { Plan, PlannedChange, Rank } from '../plan/types.js';
 import { perform } from './perform.js';
 import type { ApplyDependencies, HealthVerdict } from './types.js';
@@ -26,10 +27,10 @@ export interface Execution {
 export const INTERRUPTED: Problem = { code: 'interrupted', message: 'The sync was stopped before its end' };
 
 /** The inventory to store before the first write, so that a crash leaves no stray. */
-export function intendedMembers({ members, changes, context }: Plan): InventoryEntry[] {
+export function intendedMembers({ members, changes, inventory }: Plan): InventoryEntry[] {
   const all = new Map(members.map((member) => [keyOf(member), member]));
   for (const { key, member, item, change } of changes) {
-    const known = context.inventory.members.get(key);
+    const known = inventory.members.get(key);
     if (item && !change.error) all.set(key, member);
     else if (known) all.set(key, { ...known, fingerprint: undefined });
   }
@@ -60,12 +61,14 @@ class Run {
   private waited = false;
   private health?: HealthVerdict;
   private fatal = false;
+  private readonly replan: ReturnType<typeof createReplanner>;
 
   constructor(
     private readonly plan: Plan,
     private readonly means: ApplyDependencies,
   ) {
     this.members = new Map(intendedMembers(plan).map((member) => [keyOf(member), member]));
+    this.replan = createReplanner(plan, new Map(this.members), means.planner);
   }
 
   async toTheEnd(): Promise<Execution> {
@@ -140,7 +143,7 @@ class Run {
 
   private async make(planned: PlannedChange): Promise<void> {
     if (this.stopped) return;
-    const { change, member, warnings, lingers, fatal } = await perform(planned, this.plan, this.means);
+    const { change, member, warnings, lingers, fatal } = await perform(planned, this.plan, this.means, this.replan);
     this.results.set(planned, change);
     if (member && (planned.item || this.members.has(planned.key))) this.members.set(planned.key, member);
     else this.members.delete(planned.key);
@@ -158,10 +161,10 @@ class Run {
 
   /** Waits for all objects of earlier waves, changed or not, so that a second try cannot skip the gate. */
   private async awaitWaves(wave: number): Promise<HealthVerdict> {
-    const targets: Target[] = this.plan.context.items
+    const targets: Target[] = this.plan.items
       .filter(({ options, key }) => options.wave < wave && !options.hook && this.members.get(key)?.fingerprint)
       .map(targetFor);
-    const verdict = targets.length > 0 ? await this.means.await(targets) : { health: 'healthy' as const };
+    const verdict = targets.length > 0 ? await this.means.awaitHealthy(targets) : { health: 'healthy' as const };
     this.waited ||= targets.length > 0;
     const problem = healthProblem(verdict);
     if (problem) {
@@ -176,7 +179,7 @@ class Run {
     this.waited ||= hooks.length > 0;
     await Promise.all(
       hooks.map(async (planned) => {
-        const { health, reason } = await this.means.await([planned.target], true);
+        const { health, reason } = await this.means.awaitHealthy([planned.target], true);
         if (health === 'healthy') return;
         // Its end has not been seen, and the next sync tells so by the missing uid.
         if (health !== 'failed') this.members.set(planned.key, { ...planned.member, uid: undefined });

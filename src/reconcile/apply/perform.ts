@@ -9,7 +9,7 @@ import { awaitGone } from '../health/wait.js';
 import type { InventoryEntry } from '../inventory/entry.js';
 import { concernsObject, memberFor, problemWith } from '../plan/change.js';
 import { SETTLE_MS } from '../plan/create.js';
-import type { Plan, PlannedChange } from '../plan/types.js';
+import type { Plan, PlannedChange, Verdict } from '../plan/types.js';
 import type { ApplyDependencies } from './types.js';
 
 const MOST_CONFLICTS = 6;
@@ -88,12 +88,17 @@ function patienceFor({ deferredMs, change, live }: PlannedChange, problem: Probl
 function retold(original: PlannedChange, current: PlannedChange, plan: Plan): Change {
   const { action, kind, name } = original.change;
   // Taking the lock made the state namespace, a moment before its turn.
-  const madeEarly = action === 'create' && kind === 'Namespace' && name === plan.context.place.namespace;
+  const madeEarly = action === 'create' && kind === 'Namespace' && name === plan.location.namespace;
   return madeEarly || (original.deferredMs && current.change.action === action) ? original.change : current.change;
 }
 
 /** Makes one change. A conflict has it planned again, a bounded number of times. */
-export async function perform(original: PlannedChange, plan: Plan, means: ApplyDependencies): Promise<Performed> {
+export async function perform(
+  original: PlannedChange,
+  plan: Plan,
+  means: ApplyDependencies,
+  replan: (planned: PlannedChange) => Promise<Verdict>,
+): Promise<Performed> {
   const start = performance.now();
   const failure = (error: Problem): Performed => ({
     change: { ...original.change, applied: false, error },
@@ -104,7 +109,7 @@ export async function perform(original: PlannedChange, plan: Plan, means: ApplyD
     let problem: Problem | undefined;
     try {
       if (!current) {
-        const verdict = await means.replan(original);
+        const verdict = await replan(original);
         if (!verdict.planned) {
           // It is so already, or it has been reprieved.
           const reached = original.item

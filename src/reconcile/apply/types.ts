@@ -1,6 +1,6 @@
 import type { Client, Target } from '../../cluster/types.js';
 import type { Health, Progress } from '../../model/outcome.js';
-import type { PlannedChange, Verdict } from '../plan/types.js';
+import type { PlanDependencies } from '../plan/types.js';
 
 export interface HealthVerdict {
   health: Health;
@@ -10,10 +10,10 @@ export interface HealthVerdict {
 /** All that executing a plan needs from outside. */
 export interface ApplyDependencies {
   client: Client;
-  /** Judges one object again, against the cluster as it is now. */
-  replan(planned: PlannedChange): Promise<Verdict>;
+  /** To plan an object again, after a conflict or once its prerequisites are in place. */
+  planner: PlanDependencies;
   /** Waits until the objects are healthy, or with `hooks` until they have run to their end. */
-  await(targets: Target[], hooks?: boolean): Promise<HealthVerdict>;
+  awaitHealthy(targets: Target[], hooks?: boolean): Promise<HealthVerdict>;
   /** Throws when the app has come under a hold since it was planned. */
   checkHolds(): Promise<void>;
   signal?: AbortSignal;

@@ -41,6 +41,8 @@ export async function planCreate(context: Context, item: Item): Promise<Verdict>
   const planned = plannedFor(context, item, shared ? 'update' : 'create', {
     steps: shared ? [] : [{ write }],
     after: body,
+    changedPaths: [[]],
+    needsRehearsal: judgement.needsRehearsal,
     deferredMs: incoming || shared || judgement.verified === 'none' ? SETTLE_MS : undefined,
     change: {
       verified: judgement.verified,

@@ -16,6 +16,10 @@ function earlierChange({ earlier }: Pick<Context, 'earlier'>, key: string): Plan
   return index.get(key);
 }
 
+export function indexPending(earlier: PlannedChange[]): Pick<Context, 'earlier'> {
+  return { earlier };
+}
+
 /** Whether the namespace does not exist yet, and will by the time it is needed. */
 export function isNewNamespace(context: Pick<Context, 'earlier'>, name: string): boolean {
   const planned =

@@ -52,7 +52,13 @@ async function planRerun(context: Context, item: Item, live: Resource): Promise<
   const { body } = await bodyOf(context, item, undefined);
   const steps = await planReplacement(context, item, live, body);
   const diff = await diffOf(undefined, body, secretPointers(context, item));
-  return plannedFor(context, item, 'hook', { steps, live, after: body, change: { verified: 'stand-in', diff } });
+  return plannedFor(context, item, 'hook', {
+    steps,
+    live,
+    after: body,
+    changedPaths: [[]],
+    change: { verified: 'stand-in', diff },
+  });
 }
 
 /** One run of a hook: what is left of its last run goes, and it is created anew. */

@@ -13,16 +13,15 @@ import { checkAllowed } from './items.js';
 import { scrub } from './mask.js';
 import { claim, provablyOurs } from './ownership.js';
 import { TOOL_MARKS } from './tools.js';
-import type { Context } from './types.js';
-
-type Marker = Pick<Context, 'place' | 'inventory' | 'neighbours' | 'previewer'> & { app: AppDefinition };
+import type { PlanDependencies, PlanInput } from './types.js';
 
 /** The patch that puts an app's marks on a live object, judged by the server. No write when it has them already. */
 export async function planMarking(
-  context: Marker,
+  { app, inventory, location: place }: Pick<PlanInput, 'inventory' | 'location'> & { app: AppDefinition },
+  { previewer, ownership }: Pick<PlanDependencies, 'previewer' | 'ownership'>,
   target: Target,
 ): Promise<{ member: InventoryEntry; change: Change; write?: Write }> {
-  const { app, place, previewer } = context;
+  const context = { app, inventory, place, neighbours: ownership };
   const { group, version, kind, plural } = target.type;
   const id = { group, kind, namespace: target.namespace, name: target.name };
   checkAllowed(app.policy, place, id);

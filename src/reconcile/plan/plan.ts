@@ -7,15 +7,16 @@ import { checkCrdNames } from './across/crd-names.js';
 import { doubt } from './across/doubts.js';
 import { excuse } from './across/excuses.js';
 import { checkQuotas } from './across/quota.js';
+import { bodyOf } from './body.js';
 import { memberFor, noted } from './change.js';
 import { emptiness, massDelete } from './guards.js';
 import { hookEventOf, phasesOf } from './hook.js';
 import { isFoundation } from './kinds.js';
 import { heldVerdict, judgeItem, planItem } from './object.js';
 import { compareRanks, inOrder } from './order.js';
-import { planExits } from './prune.js';
+import { planExits, planLeaving } from './prune.js';
 import { planRestarts } from './restarts.js';
-import type { Context, Item, Plan, PlannedChange, Verdict } from './types.js';
+import type { Context, Item, Plan, PlanDependencies, PlanInput, PlannedChange, Verdict } from './types.js';
 
 function changesIn(verdicts: Verdict[]): PlannedChange[] {
   return verdicts.flatMap(({ planned }) => planned ?? []);
@@ -82,7 +83,9 @@ function markStuck({ app }: Context, changes: PlannedChange[]): PlannedChange[] 
 }
 
 /** Judges every object of an app. `found` is what was wrong with its input. The context can only read and dry-run. */
-export async function planApp(given: Context, found: { errors: Problem[]; warnings: Problem[] }): Promise<Plan> {
+export async function planApp(input: PlanInput, dependencies: PlanDependencies): Promise<Plan> {
+  const found = input;
+  const given = contextOf(input, dependencies);
   const { app, inventory, items } = given;
   const errors = [...app.errors, ...found.errors, ...[emptiness(given) ?? []].flat()];
   const objects = items.filter((item) => !item.options.hook);
@@ -120,10 +123,26 @@ export async function planApp(given: Context, found: { errors: Problem[]; warnin
   for (const { member } of verdicts) if (member) members.set(keyOf(member), member);
   for (const { key } of changes) members.delete(key);
   const settled = errors.length === 0 && !verdicts.some((verdict) => verdict.unsettled) && !app.absent?.length;
+  const { spare, ...plainApp } = app;
   return {
-    app,
-    context,
-    changes,
+    app: plainApp,
+    prunesBySource: !!spare,
+    items,
+    inventory,
+    holds: input.holds,
+    location: input.location,
+    keyed: input.keyed,
+    pending: context.earlier,
+    server: dependencies.previewer.server,
+    defaultNamespace: dependencies.previewer.defaultNamespace,
+    nodePortRange: dependencies.allocations.nodePortRange,
+    changes: await Promise.all(
+      changes.map(async (planned) =>
+        planned.item && planned.steps.length === 0 && !planned.change.error
+          ? { ...planned, body: await bodyOf(context, planned.item, planned.live) }
+          : planned,
+      ),
+    ),
     members: [...members.values()],
     unchanged: kept.filter((verdict) => !verdict.planned).length,
     restarts,
@@ -132,4 +151,21 @@ export async function planApp(given: Context, found: { errors: Problem[]; warnin
     warnings,
     settled: settled ? { warnings: lasting } : undefined,
   };
+}
+
+function contextOf(input: Omit<PlanInput, 'errors' | 'warnings'>, dependencies: PlanDependencies): Context {
+  const { location: place, observed: seen, pending: earlier } = input;
+  const { ownership: neighbours, allocations: ledger } = dependencies;
+  return { ...input, ...dependencies, place, seen, earlier, neighbours, ledger };
+}
+
+/** Plans single objects again while a plan is applied. */
+export function createReplanner(
+  plan: Plan,
+  members: Plan['inventory']['members'],
+  dependencies: PlanDependencies,
+): (planned: PlannedChange) => Promise<Verdict> {
+  const inventory = { ...plan.inventory, members };
+  const context = contextOf({ ...plan, inventory, pending: [], observed: new Map(), deep: true }, dependencies);
+  return ({ item, member }) => (item ? judgeItem(context, item) : planLeaving(context, member));
 }

@@ -1,5 +1,6 @@
 import { hasStatus, type Reader, type Target, type Write } from '../../cluster/types.js';
 import { INSTANCE_LABEL, MARK } from '../../model/marks.js';
+import { changedPaths } from '../../model/paths.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import { apiVersionOf, describe, groupKind, keyOf, type Resource } from '../../model/resource.js';
 import { isCustom } from '../health/assess.js';
@@ -7,7 +8,7 @@ import { type InventoryEntry, targetOf } from '../inventory/entry.js';
 import { observeMetadata } from '../observe/metadata.js';
 import { inParallel } from '../parallel.js';
 import { concernsObject, deleteOf, failed, plannedExit } from './change.js';
-import { diffOf } from './diff.js';
+import { diffOf, substance } from './diff.js';
 import { appliedMarks, type PruneCandidate, reprieveFor } from './guards.js';
 import { checkAllowed } from './items.js';
 import { isFoundation } from './kinds.js';
@@ -63,7 +64,13 @@ async function planRelease(
   const change = member.sharedAs
     ? { diff: await diffOf(live, object, member.secretAt), cause: 'git' as const }
     : { notes: ["It stays, without trueup's marks."] };
-  return plannedExit(member, 'update', { target, live, steps: [{ write }], change });
+  return plannedExit(member, 'update', {
+    target,
+    live,
+    steps: [{ write }],
+    changedPaths: changedPaths(substance(live), substance(object)),
+    change,
+  });
 }
 
 async function judgeLeaving(leaving: PruneCandidate, target: Target): Promise<Verdict> {

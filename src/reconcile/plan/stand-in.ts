@@ -8,7 +8,7 @@ import { applyOf, targetFor } from './change.js';
 import { checkAgainstCrd } from './schema/index.js';
 import type { Context, Item } from './types.js';
 
-export type Judgement = Pick<Change, 'verified' | 'notes'>;
+export type Judgement = Pick<Change, 'verified' | 'notes'> & { needsRehearsal?: boolean };
 
 export function withoutNodePorts(body: Resource): Resource {
   if (body.kind !== 'Service' || body.apiVersion !== 'v1') return body;
@@ -92,6 +92,7 @@ export async function previewBySchema(crd: Resource, body: Resource, live?: Reso
     throw new TrueupError('invalid', `${errors.join('; ')} (by the incoming CRD ${crd.metadata.name})`);
   return {
     verified: 'schema',
+    needsRehearsal: hasRules,
     notes: hasRules ? ['Some rules of its CRD, such as CEL ones, were not judged; --rehearse would.'] : [],
   };
 }

@@ -1,5 +1,6 @@
 import type { ApiType, Discovery, Previewer, Target, Write } from '../../cluster/types.js';
 import type { App, Desired } from '../../model/app.js';
+import type { Path } from '../../model/json.js';
 import type { Change, Hold } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
 import type { Identity, Resource } from '../../model/resource.js';
@@ -9,6 +10,7 @@ import type { StateLocation } from '../inventory/location.js';
 import type { Restart } from '../inventory/record.js';
 import type { Observation } from '../observe/observe.js';
 import type { AllocationTracker } from './across/ledger.js';
+import type { Body } from './body.js';
 import type { Options } from './options.js';
 
 /** A desired object, placed and normalised, without our marks. */
@@ -50,8 +52,14 @@ export interface PlannedChange {
   live?: Resource;
   /** What the object will be. */
   after?: Resource;
+  /** Of a change that has no steps until it is applied: the body that its apply would have now. */
+  body?: Body;
   /** The steps depend on earlier ones, so it is judged again at its stage. A refusal is retried for this long. */
   deferredMs?: number;
+  /** The fields in which `after` differs from `live`, trueup's own marks aside. One empty path: the whole object is new. */
+  changedPaths?: Path[];
+  /** Rules apply to it that only a rehearsal can check. */
+  needsRehearsal?: boolean;
   /** A change that has to precede it is refused, so it will not be tried. */
   stuck?: true;
 }
@@ -68,9 +76,48 @@ export interface Verdict {
   gone?: boolean;
 }
 
-export interface Plan {
+/** What one app's plan is made from. */
+export interface PlanInput {
   app: App;
-  context: Context;
+  items: Item[];
+  /** What `itemsOf` found wrong with the app's resources. */
+  errors: Problem[];
+  warnings: Problem[];
+  inventory: Inventory;
+  /** The metadata of the inventory's objects, as just listed. */
+  observed: Observation;
+  holds: Hold[];
+  location: StateLocation;
+  /** Changes that are planned and not yet made, of the apps that go first. */
+  pending: PlannedChange[];
+  /** Whether the digests of secrets were made with the cluster's own key, and so will be the same next time. */
+  keyed: boolean;
+  /** Dry-run every object, whatever its fingerprint says. */
+  deep: boolean;
+  /** Nobody will read the text of a new object, so its diff only says that there is one. */
+  terse?: boolean;
+}
+
+/** What the planner may ask. None of it can change the cluster. */
+export interface PlanDependencies {
+  previewer: Previewer;
+  discovery: Discovery;
+  ownership: Ownership;
+  allocations: AllocationTracker;
+}
+
+/** All that a sync of one app would do, as plain data. */
+export interface Plan extends Pick<PlanInput, 'items' | 'inventory' | 'holds' | 'location' | 'keyed'> {
+  app: Omit<App, 'spare'>;
+  /** The app has a `spare` rule, so the file that an object came from decides whether it may be pruned. */
+  prunesBySource: boolean;
+  /** The input's pending changes, and this app's own to CRDs and namespaces. */
+  pending: PlannedChange[];
+  /** The address of the server that it was planned against. */
+  server: string;
+  /** The kubeconfig context's namespace. */
+  defaultNamespace: string;
+  nodePortRange: [number, number];
   /** In the order of execution. */
   changes: PlannedChange[];
   /** The members that no change touches. */

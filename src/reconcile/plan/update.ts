@@ -2,7 +2,7 @@ import { ApiError } from '../../cluster/types.js';
 import { equal } from '../../model/json.js';
 import { MARK, OPTION } from '../../model/marks.js';
 import type { Change } from '../../model/outcome.js';
-import { withValue } from '../../model/paths.js';
+import { changedPaths, withValue } from '../../model/paths.js';
 import { placeOf, TrueupError } from '../../model/problem.js';
 import { describe, type Resource } from '../../model/resource.js';
 import { bodyOf, managerOf } from './body.js';
@@ -26,6 +26,7 @@ type Finding = Pick<Change, 'verified'> & {
   warnings?: string[];
   replace?: boolean;
   deferredMs?: number;
+  needsRehearsal?: boolean;
 };
 
 async function ask(context: Context, update: Update): Promise<Finding> {
@@ -116,6 +117,8 @@ export async function planUpdate(context: Context, item: Item, live: Resource, s
   const planned = plannedFor(context, item, finding.replace ? 'replace' : ownership.ours ? 'update' : 'adopt', {
     live,
     after,
+    changedPaths: changedPaths(substance(before), substance(after)),
+    needsRehearsal: finding.needsRehearsal,
     steps: finding.steps,
     deferredMs: finding.deferredMs,
     change: {

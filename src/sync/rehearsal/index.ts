@@ -1,3 +1,4 @@
+import type { Reader } from '../../cluster/types.js';
 import { appKey } from '../../model/app.js';
 import { groupBy } from '../../model/memo.js';
 import type { AppOutcome, Change, Outcome } from '../../model/outcome.js';
@@ -7,6 +8,11 @@ import type { Plan, PlannedChange } from '../../reconcile/index.js';
 import { play, type Review } from './play.js';
 import { seed } from './seed.js';
 import { Stage, type StageOptions } from './stage.js';
+
+interface RehearsalOptions extends StageOptions {
+  /** Reads the real cluster with the rights of the plan's app. */
+  readerFor(plan: Plan): Promise<Reader>;
+}
 
 /** By `nameOf`. */
 type Reviews = Map<string, Review>;
@@ -43,9 +49,9 @@ async function rehearseOn(
   stage: Stage,
   plans: Plan[],
   byApp: Map<string, Reviews>,
-  signal?: AbortSignal,
+  { signal, readerFor }: RehearsalOptions,
 ): Promise<void> {
-  const lost = await seed(stage, plans);
+  const lost = await seed(stage, plans, readerFor);
   const missed: PlannedChange[] = [];
   for (const plan of plans) {
     if (signal?.aborted) throw new TrueupError('interrupted', 'stopped before the rehearsal was over');
@@ -58,17 +64,17 @@ async function rehearseOn(
  * Really applies a dry run's plans on a throwaway server for each cluster, and adds what it found to the outcome.
  * `plans` are in the order in which they were made, so dependencies come first.
  */
-export async function rehearse(outcome: Outcome, plans: Plan[], options: StageOptions): Promise<Outcome> {
+export async function rehearse(outcome: Outcome, plans: Plan[], options: RehearsalOptions): Promise<Outcome> {
   const byApp = new Map<string, Reviews>();
   // An app that was planned twice counts with its last plan.
   const latest = [...new Map(plans.map((plan) => [appKey(plan.app), plan])).values()];
   const changing = latest.filter(({ changes }) => changes.some(({ change }) => !change.error));
   for (const [cluster, together] of groupBy(changing, ({ app }) => app.cluster)) {
-    const [{ context }] = together as [Plan];
-    const stage = await Stage.start(context.ledger.nodePortRange, options);
+    const [{ nodePortRange }] = together as [Plan];
+    const stage = await Stage.start(nodePortRange, options);
     try {
       options.onProgress?.(`Rehearsing on a stand-in for ${cluster}`);
-      await rehearseOn(stage, together, byApp, options.signal);
+      await rehearseOn(stage, together, byApp, options);
     } finally {
       await stage.stop();
     }

@@ -1,11 +1,12 @@
 import { at, stringAt } from '../../model/json.js';
 import { describe, groupKind, isSecret } from '../../model/resource.js';
 import {
-  type Context,
   CRD,
   convertsByWebhook,
   crdNameOf,
   incomingCrd,
+  indexPending,
+  type Plan,
   type PlannedChange,
 } from '../../reconcile/index.js';
 
@@ -25,19 +26,19 @@ function holdsSecrets({ member, item, live, change }: PlannedChange): boolean {
   return !!member.secretAt?.some((pointer) => !leftOut(pointer));
 }
 
-function needsConversion(context: Context, { item, live }: PlannedChange): boolean {
-  if (!item || !live || !convertsByWebhook(incomingCrd(context, item)?.crd)) return false;
+function needsConversion(plan: Plan, { item, live }: PlannedChange): boolean {
+  if (!item || !live || !convertsByWebhook(incomingCrd(indexPending(plan.pending), item)?.crd)) return false;
   return [live, ...(live.metadata.managedFields ?? [])].some(
     ({ apiVersion }) => apiVersion !== item.resource.apiVersion,
   );
 }
 
-export function reasonToSkip(context: Context, planned: PlannedChange): string | undefined {
+export function reasonToSkip(plan: Plan, planned: PlannedChange): string | undefined {
   const { member, live, change } = planned;
   if (change.error) return 'it fails already';
   if (CALLS_OUT.test(groupKind(member))) return 'it would make the sandbox call out';
   if (holdsSecrets(planned)) return 'it holds secret values';
-  if (needsConversion(context, planned)) return 'it needs its conversion webhook';
+  if (needsConversion(plan, planned)) return 'it needs its conversion webhook';
   const bound = groupKind(member) === 'PersistentVolumeClaim' && stringAt(live, 'status', 'phase') === 'Bound';
   return bound ? 'the sandbox cannot bind a claim' : undefined;
 }

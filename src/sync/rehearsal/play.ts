@@ -4,8 +4,6 @@ import type { Problem } from '../../model/problem.js';
 import { groupKind, type Resource } from '../../model/resource.js';
 import {
   applyOf,
-  bodyOf,
-  type Context,
   CRD,
   inParallel,
   isCustom,
@@ -27,9 +25,8 @@ export interface Review {
 const UNLIKE = 'the sandbox differs from the cluster here';
 
 /** The steps of an update that waits for its CRD are made when its turn comes, as in a real run. */
-async function stepsOf(stage: Stage, context: Context, { steps, item, live, target }: PlannedChange): Promise<Write[]> {
-  if (steps.length > 0 || !item) return steps.map(({ write }) => write);
-  const planned = await bodyOf(context, item, live);
+async function stepsOf(stage: Stage, { steps, item, body: planned, target }: PlannedChange): Promise<Write[]> {
+  if (steps.length > 0 || !item || !planned) return steps.map(({ write }) => write);
   const apply = applyOf(item, planned.body);
   const twin = await stage.client.get(target);
   if (!twin) return [apply];
@@ -50,14 +47,15 @@ function isSkew(error: ApiError, { change, target }: PlannedChange): boolean {
  */
 export async function play(
   stage: Stage,
-  { context, changes }: Plan,
+  plan: Plan,
   lost: Set<string>,
   missed: PlannedChange[],
 ): Promise<Map<PlannedChange, Review>> {
+  const { changes } = plan;
   const reviews = new Map<PlannedChange, Review>();
   const open = (some = changes): PlannedChange[] => some.filter((planned) => !reviews.has(planned));
   for (const planned of changes) {
-    const skipped = reasonToSkip(context, planned);
+    const skipped = reasonToSkip(plan, planned);
     if (skipped) reviews.set(planned, { skipped });
   }
 
@@ -83,7 +81,7 @@ export async function play(
     }
     await inParallel(open(together), async (planned) => {
       try {
-        for (const step of await stepsOf(stage, context, planned)) {
+        for (const step of await stepsOf(stage, planned)) {
           const write = await stage.adapt(step);
           if (write) await stage.send(write);
         }

@@ -60,7 +60,11 @@ function needsTwin({ change, member }: PlannedChange): boolean {
  * Copies to the stage what the plans touch and need, all before the first change, while the old rules still hold.
  * Gives the keys of the objects that could not be copied.
  */
-export async function seed(stage: Stage, plans: Plan[]): Promise<Set<string>> {
+export async function seed(
+  stage: Stage,
+  plans: Plan[],
+  readerFor: (plan: Plan) => Promise<Reader>,
+): Promise<Set<string>> {
   const lost = new Set<string>();
   const seen = new Set<string>();
   const isNew = (key: string): boolean => !seen.has(key) && !!seen.add(key);
@@ -77,10 +81,12 @@ export async function seed(stage: Stage, plans: Plan[]): Promise<Set<string>> {
     if (!whole) lost.add(keyOf(identityOf(live)));
   }
 
-  const apps = plans.map(({ context, changes }) => ({
-    reader: context.previewer,
-    changes: changes.filter((planned) => !reasonToSkip(context, planned)),
-  }));
+  const apps = await Promise.all(
+    plans.map(async (plan) => ({
+      reader: await readerFor(plan),
+      changes: plan.changes.filter((planned) => !reasonToSkip(plan, planned)),
+    })),
+  );
   const twins = apps
     .flatMap(({ changes }) => changes.filter(({ key }) => isNew(key)).filter(needsTwin))
     .flatMap(({ target, live }): Original[] => (live ? [[target, live]] : []));

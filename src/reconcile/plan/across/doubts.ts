@@ -48,6 +48,6 @@ export function doubt({ earlier }: Context, changes: PlannedChange[]): PlannedCh
     );
     if (!rule) return planned;
     const note = `The new rules of ${describe(rule.setter.change)} were not judged; --rehearse would.`;
-    return noted(planned, note, { verified: 'none' });
+    return noted({ ...planned, needsRehearsal: true }, note, { verified: 'none' });
   });
 }
