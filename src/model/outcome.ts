@@ -1,3 +1,4 @@
+import type { Pin } from './pin.js';
 import type { Problem } from './problem.js';
 import type { Identity } from './resource.js';
 
@@ -48,10 +49,31 @@ export interface Hold {
   until?: string;
 }
 
+/** An app's inputs, each fixed at a version. */
+export interface PinnedRevision {
+  /** The commit of the app's main source. */
+  revision: string;
+  /** Empty where they are not known, as in a record of format 1. */
+  pins: Pin[];
+  /** When it was first recorded in this role. Absent for a wanted revision that no sync has recorded. */
+  time?: string;
+}
+
+/** A commit that changes nothing for an app is not recorded, so a synced app may want a later commit than it delivered. */
+export interface Revisions {
+  /** What git asks for. Where git is not read, as in `status`: what the last recorded sync tried to deliver. */
+  wanted?: PinnedRevision;
+  /** The last one whose objects all reached the cluster. */
+  delivered?: PinnedRevision;
+  /** The last delivered one that a real run saw healthy. */
+  healthy?: PinnedRevision;
+}
+
 /** One sync that changed something or failed. */
 export interface HistoryEntry {
   time: string;
   revision: string;
+  pins?: Pin[];
   /** The command, such as `sync` or `daemon`. */
   by: string;
   ok: boolean;
@@ -67,6 +89,9 @@ export interface AppOutcome {
   integration: string;
   /** Empty when no commit could be read. */
   revision: string;
+  /** The inputs behind `revision`. */
+  pins?: Pin[];
+  revisions?: Revisions;
   ok: boolean;
   state: AppState;
   health: Health;
