@@ -1,22 +1,30 @@
 import type { Hold } from '../model/outcome.js';
-import { TrueupError } from '../model/problem.js';
+import { TrueupError, UsageError } from '../model/problem.js';
 import { describe, type Identity, keyOf } from '../model/resource.js';
 import { describeHold, holdsOn } from '../reconcile/index.js';
-import { whoAmI } from '../sources/git/identity.js';
 import { readHolds } from '../sync/holds.js';
 import type { Session } from '../sync/session.js';
-import type { Aim } from './proposal.js';
+import type { Actor } from './context.js';
+import type { Expectation } from './edit/types.js';
+
+const LONGEST_REASON = 500;
 
 export type HoldChange = (holds: Hold[]) => Hold[];
 
-export interface Terms {
+export interface HoldTerms {
   reason?: string;
+  /** How long the hold lasts. Absent: until it is resumed. */
   forMs?: number;
 }
 
-/** Who, why, and from when until when. */
-export async function termsOf({ reason, forMs }: Terms): Promise<Hold> {
-  const { name, email } = await whoAmI();
+export function checkHoldTerms({ reason }: HoldTerms): void {
+  if (reason && reason.length > LONGEST_REASON) {
+    throw new UsageError('usage', `--reason may be ${LONGEST_REASON} characters at most`);
+  }
+}
+
+/** A hold that starts now. The caller adds the app, object or revision that it applies to. */
+export function newHold({ name, email }: Actor, { reason, forMs }: HoldTerms): Hold {
   const now = Date.now();
   const until = forMs === undefined ? undefined : new Date(now + forMs).toISOString();
   return { by: `${name} <${email}>`, reason, since: new Date(now).toISOString(), until };
@@ -27,15 +35,15 @@ export function sameSubject(a: Pick<Hold, 'app' | 'object'>, b: Pick<Hold, 'app'
   return a.app === b.app && (a.object && keyOf(a.object)) === (b.object && keyOf(b.object));
 }
 
-/** A change that a hold would keep from the cluster is a surprise left for whoever resumes. */
+/** Refuses an edit that a hold would block. It would otherwise be applied later, to the surprise of whoever resumes. */
 export async function checkNotHeld(
   session: Session,
-  aims: Aim[],
-  advice: string,
+  expectations: Expectation[],
+  hint: string,
   replaced: (hold: Hold) => boolean = () => false,
 ): Promise<void> {
-  for (const { source, touches } of aims) {
-    // A rendering gives the app's namespace to an object at cluster scope, and may not know the default one.
+  for (const { source, touches } of expectations) {
+    // Compare namespaces only if both sides have one: a rendering knows neither a kind's scope nor the default namespace.
     const isTouched = (held: Identity): boolean =>
       touches.some(
         (each) => keyOf(held) === keyOf({ ...each, namespace: (held.namespace && each.namespace) || held.namespace }),
@@ -44,6 +52,6 @@ export async function checkNotHeld(
     const hold = holds.find((each) => !replaced(each) && (!each.object || isTouched(each.object)));
     if (!hold) continue;
     const what = hold.object ? describe(hold.object) : hold.app ? `app ${source.name}` : 'every app';
-    throw new TrueupError('held', `${what} on ${source.cluster} is ${describeHold(hold)}; ${advice}`);
+    throw new TrueupError('held', `${what} on ${source.cluster} is ${describeHold(hold)}; ${hint}`);
   }
 }

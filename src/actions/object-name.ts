@@ -19,11 +19,11 @@ export function parseObjectName(text: string, namespace?: string): ObjectName {
   );
 }
 
-export function spell({ kind, name }: Pick<Identity, 'kind' | 'name'>): string {
+export function formatObjectName({ kind, name }: Pick<Identity, 'kind' | 'name'>): string {
   return `${kind.toLowerCase()}/${name}`;
 }
 
-/** A kind that is spelt in full needs no cluster, and its CRD need not be installed yet. */
+/** The objects of a kind. Only a short name such as `deploy` needs the cluster, so a full name works before its CRD is installed. */
 async function ofKind<T extends Identity>(
   session: Session,
   cluster: string,
@@ -80,10 +80,10 @@ export async function findObject<T extends Identity>(
   const match = await matchObject(session, app.cluster, objects, wanted);
   if (match) return match;
   const typed = `${wanted.kind}/${wanted.name}`;
-  const namesake = objects.find(({ name }) => name === wanted.name);
-  const kin = await ofKind(session, app.cluster, objects, wanted.kind);
-  const near = kin.filter(({ name }) => name !== wanted.name).map(({ name }) => `${wanted.kind}/${name}`);
-  const hint = didYouMean(typed, near) || (namesake ? ` (did you mean ${describe(namesake)}?)` : '');
+  const sameName = objects.find(({ name }) => name === wanted.name);
+  const sameKind = await ofKind(session, app.cluster, objects, wanted.kind);
+  const near = sameKind.filter(({ name }) => name !== wanted.name).map(({ name }) => `${wanted.kind}/${name}`);
+  const hint = didYouMean(typed, near) || (sameName ? ` (did you mean ${describe(sameName)}?)` : '');
   const where = wanted.namespace ? ` in namespace ${wanted.namespace}` : '';
   throw new UsageError('unknown-object', `app ${app.name} has no ${typed}${where}${hint}`);
 }

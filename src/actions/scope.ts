@@ -1,19 +1,20 @@
-import type { AppRef } from '../model/app.js';
+import type { AppRef, AppSource } from '../model/app.js';
 import { TrueupError, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
-import type { Catalog } from '../sync/catalog.js';
+import { type Catalog, openCatalog } from '../sync/catalog.js';
 import type { Session } from '../sync/session.js';
 
-/** The app that a command acts on, and where. */
+/** The app that an action is about, and on which clusters. */
 export interface Scope {
   app: string;
-  /** Empty: not said. */
+  /** Empty when the request names none. */
   clusters: string[];
+  /** Act on every cluster that the app runs on. */
   all?: boolean;
 }
 
 /** In an incident nobody should change more clusters than they meant to. */
-export function checkScope({ app, clusters, all }: Scope, found: string[]): void {
+function checkScope({ app, clusters, all }: Scope, found: string[]): void {
   if (found.length < 2 || clusters.length > 0 || all) return;
   throw new UsageError('many-clusters', `app ${app} runs on ${found.join(', ')}: name a --cluster, or say --all`);
 }
@@ -23,24 +24,30 @@ export function onlyCluster([first, ...others]: string[]): string {
   throw new UsageError('many-clusters', `name one --cluster: ${[first, ...others].join(', ')}`);
 }
 
-async function catalogOf(session: Session): Promise<Catalog> {
-  return (await import('../sync/catalog.js')).openCatalog(session);
+/** The app on each cluster of the scope, as git lists it. */
+export function pickSources(catalog: Catalog, scope: Scope): AppSource[] {
+  const sources = catalog.pick({ apps: [scope.app], clusters: scope.clusters });
+  checkScope(
+    scope,
+    sources.map(({ cluster }) => cluster),
+  );
+  return sources;
 }
 
 /** The named clusters, or all. Git is read only for clusters that an app-interface tree describes. */
 export async function clustersIn(session: Session, only: string[]): Promise<string[]> {
   const { appInterface, clusters } = session.settings;
   if (appInterface && (only.length === 0 || only.some((name) => !clusters.has(name)))) {
-    const { errors } = await catalogOf(session);
-    // Without the list, "everything" would quietly mean less.
+    const { errors } = await openCatalog(session);
+    // Without git's list, "all clusters" would silently skip some.
     const cause = errors.find(({ code }) => code.startsWith('git'));
     if (cause) throw new TrueupError(cause.code, `cannot list the clusters that git describes: ${cause.message}`);
   }
   return session.clusterNames(only);
 }
 
-/** For an app that config.toml does not name: a set's, an integration's, or one that has left. */
-async function discoverPlaces(session: Session, app: string, clusters: string[]): Promise<string[]> {
+/** The clusters of an app that config.toml does not name: one from an app set or an integration, or one that was removed. */
+async function discoverClusters(session: Session, app: string, clusters: string[]): Promise<string[]> {
   const { apps, appSets, appInterface } = session.settings;
   const states = await Promise.allSettled(clusters.map(async (cluster) => (await session.connection(cluster)).state()));
   const records = states.map((state) =>
@@ -54,7 +61,7 @@ async function discoverPlaces(session: Session, app: string, clusters: string[])
     return clusters.filter((cluster, i) => records[i]?.some((each) => each.app === app) || mayHold(cluster, i));
   }
   // It may be new in git, and not synced yet.
-  const listed = appSets.length > 0 || appInterface ? (await catalogOf(session)).apps : [];
+  const listed = appSets.length > 0 || appInterface ? (await openCatalog(session)).apps : [];
   const places = listed.filter(({ name }) => name === app).map(({ cluster }) => cluster);
   if (places.length > 0) return places;
   const failure = states.find((state) => state.status === 'rejected');
@@ -66,10 +73,10 @@ async function discoverPlaces(session: Session, app: string, clusters: string[])
 }
 
 /** Where an app runs, from the config and the clusters, so that it works while git is down. */
-export async function placesOf(session: Session, scope: Scope): Promise<AppRef[]> {
+export async function locateApp(session: Session, scope: Scope): Promise<AppRef[]> {
   const configured = session.settings.apps.find(({ name }) => name === scope.app)?.stages.flat();
   const within = configured ? session.clusterNames(scope.clusters) : await clustersIn(session, scope.clusters);
-  const clusters = (configured ?? (await discoverPlaces(session, scope.app, within))).filter((name) =>
+  const clusters = (configured ?? (await discoverClusters(session, scope.app, within))).filter((name) =>
     within.includes(name),
   );
   if (clusters.length === 0) throw new UsageError('unknown-app', `App "${scope.app}" is not on ${within.join(' or ')}`);

@@ -1,6 +1,6 @@
 import type { AppDefinition, AppRef } from '../model/app.js';
 import type { Hold, Outcome } from '../model/outcome.js';
-import { type Problem, problemOf } from '../model/problem.js';
+import { type Problem, problemOf, UsageError } from '../model/problem.js';
 import { describe, type Identity, keyOf } from '../model/resource.js';
 import { describeHold } from '../reconcile/index.js';
 import { openCatalog } from '../sync/catalog.js';
@@ -8,12 +8,13 @@ import { changeHolds, readHolds } from '../sync/holds.js';
 import { runPass } from '../sync/pass.js';
 import type { Session } from '../sync/session.js';
 import { readMembers } from '../sync/status.js';
-import { sameSubject, type Terms, termsOf } from './holds.js';
+import type { Actor } from './context.js';
+import { checkHoldTerms, type HoldTerms, newHold, sameSubject } from './holds.js';
 import { findObject, type ObjectName } from './object-name.js';
-import { clustersIn, placesOf, type Scope } from './scope.js';
+import { clustersIn, locateApp, type Scope } from './scope.js';
 
-/** With no app: everything. */
 export interface HoldRequest extends Omit<Scope, 'app'> {
+  /** Absent, with `all`: every app. */
   app?: string;
   object?: ObjectName;
   dryRun: boolean;
@@ -23,20 +24,51 @@ export interface HoldRequest extends Omit<Scope, 'app'> {
 export type PlacedHold = Hold & { cluster: string };
 
 export interface HoldReport {
-  /** Those that were placed or lifted. */
+  /** The holds that were placed or lifted. */
   holds: PlacedHold[];
   errors: Problem[];
+  /** Only in a dry run of `resume`: what the next sync would overwrite. */
+  plan?: Outcome;
 }
 
-async function objectOf(session: Session, app: AppRef, wanted: ObjectName): Promise<Identity> {
-  // One that is held may have left the inventory since.
-  const held = (await readHolds(session, app.cluster)).flatMap((hold) => (hold.app === app.name && hold.object) || []);
-  const known = new Map([...held, ...(await readMembers(session, app))].map((object) => [keyOf(object), object]));
-  const { group, kind, namespace, name } = await findObject(session, app, [...known.values()], wanted);
-  return { group, kind, namespace, name };
+/** Stops syncs from touching an object, an app or every app. */
+export async function suspend(session: Session, actor: Actor, request: HoldRequest & HoldTerms): Promise<HoldReport> {
+  checkHoldRequest(request);
+  checkHoldTerms(request);
+  const terms = newHold(actor, request);
+  return onEachCluster(session, request, async (cluster, subject) => {
+    const hold = { ...subject, ...terms };
+    // A pin stays, so that the app is still on its commit when a timed suspension ends.
+    const change = (holds: Hold[]): Hold[] => [...holds.filter((old) => old.revision || !sameSubject(old, hold)), hold];
+    await changeHolds(session, cluster, change, request);
+    return { holds: [{ cluster, ...hold }], errors: [] };
+  });
 }
 
-/** A cluster that cannot be reached does not keep the others waiting or unheld. */
+/** Lifts suspensions and pins. A wider suspension that still applies is reported as an error. */
+export async function resume(session: Session, actor: Actor, request: HoldRequest): Promise<HoldReport> {
+  checkHoldRequest(request);
+  const report = await onEachCluster(session, request, (cluster, subject) =>
+    liftHolds(session, cluster, subject, request),
+  );
+  if (report.holds.length === 0) return report;
+  if (!request.dryRun) {
+    // A lifted hold leaves nothing on the cluster, so only the log can say who lifted it.
+    session.log.debug({ actor, holds: report.holds }, 'holds lifted');
+    return report;
+  }
+  return report.errors.length > 0
+    ? report
+    : { ...report, plan: await planWithout(session, report.holds, request.signal) };
+}
+
+function checkHoldRequest({ app, all }: HoldRequest): void {
+  // An unset shell variable must not widen one app to everything.
+  if (app === '' || (app === undefined && !all))
+    throw new UsageError('usage', 'name an app, or say --all for everything');
+}
+
+/** Works on all clusters at once, so that an unreachable one neither delays nor stops the others. */
 async function onEachCluster(
   session: Session,
   request: HoldRequest,
@@ -44,14 +76,14 @@ async function onEachCluster(
 ): Promise<HoldReport> {
   const { app, object } = request;
   const clusters = app
-    ? (await placesOf(session, { ...request, app })).map(({ cluster }) => cluster)
+    ? (await locateApp(session, { ...request, app })).map(({ cluster }) => cluster)
     : await clustersIn(session, request.clusters);
   const reports = await Promise.all(
     clusters.map(async (cluster): Promise<HoldReport> => {
       try {
         return await work(cluster, {
           app,
-          object: app && object ? await objectOf(session, { name: app, cluster }, object) : undefined,
+          object: app && object ? await findHoldableObject(session, { name: app, cluster }, object) : undefined,
         });
       } catch (error) {
         if (clusters.length === 1) throw error;
@@ -63,42 +95,39 @@ async function onEachCluster(
   return { holds: reports.flatMap(({ holds }) => holds), errors: reports.flatMap(({ errors }) => errors) };
 }
 
-export async function suspend(session: Session, request: HoldRequest & Terms): Promise<HoldReport> {
-  const terms = await termsOf(request);
-  return onEachCluster(session, request, async (cluster, subject) => {
-    const hold = { ...subject, ...terms };
-    // A pin stays, so that the app is still on its commit when a timed suspension ends.
-    const change = (holds: Hold[]): Hold[] => [...holds.filter((old) => old.revision || !sameSubject(old, hold)), hold];
-    await changeHolds(session, cluster, change, request);
-    return { holds: [{ cluster, ...hold }], errors: [] };
-  });
+async function findHoldableObject(session: Session, app: AppRef, wanted: ObjectName): Promise<Identity> {
+  // Search the holds too: a suspended object may have left the inventory since.
+  const held = (await readHolds(session, app.cluster)).flatMap((hold) => (hold.app === app.name && hold.object) || []);
+  const known = new Map([...held, ...(await readMembers(session, app))].map((object) => [keyOf(object), object]));
+  const { group, kind, namespace, name } = await findObject(session, app, [...known.values()], wanted);
+  return { group, kind, namespace, name };
 }
 
-export function resume(session: Session, request: HoldRequest): Promise<HoldReport> {
-  const names = [
-    request.app,
-    ...(session.settings.apps.find(({ name }) => name === request.app)?.policy.previousNames ?? []),
-  ];
-  return onEachCluster(session, request, async (cluster, { app, object }) => {
-    const isOurs = (hold: Hold): boolean => app === undefined || (hold.app !== undefined && names.includes(hold.app));
-    const lifts = (hold: Hold): boolean => isOurs(hold) && (!object || sameSubject(hold, { app: hold.app, object }));
-    let lifted: Hold[] = [];
-    const change = (holds: Hold[]): Hold[] => {
-      lifted = holds.filter(lifts);
-      return holds.filter((hold) => !lifts(hold));
-    };
-    const left = await changeHolds(session, cluster, change, request);
-    const wider = left.filter((hold) => !hold.object && !hold.revision && (hold.app === undefined || isOurs(hold)));
-    const errors = wider.map((hold) => ({
-      code: 'held',
-      message: `${object ? describe(object) : `app ${app}`} stays suspended on ${cluster}, as ${hold.app ? 'its whole app' : 'every app'} is ${describeHold(hold)}; see "trueup resume ${hold.app ?? '--all'}"`,
-    }));
-    return { holds: lifted.map((hold) => ({ cluster, ...hold })), errors };
-  });
+async function liftHolds(
+  session: Session,
+  cluster: string,
+  { app, object }: Pick<Hold, 'app' | 'object'>,
+  request: HoldRequest,
+): Promise<HoldReport> {
+  const names = [app, ...(session.settings.apps.find(({ name }) => name === app)?.policy.previousNames ?? [])];
+  const isOnApp = (hold: Hold): boolean => app === undefined || (hold.app !== undefined && names.includes(hold.app));
+  const isLifted = (hold: Hold): boolean => isOnApp(hold) && (!object || sameSubject(hold, { app: hold.app, object }));
+  let lifted: Hold[] = [];
+  const change = (holds: Hold[]): Hold[] => {
+    lifted = holds.filter(isLifted);
+    return holds.filter((hold) => !isLifted(hold));
+  };
+  const left = await changeHolds(session, cluster, change, request);
+  const wider = left.filter((hold) => !hold.object && !hold.revision && (hold.app === undefined || isOnApp(hold)));
+  const errors = wider.map((hold) => ({
+    code: 'held',
+    message: `${object ? describe(object) : `app ${app}`} stays suspended on ${cluster}, as ${hold.app ? 'its whole app' : 'every app'} is ${describeHold(hold)}; see "trueup resume ${hold.app ?? '--all'}"`,
+  }));
+  return { holds: lifted.map((hold) => ({ cluster, ...hold })), errors };
 }
 
 /** What the next sync would overwrite once these holds are lifted. */
-export async function planResume(session: Session, { signal }: HoldRequest, lifted: PlacedHold[]): Promise<Outcome> {
+async function planWithout(session: Session, lifted: PlacedHold[], signal?: AbortSignal): Promise<Outcome> {
   const catalog = await openCatalog(session, { signal });
   const select = ({ name, cluster, policy }: AppDefinition): boolean =>
     lifted.some((hold) => hold.cluster === cluster && [undefined, name, ...policy.previousNames].includes(hold.app));

@@ -32,11 +32,16 @@ export function remarksOf(app: AppOutcome): string[] {
   return [safeLine(reasonOf(app) ?? ''), ...(app.holds ?? []).map(holdOf)].filter(Boolean);
 }
 
-export function holdOf({ app, object, revision, by, reason, until }: Hold): string {
-  const what = object ? `${safeName(describe(object))} is` : app ? 'the app is' : 'every app is';
+export function holdOf(hold: Hold): string {
+  const what = hold.object ? safeName(describe(hold.object)) : hold.app ? 'the app' : 'every app';
+  return `${what} is ${holdTerms(hold)}`;
+}
+
+/** Such as "suspended by NAME, ending in 2 hours: REASON". */
+export function holdTerms({ revision, by, reason, until }: Hold): string {
   const how = revision ? `pinned to ${safeName(shortCommit(revision))}` : 'suspended';
   const ends = until ? `, ending ${safeName(relativeTime(until))}` : '';
-  return `${what} ${how} by ${safeName(by)}${ends}${reason ? `: ${safeLine(reason)}` : ''}`;
+  return `${how} by ${safeName(by)}${ends}${reason ? `: ${safeLine(reason)}` : ''}`;
 }
 
 function tally(actions: Action[], tense: 'present' | 'past', annotating?: boolean): string {

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { ownersOf } from '../../src/actions/blame/owners.js';
-import { envEdit, imageEdit } from '../../src/actions/containers.js';
-import { templatesIn } from '../../src/actions/pod-template.js';
-import { unmet } from '../../src/actions/unmet.js';
+import { differingPaths } from '../../src/actions/workload/compare.js';
+import { envEdit, imageEdit } from '../../src/actions/workload/containers.js';
+import { templatesIn } from '../../src/actions/workload/pod-template.js';
 
 const pod = { spec: { containers: [{ name: 'main' }] } };
 
@@ -62,7 +62,7 @@ describe('an edit', () => {
 });
 
 describe('reading back', () => {
-  const faults = (live, wanted, before) => unmet(live, wanted, before).map((path) => path.join('.'));
+  const faults = (live, wanted, before) => differingPaths(live, wanted, before).map((path) => path.join('.'));
 
   test('allows for defaults, additions and rewritten quantities', () => {
     const wanted = { env: [{ name: 'A', value: '' }], hostNetwork: false, limits: { cpu: 0.5, memory: '1024Mi' } };

@@ -11,15 +11,15 @@ import { openCatalog } from '../../sync/catalog.js';
 import type { Session } from '../../sync/session.js';
 import { readMembers } from '../../sync/status.js';
 import { matchObject, type ObjectName } from '../object-name.js';
-import { mustRender, objectsOf } from '../objects.js';
-import { counterpart } from './counterpart.js';
-import { type Origin, originsOf } from './origins.js';
+import { objectsOf, requireRendered } from '../repository/objects.js';
+import { clustersIn, locateApp, onlyCluster } from '../scope.js';
+import { matchingPath, type Origin, originsOf } from './origins.js';
 import { type Owner, ownersOf } from './owners.js';
 
-interface BlameRequest {
-  cluster: string;
-  /** Helps to find the object, which need not be the app's. */
+export interface BlameRequest {
+  /** Helps to find the object's cluster and namespace. The object need not belong to it. */
   app?: string;
+  clusters: string[];
   object: ObjectName;
   signal?: AbortSignal;
 }
@@ -40,14 +40,56 @@ interface Blame {
   warnings: Problem[];
 }
 
-/** What git says about the object, by paths of the live one. */
-interface Provenance {
+/** The commit and file behind each field, by JSON pointer into the live object. */
+interface FieldOrigins {
   origins: Map<string, Partial<Origin>>;
   wanted?: Resource;
   warnings: Problem[];
 }
 
-async function findLive(session: Session, { cluster, app, object }: BlameRequest): Promise<Resource> {
+/** The live object as YAML, with secrets masked, and who set each line. */
+export async function blame(session: Session, request: BlameRequest): Promise<Blame> {
+  const cluster = await findCluster(session, request);
+  const live = await findLive(session, cluster, request);
+  const object = identityOf(live);
+  const { labels, annotations } = live.metadata;
+  const name = labels?.[INSTANCE_LABEL] === session.settings.instance ? annotations?.[MARK.app] : undefined;
+  const app = name === undefined ? undefined : { name, cluster };
+  const member = app && (await readMembers(session, app)).find((each) => keyOf(each) === keyOf(object));
+  const lines = toYamlLines(masked(withValue(live, ['metadata', 'managedFields'], undefined), member?.secretAt));
+  const ours = (owners: Owner[]): boolean => owners.some(({ manager }) => manager === FIELD_MANAGER);
+  const paths = lines
+    .map(({ path }) => path)
+    .filter((path) => childrenOf(at(live, ...path)).length === 0 && ours(ownersOf(live, path)));
+  const { origins, wanted, warnings }: FieldOrigins =
+    app && member
+      ? await originsFromGit(session, request, app, live, paths).catch((error) =>
+          originsFromAnnotations(live, paths, error),
+        )
+      : { origins: new Map(), warnings: [] };
+  const wasEmpty = (manager: string, path: Path): boolean => {
+    const there = manager === FIELD_MANAGER ? matchingPath(live, path, wanted) : undefined;
+    return there !== undefined && equal(at(wanted, ...there), {});
+  };
+  return {
+    cluster,
+    object,
+    lines: lines.map(({ text, path }) => ({
+      text,
+      path: toPointer(path),
+      owners: ownersOf(live, path, wasEmpty),
+      origin: origins.get(toPointer(path)),
+    })),
+    warnings,
+  };
+}
+
+async function findCluster(session: Session, { app, clusters }: BlameRequest): Promise<string> {
+  if (app === undefined) return onlyCluster(await clustersIn(session, clusters));
+  return onlyCluster((await locateApp(session, { app, clusters, all: true })).map(({ cluster }) => cluster));
+}
+
+async function findLive(session: Session, cluster: string, { app, object }: BlameRequest): Promise<Resource> {
   const client = await session.client(cluster);
   const type = (await client.discover()).lookup(object.kind);
   const members = app ? await readMembers(session, { name: app, cluster }) : [];
@@ -72,24 +114,24 @@ async function findLive(session: Session, { cluster, app, object }: BlameRequest
   throw new TrueupError('not-found', `there is no ${missing} on ${cluster}${hint}`);
 }
 
-async function askGit(
+async function originsFromGit(
   session: Session,
   { signal }: BlameRequest,
   app: AppRef,
   live: Resource,
   paths: Path[],
-): Promise<Provenance> {
+): Promise<FieldOrigins> {
   const commit = live.metadata.annotations?.[MARK.revision] ?? '';
   const catalog = await openCatalog(session, { signal });
   const source = catalog.pick({ apps: [app.name], clusters: [app.cluster] })[0] as AppSource;
   const { group, kind, namespace, name } = identityOf(live);
-  const namesakes = objectsOf(mustRender(await catalog.load(source, { ref: commit }))).filter(
+  const sameName = objectsOf(requireRendered(await catalog.load(source, { ref: commit }))).filter(
     (each) => each.group === group && each.kind === kind && each.name === name,
   );
-  const object = namesakes.find((each) => each.namespace === namespace) ?? namesakes[0];
+  const object = sameName.find((each) => each.namespace === namespace) ?? sameName[0];
   if (!object) throw new TrueupError('unknown-object', `commit ${commit} does not hold it`);
   const pairs = paths.flatMap((path) => {
-    const there = counterpart(live, path, object.resource);
+    const there = matchingPath(live, path, object.resource);
     return there ? [{ path, there }] : [];
   });
   const found = await originsOf(
@@ -103,46 +145,12 @@ async function askGit(
   return { origins, wanted: object.resource, warnings: [] };
 }
 
-/** Without git, the marks still tell the object's last commit and its file. */
-function fromMarks(live: Resource, paths: Path[], error: unknown): Provenance {
+/** When git cannot be read, trueup's annotations still give the object's last commit and its file. */
+function originsFromAnnotations(live: Resource, paths: Path[], error: unknown): FieldOrigins {
   const { [MARK.revision]: commit, [MARK.source]: file } = live.metadata.annotations ?? {};
   const message = `each field shows the object's last commit, not its own: ${messageOf(error)}`;
   return {
     origins: new Map(paths.map((path) => [toPointer(path), { commit, file }])),
     warnings: [{ code: 'no-git', message }],
-  };
-}
-
-/** The live object as YAML, with secrets masked, and who set each line. */
-export async function blame(session: Session, request: BlameRequest): Promise<Blame> {
-  const live = await findLive(session, request);
-  const object = identityOf(live);
-  const { labels, annotations } = live.metadata;
-  const name = labels?.[INSTANCE_LABEL] === session.settings.instance ? annotations?.[MARK.app] : undefined;
-  const app = name === undefined ? undefined : { name, cluster: request.cluster };
-  const member = app && (await readMembers(session, app)).find((each) => keyOf(each) === keyOf(object));
-  const lines = toYamlLines(masked(withValue(live, ['metadata', 'managedFields'], undefined), member?.secretAt));
-  const ours = (owners: Owner[]): boolean => owners.some(({ manager }) => manager === FIELD_MANAGER);
-  const paths = lines
-    .map(({ path }) => path)
-    .filter((path) => childrenOf(at(live, ...path)).length === 0 && ours(ownersOf(live, path)));
-  const { origins, wanted, warnings }: Provenance =
-    app && member
-      ? await askGit(session, request, app, live, paths).catch((error) => fromMarks(live, paths, error))
-      : { origins: new Map(), warnings: [] };
-  const wasEmpty = (manager: string, path: Path): boolean => {
-    const there = manager === FIELD_MANAGER ? counterpart(live, path, wanted) : undefined;
-    return there !== undefined && equal(at(wanted, ...there), {});
-  };
-  return {
-    cluster: request.cluster,
-    object,
-    lines: lines.map(({ text, path }) => ({
-      text,
-      path: toPointer(path),
-      owners: ownersOf(live, path, wasEmpty),
-      origin: origins.get(toPointer(path)),
-    })),
-    warnings,
   };
 }

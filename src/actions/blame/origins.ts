@@ -1,12 +1,13 @@
 import { lineFinder } from '../../manifest/parse.js';
 import type { AppSource } from '../../model/app.js';
-import { at, equal, type Json, type Path, toPointer } from '../../model/json.js';
+import { at, equal, type Json, type Path, stringAt, toPointer } from '../../model/json.js';
 import { unlessRefused } from '../../sources/git/run.js';
 import type { CommitInfo } from '../../sources/git/types.js';
-import { type AppObject, objectIn, steady } from '../objects.js';
-import { type Context, inputsOf, pastOf } from '../past.js';
-import { readAll, readSource, writtenIn } from '../source-file.js';
-import { counterpart } from './counterpart.js';
+import type { ActionContext } from '../context.js';
+import { inputsOf, walkHistory } from '../repository/commits.js';
+import { findInFile, readAll, readSource } from '../repository/files.js';
+import { type AppObject, objectIn, withoutVolatile } from '../repository/objects.js';
+import { differingPaths } from '../workload/compare.js';
 
 /** The commit and file that gave a field its value. */
 export interface Origin extends Pick<CommitInfo, 'commit' | 'author' | 'time'> {
@@ -27,32 +28,30 @@ type Origins = Map<string, Origin>;
 // Each step back may run helm or kustomize.
 const MOST_RENDERINGS = 50;
 
-function originOf({ commit, author, time }: CommitInfo, file: string, line?: number): Origin {
-  return { commit, author, time, file, line };
+/** `paths` lead to scalars of the rendered object. */
+export async function originsOf(context: ActionContext, applied: Applied, paths: Path[]): Promise<Origins> {
+  const direct = await byLine(context, applied, paths);
+  const rest = paths.filter((path) => !direct.has(toPointer(path)));
+  return new Map([...direct, ...(await byRendering(context, applied, rest))]);
 }
 
-function holdsSame(other: Json | undefined, resource: Json, path: Path): Path | undefined {
-  const there = counterpart(resource, path, other);
-  return there && equal(at(other, ...there), at(resource, ...path)) ? there : undefined;
-}
-
-/** `git blame`, for the values that stand on one line of the object's own file just as they were applied. */
+/** Uses `git blame` for each one-line value that the object's own file has exactly as it was applied. */
 async function byLine(
-  { session, catalog }: Context,
+  { session, catalog }: ActionContext,
   { source, commit, object }: Applied,
   paths: Path[],
 ): Promise<Origins> {
   const origins: Origins = new Map();
-  const written = writtenIn(await readSource(await catalog.tree(source.source, commit), object.source), object);
+  const written = findInFile(await readSource(await catalog.tree(source.source, commit), object.source), object);
   if (!written) return origins;
   const { file, index } = written;
-  // A file in a submodule has no past in this repository, apart from the commits that moved the submodule.
+  // git cannot blame a file inside a submodule.
   const commits = await session.repository(source.source).history().blame(commit, file.path).catch(unlessRefused);
   const lineOf = await lineFinder(file.text);
   for (const path of paths) {
     const there = String(at(object.resource, ...path)).includes('\n')
       ? undefined
-      : holdsSame(written.value, object.resource, path);
+      : pathWithSameValue(written.value, object.resource, path);
     const line = there && lineOf(index, [...written.path, ...there]);
     const info = line ? commits?.[line - 1] : undefined;
     if (info) origins.set(toPointer(path), originOf(info, file.path, line));
@@ -60,9 +59,36 @@ async function byLine(
   return origins;
 }
 
-/** Picks, of the files that a commit changed, one that holds a value; else the object's own; else any. */
+/** For values from a chart, a patch or a variable: renders older commits to find the one that introduced each value. */
+async function byRendering(context: ActionContext, applied: Applied, paths: Path[]): Promise<Origins> {
+  const { source, commit, object } = applied;
+  const origins: Origins = new Map();
+  const now = withoutVolatile(object);
+  let open = paths;
+  let since: CommitInfo | undefined;
+  const settle = async (settled: Path[]): Promise<void> => {
+    if (!since || settled.length === 0) return;
+    const fileOf = await filePicker(context, applied, since);
+    for (const path of settled) origins.set(toPointer(path), originOf(since, fileOf(at(object.resource, ...path))));
+  };
+  let budget = MOST_RENDERINGS;
+  for await (const { info, app } of paths.length > 0 ? walkHistory(context, source, commit) : []) {
+    if (budget-- === 0) return origins;
+    if (!app) continue;
+    const then = objectIn(app, object);
+    const old = then && withoutVolatile(then);
+    await settle(open.filter((path) => !pathWithSameValue(old, now, path)));
+    open = open.filter((path) => pathWithSameValue(old, now, path));
+    if (open.length === 0) break;
+    since = info;
+  }
+  await settle(open);
+  return origins;
+}
+
+/** Guesses which of a commit's changed files set a value. It prefers a file that contains the value, then the object's own. */
 async function filePicker(
-  { session, catalog }: Context,
+  { session, catalog }: ActionContext,
   { source, object }: Applied,
   info: CommitInfo,
 ): Promise<(value: Json | undefined) => string> {
@@ -84,36 +110,36 @@ async function filePicker(
   };
 }
 
-/** For what a chart, a patch or a variable gave: the commit since which the app has rendered that value. */
-async function byRendering(context: Context, applied: Applied, paths: Path[]): Promise<Origins> {
-  const { source, commit, object } = applied;
-  const origins: Origins = new Map();
-  const now = steady(object);
-  let open = paths;
-  let since: CommitInfo | undefined;
-  const settle = async (settled: Path[]): Promise<void> => {
-    if (!since || settled.length === 0) return;
-    const fileOf = await filePicker(context, applied, since);
-    for (const path of settled) origins.set(toPointer(path), originOf(since, fileOf(at(object.resource, ...path))));
-  };
-  let budget = MOST_RENDERINGS;
-  for await (const { info, app } of paths.length > 0 ? pastOf(context, source, commit) : []) {
-    if (budget-- === 0) return origins;
-    if (!app) continue;
-    const then = objectIn(app, object);
-    const old = then && steady(then);
-    await settle(open.filter((path) => !holdsSame(old, now, path)));
-    open = open.filter((path) => holdsSame(old, now, path));
-    if (open.length === 0) break;
-    since = info;
-  }
-  await settle(open);
-  return origins;
+function originOf({ commit, author, time }: CommitInfo, file: string, line?: number): Origin {
+  return { commit, author, time, file, line };
 }
 
-/** `paths` lead to scalars of the rendered object. */
-export async function originsOf(context: Context, applied: Applied, paths: Path[]): Promise<Origins> {
-  const direct = await byLine(context, applied, paths);
-  const rest = paths.filter((path) => !direct.has(toPointer(path)));
-  return new Map([...direct, ...(await byRendering(context, applied, rest))]);
+function pathWithSameValue(other: Json | undefined, resource: Json, path: Path): Path | undefined {
+  const there = matchingPath(resource, path, other);
+  return there && equal(at(other, ...there), at(resource, ...path)) ? there : undefined;
+}
+
+/** Translates a path in `from` to the path of the same field in `to`, whose lists may have other items or another order. */
+export function matchingPath(from: Json | undefined, path: Path, to: Json | undefined): Path | undefined {
+  const [step, ...rest] = path;
+  if (to === undefined) return undefined;
+  if (step === undefined) return [];
+  const child = at(from, step);
+  // The server folds a Secret's stringData into its data.
+  const key = step === 'data' && at(to, 'stringData', ...rest) !== undefined ? 'stringData' : step;
+  const there = typeof step === 'number' && Array.isArray(to) ? positionIn(to, child, step) : key;
+  const below = matchingPath(child, rest, at(to, there));
+  return below && [there, ...below];
+}
+
+function positionIn(list: Json[], item: Json | undefined, hint: number): number {
+  const name = stringAt(item, 'name');
+  const fits = (candidate: Json | undefined): boolean =>
+    candidate !== undefined &&
+    (name === undefined
+      ? differingPaths(item, candidate, undefined).length === 0
+      : stringAt(candidate, 'name') === name);
+  if (fits(list[hint])) return hint;
+  const found = list.findIndex(fits);
+  return found < 0 && name === undefined && hint < list.length ? hint : found;
 }

@@ -10,7 +10,7 @@ export interface Owner {
   time?: string;
 }
 
-/** How far down a path an entry's set reaches, and what is left of the set there. */
+/** Follows a path into a managedFields entry. Gives the number of steps that matched, and the field set found there. */
 function reach(entry: ManagedFields, live: Resource, path: Path): { depth: number; set: FieldSet } {
   let [set, value]: [FieldSet, Json | undefined] = [entry.fieldsV1 ?? {}, live];
   let depth = 0;

@@ -2,7 +2,7 @@ import { type Document, parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
 import { equal, type Json } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
-import { styleOf } from './spell.js';
+import { styleOf } from './format.js';
 import { applyStep } from './splice.js';
 import { stepsBetween } from './steps.js';
 
@@ -30,7 +30,7 @@ function editText({ text, documents }: YamlFile, index: number, wanted: Json): s
   const end = (documents[index + 1]?.line ?? Number.POSITIVE_INFINITY) - 1;
   const old = lines.slice(line - 1, end).join('');
   const style = styleOf(old);
-  const edited = stepsBetween(value, wanted).reduce((draft, step) => applyStep(draft, step, style), old);
+  const edited = stepsBetween(value, wanted).reduce((result, step) => applyStep(result, step, style), old);
   return [...lines.slice(0, line - 1), edited, ...lines.slice(end)].join('');
 }
 

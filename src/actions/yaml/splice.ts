@@ -1,12 +1,21 @@
 import { isCollection, isScalar } from 'yaml';
 import type { Json } from '../../model/json.js';
 import { childrenOf } from '../../model/paths.js';
-import { type Style, spellAfterKey, spellBlock, spellFlow, spellScalar } from './spell.js';
+import { formatAfterKey, formatBlock, formatFlow, formatScalar, type Style } from './format.js';
 import type { Step } from './steps.js';
-import { type Collection, type Entry, entriesIn, entryFor, lineEnd, lineStart, parseNode, trail } from './syntax.js';
+import {
+  type Collection,
+  type Entry,
+  entriesAlong,
+  entriesIn,
+  entryFor,
+  lineEnd,
+  lineStart,
+  parseNode,
+} from './syntax.js';
 
 /** The collection that a step changes. */
-interface Site {
+interface Parent {
   text: string;
   style: Style;
   flow: boolean;
@@ -31,56 +40,58 @@ function indentAt(text: string, offset: number): string {
 }
 
 /** New JSON is spread over lines where its neighbour has a line of its own, and is not a whole object on one line. */
-function flowIndent({ text, style }: Site, { start, end, key }: Entry): string | undefined {
+function flowIndent({ text, style }: Parent, { start, end, key }: Entry): string | undefined {
   const spread = style.json && startsLine(text, start) && (key !== undefined || text.slice(start, end).includes('\n'));
   return spread ? indentAt(text, start) : undefined;
 }
 
-function replace(site: Site, entry: Entry, value: Json): string {
-  const { text, style, flow } = site;
+function replace(parent: Parent, entry: Entry, value: Json): string {
+  const { text, style, flow } = parent;
   const old = entry.value;
   const scalar = childrenOf(value).length === 0;
   if (old && old.range[0] < entry.end && (flow || (scalar && (!isCollection(old) || old.flow)))) {
     const quote = style.json ? '"' : /^["']?/.exec(text.charAt(old.range[0]))?.[0];
-    const spelt = scalar ? spellScalar(value, { flow, quote }) : spellFlow(value, style, flowIndent(site, entry));
+    const formatted = scalar
+      ? formatScalar(value, { flow, quote })
+      : formatFlow(value, style, flowIndent(parent, entry));
     // The comment beside a block scalar's `|`.
     const comment = isScalar(old) && /^[|>]\S*([ \t]+#.*)/.exec(text.slice(old.range[0], entry.end))?.[1];
-    return splice(text, old.range[0], entry.end, spelt + (comment || ''));
+    return splice(text, old.range[0], entry.end, formatted + (comment || ''));
   }
   const indent = indentAt(text, entry.start);
-  if (!entry.key) return splice(text, entry.start, entry.end, spellBlock([value], style, indent));
+  if (!entry.key) return splice(text, entry.start, entry.end, formatBlock([value], style, indent));
   const colon = text.indexOf(':', entry.key.range[1]) + 1;
-  if (flow) return splice(text, colon, entry.end, ` ${spellFlow(value, style)}`);
-  const spelt = spellAfterKey(value, style, indent);
+  if (flow) return splice(text, colon, entry.end, ` ${formatFlow(value, style)}`);
+  const formatted = formatAfterKey(value, style, indent);
   // A comment stays on the key's line.
   const keyLineEnd = lineEnd(text, colon);
   const comment = /[ \t]+#.*/.exec(text.slice(entry.end <= keyLineEnd ? entry.end : colon, keyLineEnd))?.[0] ?? '';
-  return splice(text, colon, lineEnd(text, entry.end), scalar ? spelt + comment : comment + spelt);
+  return splice(text, colon, lineEnd(text, entry.end), scalar ? formatted + comment : comment + formatted);
 }
 
-function insertInBlock({ text, style }: Site, neighbour: Entry, follows: boolean, item: Json): string {
+function insertInBlock({ text, style }: Parent, neighbour: Entry, follows: boolean, item: Json): string {
   const indent = indentAt(text, neighbour.start);
-  const spelt = spellBlock(item, style, indent);
-  if (!follows) return splice(text, neighbour.start, neighbour.start, spelt + style.eol + indent);
+  const formatted = formatBlock(item, style, indent);
+  if (!follows) return splice(text, neighbour.start, neighbour.start, formatted + style.eol + indent);
   const end = lineEnd(text, neighbour.end);
-  return splice(text, end, end, style.eol + indent + spelt);
+  return splice(text, end, end, style.eol + indent + formatted);
 }
 
-function insertInFlow(site: Site, neighbour: Entry, follows: boolean, item: Json): string {
-  const { text, style } = site;
+function insertInFlow(parent: Parent, neighbour: Entry, follows: boolean, item: Json): string {
+  const { text, style } = parent;
   const [key, value] = childrenOf(item)[0] as [string | number, Json];
-  const label = typeof key === 'string' ? `${spellFlow(key, style)}: ` : '';
-  const spelt = label + spellFlow(value, style, flowIndent(site, neighbour));
+  const label = typeof key === 'string' ? `${formatFlow(key, style)}: ` : '';
+  const formatted = label + formatFlow(value, style, flowIndent(parent, neighbour));
   const ownLine = startsLine(text, neighbour.start);
   const gap = ownLine ? style.eol + indentAt(text, neighbour.start) : ' ';
-  if (!follows) return splice(text, neighbour.start, neighbour.start, `${spelt},${gap}`);
+  if (!follows) return splice(text, neighbour.start, neighbour.start, `${formatted},${gap}`);
   const rest = text.slice(neighbour.end, lineEnd(text, neighbour.end));
   const [, comma, comment = ''] = /^([ \t]*,)?([ \t]+#.*)$/.exec(rest) ?? [];
-  if (!ownLine || !comment) return splice(text, neighbour.end, neighbour.end, `,${gap}${spelt}`);
-  return splice(text, neighbour.end, neighbour.end + rest.length, `,${comment}${gap}${spelt}${comma ?? ''}`);
+  if (!ownLine || !comment) return splice(text, neighbour.end, neighbour.end, `,${gap}${formatted}`);
+  return splice(text, neighbour.end, neighbour.end + rest.length, `,${comment}${gap}${formatted}${comma ?? ''}`);
 }
 
-function removeFromBlock({ text }: Site, { start, end }: Entry): string {
+function removeFromBlock({ text }: Parent, { start, end }: Entry): string {
   const last = lineEnd(text, end);
   // The first key of a list item shares its line with the dash, which the next key then takes.
   if (!startsLine(text, start) || lineStart(text, start) === 0)
@@ -89,7 +100,7 @@ function removeFromBlock({ text }: Site, { start, end }: Entry): string {
   return splice(text, first - (text.startsWith('\r\n', first - 2) ? 2 : 1), last);
 }
 
-function removeFromFlow({ text, entries }: Site, entry: Entry): string {
+function removeFromFlow({ text, entries }: Parent, entry: Entry): string {
   const index = entries.indexOf(entry);
   const [previous, next] = [entries[index - 1], entries[index + 1]];
   const [start, end] = next ? [entry.start, next.start] : [previous?.end ?? entry.start, entry.end];
@@ -105,18 +116,18 @@ function removeFromFlow({ text, entries }: Site, entry: Entry): string {
 export function applyStep(text: string, step: Step, style: Style): string {
   const root = parseNode(text);
   const parents = step.path.slice(0, -1);
-  const found = trail(text, root, parents);
+  const found = entriesAlong(text, root, parents);
   const node = parents.length === 0 ? root : found.length === parents.length ? found.at(-1)?.value : undefined;
   const entries = entriesIn(text, node);
   const [first, last] = [entries[0], step.path.at(-1)];
   if (!first || last === undefined) return text;
-  const site: Site = { text, style, entries, flow: (node as Collection).flow === true };
+  const parent: Parent = { text, style, entries, flow: (node as Collection).flow === true };
   const entry = entryFor(entries, last);
-  if (step.verb === 'remove') return entry ? (site.flow ? removeFromFlow : removeFromBlock)(site, entry) : text;
-  if (step.verb === 'replace' && entry) return replace(site, entry, step.value);
+  if (step.verb === 'remove') return entry ? (parent.flow ? removeFromFlow : removeFromBlock)(parent, entry) : text;
+  if (step.verb === 'replace' && entry) return replace(parent, entry, step.value);
   // A key that comes from a merge is overridden by writing it last.
   const after = step.verb === 'insert' ? step.after : undefined;
   const previous = typeof last === 'number' ? entries[last - 1] : (entryFor(entries, after) ?? entries.at(-1));
   const item = typeof last === 'number' ? [step.value] : Object.fromEntries([[last, step.value]]);
-  return (site.flow ? insertInFlow : insertInBlock)(site, previous ?? first, previous !== undefined, item);
+  return (parent.flow ? insertInFlow : insertInBlock)(parent, previous ?? first, previous !== undefined, item);
 }

@@ -28,7 +28,7 @@ export interface Entry {
 // Only the shape matters here: what scalars mean is the loader's business.
 const OPTIONS = { schema: 'failsafe', uniqueKeys: false, keepSourceTokens: true, logLevel: 'silent' } as const;
 
-/** The first document's root. */
+/** The root node of the text's first document. */
 export function parseNode(text: string): ParsedNode | null {
   return parseDocument(text, OPTIONS).contents;
 }
@@ -84,7 +84,7 @@ export function entryFor(entries: Entry[], step: string | number | undefined): E
 }
 
 /** The entries along a path, as far as it is written out: an alias or a merge key ends it early. */
-export function trail(text: string, root: ParsedNode | null, path: Path): Entry[] {
+export function entriesAlong(text: string, root: ParsedNode | null, path: Path): Entry[] {
   const found: Entry[] = [];
   for (const step of path) {
     const entry = entryFor(entriesIn(text, found.length > 0 ? found.at(-1)?.value : root), step);

@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { type BlamedLine, blame } from '../../actions/blame/index.js';
 import type { Owner } from '../../actions/blame/owners.js';
 import { parseObjectName } from '../../actions/object-name.js';
-import { clustersIn, onlyCluster, placesOf } from '../../actions/scope.js';
 import { adHocSettings } from '../../config/ad-hoc.js';
 import type { Settings } from '../../config/settings.js';
 import { FIELD_MANAGER } from '../../model/marks.js';
@@ -65,10 +64,7 @@ export default {
     const app = command.args.at(-2);
     const object = parseObjectName(command.args.at(-1) ?? '', command.opts().namespace);
     return withSession(cli, await settingsFor(cli, app), async (session) => {
-      const places =
-        app === undefined ? undefined : await placesOf(session, { app, clusters: cli.clusters, all: true });
-      const cluster = onlyCluster(places?.map((place) => place.cluster) ?? (await clustersIn(session, cli.clusters)));
-      const result = await blame(session, { cluster, app, object, signal: cli.signal });
+      const result = await blame(session, { clusters: cli.clusters, app, object, signal: cli.signal });
       const text = (colour: boolean): string =>
         [blameTable(result.lines, colour), ...problemLines('warning', result.warnings, colour)].join('\n');
       cli.show({ json: result, text });

@@ -1,5 +1,4 @@
-import type { FileDiff } from '../../actions/file-diff.js';
-import type { EditReport, EditResult } from '../../actions/run.js';
+import type { EditReport, EditResult, FileDiff } from '../../actions/edit/types.js';
 import { type Paint, painter } from '../../report/paint.js';
 import { safeLine, safeName } from '../../report/safe.js';
 import { diffLines } from '../../report/text-change.js';
@@ -15,12 +14,10 @@ function fileLines({ path, change, diff }: FileDiff, paint: Paint): string[] {
 }
 
 /** What became of the commit or the hold. */
-function action({ result, subject, branch, commit, files }: EditReport, app: string): string {
+function headline({ result, subject, branch, commit, files, to }: EditReport, app: string): string {
   if (branch === undefined) {
-    const held = `${subject}; "trueup resume ${app}" lifts the hold`;
-    return result === 'planned' || result === 'refused'
-      ? held.replace('Hold', 'Would hold')
-      : held.replace('Hold', 'Holding');
+    const verb = result === 'planned' || result === 'refused' ? 'Would hold' : 'Holding';
+    return `${verb} ${app} at ${to?.commit.slice(0, 12)}; "trueup resume ${app}" lifts the hold`;
   }
   if (files.length === 0) return `Nothing to commit, as git has it already: ${subject}`;
   return commit ? `Pushed ${shortCommit(commit)} to ${branch}: ${subject}` : `Would push to ${branch}: ${subject}`;
@@ -47,7 +44,7 @@ function editView(report: EditReport, app: string): View {
       const verdict = VERDICTS[result];
       return [
         ...files.flatMap((file) => [...fileLines(file, paint), '']),
-        safeLine(action(report, app)),
+        safeLine(headline(report, app)),
         ...(restarts.length > 0
           ? [
               safeName(

@@ -1,13 +1,11 @@
 import type { Command } from 'commander';
-import type { Terms } from '../../actions/holds.js';
+import type { EditRequest } from '../../actions/edit/types.js';
+import type { HoldTerms } from '../../actions/holds.js';
 import { type ObjectName, parseObjectName } from '../../actions/object-name.js';
-import type { EditRequest } from '../../actions/run.js';
 import type { HoldRequest } from '../../actions/suspend.js';
 import { parseDuration } from '../../config/duration.js';
 import { UsageError } from '../../model/problem.js';
 import type { Cli } from '../command.js';
-
-const LONGEST_REASON = 500;
 
 export function namespaceFlag(command: Command): Command {
   return command.option('-n, --namespace <name>', "the object's namespace, where its name alone is not enough");
@@ -33,6 +31,12 @@ export function holdArguments(command: Command): Command {
     .option('--all', 'every cluster of the app; with no app, everything');
 }
 
+export function workloadArguments(command: Command): Command {
+  return editFlags(command)
+    .argument('<app>', 'the app')
+    .argument('<kind/name>', 'anything with a pod template or a workloadRef');
+}
+
 export function objectFrom(command: Command, text: string | undefined): ObjectName | undefined {
   const { namespace } = command.opts<{ namespace?: string }>();
   if (text !== undefined) return parseObjectName(text, namespace);
@@ -42,37 +46,17 @@ export function objectFrom(command: Command, text: string | undefined): ObjectNa
 
 export function editRequest({ clusters, dryRun, signal, progress }: Cli, command: Command): EditRequest {
   const { all, pushBranch, wait, allowMassDelete } = command.opts<Partial<EditRequest>>();
-  if (pushBranch !== undefined && /^(HEAD$|refs\/|-)/.test(pushBranch)) {
-    throw new UsageError('usage', '--push-branch needs the plain name of a branch');
-  }
-  if (pushBranch && wait)
-    throw new UsageError('usage', '--push-branch does not sync, so there is nothing to --wait for');
-  return {
-    app: command.args[0] ?? '',
-    clusters,
-    all,
-    pushBranch,
-    wait,
-    allowMassDelete,
-    dryRun,
-    signal,
-    onProgress: progress,
-  };
+  const app = command.args[0] ?? '';
+  return { app, clusters, all, pushBranch, wait, allowMassDelete, dryRun, signal, onProgress: progress };
 }
 
-export function termsFrom(command: Command): Terms {
+export function termsFrom(command: Command): HoldTerms {
   const { for: duration, reason } = command.opts<{ for?: string; reason?: string }>();
-  if (reason && reason.length > LONGEST_REASON) {
-    throw new UsageError('usage', `--reason may be ${LONGEST_REASON} characters at most`);
-  }
   return { reason, forMs: duration === undefined ? undefined : parseDuration(duration) };
 }
 
 export function holdRequest({ clusters, dryRun, signal }: Cli, command: Command): HoldRequest {
   const [app, object] = command.args;
   const { all } = command.opts<{ all?: boolean }>();
-  // An unset shell variable must not widen one app to everything.
-  if (app === '' || (app === undefined && !all))
-    throw new UsageError('usage', 'name an app, or say --all for everything');
   return { app, object: objectFrom(command, object), clusters, all, dryRun, signal };
 }

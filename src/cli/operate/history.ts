@@ -1,27 +1,16 @@
+import { type SyncEntry, syncHistory, workloadHistory } from '../../actions/history.js';
 import type { ObjectName } from '../../actions/object-name.js';
-import { placesOf } from '../../actions/scope.js';
-import type { HistoryEntry } from '../../model/outcome.js';
 import { safeLine } from '../../report/safe.js';
 import { type Cell, table } from '../../report/table.js';
 import { shortCommit } from '../../report/words.js';
 import type { Session } from '../../sync/session.js';
-import { readHistory } from '../../sync/status.js';
 import { type Cli, type CommandSpec, EXIT, type View } from '../command.js';
 import { withSession } from '../reconcile/session.js';
 import { namespaceFlag, objectFrom } from './flags.js';
 
 const NAMED_CHANGES = 3;
 
-function rowOf({
-  cluster,
-  time,
-  revision,
-  by,
-  ok,
-  counts,
-  changes,
-  error,
-}: HistoryEntry & { cluster: string }): Cell[] {
+function rowOf({ cluster, time, revision, by, ok, counts, changes, error }: SyncEntry): Cell[] {
   const named = changes.slice(0, NAMED_CHANGES);
   const more = Object.values(counts).reduce((sum, amount) => sum + amount, 0) - named.length;
   const what = [error, named.join(', ') + (more > 0 ? ` and ${more} more` : '')].filter(Boolean).join('; ');
@@ -30,11 +19,7 @@ function rowOf({
 }
 
 async function syncsView(session: Session, { clusters }: Cli, app: string): Promise<View> {
-  const places = await placesOf(session, { app, clusters, all: true });
-  const read = places.map(async (place) =>
-    (await readHistory(session, place)).map((entry) => ({ cluster: place.cluster, ...entry })),
-  );
-  const history = (await Promise.all(read)).flat().sort((a, b) => b.time.localeCompare(a.time));
+  const history = await syncHistory(session, { app, clusters });
   const head = ['time', 'cluster', 'commit', 'by', 'result', 'changes'];
   return {
     json: { app, history },
@@ -49,8 +34,7 @@ async function revisionsView(
   app: string,
   object: ObjectName,
 ): Promise<View> {
-  const { listRevisions } = await import('../../actions/revision-list.js');
-  const list = await listRevisions(session, { app, clusters, signal }, object);
+  const list = await workloadHistory(session, { app, clusters, signal, object });
   const rows = list.revisions.map(({ number, commit, time, author, images, subject, current, live }) => [
     String(number),
     shortCommit(commit),

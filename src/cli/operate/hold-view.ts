@@ -1,7 +1,7 @@
 import type { HoldReport, PlacedHold } from '../../actions/suspend.js';
 import { describe } from '../../model/resource.js';
 import { safeLine, safeName } from '../../report/safe.js';
-import { holdOf } from '../../report/summary.js';
+import { holdTerms } from '../../report/summary.js';
 import { relativeTime } from '../../report/words.js';
 import { type Cli, EXIT, type View } from '../command.js';
 import { problemLines } from './problems.js';
@@ -11,8 +11,7 @@ type Verb = 'suspend' | 'resume';
 function holdLine(verb: Verb, hold: PlacedHold, dryRun: boolean): string {
   const { app, object, cluster, until, reason } = hold;
   const what = safeName(`${object ? `${describe(object)} of ` : ''}${app ?? 'every app'} on ${cluster}`);
-  if (verb === 'resume')
-    return `${dryRun ? 'Would resume' : 'Resumed'} ${what} (${holdOf(hold).replace(/^.*? is /, 'was ')})`;
+  if (verb === 'resume') return `${dryRun ? 'Would resume' : 'Resumed'} ${what} (was ${holdTerms(hold)})`;
   const ends = until ? `ending ${relativeTime(until)}` : 'until it is resumed';
   return `${dryRun ? 'Would suspend' : 'Suspended'} ${what}, ${ends}${reason ? `: ${safeLine(reason)}` : ''}`;
 }

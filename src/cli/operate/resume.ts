@@ -1,6 +1,6 @@
-import { planResume, resume } from '../../actions/suspend.js';
+import { resume } from '../../actions/suspend.js';
 import type { CommandSpec } from '../command.js';
-import { withSession } from '../reconcile/session.js';
+import { actAsUser } from './act.js';
 import { holdArguments, holdRequest } from './flags.js';
 import { holdView, showHolds } from './hold-view.js';
 
@@ -11,10 +11,8 @@ export default {
   examples: ['trueup resume shop --dry-run', 'trueup resume shop deploy/web', 'trueup resume --all'],
   async run(cli, command) {
     const request = holdRequest(cli, command);
-    return withSession(cli, await cli.settings(), async (session) => {
-      const report = await resume(session, request);
-      if (!cli.dryRun || report.holds.length === 0 || report.errors.length > 0) return showHolds(cli, 'resume', report);
-      return cli.report(await planResume(session, request, report.holds), { preface: holdView(cli, 'resume', report) });
-    });
+    const report = await actAsUser(cli, (session, actor) => resume(session, actor, request));
+    if (report.plan) return cli.report(report.plan, { preface: holdView(cli, 'resume', report) });
+    return showHolds(cli, 'resume', report);
   },
 } satisfies CommandSpec;

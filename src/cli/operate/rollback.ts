@@ -1,11 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { deliver } from '../../actions/deliver.js';
-import { pin } from '../../actions/pin.js';
-import { rollBackApp } from '../../actions/rollback-app.js';
-import { rollBackObject } from '../../actions/rollback-object.js';
-import { UsageError } from '../../model/problem.js';
+import { rollback } from '../../actions/rollback/index.js';
 import type { CommandSpec } from '../command.js';
-import { withSession } from '../reconcile/session.js';
+import { actAsUser } from './act.js';
 import { showEdit } from './edit-view.js';
 import { editFlags, editRequest, objectFrom, termsFlags, termsFrom } from './flags.js';
 
@@ -37,26 +33,16 @@ export default {
     'trueup rollback shop --hold --cluster prod --reason "checkout is down"',
   ],
   async run(cli, command) {
-    const {
-      to: commit,
-      toRevision: revision,
+    const { to, toRevision, hold } = command.opts<{ to?: string; toRevision?: number; hold?: boolean }>();
+    const object = objectFrom(command, command.args[1]);
+    const request = {
+      ...editRequest(cli, command),
+      ...termsFrom(command),
+      object,
+      commit: to,
+      revision: toRevision,
       hold,
-    } = command.opts<{ to?: string; toRevision?: number; hold?: boolean }>();
-    const [request, object, terms] = [
-      editRequest(cli, command),
-      objectFrom(command, command.args[1]),
-      termsFrom(command),
-    ];
-    if (revision !== undefined && !object)
-      throw new UsageError('usage', '--to-revision needs KIND/NAME; for a whole app use --to');
-    if (!hold && (terms.reason !== undefined || terms.forMs))
-      throw new UsageError('usage', '--for and --reason go with --hold');
-    const propose = object ? rollBackObject(object, { commit, revision }) : rollBackApp(commit);
-    return withSession(cli, await cli.settings(), async (session) => {
-      const report = hold
-        ? pin(session, { ...request, ...terms, object, commit, revision })
-        : deliver(session, request, propose);
-      return showEdit(cli, await report, request.app);
-    });
+    };
+    return showEdit(cli, await actAsUser(cli, (session, actor) => rollback(session, actor, request)), request.app);
   },
 } satisfies CommandSpec;

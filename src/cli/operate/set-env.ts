@@ -1,7 +1,10 @@
-import { envEdit } from '../../actions/containers.js';
+import { parseObjectName } from '../../actions/object-name.js';
+import { setEnv } from '../../actions/set-containers.js';
 import type { CommandSpec } from '../command.js';
 import { collect } from '../reconcile/session.js';
-import { runContainerEdit, workloadArguments } from './set-containers.js';
+import { actAsUser } from './act.js';
+import { showEdit } from './edit-view.js';
+import { editRequest, workloadArguments } from './flags.js';
 
 export default {
   define(command) {
@@ -18,6 +21,10 @@ export default {
     'trueup set-env shop deploy/web -c worker OLD_FLAG- --dry-run',
     'trueup set-env shop deploy/web RETRIES=5 --push-branch more-retries',
   ],
-  run: (cli, command) =>
-    runContainerEdit(cli, command, (variables) => envEdit(variables, command.opts().container ?? [])),
+  async run(cli, command) {
+    const [app = '', name = '', ...variables] = command.args;
+    const { namespace, container: containers = [] } = command.opts<{ namespace?: string; container?: string[] }>();
+    const request = { ...editRequest(cli, command), object: parseObjectName(name, namespace), variables, containers };
+    return showEdit(cli, await actAsUser(cli, (session, actor) => setEnv(session, actor, request)), app);
+  },
 } satisfies CommandSpec;

@@ -1,6 +1,6 @@
 import { suspend } from '../../actions/suspend.js';
 import type { CommandSpec } from '../command.js';
-import { withSession } from '../reconcile/session.js';
+import { actAsUser } from './act.js';
 import { holdArguments, holdRequest, termsFlags, termsFrom } from './flags.js';
 import { showHolds } from './hold-view.js';
 
@@ -15,8 +15,6 @@ export default {
   ],
   async run(cli, command) {
     const request = { ...holdRequest(cli, command), ...termsFrom(command) };
-    return withSession(cli, await cli.settings(), async (session) =>
-      showHolds(cli, 'suspend', await suspend(session, request)),
-    );
+    return showHolds(cli, 'suspend', await actAsUser(cli, (session, actor) => suspend(session, actor, request)));
   },
 } satisfies CommandSpec;

@@ -54,9 +54,10 @@ async function commit(
   parent: string,
   changes: readonly FileChange[],
   message: string,
+  by?: { name: string; email: string },
 ): Promise<string> {
   const tree = await writeTree(mirror, parent, changes);
-  const [author, committer] = await Promise.all([whoAmI('AUTHOR'), whoAmI('COMMITTER')]);
+  const [author, committer] = await Promise.all([by ?? whoAmI('AUTHOR'), whoAmI('COMMITTER')]);
   const env = {
     GIT_AUTHOR_NAME: author.name,
     GIT_AUTHOR_EMAIL: author.email,

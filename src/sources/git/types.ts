@@ -47,8 +47,13 @@ export interface PushOptions {
 export interface Author {
   /** As of the last fetch; undefined for a tag, a commit or a name that is not there. */
   branch(ref?: string): Promise<{ name: string; commit: string } | undefined>;
-  /** Stays in the mirror, where `tree` can read it. Signed if the user's git config says so. */
-  commit(parent: string, changes: readonly FileChange[], message: string): Promise<string>;
+  /** Stays in the mirror, where `tree` can read it. Git's config gives the committer, the signature and the default author. */
+  commit(
+    parent: string,
+    changes: readonly FileChange[],
+    message: string,
+    author?: { name: string; email: string },
+  ): Promise<string>;
   /** Never forced. False: the branch has moved on. A dry run logs in to write, but meets none of the remote's hooks. */
   push(commit: string, branch: string, options?: PushOptions): Promise<boolean>;
 }

@@ -1,27 +1,20 @@
-import type { App, AppSource } from '../model/app.js';
-import { TrueupError } from '../model/problem.js';
-import type { CommitInfo } from '../sources/git/types.js';
-import { type Catalog, openCatalog } from '../sync/catalog.js';
-import type { Session } from '../sync/session.js';
-import { mustRender } from './objects.js';
+import type { App, AppSource } from '../../model/app.js';
+import { TrueupError } from '../../model/problem.js';
+import type { CommitInfo } from '../../sources/git/types.js';
+import { type Catalog, openCatalog } from '../../sync/catalog.js';
+import type { ActionContext } from '../context.js';
+import { requireRendered } from './objects.js';
 
-/** A session with one listing of its apps. */
-export interface Context {
-  session: Session;
-  catalog: Catalog;
-  signal?: AbortSignal;
-}
-
-interface Moment {
+interface AppAtCommit {
   info: CommitInfo;
   /** Absent where the app was missing, broken or unsigned. */
   app?: App;
 }
 
-const COMMITS_A_CATALOG = 16;
+const COMMITS_PER_CATALOG = 16;
 
-// What says nothing about the commit itself, so that skipping it would renumber the history.
-const PASSING =
+// These errors are not the commit's fault. Skipping a commit for one of them would renumber the revisions, so they are thrown.
+const TRANSIENT =
   /^(interrupted|cache|unreachable|unauthorized|missing-program|git(-(missing|timeout|remote|credentials|host-key))?)$/;
 
 export function covers(folders: Iterable<string>, path: string): boolean {
@@ -37,35 +30,43 @@ export async function inputsOf(source: AppSource, commit: string): Promise<strin
   return outermost;
 }
 
-/** Every app as it would be with this one's branch at another commit. */
-export function catalogAt({ session, signal }: Context, { source, ref }: AppSource, commit: string): Promise<Catalog> {
+/** The catalog as it would be if this app's branch were at another commit. */
+export function catalogAt(
+  { session, signal }: ActionContext,
+  { source, ref }: AppSource,
+  commit: string,
+): Promise<Catalog> {
   const pin = (name: string, at: string | undefined): string | undefined =>
     name === source && at === ref ? commit : undefined;
   return openCatalog(session, { signal, fetch: (name) => name !== source, pin });
 }
 
-/** Undefined when the app cannot be had at that commit. */
-export async function appAt({ catalog, signal }: Context, source: AppSource, commit: string): Promise<App | undefined> {
+/** Undefined when the app is missing, broken or unsigned at that commit. */
+export async function appAt(
+  { catalog, signal }: ActionContext,
+  source: AppSource,
+  commit: string,
+): Promise<App | undefined> {
   if (signal?.aborted) throw new TrueupError('interrupted', 'interrupted');
   const app = await catalog.load(source, { ref: commit }).catch((error) => {
-    if (!(error instanceof TrueupError) || PASSING.test(error.code)) throw error;
+    if (!(error instanceof TrueupError) || TRANSIENT.test(error.code)) throw error;
     return undefined;
   });
-  const fault = app?.errors.find(({ code }) => PASSING.test(code));
+  const fault = app?.errors.find(({ code }) => TRANSIENT.test(code));
   if (fault) throw new TrueupError(fault.code, fault.message, fault.source);
   return app?.errors.length === 0 ? app : undefined;
 }
 
-/** The app at each commit that could have changed it, newest first, rendered only as far as it is read. */
-export async function* pastOf(context: Context, app: AppSource, head: string): AsyncGenerator<Moment> {
+/** The app at each commit that could have changed it, newest first. A commit is rendered only when the caller asks for it. */
+export async function* walkHistory(context: ActionContext, app: AppSource, head: string): AsyncGenerator<AppAtCommit> {
   const { session, signal } = context;
   const history = session.repository(app.source).history();
   const paths = new Set([app.origin.path, ...(await inputsOf(app, head))]);
   let queue = await history.log(head, [...paths]);
   let { catalog } = context;
   for (let info = queue.shift(), step = 1; info; info = queue.shift(), step++) {
-    // A catalog keeps every tree that it has read.
-    if (step % COMMITS_A_CATALOG === 0) catalog = await openCatalog(session, { signal, fetch: () => false });
+    // A catalog keeps every tree that it has read, so replace it now and then to bound memory.
+    if (step % COMMITS_PER_CATALOG === 0) catalog = await openCatalog(session, { signal, fetch: () => false });
     const source = catalog.find(app) ?? app;
     yield { info, app: await appAt({ ...context, catalog }, source, info.commit) };
     if (!info.parent) return;
@@ -76,8 +77,8 @@ export async function* pastOf(context: Context, app: AppSource, head: string): A
   }
 }
 
-/** The app at a commit or, if it is broken there, when it last was not. */
-export async function lastSound(context: Context, source: AppSource, commit: string): Promise<App> {
-  for await (const { app } of pastOf(context, source, commit)) if (app) return app;
-  return mustRender(await context.catalog.load(source, { ref: commit }));
+/** The app at the newest commit, up to this one, at which it renders. */
+export async function lastRenderable(context: ActionContext, source: AppSource, commit: string): Promise<App> {
+  for await (const { app } of walkHistory(context, source, commit)) if (app) return app;
+  return requireRendered(await context.catalog.load(source, { ref: commit }));
 }

@@ -1,8 +1,8 @@
-import type { App, Desired, Rendering } from '../model/app.js';
-import { equal, type Json, parsePointer } from '../model/json.js';
-import { withValue } from '../model/paths.js';
-import { TrueupError } from '../model/problem.js';
-import { describe, type Identity, identityOf, keyOf, type Resource } from '../model/resource.js';
+import type { App, Desired, Rendering } from '../../model/app.js';
+import { equal, type Json, parsePointer } from '../../model/json.js';
+import { withValue } from '../../model/paths.js';
+import { TrueupError } from '../../model/problem.js';
+import { describe, type Identity, identityOf, keyOf, type Resource } from '../../model/resource.js';
 
 /** An object of a rendering. Its namespace is the app's where it names none, even at cluster scope. */
 export type AppObject = Identity & Desired;
@@ -21,21 +21,21 @@ export function objectIn(app: Rendered, identity: Identity): AppObject | undefin
   return objectsOf(app).find((object) => keyOf(object) === keyOf(identity));
 }
 
-/** The resource less what comes out differently at each rendering. */
-export function steady({ resource, volatileAt = [] }: Desired): Resource {
+/** The resource without the fields that differ at each rendering, such as a chart's random password. */
+export function withoutVolatile({ resource, volatileAt = [] }: Desired): Resource {
   return volatileAt.reduce((rest, pointer) => withValue(rest, parsePointer(pointer), null), resource);
 }
 
-type Placed = Identity & { source: string; value?: Json };
+type ComparedObject = Identity & { source: string; value?: Json };
 
-function byKey(app: Rendered): Map<string, Placed> {
+function byKey(app: Rendered): Map<string, ComparedObject> {
   const absent = (app.absent ?? []).map((object) => ({ ...object, value: null }));
-  const present = objectsOf(app).map((object) => ({ ...object, value: steady(object) }));
+  const present = objectsOf(app).map((object) => ({ ...object, value: withoutVolatile(object) }));
   return new Map([...absent, ...present].map((object) => [keyOf(object), object]));
 }
 
-/** The objects that are not alike in two renderings, as each side has them. */
-export function differing(a: Rendered, b: Rendered): Placed[] {
+/** The objects that differ between two renderings. One that is in both is listed twice, once from each. */
+export function changedObjects(a: Rendered, b: Rendered): ComparedObject[] {
   const [left, right] = [byKey(a), byKey(b)];
   return [...left, ...right]
     .filter(([key]) => !equal(left.get(key)?.value, right.get(key)?.value))
@@ -43,18 +43,18 @@ export function differing(a: Rendered, b: Rendered): Placed[] {
 }
 
 /** Says which other objects a change to one of them would touch, if any. */
-export function collateral(before: Rendered, after: Rendered, meant: Identity): string | undefined {
+export function sideEffects(before: Rendered, after: Rendered, intended: Identity): string | undefined {
   const others = new Set(
-    differing(before, after)
-      .filter((object) => keyOf(object) !== keyOf(meant))
+    changedObjects(before, after)
+      .filter((object) => keyOf(object) !== keyOf(intended))
       .map(describe),
   );
   return others.size > 0 ? `it would also change ${[...others].slice(0, 3).join(', ')}` : undefined;
 }
 
-export function mustRender(app: App, advice = ''): App {
+export function requireRendered(app: App, hint = ''): App {
   const [problem] = app.errors;
   if (!problem) return app;
-  const message = `app ${app.name} does not render at ${app.revision.slice(0, 12)}: ${problem.message}${advice}`;
+  const message = `app ${app.name} does not render at ${app.revision.slice(0, 12)}: ${problem.message}${hint}`;
   throw new TrueupError(problem.code, message, problem.source);
 }

@@ -1,18 +1,18 @@
-import { digest } from '../manifest/json.js';
-import type { AppSource } from '../model/app.js';
-import { remember } from '../model/memo.js';
-import { TrueupError } from '../model/problem.js';
-import { describe, type Identity } from '../model/resource.js';
-import type { CommitInfo } from '../sources/git/types.js';
-import { type AppObject, steady } from './objects.js';
-import { type Context, pastOf } from './past.js';
-import { templateValues } from './pod-template.js';
-import { workloadIn } from './workload.js';
+import type { AppSource } from '../../model/app.js';
+import { remember } from '../../model/memo.js';
+import { TrueupError } from '../../model/problem.js';
+import { describe, type Identity } from '../../model/resource.js';
+import type { CommitInfo } from '../../sources/git/types.js';
+import type { ActionContext } from '../context.js';
+import { walkHistory } from '../repository/commits.js';
+import type { AppObject } from '../repository/objects.js';
+import { workloadIn } from './find.js';
+import { templateDigest } from './pod-template.js';
 
 /** A pod template as one commit had it. */
 interface Appearance {
   info: CommitInfo;
-  holder: AppObject;
+  templateOwner: AppObject;
   digest: string;
 }
 
@@ -26,25 +26,21 @@ interface Revision {
   current: boolean;
 }
 
-export function templateDigest(holder: AppObject): string {
-  return digest(templateValues(steady(holder)));
-}
-
 async function* appearancesOf(
-  context: Context,
+  context: ActionContext,
   source: AppSource,
   head: string,
   object: Identity,
 ): AsyncGenerator<Appearance> {
-  for await (const { info, app } of pastOf(context, source, head)) {
-    const holder = app && workloadIn(app, object)?.holder;
-    if (holder) yield { info, holder, digest: templateDigest(holder) };
+  for await (const { info, app } of walkHistory(context, source, head)) {
+    const templateOwner = app && workloadIn(app, object)?.templateOwner;
+    if (templateOwner) yield { info, templateOwner, digest: templateDigest(templateOwner) };
   }
 }
 
 /** Oldest first, from 1. */
 export async function revisionsOf(
-  context: Context,
+  context: ActionContext,
   source: AppSource,
   head: string,
   object: Identity,
@@ -65,7 +61,7 @@ export async function revisionsOf(
 }
 
 export async function revisionNumbered(
-  context: Context,
+  context: ActionContext,
   source: AppSource,
   head: string,
   object: Identity,
@@ -85,7 +81,7 @@ export async function revisionNumbered(
 
 /** The template that was in git before the present one. It reads no further back than that. */
 export async function previousRevision(
-  context: Context,
+  context: ActionContext,
   source: AppSource,
   head: string,
   object: Identity,

@@ -1,14 +1,14 @@
-import { at, type Json, type JsonObject, listAt, objectAt, type Path, stringAt } from '../model/json.js';
-import { withValue } from '../model/paths.js';
-import { TrueupError } from '../model/problem.js';
-import { locate, readOne } from '../render/files.js';
-import type { FileChange } from '../sources/git/types.js';
-import type { Tree } from '../sources/tree.js';
+import { at, type Json, type JsonObject, listAt, objectAt, type Path, stringAt } from '../../model/json.js';
+import { withValue } from '../../model/paths.js';
+import { TrueupError } from '../../model/problem.js';
+import { locate, readOne } from '../../render/files.js';
+import type { FileChange } from '../../sources/git/types.js';
+import type { Tree } from '../../sources/tree.js';
+import { parseFile, rewrite, type YamlFile } from '../yaml/rewrite.js';
 import type { AppObject } from './objects.js';
-import { parseFile, rewrite, type YamlFile } from './yaml/rewrite.js';
 
 /** Where an object is written out in git. */
-export interface Written {
+export interface ObjectInFile {
   file: YamlFile;
   /** Which document. */
   index: number;
@@ -23,6 +23,11 @@ export interface SourceEdit {
 }
 
 const LARGEST_SEARCHED = 1 << 20;
+
+/** Whether a file's name suggests that a renderer reads it. Hidden files and folders, such as CI's, never count. */
+export function isConfiguration(path: string): boolean {
+  return /(\.(ya?ml|json|env|tpl)|Kustomization)$/i.test(path) && !/(^|\/)\./.test(path);
+}
 
 async function isChartTemplate(tree: Tree, path: string): Promise<boolean> {
   const chart = /^(.*?)(^|\/)templates\//.exec(path)?.[1];
@@ -51,22 +56,22 @@ function itemsOf(value: Json, path: Path = []): { path: Path; value: Json }[] {
   return itemsOf(listAt(value, 'items'), [...path, 'items']);
 }
 
-/** How well a written object fits a rendered one, whose name kustomize or a variable may have changed. */
-function fit(written: JsonObject, object: AppObject): number {
+/** How well an object in a file matches a rendered one, whose name kustomize or a variable may have changed. */
+function matchScore(written: JsonObject, object: AppObject): number {
   const name = stringAt(written, 'metadata', 'name') ?? '';
   const namespace = stringAt(written, 'metadata', 'namespace');
-  const nameFit = name === object.name ? 1000 : object.name.includes(name) ? name.length : 0;
-  return 4 * nameFit + (namespace === object.namespace ? 2 : namespace === undefined ? 1 : 0);
+  const nameScore = name === object.name ? 1000 : object.name.includes(name) ? name.length : 0;
+  return 4 * nameScore + (namespace === object.namespace ? 2 : namespace === undefined ? 1 : 0);
 }
 
-export function writtenIn(file: YamlFile | undefined, object: AppObject): Written | undefined {
+export function findInFile(file: YamlFile | undefined, object: AppObject): ObjectInFile | undefined {
   const candidates = (file?.documents ?? []).flatMap((document, index) =>
     itemsOf(document.value).flatMap(({ path, value }) => {
       const item = stringAt(value, 'kind') === object.kind ? objectAt(value) : undefined;
       return file && item ? [{ file, index, path, value: item }] : [];
     }),
   );
-  return candidates.sort((a, b) => fit(b.value, object) - fit(a.value, object))[0];
+  return candidates.sort((a, b) => matchScore(b.value, object) - matchScore(a.value, object))[0];
 }
 
 /** Edits each object where it is written; objects may share files. Undefined when one is not written out anywhere. */
@@ -74,7 +79,7 @@ export async function editSources(tree: Tree, edits: SourceEdit[]): Promise<File
   const edited = new Map<string, YamlFile>();
   for (const { object, change } of edits) {
     const original = await readSource(tree, object.source);
-    const written = writtenIn(original && (edited.get(original.path) ?? original), object);
+    const written = findInFile(original && (edited.get(original.path) ?? original), object);
     if (!written) return undefined;
     const { file, index, path } = written;
     const document = file.documents[index]?.value as JsonObject;

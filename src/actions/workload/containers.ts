@@ -1,26 +1,26 @@
-import { fits } from '../model/app.js';
-import { equal, type Json, type JsonObject, listAt, objectAt, stringAt } from '../model/json.js';
-import { withValue } from '../model/paths.js';
-import { UsageError } from '../model/problem.js';
-import { didYouMean } from '../model/suggest.js';
-import { type ContainerPlace, containersIn } from './pod-template.js';
+import { fits } from '../../model/app.js';
+import { equal, type Json, type JsonObject, listAt, objectAt, stringAt } from '../../model/json.js';
+import { withValue } from '../../model/paths.js';
+import { UsageError } from '../../model/problem.js';
+import { didYouMean } from '../../model/suggest.js';
+import { type ContainerLocation, containersIn } from './pod-template.js';
 
 /** A change to some containers of a pod template. Applying it twice is the same as once. */
 export interface ContainerEdit {
-  /** Such as `Set LOG_LEVEL`. It holds no variable's value. */
+  /** Such as `Set LOG_LEVEL`. It never includes a variable's value, which may be secret. */
   summary: string;
   /** Patterns that must each match a container. */
   names: string[];
   apply<T extends JsonObject>(object: T): T;
-  /** The object less all that the edit may change. */
-  blank<T extends JsonObject>(object: T): T;
+  /** The object with the edited fields removed or made equal, for checking that nothing else changed. */
+  withoutEdited<T extends JsonObject>(object: T): T;
   /** Words by which to find another file that sets the same thing. */
-  clues(object: JsonObject): string[];
+  searchTerms(object: JsonObject): string[];
 }
 
 function eachContainer<T extends JsonObject>(
   object: T,
-  change: (container: JsonObject, place: ContainerPlace) => JsonObject,
+  change: (container: JsonObject, place: ContainerLocation) => JsonObject,
 ): T {
   return containersIn(object).reduce(
     (result, place) => withValue(result, place.path, change(objectAt(result, ...place.path) ?? {}, place)),
@@ -43,7 +43,7 @@ function parseVariable(argument: string, index: number): [string, string | undef
   const [left, value] = splitAtEquals(argument);
   const name = value === undefined ? left.slice(0, -1) : left;
   if ((value === undefined && !left.endsWith('-')) || !/^[ -~]+$/.test(name)) {
-    // By position, since a stray word may be part of a secret.
+    // Name the argument by its position, since its text may be part of a secret.
     throw new UsageError('usage', `variable ${index + 1} must be KEY=VALUE, or KEY- to remove it`);
   }
   return [name, value];
@@ -79,12 +79,12 @@ export function envEdit(assignments: string[], names: string[]): ContainerEdit {
     summary: set && unset ? `Set ${set} and unset ${unset}` : set ? `Set ${set}` : `Unset ${unset}`,
     names,
     apply: (object) => over(object, (container) => withEnv(container, variables)),
-    blank: (object) =>
+    withoutEdited: (object) =>
       over(object, (container) => ({
         ...container,
         env: listAt(container, 'env').filter((entry) => !variables.has(stringAt(entry, 'name') ?? '')),
       })),
-    clues: () => keys,
+    searchTerms: () => keys,
   };
 }
 
@@ -104,8 +104,8 @@ export function imageEdit(assignments: string[]): ContainerEdit {
     summary: `Set image ${assignments.join(', ')}`,
     names: [...images.keys()],
     apply,
-    blank: apply,
-    clues: (object) =>
+    withoutEdited: apply,
+    searchTerms: (object) =>
       containersIn(object)
         .filter(({ name }) => imageFor(name))
         .flatMap(({ path }) => stringAt(object, ...path, 'image')?.split(/[:@](?![^/]*\/)/) ?? []),

@@ -36,7 +36,7 @@ export function styleOf(text: string): Style {
 }
 
 /** A scalar, or an empty collection, on one line. A string keeps the quotes of the one that it replaces. */
-export function spellScalar(value: Json, { flow = false, quote = '' } = {}): string {
+export function formatScalar(value: Json, { flow = false, quote = '' } = {}): string {
   const quoted = serialize(value);
   if (typeof value !== 'string' || quote === '"') return quoted;
   if (quote === "'" && quoted === `"${value.replace(/["\\]/g, '\\$&')}"`) return `'${value.replaceAll("'", "''")}'`;
@@ -44,31 +44,31 @@ export function spellScalar(value: Json, { flow = false, quote = '' } = {}): str
 }
 
 /** `{a: b}`, or JSON. With `indent`, spread over lines, of which all but the first start with it. */
-export function spellFlow(value: Json, style: Style, indent?: string): string {
+export function formatFlow(value: Json, style: Style, indent?: string): string {
   const how = { flow: true, quote: style.json ? '"' : '' };
   const inner = indent === undefined ? undefined : indent + style.step;
   const items = childrenOf(value).map(
-    ([key, child]) => (typeof key === 'string' ? `${spellScalar(key, how)}: ` : '') + spellFlow(child, style, inner),
+    ([key, child]) => (typeof key === 'string' ? `${formatScalar(key, how)}: ` : '') + formatFlow(child, style, inner),
   );
-  if (items.length === 0) return spellScalar(value, how);
+  if (items.length === 0) return formatScalar(value, how);
   const [open, close] = Array.isArray(value) ? '[]' : '{}';
   if (inner === undefined) return `${open}${items.join(', ')}${close}`;
   return `${open}${items.map((item) => style.eol + inner + item).join(',')}${style.eol}${indent}${close}`;
 }
 
 /** What follows the colon of a key that starts at `indent`. */
-export function spellAfterKey(value: Json, style: Style, indent: string): string {
-  if (childrenOf(value).length === 0) return ` ${spellScalar(value)}`;
+export function formatAfterKey(value: Json, style: Style, indent: string): string {
+  if (childrenOf(value).length === 0) return ` ${formatScalar(value)}`;
   const inner = indent + (Array.isArray(value) ? style.listIndent : style.step);
-  return style.eol + inner + spellBlock(value, style, inner);
+  return style.eol + inner + formatBlock(value, style, inner);
 }
 
 /** Block YAML whose first line is already indented. */
-export function spellBlock(value: Json, style: Style, indent: string): string {
+export function formatBlock(value: Json, style: Style, indent: string): string {
   const items = childrenOf(value).map(([key, child]) =>
     typeof key === 'string'
-      ? `${spellScalar(key)}:${spellAfterKey(child, style, indent)}`
-      : `- ${spellBlock(child, style, `${indent}  `)}`,
+      ? `${formatScalar(key)}:${formatAfterKey(child, style, indent)}`
+      : `- ${formatBlock(child, style, `${indent}  `)}`,
   );
-  return items.length === 0 ? spellScalar(value) : items.join(style.eol + indent);
+  return items.length === 0 ? formatScalar(value) : items.join(style.eol + indent);
 }

@@ -1,14 +1,16 @@
-import { at, isObject, type Json, listAt, objectAt, type Path, stringAt } from '../model/json.js';
-import { childrenOf } from '../model/paths.js';
-import { type Identity, splitApiVersion } from '../model/resource.js';
+import { digest } from '../../manifest/json.js';
+import { at, isObject, type Json, listAt, objectAt, type Path, stringAt } from '../../model/json.js';
+import { childrenOf } from '../../model/paths.js';
+import { type Identity, splitApiVersion } from '../../model/resource.js';
+import { type AppObject, withoutVolatile } from '../repository/objects.js';
 
-export interface ContainerPlace {
+export interface ContainerLocation {
   name: string;
   path: Path;
   init: boolean;
 }
 
-/** Found by shape, so that any kind will do: an object with a list of named containers. */
+/** A pod spec is any object with a list of named containers, so this works for custom kinds too. */
 function podSpecsIn(value: Json | undefined, path: Path = []): Path[] {
   const containers = listAt(value, 'containers');
   if (containers.length > 0 && containers.every((item) => stringAt(item, 'name') !== undefined)) return [path];
@@ -17,12 +19,12 @@ function podSpecsIn(value: Json | undefined, path: Path = []): Path[] {
   );
 }
 
-/** Each pod spec with its metadata. Where the spec is the object's own, as a Pod's is, the spec alone. */
+/** The path of each pod template: a pod spec with its metadata. For a Pod, the path of the spec alone. */
 export function templatesIn(object: Json): Path[] {
   return podSpecsIn(object).map((path) => (path.length > 1 && path.at(-1) === 'spec' ? path.slice(0, -1) : path));
 }
 
-export function containersIn(object: Json): ContainerPlace[] {
+export function containersIn(object: Json): ContainerLocation[] {
   return podSpecsIn(object).flatMap((spec) =>
     ['initContainers', 'containers'].flatMap((list) =>
       listAt(object, ...spec, list).flatMap((container, i) =>
@@ -45,4 +47,8 @@ export function workloadRefOf(object: Json, namespace: string): Identity | undef
   const [kind, name] = [stringAt(ref, 'kind'), stringAt(ref, 'name')];
   if (!kind || !name) return undefined;
   return { group: splitApiVersion(stringAt(ref, 'apiVersion') ?? 'apps/v1').group, kind, namespace, name };
+}
+
+export function templateDigest(templateOwner: AppObject): string {
+  return digest(templateValues(withoutVolatile(templateOwner)));
 }

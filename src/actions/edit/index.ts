@@ -1,0 +1,135 @@
+import type { AppSource } from '../../model/app.js';
+import type { Outcome } from '../../model/outcome.js';
+import { TrueupError, UsageError } from '../../model/problem.js';
+import { openCatalog } from '../../sync/catalog.js';
+import type { Session } from '../../sync/session.js';
+import type { Actor } from '../context.js';
+import { checkNotHeld } from '../holds.js';
+import { catalogAt } from '../repository/commits.js';
+import { pickSources } from '../scope.js';
+import { type PreparedCommit, prepareCommit } from './commit.js';
+import { restartsAt, restartWarnings } from './restarts.js';
+import type { EditBase, EditReport, EditRequest, Expectation, Proposal, Proposer } from './types.js';
+import { checkPlanTakesEffect, passOptions, runScopedPass, syncAndReadBack } from './verify.js';
+
+const ATTEMPTS = 5;
+
+export function checkEditRequest({ pushBranch, wait }: EditRequest): void {
+  if (pushBranch !== undefined && /^(HEAD$|refs\/|-)/.test(pushBranch)) {
+    throw new UsageError('usage', '--push-branch needs the plain name of a branch');
+  }
+  if (pushBranch && wait)
+    throw new UsageError('usage', '--push-branch does not sync, so there is nothing to --wait for');
+}
+
+/**
+ * The steps that set-image, set-env and rollback share: commit, preview, push, sync, and read the cluster back.
+ * When someone else pushes first, it starts again from their commit.
+ */
+export async function editInGit(
+  session: Session,
+  actor: Actor,
+  request: EditRequest,
+  propose: Proposer,
+): Promise<EditReport> {
+  const { dryRun, pushBranch } = request;
+  for (let round = 1; round <= ATTEMPTS; round++) {
+    const base = await openBase(session, request);
+    const proposal = await propose(base);
+    const { expectations } = proposal;
+    if (!pushBranch) {
+      await checkNotHeld(
+        session,
+        expectations,
+        `resume it first, or change git alone with --push-branch ${base.branch}`,
+      );
+    }
+    const prepared = await prepareCommit(base, actor, proposal);
+    let report = await preview(base, request, proposal, prepared);
+    if (report.result === 'refused') return report;
+    if (prepared && !(await push(base, prepared.commit, dryRun))) {
+      session.log.info({ round }, 'the branch has moved; making the change again on its new head');
+      continue;
+    }
+    if (dryRun) return report;
+    if (prepared) report = { ...report, commit: prepared.commit, result: 'pushed' };
+    return pushBranch ? report : syncAndReadBack(session, request, expectations, report);
+  }
+  throw new TrueupError(
+    'git-push',
+    `others pushed first ${ATTEMPTS} times in a row, so nothing was changed: try again`,
+  );
+}
+
+/** The newest commit to build on, and the branch that the change goes to. */
+async function openBase(session: Session, request: EditRequest): Promise<EditBase> {
+  const { signal, pushBranch } = request;
+  const catalog = await openCatalog(session, { signal });
+  const sources = pickSources(catalog, request);
+  const { name, source, ref } = sources[0] as AppSource;
+  if (sources.some((other) => other.source !== source || other.ref !== ref)) {
+    throw new UsageError(
+      'many-clusters',
+      `app ${name} follows a different ref on each cluster: run this for one --cluster at a time`,
+    );
+  }
+  const own = await catalog.tree(source, ref);
+  const target = await session
+    .repository(source)
+    .author()
+    .branch(pushBranch ? `refs/heads/${pushBranch}` : ref);
+  const branch = pushBranch ?? target?.name;
+  if (branch === undefined) {
+    const message = `app ${name} follows a tag or a commit, so there is no branch to push to: use --push-branch, or "rollback --hold"`;
+    throw new TrueupError('not-a-branch', message);
+  }
+  // A branch that is there already may hold an earlier change that awaits review.
+  const tree = pushBranch && target ? await catalog.tree(source, target.commit) : own;
+  return { session, catalog, signal, sources, tree, branch };
+}
+
+/** What the edit would do: its files, the pods that restart and, unless only git is to change, the plan of the sync. */
+async function preview(
+  base: EditBase,
+  request: EditRequest,
+  { subject, to, expectations }: Proposal,
+  prepared: PreparedCommit | undefined,
+): Promise<EditReport> {
+  const commit = prepared?.commit ?? base.tree.commit;
+  const plan = request.pushBranch ? undefined : await planAt(base, request, expectations, commit);
+  const planned = prepared || plan ? 'planned' : 'already-in-git';
+  return {
+    result: plan?.ok === false ? 'refused' : planned,
+    subject,
+    branch: base.branch,
+    to,
+    files: prepared?.files ?? [],
+    restarts: await restartsAt(base, expectations, commit, plan),
+    warnings: [...base.catalog.errors, ...(prepared ? [...prepared.warnings, ...restartWarnings(expectations)] : [])],
+    outcome: plan,
+  };
+}
+
+/** What a sync would do once the branch is at this commit. */
+async function planAt(
+  base: EditBase,
+  request: EditRequest,
+  expectations: Expectation[],
+  commit: string,
+): Promise<Outcome> {
+  const catalog = await catalogAt(base, base.sources[0] as AppSource, commit);
+  const plan = await runScopedPass({ ...base, catalog }, { ...passOptions(request), dryRun: true }, base.catalog);
+  return checkPlanTakesEffect(base, expectations, plan);
+}
+
+/** False when someone else pushed first. */
+async function push({ session, sources, branch, signal }: EditBase, commit: string, dryRun: boolean): Promise<boolean> {
+  const author = session.repository((sources[0] as AppSource).source).author();
+  try {
+    return await author.push(commit, branch, { signal, dryRun });
+  } catch (error) {
+    if (!(error instanceof TrueupError) || !['git-push', 'git-credentials'].includes(error.code)) throw error;
+    const hint = 'For a protected branch use --push-branch; "rollback --hold" needs no push at all';
+    throw new TrueupError(error.code, `${error.message}. ${hint}`);
+  }
+}

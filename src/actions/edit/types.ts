@@ -1,0 +1,90 @@
+import type { App, AppSource } from '../../model/app.js';
+import type { Outcome, Progress } from '../../model/outcome.js';
+import type { Problem } from '../../model/problem.js';
+import type { Identity } from '../../model/resource.js';
+import type { ChangedFile, FileChange } from '../../sources/git/types.js';
+import type { Tree } from '../../sources/tree.js';
+import type { ActionContext } from '../context.js';
+import type { AppObject } from '../repository/objects.js';
+import type { Scope } from '../scope.js';
+
+export interface EditRequest extends Scope {
+  dryRun: boolean;
+  /** Push to this branch, and do not sync. */
+  pushBranch?: string;
+  wait?: boolean;
+  allowMassDelete?: boolean;
+  signal?: AbortSignal;
+  onProgress?(progress: Progress): void;
+}
+
+/**
+ * `refused`: the plan has errors, so nothing was changed. `incomplete`: the commit or the hold is made, but the
+ * sync, the wait or the reading back failed. `done` and `already-there` are said only after reading the cluster back.
+ */
+export type EditResult = 'planned' | 'refused' | 'pushed' | 'already-in-git' | 'incomplete' | 'done' | 'already-there';
+
+export interface EditReport {
+  result: EditResult;
+  subject: string;
+  /** Absent for a hold. */
+  branch?: string;
+  /** Once it is pushed. */
+  commit?: string;
+  to?: RollbackTarget;
+  files: FileDiff[];
+  restarts: string[];
+  warnings: Problem[];
+  /** The plan, or the sync. Absent with `pushBranch`. */
+  outcome?: Outcome;
+}
+
+export interface FileDiff extends ChangedFile {
+  /** Unified hunks. Empty where they could show a secret. */
+  diff: string;
+}
+
+/** The commit that a rollback goes back to. */
+export interface RollbackTarget {
+  commit: string;
+  /** Its number in `history APP KIND/NAME`, if it was chosen by number. */
+  revision?: number;
+}
+
+/** The commit that an edit builds on, and the branch that it is pushed to. */
+export interface EditBase extends ActionContext {
+  tree: Tree;
+  branch: string;
+  /** The app on each chosen cluster. */
+  sources: AppSource[];
+}
+
+/** What must be true on one cluster after an edit. */
+export interface Expectation {
+  source: AppSource;
+  /** The app before the edit. Absent if it was broken or missing, which a rollback of the whole app allows. */
+  before?: App;
+  /** The object whose pod template changes, when the edit is to one workload. */
+  templateOwner?: AppObject;
+  /** Every object that changes, as far as git can tell. */
+  touches: Identity[];
+  /** Says why a rendering of the app is not the wanted one. Undefined if it is. */
+  mismatch(app: App): string | undefined;
+  /** Reads the live objects, and reports what they lack. */
+  readBack(context: ActionContext): Promise<Problem[]>;
+}
+
+/** An action's own part of an edit: which files to change, and how to tell that it worked. */
+export interface Proposal {
+  /** The commit's subject line. */
+  subject: string;
+  expectations: Expectation[];
+  /** Tried in order, the smallest change first. A strategy that does not apply gives undefined. */
+  strategies: (() => Promise<FileChange[] | undefined>)[];
+  /** Tells the user what to do by hand when no strategy works. */
+  manualFix(): Promise<string>;
+  to?: RollbackTarget;
+}
+
+/** Called again, on the new head, when someone else pushes first. */
+export type Proposer = (base: EditBase) => Promise<Proposal>;

@@ -1,0 +1,142 @@
+import type { ApiType } from '../../cluster/types.js';
+import { type AppRef, type AppSource, appKey } from '../../model/app.js';
+import type { Change, Outcome } from '../../model/outcome.js';
+import { type Problem, problemOf } from '../../model/problem.js';
+import { describe, type Identity, type Resource } from '../../model/resource.js';
+import type { Catalog } from '../../sync/catalog.js';
+import { outcomeOf } from '../../sync/outcome.js';
+import { runPass } from '../../sync/pass.js';
+import type { Session } from '../../sync/session.js';
+import type { PassOptions } from '../../sync/types.js';
+import { type ActionContext, openContext } from '../context.js';
+import type { AppObject } from '../repository/objects.js';
+import { templateDifferences } from '../workload/compare.js';
+import type { EditReport, EditRequest, Expectation } from './types.js';
+
+/** Syncs the app and checks the live objects. It never rejects: a commit or a hold exists by now, and the report must say so. */
+export async function syncAndReadBack(
+  session: Session,
+  request: EditRequest,
+  expectations: Expectation[],
+  report: EditReport,
+): Promise<EditReport> {
+  const { signal, wait } = request;
+  let outcome = outcomeOf(false, []);
+  const problems: Problem[] = [];
+  try {
+    const context = await openContext(session, signal);
+    outcome = await runScopedPass(context, { ...passOptions(request), dryRun: false, wait });
+    for (const expectation of outcome.ok ? expectations : []) problems.push(...(await expectation.readBack(context)));
+  } catch (error) {
+    problems.push(problemOf(error));
+  }
+  if (!outcome.ok || problems.length > 0) {
+    return {
+      ...report,
+      result: 'incomplete',
+      outcome: { ...outcome, ok: false, errors: [...outcome.errors, ...problems] },
+    };
+  }
+  // The plan counts too: a daemon may apply a new hold before this sync does.
+  const apps = [...(report.outcome?.apps ?? []), ...outcome.apps];
+  const unchanged = !report.commit && apps.every(({ changes }) => changes.length === 0);
+  return { ...report, result: unchanged ? 'already-there' : 'done', outcome };
+}
+
+export function passOptions({
+  app,
+  clusters,
+  allowMassDelete,
+  signal,
+  onProgress,
+}: EditRequest): Omit<PassOptions, 'dryRun'> {
+  return { apps: [app], clusters, allowMassDelete, signal, onProgress };
+}
+
+/**
+ * Runs a pass over the chosen apps, and drops the catalog errors that `before` already had.
+ * Another team's broken file must not block a change to this app.
+ */
+export async function runScopedPass(
+  { session, catalog }: ActionContext,
+  options: PassOptions,
+  before: Catalog = catalog,
+): Promise<Outcome> {
+  const { apps, errors } = await runPass(session, catalog, options);
+  const isNew = (problem: Problem): boolean =>
+    !before.errors.some((old) => old.message === problem.message && old.source === problem.source);
+  return outcomeOf(options.dryRun, apps, errors.filter(isNew));
+}
+
+/** What a pass does to an object, unless it leaves it alone or changes only trueup's own marks. */
+export function changeTo({ apps }: Outcome, app: AppRef, { kind, name }: Identity): Change | undefined {
+  const changes = apps.find((each) => appKey(each) === appKey(app))?.changes ?? [];
+  return changes.find((change) => change.kind === kind && change.name === name && change.diff !== '');
+}
+
+/** If the plan leaves the workload unchanged, as an ignore rule may, reads it back now so that we fail before pushing. */
+export async function checkPlanTakesEffect(
+  context: ActionContext,
+  expectations: Expectation[],
+  plan: Outcome,
+): Promise<Outcome> {
+  const problems: Problem[] = [];
+  for (const { source, templateOwner, readBack } of plan.ok ? expectations : []) {
+    if (templateOwner && !changeTo(plan, source, templateOwner)) problems.push(...(await readBack(context)));
+  }
+  return outcomeOf(true, plan.apps, [...plan.errors, ...problems]);
+}
+
+/** Asks the server about every object of the app, trusting no fingerprint. */
+export async function checkApp(context: ActionContext, source: AppSource): Promise<Problem[]> {
+  const options = { dryRun: true, deep: true, apps: [source.name], clusters: [source.cluster], signal: context.signal };
+  const { apps, errors } = await runScopedPass(context, options);
+  const left = apps
+    .flatMap(({ changes }) => changes)
+    .map((change) => notLive(source, `${describe(change)} still differs from git`));
+  return [...errors, ...apps.flatMap((app) => app.errors), ...left];
+}
+
+export function checkTemplate(
+  context: ActionContext,
+  source: AppSource,
+  wanted: AppObject,
+  before: Resource,
+): Promise<Problem[]> {
+  return checkLive(context, source, wanted, (live) => {
+    const faults = templateDifferences(live, wanted, before).map((path) => path.join('.'));
+    return faults.length > 0 ? `differs at ${faults.slice(0, 3).join(', ')}` : undefined;
+  });
+}
+
+/** Reads the object from the cluster. `fault` says what is wrong with it, if anything. */
+export async function checkLive(
+  context: ActionContext,
+  source: AppSource,
+  object: AppObject,
+  fault: (live: Resource) => string | undefined,
+): Promise<Problem[]> {
+  const live = await readLive(context, source, object);
+  if (!live) return [notLive(source, `${describe(object)} does not exist`)];
+  const why = fault(live);
+  return why
+    ? [notLive(source, `${describe(object)} ${why}: an ignore rule, a webhook or a controller may be in the way`)]
+    : [];
+}
+
+export async function readLive(
+  { session }: ActionContext,
+  source: AppSource,
+  { resource, namespace, name }: AppObject,
+): Promise<Resource | undefined> {
+  const client = await session.clientFor(source);
+  const find = async (fresh: boolean): Promise<ApiType | undefined> =>
+    (await client.discover({ fresh })).find(resource.apiVersion, resource.kind);
+  const type = (await find(false)) ?? (await find(true));
+  const link = await session.connection(source.cluster);
+  return type && client.get({ type, namespace: namespace || link.namespaceOf(source), name });
+}
+
+function notLive(source: AppSource, what: string): Problem {
+  return { code: 'not-live', message: `read back from ${source.cluster}, ${what}` };
+}

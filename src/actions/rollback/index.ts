@@ -1,0 +1,36 @@
+import { UsageError } from '../../model/problem.js';
+import type { Session } from '../../sync/session.js';
+import type { Actor } from '../context.js';
+import { checkEditRequest, editInGit } from '../edit/index.js';
+import type { EditReport, EditRequest } from '../edit/types.js';
+import { checkHoldTerms, type HoldTerms } from '../holds.js';
+import type { ObjectName } from '../object-name.js';
+import { proposeAppRollback } from './app.js';
+import { pinApp } from './pin.js';
+import { proposeWorkloadRollback, type RollbackChoice } from './workload.js';
+
+export interface RollbackRequest extends EditRequest, RollbackChoice, HoldTerms {
+  /** Restore only this workload's pod template. With `hold` it only chooses the commit. */
+  object?: ObjectName;
+  /** Pin the app on its cluster, and push nothing. */
+  hold?: boolean;
+}
+
+/** Takes an app, or one workload's pod template, back to an earlier version. */
+export async function rollback(session: Session, actor: Actor, request: RollbackRequest): Promise<EditReport> {
+  checkRollbackRequest(request);
+  if (request.hold) return pinApp(session, actor, request);
+  const propose = request.object
+    ? proposeWorkloadRollback(request.object, request)
+    : proposeAppRollback(request.commit);
+  return editInGit(session, actor, request, propose);
+}
+
+function checkRollbackRequest(request: RollbackRequest): void {
+  const { object, revision, hold, reason, forMs } = request;
+  checkEditRequest(request);
+  checkHoldTerms(request);
+  if (revision !== undefined && !object)
+    throw new UsageError('usage', '--to-revision needs KIND/NAME; for a whole app use --to');
+  if (!hold && (reason !== undefined || forMs)) throw new UsageError('usage', '--for and --reason go with --hold');
+}

@@ -1,0 +1,140 @@
+import type { App, AppSource } from '../../model/app.js';
+import { at, equal, type JsonObject } from '../../model/json.js';
+import { withValue } from '../../model/paths.js';
+import { TrueupError } from '../../model/problem.js';
+import { describe } from '../../model/resource.js';
+import type { FileChange } from '../../sources/git/types.js';
+import type { ActionContext } from '../context.js';
+import type { EditBase, Expectation, Proposer, RollbackTarget } from '../edit/types.js';
+import { checkTemplate } from '../edit/verify.js';
+import { formatObjectName, type ObjectName } from '../object-name.js';
+import { inputsOf } from '../repository/commits.js';
+import { editSources, findInFile, isConfiguration, readSource, type SourceEdit } from '../repository/files.js';
+import { type AppObject, objectIn, requireRendered, sideEffects, withoutVolatile } from '../repository/objects.js';
+import { findWorkload, type Workload, workloadIn } from '../workload/find.js';
+import { templateDigest, templatesIn } from '../workload/pod-template.js';
+import { previousRevision, revisionNumbered } from '../workload/revisions.js';
+
+/** The version to go back to. With neither field, the previous one. */
+export interface RollbackChoice {
+  commit?: string;
+  revision?: number;
+}
+
+/** The pod template to restore: a commit that has it, and the object that contains it there. */
+interface PastTemplate extends RollbackTarget {
+  templateOwner: AppObject;
+}
+
+type TemplateExpectation = Expectation & Workload & { target: PastTemplate };
+
+/** `rollback APP KIND/NAME`: a commit that restores one workload's pod template. */
+export function proposeWorkloadRollback(name: ObjectName, choice: RollbackChoice): Proposer {
+  // Chosen once: after someone else pushes first, "the previous one" would be the template that we are rolling back.
+  const targets = new Map<string, PastTemplate>();
+  return async (base) => {
+    const expectations: TemplateExpectation[] = [];
+    for (const source of base.sources) {
+      const hint = `; "trueup rollback ${source.name}" restores the whole app`;
+      const before = requireRendered(await base.catalog.load(source, { ref: base.tree.commit }), hint);
+      const workload = await findWorkload(base, before, name);
+      const target =
+        targets.get(source.cluster) ?? (await findPastTemplate(base, source, base.tree.commit, workload, choice));
+      targets.set(source.cluster, target);
+      expectations.push(expectTemplate(source, before, workload, target));
+    }
+    const { source, named, target } = expectations[0] as TemplateExpectation;
+    const commit = target.commit.slice(0, 12);
+    return {
+      subject: `Roll back ${formatObjectName(named)} to ${target.revision ? `revision ${target.revision}` : `its pod template at ${commit}`}`,
+      expectations,
+      strategies: [() => restoreInPlace(base, expectations), () => restoreFiles(base, expectations)],
+      async manualFix() {
+        const files = new Set((await restoreFiles(base, expectations)).map(({ path }) => path));
+        return `edit ${[...files].slice(0, 3).join(' or ') || named.source} instead, or restore the whole app with "trueup rollback ${source.name} --to ${commit}"`;
+      },
+      to: { commit: target.commit, revision: target.revision },
+    };
+  };
+}
+
+export async function findPastTemplate(
+  context: ActionContext,
+  source: AppSource,
+  head: string,
+  { named }: Workload,
+  { commit, revision }: RollbackChoice,
+): Promise<PastTemplate> {
+  if (commit === undefined) {
+    const { info, templateOwner } = await (revision === undefined
+      ? previousRevision(context, source, head, named)
+      : revisionNumbered(context, source, head, named, revision));
+    return { commit: info.commit, revision, templateOwner };
+  }
+  const app = requireRendered(await context.catalog.load(source, { ref: commit }));
+  const templateOwner = workloadIn(app, named)?.templateOwner;
+  if (templateOwner) return { commit: app.revision, templateOwner };
+  throw new TrueupError('unknown-revision', `${describe(named)} has no pod template at ${app.revision.slice(0, 12)}`);
+}
+
+function expectTemplate(source: AppSource, before: App, workload: Workload, target: PastTemplate): TemplateExpectation {
+  const { templateOwner } = workload;
+  const wanted = { ...templateOwner, resource: withTemplatesOf(templateOwner.resource, target.templateOwner.resource) };
+  return {
+    ...workload,
+    source,
+    before,
+    target,
+    touches: [templateOwner],
+    mismatch(app) {
+      const after = objectIn(app, templateOwner);
+      if (!after || templateDigest(after) !== templateDigest(target.templateOwner))
+        return `more than ${templateOwner.source} decides the pod template`;
+      return equal(withoutVolatile(after), withoutVolatile(wanted))
+        ? sideEffects(before, app, templateOwner)
+        : `it would change more of ${describe(templateOwner)} than its pod template`;
+    },
+    readBack: (context) => checkTemplate(context, source, wanted, templateOwner.resource),
+  };
+}
+
+/** The object with another's pod templates in place of its own. */
+function withTemplatesOf<T extends JsonObject>(object: T, other: JsonObject): T {
+  const theirs = templatesIn(other);
+  return templatesIn(object).reduce(
+    (result, path, i) => (theirs[i] ? withValue(result, path, at(other, ...theirs[i])) : result),
+    object,
+  );
+}
+
+/** Copies the template from the old file, not from the old rendering, so that variables and overlays still apply to it. */
+async function restoreInPlace(
+  { catalog, tree }: EditBase,
+  expectations: TemplateExpectation[],
+): Promise<FileChange[] | undefined> {
+  const edits: SourceEdit[] = [];
+  for (const { source, templateOwner, target } of expectations) {
+    const old = findInFile(
+      await readSource(await catalog.tree(source.source, target.commit), target.templateOwner.source),
+      target.templateOwner,
+    );
+    if (!old) return undefined;
+    edits.push({ object: templateOwner, change: (written) => withTemplatesOf(written, old.value) });
+  }
+  return editSources(tree, edits).catch((error) => {
+    if (error?.code !== 'not-editable') throw error;
+    return undefined;
+  });
+}
+
+/** For a template that depends on a kustomization or a values file: restores each configuration file that has changed since. */
+async function restoreFiles({ session, tree }: EditBase, expectations: TemplateExpectation[]): Promise<FileChange[]> {
+  const changes: FileChange[] = [];
+  for (const { source, target } of expectations) {
+    const history = session.repository(source.source).history();
+    const changed = await history.changedFiles(target.commit, tree.commit, await inputsOf(source, target.commit));
+    const shaping = changed.filter(({ path, change }) => change !== 'added' && isConfiguration(path));
+    changes.push(...shaping.map(({ path }) => ({ path, from: target.commit })));
+  }
+  return changes;
+}
