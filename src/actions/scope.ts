@@ -1,3 +1,4 @@
+import { providerUse } from '../apps/index.js';
 import type { AppRef, AppSource } from '../model/app.js';
 import { TrueupError, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
@@ -34,10 +35,10 @@ export function pickSources(catalog: Catalog, scope: Scope): AppSource[] {
   return sources;
 }
 
-/** The named clusters, or all. Git is read only for clusters that an app-interface tree describes. */
+/** The named clusters, or all. Git is read only if it may describe one of them. */
 export async function clustersIn(session: Session, only: string[]): Promise<string[]> {
-  const { appInterface, clusters } = session.settings;
-  if (appInterface && (only.length === 0 || only.some((name) => !clusters.has(name)))) {
+  const allConfigured = only.length > 0 && only.every((name) => session.settings.clusters.has(name));
+  if (!allConfigured && providerUse(session.settings).discoversClusters) {
     const { errors } = await openCatalog(session);
     // Without git's list, "all clusters" would silently skip some.
     const cause = errors.find(({ code }) => code.startsWith('git'));
@@ -48,7 +49,7 @@ export async function clustersIn(session: Session, only: string[]): Promise<stri
 
 /** The clusters of an app that config.toml does not name: one from an app set or an integration, or one that was removed. */
 async function discoverClusters(session: Session, app: string, clusters: string[]): Promise<string[]> {
-  const { apps, appSets, appInterface } = session.settings;
+  const { apps, appSets } = session.settings;
   const states = await Promise.allSettled(clusters.map(async (cluster) => (await session.connection(cluster)).state()));
   const records = states.map((state) =>
     state.status === 'fulfilled' ? state.value.heads.map(({ record }) => record) : [],
@@ -61,7 +62,7 @@ async function discoverClusters(session: Session, app: string, clusters: string[
     return clusters.filter((cluster, i) => records[i]?.some((each) => each.app === app) || mayHold(cluster, i));
   }
   // It may be new in git, and not synced yet.
-  const listed = appSets.length > 0 || appInterface ? (await openCatalog(session)).apps : [];
+  const listed = providerUse(session.settings).discoversApps ? (await openCatalog(session)).apps : [];
   const places = listed.filter(({ name }) => name === app).map(({ cluster }) => cluster);
   if (places.length > 0) return places;
   const failure = states.find((state) => state.status === 'rejected');

@@ -103,8 +103,8 @@ export async function filesToEdit(
   object: AppObject,
   searchTerms: string[],
 ): Promise<string[]> {
-  // An integration reads its whole tree, so name only the object's template and the file that defines the app.
-  if (source.integration !== 'manifests') return [...new Set([object.source, source.origin.path])];
+  // A generated app reads a whole tree, so name only the object's template and the file that defines the app.
+  if (source.generated) return [...new Set([object.source, source.origin.path])];
   const files = (await readAll(tree, await inputsOf(source, tree.commit))).filter(
     ({ path }) => path !== object.source && isConfiguration(path) && !CHART_PART.test(path),
   );

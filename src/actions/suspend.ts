@@ -54,7 +54,7 @@ export async function resume(session: Session, actor: Actor, request: HoldReques
   if (report.holds.length === 0) return report;
   if (!request.dryRun) {
     // A lifted hold leaves nothing on the cluster, so only the log can say who lifted it.
-    session.log.debug({ actor, holds: report.holds }, 'holds lifted');
+    session.log.info({ actor, holds: report.holds }, 'holds lifted');
     return report;
   }
   return report.errors.length > 0

@@ -63,8 +63,8 @@ async function effectOn(app: AppSource, { from, to, files }: CommitRange): Promi
   const [old, fresh] = [await before.render(), await after.render()];
   if (old.errors.length === 0)
     return fresh.errors.length > 0 || changedObjects(old, fresh).length > 0 ? 'changed' : 'same';
-  // The app did not render before, so go by its input files. An integration reads its whole tree, which tells us nothing.
-  const inputs = app.integration === 'manifests' ? before.inputs : undefined;
+  // The app did not render before, so go by its input files. A generated app shares those with all others.
+  const inputs = app.generated ? undefined : before.inputs;
   if (files.some((file) => covers(inputs ?? [app.origin.path], file))) return 'changed';
   return inputs ? 'same' : 'unknown';
 }
