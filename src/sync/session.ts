@@ -44,7 +44,11 @@ export class Session {
 
   /** Takes note of the clusters that git describes, and of those whose credentials cannot be had. */
   describeClusters(clusters: ClusterSettings[], refused: ReadonlyMap<string, Problem> = new Map()): void {
-    for (const cluster of clusters) this.described.set(cluster.name, cluster);
+    for (const cluster of clusters) {
+      // Settings without credentials of their own mean KUBECONFIG, and only config.toml may ask for that.
+      if (cluster.direct) this.described.set(cluster.name, cluster);
+      else this.described.delete(cluster.name);
+    }
     this.refused = refused;
     this.knowsClusters = true;
   }
