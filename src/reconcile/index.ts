@@ -29,7 +29,7 @@ export { createObserver, type Observation, type Observer } from './observe/obser
 export { inParallel } from './parallel.js';
 export { AllocationTracker } from './plan/across/ledger.js';
 export { quantity } from './plan/across/quantity.js';
-export { applyOf, concernsObject, problemWith } from './plan/change.js';
+export { applyOf, concernsObject, problemWith, unjudgedNote } from './plan/change.js';
 export { comparable, diffOf } from './plan/diff.js';
 export { childSet, type FieldSet, isEmpty } from './plan/field-set.js';
 export { incomingCrd, indexPending } from './plan/foresight.js';

@@ -1,7 +1,7 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { silentLogger } from '../../src/log/logger.js';
-import { propFor, unannotated } from '../../src/sync/rehearsal/props.js';
-import { Stage } from '../../src/sync/rehearsal/stage.js';
+import { SandboxCluster } from '../../src/sync/rehearsal/sandbox-cluster.js';
+import { sanitize, withoutAnnotations } from '../../src/sync/rehearsal/sanitize.js';
 import { claim, env, object, SIZE, widgets, withMetadata, workload } from '../reconcile/cases/objects.js';
 import { story } from '../reconcile/cases/story.js';
 import { configMap, crd, faultProxy, namespace, secret, service, widget } from '../support/index.js';
@@ -202,11 +202,11 @@ story('a rehearsal keeps silent on an object that the sandbox cannot store as it
 });
 
 it('a rehearsal fails when it cannot tell that its CRDs are in force', async () => {
-  const stage = await Stage.start([30_000, 32_767], { log: silentLogger });
-  onTestFinished(stage.stop);
+  const sandbox = await SandboxCluster.start([30_000, 32_767], { log: silentLogger });
+  onTestFinished(sandbox.stop);
   // The write is answered, and lost.
-  stage.client.send = stage.client.dryRun;
-  await expect(stage.settleCrds()).rejects.toThrow('did not take up its CRDs');
+  sandbox.client.send = sandbox.client.dryRun;
+  await expect(sandbox.settleCrds()).rejects.toThrow('did not take up its CRDs');
 });
 
 story('a rehearsal is refused outside a dry run', async (t) => {
@@ -223,7 +223,7 @@ it('a Secret enters a rehearsal with stand-ins for its values, equal where they 
     { data: { a: btoa('canary'), b: btoa('canary'), c: btoa('other') } },
     { annotations },
   );
-  const { data, metadata } = propFor(real, Buffer.from('key'));
+  const { data, metadata } = sanitize(real, Buffer.from('key'));
   expect(JSON.stringify([metadata, Object.values(data).map(atob)])).not.toMatch(/canary|Y2FuYXJ5/);
   expect([data.a === data.b, data.a === data.c]).toEqual([true, false]);
 });
@@ -231,5 +231,5 @@ it('a Secret enters a rehearsal with stand-ins for its values, equal where they 
 it('a CRD that a rehearsal only needs enters it with no annotation but the one that the server demands', () => {
   const approval = { 'api-approved.kubernetes.io': 'unapproved' };
   const live = withMetadata(crd('example.k8s.io'), { annotations: { ...approval, token: 'canary' } });
-  expect(unannotated(live).metadata.annotations).toEqual(approval);
+  expect(withoutAnnotations(live).metadata.annotations).toEqual(approval);
 });

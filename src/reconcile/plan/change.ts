@@ -136,3 +136,7 @@ export function noted(planned: PlannedChange, note: string, more: Partial<Change
 export function serverWarnings(planned: PlannedChange, warnings: string[]): Problem[] {
   return warnings.map((text) => problemWith(planned, new TrueupError('server-warning', text)));
 }
+
+export function unjudgedNote(rules: string): string {
+  return `${rules} were not judged; --rehearse would.`;
+}

@@ -42,7 +42,7 @@ export async function planCreate(context: Context, item: Item): Promise<Verdict>
     steps: shared ? [] : [{ write }],
     after: body,
     changedPaths: [[]],
-    needsRehearsal: judgement.needsRehearsal,
+    unjudgedRules: judgement.unjudgedRules,
     deferredMs: incoming || shared || judgement.verified === 'none' ? SETTLE_MS : undefined,
     change: {
       verified: judgement.verified,

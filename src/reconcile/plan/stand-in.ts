@@ -4,11 +4,11 @@ import type { Change } from '../../model/outcome.js';
 import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
-import { applyOf, targetFor } from './change.js';
+import { applyOf, targetFor, unjudgedNote } from './change.js';
 import { checkAgainstCrd } from './schema/index.js';
 import type { Context, Item } from './types.js';
 
-export type Judgement = Pick<Change, 'verified' | 'notes'> & { needsRehearsal?: boolean };
+export type Judgement = Pick<Change, 'verified' | 'notes'> & { unjudgedRules?: string[] };
 
 export function withoutNodePorts(body: Resource): Resource {
   if (body.kind !== 'Service' || body.apiVersion !== 'v1') return body;
@@ -90,9 +90,6 @@ export async function previewBySchema(crd: Resource, body: Resource, live?: Reso
   const { errors, hasRules } = await checkAgainstCrd(crd, body, live);
   if (errors.length > 0)
     throw new TrueupError('invalid', `${errors.join('; ')} (by the incoming CRD ${crd.metadata.name})`);
-  return {
-    verified: 'schema',
-    needsRehearsal: hasRules,
-    notes: hasRules ? ['Some rules of its CRD, such as CEL ones, were not judged; --rehearse would.'] : [],
-  };
+  const unjudgedRules = hasRules ? ['Some rules of its CRD, such as CEL ones,'] : [];
+  return { verified: 'schema', unjudgedRules, notes: unjudgedRules.map(unjudgedNote) };
 }

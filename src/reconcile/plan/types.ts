@@ -58,8 +58,8 @@ export interface PlannedChange {
   deferredMs?: number;
   /** The fields in which `after` differs from `live`, trueup's own marks aside. One empty path: the whole object is new. */
   changedPaths?: Path[];
-  /** Rules apply to it that only a rehearsal can check. */
-  needsRehearsal?: boolean;
+  /** Names the rules that only a rehearsal can check. The change has an `unjudgedNote` for each. */
+  unjudgedRules?: string[];
   /** A change that has to precede it is refused, so it will not be tried. */
   stuck?: true;
 }

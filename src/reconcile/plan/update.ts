@@ -26,7 +26,7 @@ type Finding = Pick<Change, 'verified'> & {
   warnings?: string[];
   replace?: boolean;
   deferredMs?: number;
-  needsRehearsal?: boolean;
+  unjudgedRules?: string[];
 };
 
 async function ask(context: Context, update: Update): Promise<Finding> {
@@ -118,7 +118,7 @@ export async function planUpdate(context: Context, item: Item, live: Resource, s
     live,
     after,
     changedPaths: changedPaths(substance(before), substance(after)),
-    needsRehearsal: finding.needsRehearsal,
+    unjudgedRules: finding.unjudgedRules,
     steps: finding.steps,
     deferredMs: finding.deferredMs,
     change: {

@@ -12,9 +12,9 @@ import {
   type Plan,
   type PlannedChange,
 } from '../../reconcile/index.js';
-import { isAdmitted, reasonToSkip } from './limits.js';
-import { unannotated, withoutSubresources } from './props.js';
-import type { Stage } from './stage.js';
+import type { SandboxCluster } from './sandbox-cluster.js';
+import { withoutAnnotations, withoutSubresources } from './sanitize.js';
+import { isPodOrClaim, reasonToSkip } from './skip.js';
 
 const builtIn = (group: string, kind: string, plural: string, namespaced = false): ApiType => ({
   group,
@@ -25,106 +25,126 @@ const builtIn = (group: string, kind: string, plural: string, namespaced = false
 });
 
 const NAMESPACES = builtIn('', 'Namespace', 'namespaces');
+
 /** Admission reads these when it judges a Pod or a claim. */
-const LIMITS = builtIn('', 'LimitRange', 'limitranges', true);
+const LIMIT_RANGES = builtIn('', 'LimitRange', 'limitranges', true);
+
 const CLASSES = [
   builtIn('scheduling.k8s.io', 'PriorityClass', 'priorityclasses'),
   builtIn('node.k8s.io', 'RuntimeClass', 'runtimeclasses'),
 ];
 
-type Original = [Target, Resource];
-
-/** What the credentials may not read, or the sandbox will not take, is left out. */
-function unlessRefused(error: unknown): undefined {
-  if (error instanceof ApiError) return undefined;
-  throw error;
+/** An object of the real cluster. */
+interface LiveObject {
+  target: Target;
+  live: Resource;
 }
 
-async function listAll(reader: Reader, type: ApiType, namespace?: string): Promise<Original[]> {
+/** What the sandbox needs before the first change. */
+interface SeedObjects {
+  /** Namespaces and CRDs. */
+  foundations: LiveObject[];
+  /** LimitRanges and classes, which admission reads. */
+  admissionRules: LiveObject[];
+  /** The other objects that the plans change. */
+  changed: LiveObject[];
+}
+
+/**
+ * Copies to the sandbox the live objects that the plans change or need. It runs before any change, because a new rule
+ * might refuse an old object. Gives the keys of the objects that could not be copied.
+ */
+export async function seed(
+  sandbox: SandboxCluster,
+  plans: Plan[],
+  readerFor: (plan: Plan) => Promise<Reader>,
+): Promise<Set<string>> {
+  const { foundations, admissionRules, changed } = await collect(plans, readerFor);
+  const notCopied = new Set<string>();
+  const copyAll = (objects: LiveObject[]) =>
+    inParallel(objects, async (object) => {
+      if (!(await copy(sandbox, object))) notCopied.add(keyOf(identityOf(object.live)));
+    });
+
+  // CEL rules can read an object's status, but a create drops it if the CRD has a status subresource.
+  // So such a CRD is first copied without its subresources, and gets them back once its objects exist.
+  const withStatus = new Set(changed.filter(({ live }) => live.status).map(({ target }) => crdNameOf(target.type)));
+  const crds = foundations.filter(({ target }) => groupKind(target.type) === CRD);
+  const stripped = crds.filter(({ target }) => withStatus.has(target.name));
+  await copyAll(
+    foundations.map((each) => (stripped.includes(each) ? { ...each, live: withoutSubresources(each.live) } : each)),
+  );
+  if (crds.length > 0) await sandbox.settleCrds();
+  await copyAll(admissionRules);
+  await copyAll(changed);
+  await copyAll(stripped);
+  if (stripped.length > 0) await sandbox.settleCrds();
+  return notCopied;
+}
+
+async function collect(plans: Plan[], readerFor: (plan: Plan) => Promise<Reader>): Promise<SeedObjects> {
+  const seen = new Set<string>();
+  const isNew = (key: string): boolean => !seen.has(key) && !!seen.add(key);
+  const isNewTarget = ({ type, namespace, name }: Target): boolean => isNew(keyOf({ ...type, namespace, name }));
+  const apps = plans.map((plan) => ({ plan, changes: plan.changes.filter((planned) => !reasonToSkip(plan, planned)) }));
+  const changed = apps
+    .flatMap(({ changes }) => changes.filter(({ key }) => isNew(key)).filter(needsCopy))
+    .flatMap(({ target, live }) => (live ? [{ target, live }] : []));
+  const foundations = changed.filter(({ target }) => isFoundation(target.type));
+  const admissionRules: LiveObject[] = [];
+  for (const { plan, changes } of apps) {
+    const reader = await readerFor(plan);
+    await inParallel(changes.flatMap(foundationsOf).filter(isNewTarget), async (target) => {
+      const bare = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: target.name } };
+      const live = (await reader.get(target).catch(unlessRefused)) ?? (target.type === NAMESPACES && bare);
+      if (live) foundations.push({ target, live: withoutAnnotations(live) });
+    });
+    const namespaces = [...new Set(changes.filter(isPodOrClaim).map(({ target }) => target.namespace))];
+    const lists = await Promise.all([
+      ...(namespaces.length > 0 ? CLASSES.map((type) => listAll(reader, type)) : []),
+      ...namespaces.map((namespace) => listAll(reader, LIMIT_RANGES, namespace)),
+    ]);
+    admissionRules.push(...lists.flat().filter(({ target }) => isNewTarget(target)));
+  }
+  return { foundations, admissionRules, changed: changed.filter(({ target }) => !isFoundation(target.type)) };
+}
+
+/** The Namespace and the CRD that an object needs. */
+function foundationsOf({ target: { type, namespace } }: PlannedChange): Target[] {
+  return [
+    ...(namespace ? [{ type: NAMESPACES, namespace: '', name: namespace }] : []),
+    ...(isCustom(type) && !isFoundation(type) ? [{ type: CRDS, namespace: '', name: crdNameOf(type) }] : []),
+  ];
+}
+
+/** A replaced Pod is not copied, since no kubelet would finish deleting it. A hook's previous run is not needed. */
+function needsCopy({ change, member }: PlannedChange): boolean {
+  if (change.action === 'replace') return groupKind(member) !== 'Pod';
+  return change.action !== 'hook' || holdsData(member);
+}
+
+/** Whether the sandbox now has the whole object. */
+async function copy(sandbox: SandboxCluster, { target, live }: LiveObject): Promise<boolean> {
+  // If the plan adds the target's API version to its CRD, the object was read in an older version.
+  const type = { ...target.type, version: live.apiVersion.replace(/.*\//, '') };
+  const stored = await sandbox.copy({ ...target, type }, live).catch(unlessRefused);
+  if (!stored) return false;
+  // Without its conversion webhook, a CRD may not store all of an object.
+  return !isCustom(type) || isFoundation(type) || equal({ ...stored, metadata: null }, { ...live, metadata: null });
+}
+
+async function listAll(reader: Reader, type: ApiType, namespace?: string): Promise<LiveObject[]> {
   const found: Resource[] = [];
   try {
     for await (const { items } of reader.list(type, { namespace })) found.push(...items);
   } catch (error) {
     unlessRefused(error);
   }
-  return found.map((live) => [{ type, namespace: namespace ?? '', name: live.metadata.name }, live]);
+  return found.map((live) => ({ target: { type, namespace: namespace ?? '', name: live.metadata.name }, live }));
 }
 
-/** No kubelet would ever finish the deletion of a replaced Pod, and a hook's last run only stands in the way. */
-function needsTwin({ change, member }: PlannedChange): boolean {
-  if (change.action === 'replace') return groupKind(member) !== 'Pod';
-  return change.action !== 'hook' || holdsData(member);
-}
-
-/**
- * Copies to the stage what the plans touch and need, all before the first change, while the old rules still hold.
- * Gives the keys of the objects that could not be copied.
- */
-export async function seed(
-  stage: Stage,
-  plans: Plan[],
-  readerFor: (plan: Plan) => Promise<Reader>,
-): Promise<Set<string>> {
-  const lost = new Set<string>();
-  const seen = new Set<string>();
-  const isNew = (key: string): boolean => !seen.has(key) && !!seen.add(key);
-  const keyFor = ({ type, namespace, name }: Target): string => keyOf({ ...type, namespace, name });
-
-  async function copy([target, live]: Original): Promise<void> {
-    // Before its CRD serves a new version, an object is read in an old one.
-    const type = { ...target.type, version: live.apiVersion.replace(/.*\//, '') };
-    const twin = await stage.seed({ ...target, type }, live).catch(unlessRefused);
-    // Without its conversion webhook, a CRD may not store all of an object.
-    const whole =
-      twin &&
-      (!isCustom(type) || isFoundation(type) || equal({ ...twin, metadata: null }, { ...live, metadata: null }));
-    if (!whole) lost.add(keyOf(identityOf(live)));
-  }
-
-  const apps = await Promise.all(
-    plans.map(async (plan) => ({
-      reader: await readerFor(plan),
-      changes: plan.changes.filter((planned) => !reasonToSkip(plan, planned)),
-    })),
-  );
-  const twins = apps
-    .flatMap(({ changes }) => changes.filter(({ key }) => isNew(key)).filter(needsTwin))
-    .flatMap(({ target, live }): Original[] => (live ? [[target, live]] : []));
-  const foundations = twins.filter(([{ type }]) => isFoundation(type));
-  const rules: Original[] = [];
-  for (const { reader, changes } of apps) {
-    const needs = changes.flatMap(({ target: { type, namespace } }) => [
-      ...(namespace ? [{ type: NAMESPACES, namespace: '', name: namespace }] : []),
-      ...(isCustom(type) && !isFoundation(type) ? [{ type: CRDS, namespace: '', name: crdNameOf(type) }] : []),
-    ]);
-    await inParallel(
-      needs.filter((target) => isNew(keyFor(target))),
-      async (target) => {
-        const bare = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: target.name } };
-        const live = (await reader.get(target).catch(unlessRefused)) ?? (target.type === NAMESPACES && bare);
-        if (live) foundations.push([target, unannotated(live)]);
-      },
-    );
-    const places = [...new Set(changes.filter(isAdmitted).map(({ target }) => target.namespace))];
-    const lists = await Promise.all([
-      ...(places.length > 0 ? CLASSES.map((type) => listAll(reader, type)) : []),
-      ...places.map((namespace) => listAll(reader, LIMITS, namespace)),
-    ]);
-    rules.push(...lists.flat().filter(([target]) => isNew(keyFor(target))));
-  }
-
-  // Rules can read an object's status, which a create keeps only while its CRD has no subresource for it.
-  const rest = twins.filter(([{ type }]) => !isFoundation(type));
-  const withStatus = new Set(rest.filter(([, live]) => live.status).map(([{ type }]) => crdNameOf(type)));
-  const crds = foundations.filter(([{ type }]) => groupKind(type) === CRD);
-  const opened = crds.filter(([{ name }]) => withStatus.has(name));
-  await inParallel(foundations, (original) =>
-    copy(opened.includes(original) ? [original[0], withoutSubresources(original[1])] : original),
-  );
-  if (crds.length > 0) await stage.settleCrds();
-  await inParallel(rules, copy);
-  await inParallel(rest, copy);
-  await inParallel(opened, copy);
-  if (opened.length > 0) await stage.settleCrds();
-  return lost;
+/** An object that we may not read, or that the sandbox refuses, is left out. */
+function unlessRefused(error: unknown): undefined {
+  if (error instanceof ApiError) return undefined;
+  throw error;
 }

@@ -1,5 +1,5 @@
 import { describe, groupKind } from '../../../model/resource.js';
-import { noted } from '../change.js';
+import { noted, unjudgedNote } from '../change.js';
 import { compareRanks } from '../order.js';
 import type { Context, PlannedChange } from '../types.js';
 
@@ -47,7 +47,8 @@ export function doubt({ earlier }: Context, changes: PlannedChange[]): PlannedCh
         (earlier.includes(setter) || compareRanks(setter.rank, rank) < 0),
     );
     if (!rule) return planned;
-    const note = `The new rules of ${describe(rule.setter.change)} were not judged; --rehearse would.`;
-    return noted({ ...planned, needsRehearsal: true }, note, { verified: 'none' });
+    const newRules = `The new rules of ${describe(rule.setter.change)}`;
+    const unjudgedRules = [...(planned.unjudgedRules ?? []), newRules];
+    return noted({ ...planned, unjudgedRules }, unjudgedNote(newRules), { verified: 'none' });
   });
 }

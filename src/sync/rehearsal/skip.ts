@@ -10,17 +10,17 @@ import {
   type PlannedChange,
 } from '../../reconcile/index.js';
 
-// What a rehearsal must keep silent about, since the sandbox's word on it would not be the cluster's.
+// The changes that a rehearsal skips, because the sandbox could answer differently from the real cluster.
 
 const CALLS_OUT = /^(APIService\.apiregistration|\w+WebhookConfiguration\.admissionregistration)\.k8s\.io$/;
 
-/** Namespace labels, LimitRanges and classes bear on these kinds alone. */
-export const isAdmitted = ({ member }: PlannedChange): boolean =>
+/** Namespace labels, LimitRanges and classes affect the admission of these kinds only. */
+export const isPodOrClaim = ({ member }: PlannedChange): boolean =>
   /^(Pod|PersistentVolumeClaim)$/.test(groupKind(member));
 
 function holdsSecrets({ member, item, live, change }: PlannedChange): boolean {
   const object = item?.resource ?? live;
-  // Stand-ins always pass, so they will do only for values that the cluster has judged.
+  // Placeholder values always pass, so a Secret is rehearsed only if the cluster has checked its real values.
   if (object && isSecret(object)) return change.verified === 'none';
   const leftOut = (pointer: string): boolean => groupKind(member) === CRD && pointer.startsWith('/spec/conversion/');
   return !!member.secretAt?.some((pointer) => !leftOut(pointer));
@@ -48,7 +48,7 @@ function governs({ member, item }: PlannedChange, other: PlannedChange): boolean
   if (!item) return false;
   const kind = groupKind(member);
   if (kind === CRD) return member.name === crdNameOf(other.target.type);
-  if (!isAdmitted(other)) return false;
+  if (!isPodOrClaim(other)) return false;
   if (kind === 'Namespace') return member.name === other.member.namespace;
   if (kind === 'LimitRange') return member.namespace === other.member.namespace;
   if (kind === 'PriorityClass.scheduling.k8s.io')
@@ -56,8 +56,8 @@ function governs({ member, item }: PlannedChange, other: PlannedChange): boolean
   return kind === 'RuntimeClass.node.k8s.io' && member.name === at(other.item?.resource, 'spec', 'runtimeClassName');
 }
 
-/** `missed` are earlier changes that the sandbox did not take. Without them it would judge by the old rules. */
-export function reasonAfter(missed: PlannedChange[], planned: PlannedChange): string | undefined {
-  const cause = missed.find((earlier) => governs(earlier, planned));
+/** If a change that governs this one did not reach the sandbox, the sandbox would judge it by the old rules. */
+export function missingPrerequisite(notApplied: PlannedChange[], planned: PlannedChange): string | undefined {
+  const cause = notApplied.find((earlier) => governs(earlier, planned));
   return cause && `${describe(cause.change)} could not be staged`;
 }

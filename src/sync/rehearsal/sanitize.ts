@@ -4,26 +4,26 @@ import { withValue } from '../../model/paths.js';
 import { groupKind, identityOf, isSecret, type Resource } from '../../model/resource.js';
 import { CRD } from '../../reconcile/index.js';
 
-// What stands on stage in place of the real thing.
+// How an object is altered before it is sent to the sandbox.
 
 const without = (resource: Resource, parent: string, fields: string[]): Resource =>
   fields.reduce((result, field) => withValue(result, [parent, field], undefined), resource);
 
-/** Equal values stay equal, so that immutability is still judged. JSON, since some Secret types insist on it. */
+/** Equal values get equal placeholders, so immutability is still checked. They are JSON, which some Secret types require. */
 function withoutSecrets(secret: Resource, key: Buffer): Resource {
   const data = entriesOf(objectAt(secret, 'data')).map(([name, value]) => [
     name,
     value && Buffer.from(`{"stand-in":"${digest(value, key)}"}`).toString('base64'),
   ]);
-  // Other tools copy a whole Secret into its annotations. The server needs this one alone.
+  // Other tools copy a whole Secret into its annotations. Keep only the one that a token Secret must have.
   const account = 'kubernetes.io/service-account.name';
   const owner = secret.metadata.annotations?.[account];
   const metadata = { ...secret.metadata, annotations: owner ? { [account]: owner } : undefined };
   return { ...secret, metadata, data: Object.fromEntries(data), stringData: undefined };
 }
 
-/** An object less what must not, or cannot, exist in a sandbox. */
-export function propFor(resource: Resource, key: Buffer): Resource {
+/** The object without secret values, conversion webhooks, or addresses from the real cluster's range. */
+export function sanitize(resource: Resource, key: Buffer): Resource {
   if (isSecret(resource)) return withoutSecrets(resource, key);
   const kind = groupKind(identityOf(resource));
   if (kind === CRD) return without(resource, 'spec', ['conversion']);
@@ -33,8 +33,8 @@ export function propFor(resource: Resource, key: Buffer): Resource {
   return without(resource, 'spec', [...addresses, 'ipFamilies', 'ipFamilyPolicy']);
 }
 
-/** A Namespace or CRD that is only needed, less its annotations, which may hold secret values. The server needs one. */
-export function unannotated(live: Resource): Resource {
+/** Annotations may contain secret values. Keeps only the one that a CRD in a k8s.io group must have. */
+export function withoutAnnotations(live: Resource): Resource {
   const approval = 'api-approved.kubernetes.io';
   const value = live.metadata.annotations?.[approval];
   return withValue(live, ['metadata', 'annotations'], value ? { [approval]: value } : undefined);
@@ -47,8 +47,8 @@ export function withoutSubresources(crd: Resource): Resource {
   );
 }
 
-/** A live object as a create takes it. No controller would ever lift a finalizer here. */
-export function unborn(live: Resource): Resource {
+/** Makes a live object fit for a create. Finalizers go too, since the sandbox has no controller to remove them. */
+export function stripServerFields(live: Resource): Resource {
   const { name, namespace, labels, annotations, ownerReferences } = live.metadata;
   return { ...live, metadata: { name, namespace, labels, annotations, ownerReferences } };
 }

@@ -8,19 +8,19 @@ import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { awaitHealthy, CRDS } from '../../reconcile/index.js';
 import { startSandbox } from '../../sandbox/index.js';
-import { propFor, unborn } from './props.js';
+import { sanitize, stripServerFields } from './sanitize.js';
 
-const LAG_MS = 5000;
+const CACHE_LAG_MS = 5000;
 
-export interface StageOptions {
+export interface SandboxClusterOptions {
   log: Logger;
   signal?: AbortSignal;
   /** What it is doing, a line at a time. */
   onProgress?(text: string): void;
 }
 
-/** A throwaway server that can call nothing. Every object reaches it through `propFor`. */
-export class Stage {
+/** A throwaway API server that calls no webhook. Every object goes through `sanitize` before it is sent there. */
+export class SandboxCluster {
   private readonly key = randomBytes(32);
 
   private constructor(
@@ -28,10 +28,13 @@ export class Stage {
     readonly stop: () => Promise<void>,
   ) {}
 
-  static async start(nodePortRange: [number, number], { log, signal, onProgress }: StageOptions): Promise<Stage> {
+  static async start(
+    nodePortRange: [number, number],
+    { log, signal, onProgress }: SandboxClusterOptions,
+  ): Promise<SandboxCluster> {
     const apiServerFlags = [
       `--service-node-port-range=${nodePortRange.join('-')}`,
-      // A policy of the plan would find neither its parameters nor the user that it expects.
+      // An admission policy would find neither its parameters nor the real user here.
       '--disable-admission-plugins=ValidatingAdmissionPolicy',
     ];
     const sandbox = await startSandbox({ isolated: true, apiServerFlags, signal, onProgress });
@@ -44,18 +47,18 @@ export class Stage {
         kubeconfig: sandbox.kubeconfig,
       };
       const client = await connect(settings, { agent: 'rehearsal', log });
-      return new Stage(client, () => client.close().finally(sandbox.stop));
+      return new SandboxCluster(client, () => client.close().finally(sandbox.stop));
     } catch (error) {
       await sandbox.stop();
       throw error;
     }
   }
 
-  /** Makes a twin of a live object, with the same field managers. */
-  async seed(target: Target, live: Resource): Promise<Resource> {
+  /** Copies a live object, with the same field managers. */
+  async copy(target: Target, live: Resource): Promise<Resource> {
     const old = await this.client.get(target);
     const body = withValue(
-      propFor(unborn(live), this.key),
+      sanitize(stripServerFields(live), this.key),
       ['metadata', 'resourceVersion'],
       old?.metadata.resourceVersion,
     );
@@ -64,21 +67,21 @@ export class Stage {
     return (await this.send({ verb: 'merge-patch', target, body: { metadata: { managedFields } } })).object;
   }
 
-  /** A write for the real cluster, with its preconditions bound to the twin. Undefined when there is nothing to do. */
+  /** Fits a write that was planned for the real cluster to the sandbox's copy. Undefined if there is nothing to delete. */
   async adapt(write: Write): Promise<Write | undefined> {
     if (write.verb === 'delete') {
       const uid = (await this.client.get(write.target))?.metadata.uid;
       return uid ? { ...write, uid, resourceVersion: undefined } : undefined;
     }
     if (write.verb === 'json-patch') return write;
-    const free = withValue(write.body as Resource, ['metadata', 'uid'], undefined);
-    const body = withValue(free, ['metadata', 'resourceVersion'], undefined);
-    return { ...write, body: write.verb === 'merge-patch' ? body : propFor(body, this.key) };
+    const withoutUid = withValue(write.body as Resource, ['metadata', 'uid'], undefined);
+    const body = withValue(withoutUid, ['metadata', 'resourceVersion'], undefined);
+    return { ...write, body: write.verb === 'merge-patch' ? body : sanitize(body, this.key) };
   }
 
-  /** The server's own caches lag behind a new class. */
+  /** Retries while admission's cache has not yet seen a new PriorityClass or RuntimeClass. */
   async send(write: Write): Promise<Answer> {
-    for (const deadline = Date.now() + LAG_MS; ; await sleep(100)) {
+    for (const deadline = Date.now() + CACHE_LAG_MS; ; await sleep(100)) {
       try {
         return await this.client.send(write);
       } catch (error) {
@@ -88,7 +91,7 @@ export class Stage {
     }
   }
 
-  /** Waits until every CRD written so far is in force. The server hears of them in order, so a new one marks the end. */
+  /** Waits until every CRD written so far is in force. The server handles them in order, so it waits for a new marker CRD. */
   async settleCrds(): Promise<void> {
     const group = `g${randomBytes(4).toString('hex')}.rehearsal.trueup.dev`;
     const version = { name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } };
