@@ -87,16 +87,18 @@ async function push(
     });
     return true;
   } catch (error) {
-    const verdict = error instanceof GitFailure ? /^!\t.*\t(.*)/m.exec(error.stdout)?.[1] : undefined;
-    if (verdict?.startsWith('[rejected]')) return false;
-    // Ask, since the answer may have been lost on the way back, and a server words a lost race as it likes.
+    const failure = error instanceof GitFailure ? error : undefined;
+    if (failure?.reason === 'not-fast-forward') return false;
+    // In --porcelain output, "!" marks a ref that the remote refused.
+    const refusal = failure && /^!\t.*\t(.*)/m.exec(failure.stdout)?.[1];
+    // Look at the branch itself: the push may have landed with its reply lost, or lost a race in the server's own words.
     const now = await listRefs(remote, false, signal).then(
       (refs) => refs.commits.get(ref),
       () => undefined,
     );
     if (now === commit) return true;
-    if (verdict && now && now !== (await mirror.run(['rev-parse', `${commit}^`])).trim()) return false;
-    if (verdict?.includes('currently checked out')) {
+    if (refusal && now && now !== (await mirror.run(['rev-parse', `${commit}^`])).trim()) return false;
+    if (failure?.reason === 'branch-checked-out') {
       const { url } = remote.address;
       const advice = 'run "git config receive.denyCurrentBranch updateInstead" there, or use --push-branch';
       throw new TrueupError(
@@ -104,10 +106,10 @@ async function push(
         `${branch} is checked out in ${url}, so git takes no push to it: ${advice}`,
       );
     }
-    if (!verdict) throw remoteError('push to', remote, error);
+    if (!refusal) throw remoteError('push to', remote, error);
     throw new TrueupError(
       'git-push',
-      `${remote.address.url} refused the push to ${branch}: ${verdict}; ${messageOf(error)}`,
+      `${remote.address.url} refused the push to ${branch}: ${refusal}; ${messageOf(error)}`,
     );
   }
 }

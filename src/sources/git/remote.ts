@@ -2,36 +2,28 @@ import { devNull } from 'node:os';
 import { TrueupError } from '../../model/problem.js';
 import type { Address } from './address.js';
 import { accessTo, type CredentialFiles } from './credentials.js';
-import { GitFailure, git } from './run.js';
+import { type FailureReason, GitFailure, git } from './run.js';
 
-/** A repository that we talk to, and how. */
+/** A remote repository, with its credentials. */
 export interface Remote extends CredentialFiles {
   address: Address;
   timeoutMs: number;
-  /** A commit chose this address, not the user. */
+  /** The address comes from .gitmodules, which anyone who can commit controls. */
   untrusted?: boolean;
 }
 
-const ADVICE: [RegExp, code: string, advice: string][] = [
-  [/Host key verification failed/, 'git-host-key', "put the server's key in known_hosts_file"],
-  [/invalid format|error in libcrypto/, 'git-credentials', 'ssh_key_file must be a private key that ends in a newline'],
-  [/Permission denied \(/, 'git-credentials', 'check ssh_key_file, which must need no passphrase, or your ssh agent'],
-  [
-    /Authentication failed|could not read (Username|Password)|returned error: 40[13]/,
-    'git-credentials',
-    'check token_file, or your git credential helper',
-  ],
-  [
-    /does not appear to be a git repository/,
-    'git-remote',
-    "give the repository's top folder; one inside it goes in the app's path",
-  ],
-];
+const ADVICE: Partial<Record<FailureReason, [code: string, advice: string]>> = {
+  'unknown-host-key': ['git-host-key', "put the server's key in known_hosts_file"],
+  'unreadable-ssh-key': ['git-credentials', 'ssh_key_file must be a private key that ends in a newline'],
+  'ssh-key-refused': ['git-credentials', 'check ssh_key_file, which must need no passphrase, or your ssh agent'],
+  'login-refused': ['git-credentials', 'check token_file, or your git credential helper'],
+  'not-a-repository': ['git-remote', "give the repository's top folder; one inside it goes in the app's path"],
+};
 
-/** Git's words about a remote, with what we were doing and what to try. */
+/** Adds to git's error what we were doing, with which remote, and what to try. */
 export function remoteError(doing: string, remote: Remote, error: unknown): unknown {
   if (!(error instanceof TrueupError) || ['interrupted', 'git-missing'].includes(error.code)) return error;
-  const [, code, advice] = ADVICE.find(([sign]) => error instanceof GitFailure && sign.test(error.stderr)) ?? [];
+  const [code, advice] = (error instanceof GitFailure && error.reason && ADVICE[error.reason]) || [];
   return new TrueupError(
     code ?? (error.code === 'git' ? 'git-remote' : error.code),
     `cannot ${doing} ${remote.address.url}: ${error.message}${advice ? ` (${advice})` : ''}`,
@@ -52,7 +44,7 @@ export async function talk(
     env: { ...access.env, GIT_DIR: gitDir, GIT_ALLOW_PROTOCOL: protocols },
     config: [
       ...access.config,
-      // One pack appears whole or not at all, which loose objects do not.
+      // Keep what is fetched as a pack. An interrupted fetch then leaves nothing, where loose objects would leave a part.
       ['fetch.unpackLimit', '1'],
       ['http.lowSpeedLimit', '1'],
       ['http.lowSpeedTime', String(Math.ceil(timeoutMs / 1000) * 2)],

@@ -1,9 +1,11 @@
-import type { ChildProcess } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import type { Readable } from 'node:stream';
+import { getSystemErrorName } from 'node:util';
 import type { SimpleGit } from 'simple-git';
 import { redact } from '../../log/secrets.js';
 import { messageOf, TrueupError } from '../../model/problem.js';
-import { childWith, endFamily } from './child.js';
 import { type Environment, environmentFor, type GitConfig } from './environment.js';
+import { COMMAND_ID, endHelpers } from './helpers.js';
 
 export interface RunOptions {
   /** For a working folder. A bare repository is named by GIT_DIR, so that git never searches upwards. */
@@ -12,28 +14,44 @@ export interface RunOptions {
   config?: GitConfig;
   input?: Buffer | string;
   signal?: AbortSignal;
-  /** How long git may say nothing. */
+  /** Git is stopped after this long without output. */
   idleMs?: number;
 }
 
-/** Git ran and said no. */
+/** Git and ssh tell these apart only in words. This is the one table that reads them; LC_ALL=C keeps them English. */
+const REASONS = [
+  ['unknown-host-key', /Host key verification failed/],
+  ['unreadable-ssh-key', /invalid format|error in libcrypto/],
+  ['ssh-key-refused', /Permission denied \(/],
+  ['login-refused', /Authentication failed|could not read (Username|Password)|returned error: 40[13]/],
+  ['not-a-repository', /does not appear to be a git repository/],
+  ['not-fast-forward', /^!\t.*\t\[rejected\]/m],
+  ['branch-checked-out', /^!\t.*\t.*currently checked out/m],
+] as const;
+
+export type FailureReason = (typeof REASONS)[number][0];
+
+/** Git ran and exited with an error status. */
 export class GitFailure extends TrueupError {
+  readonly reason: FailureReason | undefined;
+
   constructor(
     readonly exitCode: number,
     readonly stderr: string,
     readonly stdout: string,
   ) {
-    super('git', gist(stderr) || `git ended with status ${exitCode}`);
+    super('git', summarize(stderr) || `git ended with status ${exitCode}`);
+    this.reason = REASONS.find(([, wording]) => wording.test(`${stderr}\n${stdout}`))?.[0];
   }
 }
 
 const LOCAL_IDLE_MS = 600_000;
-const LINGER_MS = 200;
+const STDERR_GRACE_MS = 200;
 const NOISE =
   /^(hint:|From |To |Done$|Please make sure you|and the repository exists|@@@)|askpass|^(remote: )?((Enumerating|Counting|Compressing|Receiving|Resolving|Writing|Unpacking) (objects|deltas)|Total \d|Delta compression)/;
 
-/** What git said, on one line, without progress meters and stock advice. */
-function gist(stderr: string): string {
+/** Git's stderr on one line, without progress meters and hints. */
+function summarize(stderr: string): string {
   const lines = stderr.split(/[\r\n]+/).filter((line) => !NOISE.test(line));
   const said = lines.map((line) =>
     line
@@ -44,66 +62,71 @@ function gist(stderr: string): string {
   return redact([...new Set(said)].filter(Boolean).join('; ')).slice(0, 1000);
 }
 
-/** Stops a git that falls silent or is no longer wanted, and lets go of pipes that its helpers hold open. */
-function supervise(child: ChildProcess, options: RunOptions, stopped: (why: TrueupError) => void): void {
-  const { signal, idleMs = LOCAL_IDLE_MS } = options;
-  const stop = (why: TrueupError): void => {
-    stopped(why);
-    endFamily(child);
-    child.stdout?.destroy();
-    child.stderr?.destroy();
-  };
-  const abort = (): void => stop(interrupted());
-  const idle = setTimeout(() => stop(new TrueupError('git-timeout', `no answer for ${idleMs / 1000} s`)), idleMs);
-  signal?.addEventListener('abort', abort);
-  if (signal?.aborted) abort();
-  for (const stream of [child.stdout, child.stderr]) stream?.on('data', () => idle.refresh());
-  child.on('error', (error) =>
-    stopped(new TrueupError('git-missing', `cannot run git (${error.message}): is it installed and on PATH?`)),
-  );
-  // An ssh control master or a credential cache may keep stderr for minutes.
-  child.on('exit', () => setTimeout(() => setImmediate(() => child.stderr?.destroy()), LINGER_MS).unref());
-  child.on('close', () => {
-    clearTimeout(idle);
-    signal?.removeEventListener('abort', abort);
-  });
+/** Node gives a program that could not be started a negative status: the errno. */
+function failureOf(exitCode: number, stderr: string, stdout: string): TrueupError {
+  if (!(exitCode < 0)) return new GitFailure(exitCode, stderr, stdout);
+  const why = `spawn git ${getSystemErrorName(exitCode)}`;
+  return new TrueupError('git-missing', `cannot run git (${why}): is it installed and on PATH?`);
 }
 
 function interrupted(): TrueupError {
   return new TrueupError('interrupted', 'interrupted');
 }
 
+/**
+ * Runs one command with simple-git. Four of its defaults are wrong for us, and this is the one place that mends them:
+ * - It strips GIT_SSH_COMMAND and the like, so we allow what `environmentFor` chose. None of it comes from a repository.
+ * - It takes a failure with an empty stderr for success, so we check the exit status.
+ * - It stops waiting for output 50 ms after git exits, which can cut stdout short, so we wait for the pipes to close.
+ * - Its abort and timeout end git alone. The ssh or HTTP helper would stay connected and hold the pipes, so we end it.
+ */
 async function run<T>(options: RunOptions, task: (git: SimpleGit) => Promise<T>): Promise<T> {
   const { simpleGit } = await import('simple-git');
-  if (options.signal?.aborted) throw interrupted();
-  const env = environmentFor(options.env ?? {}, options.config ?? []);
+  const { signal, idleMs = LOCAL_IDLE_MS } = options;
+  if (signal?.aborted) throw interrupted();
+  const commandId = randomUUID();
+  const env = environmentFor({ ...options.env, [COMMAND_ID]: commandId }, options.config ?? []);
+  const abort = new AbortController();
+  let pipes: Readable[] = [];
   let failure: TrueupError | undefined;
+
+  function stop(why: TrueupError): void {
+    failure ??= why;
+    abort.abort();
+    endHelpers(commandId);
+    for (const pipe of pipes) pipe.destroy();
+  }
+  const onSignal = (): void => stop(interrupted());
+  const idle = setTimeout(() => stop(new TrueupError('git-timeout', `no answer for ${idleMs / 1000} s`)), idleMs);
+  signal?.addEventListener('abort', onSignal);
+
   try {
     const git = simpleGit({
       baseDir: options.cwd ?? '/',
-      // environmentFor has chosen these, and nothing in them comes from a repository.
+      abort: abort.signal,
       allowEnvironment: Object.keys(env),
       allowConfig: Object.entries(env).flatMap(([name, key]) => (name.startsWith('GIT_CONFIG_KEY_') ? [key] : [])),
-      // The default gives up on output 50 ms after the exit.
       completion: { onClose: true, onExit: false },
       // An empty string would leave stdin open.
       input: () => (options.input === undefined ? undefined : Buffer.from(options.input)),
-      // By default a failure that prints nothing counts as success.
       errors: (error, { exitCode, stdErr, stdOut }) => {
         if (exitCode === 0) return failure ?? error;
-        failure ??= new GitFailure(exitCode, Buffer.concat(stdErr).toString(), Buffer.concat(stdOut).toString());
+        failure ??= failureOf(exitCode, Buffer.concat(stdErr).toString(), Buffer.concat(stdOut).toString());
         return failure;
       },
     });
     git.env(env).outputHandler((_command, stdout, stderr) => {
-      const child = childWith(stdout);
-      if (child) supervise(child, options, (why) => (failure ??= why));
-      // simple-git sleeps 50 ms after a command that it has heard nothing from.
-      queueMicrotask(() => stderr.emit('data', Buffer.alloc(0)));
+      pipes = [stdout, stderr] as Readable[];
+      for (const pipe of pipes) pipe.on('data', () => idle.refresh());
+      // An ssh control master or a credential cache can hold stderr open for minutes after git has exited.
+      stdout.on('end', () => setTimeout(() => setImmediate(() => pipes[1]?.destroy()), STDERR_GRACE_MS).unref());
     });
     return await task(git);
   } catch (error) {
     throw failure ?? new TrueupError('git', redact(messageOf(error)));
+  } finally {
+    clearTimeout(idle);
+    signal?.removeEventListener('abort', onSignal);
   }
 }
 
@@ -116,7 +139,7 @@ export function catFile(args: string[], options: RunOptions): Promise<Buffer> {
   return run(options, (instance) => instance.binaryCatFile(args));
 }
 
-/** For a `catch`: git's "no" becomes undefined, while a timeout, an interruption or a missing git stays an error. */
+/** For a `catch`: a GitFailure becomes undefined. A timeout, an interruption or a missing git is thrown again. */
 export function unlessRefused(error: unknown): undefined {
   if (error instanceof GitFailure) return undefined;
   throw error;
