@@ -2,9 +2,9 @@
 export { applyPlan, type Execution, healthProblem, INTERRUPTED, intendedMembers } from './apply/apply.js';
 export type { ApplyDependencies, HealthVerdict } from './apply/types.js';
 export { assess, assessHook, hasHealth, isCustom } from './health/assess.js';
-export { checkHealth, type HealthMemo } from './health/check.js';
-export { endingOf } from './health/endings.js';
-export { CRDS } from './health/first-report.js';
+export { CRDS } from './health/assess-live.js';
+export { HealthCache } from './health/cache.js';
+export { checkHealth } from './health/check.js';
 export { awaitHealthy } from './health/wait.js';
 export type { InventoryConfigMap } from './inventory/config-map.js';
 export { type InventoryEntry, isWanted, matchesFingerprint, targetOf } from './inventory/entry.js';

@@ -5,7 +5,7 @@ import type { AppDefinition, Policy } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import {
   type DigestKey,
-  type HealthMemo,
+  HealthCache,
   type MetadataLister,
   metadataLister,
   type State,
@@ -18,7 +18,7 @@ import type { SessionOptions } from './types.js';
 export interface Access {
   client: Client;
   metadataLister: MetadataLister;
-  health: HealthMemo;
+  health: HealthCache;
 }
 
 /** A session's standing connection to one cluster. */
@@ -51,7 +51,7 @@ export class ClusterConnection {
       return {
         client,
         metadataLister: this.metadataLister?.(this.settings.name, client) ?? metadataLister(client),
-        health: new Map(),
+        health: new HealthCache(),
       };
     });
   }

@@ -110,7 +110,8 @@ export async function deliver(turn: Turn, { plan, planner, key }: Draft): Promis
   });
   if (!lock) return undefined;
 
-  const client = (await scene.vantage(app)).client.view({
+  const vantage = await scene.vantage(app);
+  const client = vantage.client.view({
     fence: () => {
       options.fence?.();
       lock.fence();
@@ -122,7 +123,13 @@ export async function deliver(turn: Turn, { plan, planner, key }: Draft): Promis
     awaitHealthy: (targets, hooks) => {
       const onProgress = (state: { done: number; total: number; detail?: string }): void =>
         progress({ phase: 'waiting', ...state });
-      return awaitHealthy(client, targets, { timeoutMs, signal, judge: hooks ? assessHook : assess, onProgress });
+      return awaitHealthy(client, targets, {
+        cache: vantage.health,
+        timeoutMs,
+        signal,
+        judge: hooks ? assessHook : assess,
+        onProgress,
+      });
     },
     checkHolds: async () => {
       const known = new Set(holds.map((hold) => JSON.stringify(hold)));

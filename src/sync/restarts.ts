@@ -21,7 +21,9 @@ async function rolledOut(turn: Turn, restarts: Result['restarts']): Promise<Heal
   const { scene, source, signal, progress } = turn;
   if (!source.policy.wait) return undefined;
   const targets = restarts.map(({ restart }) => targetOf(restart));
-  const { health, reason } = await awaitHealthy((await scene.vantage(source)).client, targets, {
+  const { client, health: cache } = await scene.vantage(source);
+  const { health, reason } = await awaitHealthy(client, targets, {
+    cache,
     timeoutMs: source.policy.timeoutMs,
     signal,
     onProgress: (state) => progress({ phase: 'waiting', ...state }),

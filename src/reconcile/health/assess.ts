@@ -1,10 +1,12 @@
 import { objectAt, stringAt } from '../../model/json.js';
 import { groupKind, identityOf, type Resource } from '../../model/resource.js';
+import { apiService, customResourceDefinition } from './rules/api-extensions.js';
 import { argoRun, rollout } from './rules/argo.js';
 import { byConditions } from './rules/conditions.js';
-import { apiService, customResourceDefinition, service, snapshot, volume } from './rules/plumbing.js';
+import { isJob, job, pod } from './rules/jobs.js';
 import { gateway, gatewayRoute, openShiftRoute } from './rules/routes.js';
-import { isJob, job, pod } from './rules/runs.js';
+import { service } from './rules/service.js';
+import { snapshot, volume } from './rules/storage.js';
 import { daemonSet, deployment, deploymentConfig, replicaSet, statefulSet } from './rules/workloads.js';
 import { HEALTHY, type HealthRule, hasEnded, lags, NOT_SEEN, progressing, type Verdict } from './verdict.js';
 
@@ -38,12 +40,12 @@ export function isCustom({ group }: { group: string }): boolean {
   return !BUILT_IN_GROUP.test(group);
 }
 
-/** False for kinds that are healthy by existing. */
+/** False for kinds such as ConfigMap, which are healthy as soon as they exist. */
 export function hasHealth(type: { group: string; kind: string }): boolean {
   return RULE_OF.has(groupKind(type)) || isCustom(type);
 }
 
-/** Flux leaves an OCI repository without a status, although its CRD prints one. */
+/** Flux leaves an OCI repository without a status, although its CRD has a Ready column. */
 function isPlainData(resource: Resource): boolean {
   return (
     groupKind(identityOf(resource)) === 'HelmRepository.source.toolkit.fluxcd.io' &&
@@ -68,7 +70,7 @@ export function assess(resource: Resource): Verdict {
   return (RULE_OF.get(groupKind(identity))?.assess ?? byConditions)(resource);
 }
 
-/** Healthy once it has run to its end. That end counts even while a TTL is deleting it. */
+/** A hook's Job or Pod is healthy only once it has finished. Its result counts even while a TTL is deleting it. */
 export function assessHook(resource: Resource): Verdict {
   const verdict = assess({ ...resource, metadata: { ...resource.metadata, deletionTimestamp: undefined } });
   const isPod = groupKind(identityOf(resource)) === 'Pod';

@@ -1,35 +1,32 @@
 import type { Reader, Target } from '../../cluster/types.js';
 import { messageOf, TrueupError } from '../../model/problem.js';
 import { hasHealth } from './assess.js';
-import { endingOf } from './endings.js';
-import { createJudge } from './judge.js';
+import { liveAssessor } from './assess-live.js';
+import type { HealthCache } from './cache.js';
 import { byKind, readEach, targetKey } from './read.js';
 import { workloadOf } from './rules/argo.js';
 import { summarize } from './summary.js';
 import { HEALTHY, progressing, type Verdict } from './verdict.js';
 
-/** The last verdict on each object of one cluster, by `keyOf`. */
-export type HealthMemo = Map<string, { resourceVersion: string; verdict: Verdict; leansOn?: string }>;
-
-/** One look, with no waiting. What cannot be read is `unknown`. */
+/** Reads the targets' health once, without waiting. What cannot be read is `unknown`. */
 export async function checkHealth(
   reader: Reader,
   targets: (Target & { resourceVersion?: string; uid?: string })[],
-  memo: HealthMemo,
+  cache: HealthCache,
 ): Promise<Verdict & { objects: Map<string, Verdict> }> {
   const objects = new Map<string, Verdict>();
   for (const target of targets) {
     const key = targetKey(target);
-    const seen = memo.get(key);
+    const seen = cache.verdicts.get(key);
     if (!hasHealth(target.type)) objects.set(key, HEALTHY);
     else if (seen && seen.resourceVersion === target.resourceVersion) objects.set(key, seen.verdict);
   }
-  // A verdict that leans on another object is good only while that one stands still too.
-  const moved = new Set(targets.map(targetKey).filter((key) => !objects.has(key)));
-  if (moved.size > 0)
-    for (const key of objects.keys()) if (moved.has(memo.get(key)?.leansOn ?? '')) objects.delete(key);
+  // A Rollout's cached verdict is stale once its workload has changed.
+  const changed = new Set(targets.map(targetKey).filter((key) => !objects.has(key)));
+  if (changed.size > 0)
+    for (const key of objects.keys()) if (changed.has(cache.verdicts.get(key)?.workload ?? '')) objects.delete(key);
   const unread = (some: Target[]): Target[] => some.filter((target) => !objects.has(targetKey(target)));
-  const judge = createJudge(reader);
+  const assessLive = liveAssessor(reader, cache);
 
   await Promise.all(
     byKind(unread(targets)).map(async (group) => {
@@ -37,13 +34,14 @@ export async function checkHealth(
         await readEach(reader, group, async (target, resource) => {
           const key = targetKey(target);
           const verdict = resource
-            ? await judge(target, resource)
-            : (endingOf(reader, target) ?? progressing('it does not exist'));
+            ? await assessLive(target, resource)
+            : (cache.jobResult(reader, target) ?? progressing('it does not exist'));
           objects.set(key, verdict);
           const resourceVersion = resource?.metadata.resourceVersion;
           const workload = resource && workloadOf(resource);
-          if (resourceVersion) memo.set(key, { resourceVersion, verdict, leansOn: workload && targetKey(workload) });
-          else memo.delete(key);
+          if (resourceVersion)
+            cache.verdicts.set(key, { resourceVersion, verdict, workload: workload && targetKey(workload) });
+          else cache.verdicts.delete(key);
         });
       } catch (error) {
         if (!(error instanceof TrueupError)) throw error;

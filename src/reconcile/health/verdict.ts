@@ -36,7 +36,7 @@ export function explain(entry: JsonObject | undefined, otherwise: string): strin
   return [stringAt(entry, 'reason'), stringAt(entry, 'message')].filter(Boolean).join(': ') || otherwise;
 }
 
-export function tell(entry: JsonObject): string {
+export function describeCondition(entry: JsonObject): string {
   return `${entry.type} is ${entry.status} (${explain(entry, 'no reason given')})`;
 }
 
@@ -46,7 +46,7 @@ export function count(resource: Resource, field: string): number {
 }
 
 /** Progressing while a status counter is below its goal. */
-export function short(resource: Resource, field: string, goal: number, what: string): Verdict | undefined {
+export function belowGoal(resource: Resource, field: string, goal: number, what: string): Verdict | undefined {
   const have = count(resource, field);
   return have < goal ? progressing(`${have} of ${goal} ${what}`) : undefined;
 }

@@ -2,13 +2,13 @@ import type { Reader, Target } from '../../cluster/types.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { assess, hasHealth } from './assess.js';
-import { endingOf } from './endings.js';
-import { follow, isPassing, pause, within } from './follow.js';
-import { createJudge } from './judge.js';
+import { liveAssessor } from './assess-live.js';
+import type { HealthCache } from './cache.js';
 import { readEach, targetKey } from './read.js';
-import { isJob } from './rules/runs.js';
+import { isJob } from './rules/jobs.js';
 import { summarize } from './summary.js';
 import { failed, hasEnded, type Verdict } from './verdict.js';
+import { isTransient, pause, watchTargets, withTimeout } from './watch.js';
 
 interface WaitOptions {
   timeoutMs: number;
@@ -16,28 +16,29 @@ interface WaitOptions {
 }
 
 interface HealthWaitOptions extends WaitOptions {
+  cache: HealthCache;
   judge?: typeof assess;
   onProgress?(progress: { done: number; total: number; detail: string }): void;
 }
 
 /**
- * Waits until one look finds every target healthy, or any has failed. On timeout or abort it says which object is
+ * Waits until every target is healthy in the same read, or any has failed. On timeout or abort it says which object is
  * pending and why; `unknown` means that the cluster could not be read.
  */
 export async function awaitHealthy(reader: Reader, all: Target[], options: HealthWaitOptions): Promise<Verdict> {
   const targets = all.filter(({ type }) => hasHealth(type));
-  const { judge: alone = assess } = options;
-  const judge = createJudge(reader, alone);
+  const { cache, judge: assessAlone = assess } = options;
+  const assessLive = liveAssessor(reader, cache, assessAlone);
   const verdicts = new Map<string, Verdict>();
 
   async function record(target: Target, resource: Resource | undefined): Promise<void> {
     const key = targetKey(target);
     // A TTL may delete a Job the moment that it ends.
-    const ranToItsEnd = isJob(target.type) && verdicts.get(key)?.health === 'healthy';
-    if (ranToItsEnd || verdicts.get(key)?.health === 'failed') return;
+    const completed = isJob(target.type) && verdicts.get(key)?.health === 'healthy';
+    if (completed || verdicts.get(key)?.health === 'failed') return;
     // A hook may have run before under the same name, and that run says nothing of this one.
-    const gone = (): Verdict => (alone === assess && endingOf(reader, target)) || failed('it was deleted');
-    verdicts.set(key, resource ? await judge(target, resource) : gone());
+    const gone = (): Verdict => (assessAlone === assess && cache.jobResult(reader, target)) || failed('it was deleted');
+    verdicts.set(key, resource ? await assessLive(target, resource) : gone());
   }
 
   function report(): ReturnType<typeof summarize> & { settled: boolean } {
@@ -47,19 +48,19 @@ export async function awaitHealthy(reader: Reader, all: Target[], options: Healt
     return { ...summary, settled: hasEnded(summary) };
   }
 
-  return within(options.timeoutMs, options.signal, async (signal) => {
+  return withTimeout(options.timeoutMs, options.signal, async (signal) => {
     for (;;) {
       try {
         await readEach(reader, targets, record);
       } catch (error) {
         if (!(error instanceof TrueupError)) throw error;
-        if (!isPassing(error) || signal.aborted) return { health: 'unknown', reason: error.message };
+        if (!isTransient(error) || signal.aborted) return { health: 'unknown', reason: error.message };
         await pause(signal);
         continue;
       }
       const { pending, settled, ...verdict } = report();
       if (settled || signal.aborted) return verdict;
-      await follow(reader, pending, signal, async (target, resource) => {
+      await watchTargets(reader, pending, signal, async (target, resource) => {
         await record(target, resource);
         return report().settled;
       });
@@ -67,17 +68,17 @@ export async function awaitHealthy(reader: Reader, all: Target[], options: Healt
   });
 }
 
-/** Whether the object with this uid went in time. */
+/** Waits for the object with this uid to be deleted. False on timeout or abort. */
 export async function awaitGone(reader: Reader, target: Target, uid: string, options: WaitOptions): Promise<boolean> {
-  return within(options.timeoutMs, options.signal, async (signal) => {
+  return withTimeout(options.timeoutMs, options.signal, async (signal) => {
     for (;;) {
       try {
         if ((await reader.get(target))?.metadata.uid !== uid) return true;
       } catch (error) {
-        if (!isPassing(error)) throw error;
+        if (!isTransient(error)) throw error;
       }
       if (signal.aborted) return false;
-      await follow(reader, [target], signal, async (_, resource) => resource?.metadata.uid !== uid);
+      await watchTargets(reader, [target], signal, async (_, resource) => resource?.metadata.uid !== uid);
     }
   });
 }

@@ -8,7 +8,7 @@ import type { ManagedFields, Metadata, StringMap } from '../../model/resource.js
 export interface ObservedMetadata {
   uid: string;
   resourceVersion: string;
-  /** While it stands still, so does everything that we would set or revert. */
+  /** Changes whenever a field changes that we would set or revert. */
   fingerprint: string;
   /** The same for the fields that another app supplies under a manager of its own. */
   sharedFingerprint?: string;
@@ -16,7 +16,7 @@ export interface ObservedMetadata {
   app?: string;
 }
 
-/** Sightings by `namespace/name`, from a list or a watch cache. Rejects as the list would, 403 and 404 included. */
+/** Metadata by `namespace/name`, from a list or a watch cache. Rejects as the list would, 403 and 404 included. */
 export type MetadataLister = (type: ApiType, query: Query) => Promise<ReadonlyMap<string, ObservedMetadata>>;
 
 export function namespacedName({ namespace, name }: { namespace?: string; name: string }): string {
@@ -26,7 +26,7 @@ export function namespacedName({ namespace, name }: { namespace?: string; name: 
 /** The server gives this manager all the fields of an object that had no managedFields. */
 export const UNRECORDED = 'before-first-apply';
 
-/** Managers that stand for a person at a keyboard. */
+/** Field managers that mean a person edited the object by hand. */
 export function isHandEdit({ manager, subresource }: ManagedFields): boolean {
   return subresource !== 'status' && (manager.startsWith('kubectl') || manager === UNRECORDED);
 }
@@ -73,13 +73,13 @@ export function observeMetadata(type: ApiType, metadata: Metadata): ObservedMeta
   };
 }
 
-/** A plain list for each call. */
+/** Lists from the server on every call, with no cache. */
 export function metadataLister(reader: Reader): MetadataLister {
   return async (type, query) => {
-    const sightings = new Map<string, ObservedMetadata>();
+    const observed = new Map<string, ObservedMetadata>();
     for await (const page of reader.listMetadata(type, query)) {
-      for (const metadata of page.items) sightings.set(namespacedName(metadata), observeMetadata(type, metadata));
+      for (const metadata of page.items) observed.set(namespacedName(metadata), observeMetadata(type, metadata));
     }
-    return sightings;
+    return observed;
   };
 }

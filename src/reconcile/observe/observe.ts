@@ -6,7 +6,7 @@ import { type InventoryEntry, targetOf } from '../inventory/entry.js';
 import { inParallel } from '../parallel.js';
 import { type MetadataLister, namespacedName, type ObservedMetadata, observeMetadata } from './metadata.js';
 
-/** Sightings by identity key. A member that is missing here could not be seen, which does not prove it gone. */
+/** Live metadata by `keyOf`. A missing entry could not be read, which does not prove that the object is gone. */
 export type Observation = ReadonlyMap<string, ObservedMetadata>;
 
 export type Observer = (members: readonly InventoryEntry[]) => Promise<Observation>;
@@ -15,23 +15,23 @@ type Listed = ReadonlyMap<string, ObservedMetadata> | 'forbidden';
 
 type Group = [InventoryEntry, ...InventoryEntry[]];
 
-/** What one list can serve. An object that is only added to does not bear our label. */
-function kindOf({ group, plural, sharedAs }: InventoryEntry): string {
+/** Entries with the same key share one list request. Shared objects lack our label, so they need a list without it. */
+function listKey({ group, plural, sharedAs }: InventoryEntry): string {
   return `${group}/${plural}/${!sharedAs}`;
 }
 
 /** Serves one pass: each kind is listed once, whatever the number of apps. */
-export function createObserver(reader: Reader, spot: MetadataLister, instance: string): Observer {
+export function createObserver(reader: Reader, listMetadata: MetadataLister, instance: string): Observer {
   const lists = new Map<string, Promise<Listed>>();
 
   function list(sample: InventoryEntry, namespace: string): Promise<Listed> {
-    return remember(lists, `${kindOf(sample)}/${namespace}`, async () => {
+    return remember(lists, `${listKey(sample)}/${namespace}`, async () => {
       const labelSelector = sample.sharedAs ? undefined : `${INSTANCE_LABEL}=${instance}`;
       try {
-        return await spot(targetOf(sample).type, { namespace, labelSelector });
+        return await listMetadata(targetOf(sample).type, { namespace, labelSelector });
       } catch (error) {
         if (hasStatus(error, 403, 405)) return 'forbidden';
-        // A kind that went, or whose API is down. The planner finds out which.
+        // The kind was removed, or its API is down. The planner finds out which.
         if (hasStatus(error, 404, 500, 503)) return new Map();
         throw error;
       }
@@ -51,25 +51,25 @@ export function createObserver(reader: Reader, spot: MetadataLister, instance: s
   return async (members) => {
     const seen = new Map<string, ObservedMetadata>();
     const take = (member: InventoryEntry, listed: ReadonlyMap<string, ObservedMetadata>): void => {
-      const sighting = listed.get(namespacedName(member));
-      if (sighting) seen.set(keyOf(member), sighting);
+      const metadata = listed.get(namespacedName(member));
+      if (metadata) seen.set(keyOf(member), metadata);
     };
     const kinds = [
       ...groupBy(
         members.filter((member) => !member.hook),
-        kindOf,
+        listKey,
       ).values(),
     ] as Group[];
     // Thousands of apps may be waiting here at once, so each holds as little as it can.
-    const everywhere = await Promise.all(kinds.map(([first]) => list(first, '')));
-    const hidden: InventoryEntry[] = [];
-    for (const [index, listed] of everywhere.entries()) {
+    const clusterWide = await Promise.all(kinds.map(([first]) => list(first, '')));
+    const forbidden: InventoryEntry[] = [];
+    for (const [index, listed] of clusterWide.entries()) {
       for (const member of kinds[index] ?? []) {
-        if (listed === 'forbidden') hidden.push(member);
+        if (listed === 'forbidden') forbidden.push(member);
         else take(member, listed);
       }
     }
-    const groups = groupBy(hidden, (member) => `${kindOf(member)}/${member.namespace}`);
+    const groups = groupBy(forbidden, (member) => `${listKey(member)}/${member.namespace}`);
     await inParallel([...groups.values()] as Group[], async (group) => {
       const listed = await list(group[0], group[0].namespace);
       const found = listed === 'forbidden' ? await byName(group) : listed;

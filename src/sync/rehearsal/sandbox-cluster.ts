@@ -6,7 +6,7 @@ import type { Logger } from '../../log/logger.js';
 import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
-import { awaitHealthy, CRDS } from '../../reconcile/index.js';
+import { awaitHealthy, CRDS, HealthCache } from '../../reconcile/index.js';
 import { startSandbox } from '../../sandbox/index.js';
 import { sanitize, stripServerFields } from './sanitize.js';
 
@@ -99,7 +99,7 @@ export class SandboxCluster {
     const target = { type: CRDS, namespace: '', name: `markers.${group}` };
     const body = { apiVersion: 'apiextensions.k8s.io/v1', kind: CRDS.kind, metadata: { name: target.name }, spec };
     await this.send({ verb: 'create', target, body });
-    const { health } = await awaitHealthy(this.client, [target], { timeoutMs: 60_000 });
+    const { health } = await awaitHealthy(this.client, [target], { cache: new HealthCache(), timeoutMs: 60_000 });
     if (health !== 'healthy')
       throw new TrueupError('sandbox', "the rehearsal's server did not take up its CRDs in time");
   }

@@ -1,7 +1,8 @@
 import { expect, it } from 'vitest';
 import { assessHook } from '../../../src/reconcile/health/assess.js';
+import { HealthCache } from '../../../src/reconcile/health/cache.js';
 import { checkHealth } from '../../../src/reconcile/health/check.js';
-import { awaitGone, awaitHealthy } from '../../../src/reconcile/health/wait.js';
+import { awaitGone, awaitHealthy as wait } from '../../../src/reconcile/health/wait.js';
 import {
   configMap,
   connectTo,
@@ -18,6 +19,7 @@ import {
 import { finishJob } from '../cases/controller.js';
 
 const cluster = sharedCluster(1);
+const awaitHealthy = (client, targets, options) => wait(client, targets, { cache: new HealthCache(), ...options });
 const PATIENT = { timeoutMs: 120_000 };
 
 async function scene(objects) {
@@ -93,7 +95,7 @@ it('never calls healthy what it may not read', async () => {
   const { client, targets, proxy } = await scene([deployment('web')]);
   proxy.hook = () => ({ status: 403 });
   expect((await awaitHealthy(client, targets, PATIENT)).health).toBe('unknown');
-  expect((await checkHealth(client, targets, new Map())).health).toBe('unknown');
+  expect((await checkHealth(client, targets, new HealthCache())).health).toBe('unknown');
 });
 
 it('counts a Job that is deleted once it is complete, and fails one that is deleted before', async () => {
@@ -122,7 +124,8 @@ it.each([
   await cluster.apply(definition);
   defer(() => cluster.delete(definition.kind, definition.metadata.name));
   const { client, targets, namespace } = await scene([widget(group, 'new')]);
-  const look = () => awaitHealthy(client, targets, { timeoutMs: 0 });
+  const cache = new HealthCache();
+  const look = () => awaitHealthy(client, targets, { cache, timeoutMs: 0 });
   const report = (conditions) => cluster.setStatus(`Widget.${group}`, 'new', namespace, { conditions });
   expect((await look()).reason).toContain('has not reported');
   await report(others);
@@ -149,9 +152,9 @@ it('does not trust a Rollout whose controller has yet to notice that its workloa
     await cluster.setStatus('Rollout.argoproj.io', 'web', namespace, status);
     rollout.resourceVersion = (await cluster.get('Rollout.argoproj.io', 'web', namespace)).metadata.resourceVersion;
   };
-  const memo = new Map();
+  const cache = new HealthCache();
   const health = async () =>
-    (await checkHealth(client, [{ ...targets[0], resourceVersion: undefined }, rollout], memo)).health;
+    (await checkHealth(client, [{ ...targets[0], resourceVersion: undefined }, rollout], cache)).health;
   await notice('1');
   expect(await health()).toBe('healthy');
   await cluster.apply(deployment('web', { replicas: 0, image: 'web:2' }), { namespace });
@@ -164,10 +167,10 @@ it('does not trust a Rollout whose controller has yet to notice that its workloa
 
 it('checks a kind with one request, and what has not moved with none', async () => {
   const { client, targets, proxy } = await scene(many);
-  const memo = new Map();
-  const first = await checkHealth(client, targets, memo);
+  const cache = new HealthCache();
+  const first = await checkHealth(client, targets, cache);
   expect(first.reason).toMatch(/\/a: .* \(and 4 more not healthy\)/);
-  expect(await checkHealth(client, targets, memo)).toEqual(first);
+  expect(await checkHealth(client, targets, cache)).toEqual(first);
   expect(proxy.requests).toHaveLength(1);
 });
 

@@ -37,7 +37,7 @@ export const rollout: HealthRule = {
   },
 };
 
-/** These tell their end in `status.phase` alone. */
+/** These report their result only in `status.phase`. */
 export const argoRun: HealthRule = {
   kinds: ['Workflow.argoproj.io', 'AnalysisRun.argoproj.io', 'Experiment.argoproj.io'],
   assess(resource) {

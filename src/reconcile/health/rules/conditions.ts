@@ -1,6 +1,15 @@
 import { isObject, stringAt } from '../../../model/json.js';
 import type { Resource } from '../../../model/resource.js';
-import { condition, failed, HEALTHY, lags, NOT_SEEN, progressing, tell, type Verdict } from '../verdict.js';
+import {
+  condition,
+  describeCondition,
+  failed,
+  HEALTHY,
+  lags,
+  NOT_SEEN,
+  progressing,
+  type Verdict,
+} from '../verdict.js';
 
 /** Read only when there is no `Ready`: Gateway API, Prometheus operator, Crossplane, Tekton and their like. */
 export const OTHER_GOALS = [
@@ -16,14 +25,14 @@ export const OTHER_GOALS = [
   'ReconcileSuccess',
 ];
 
-const ALARMS = ['Failed', 'Degraded', 'Invalid', 'InvalidSpec'];
+const FAILURE_CONDITIONS = ['Failed', 'Degraded', 'Invalid', 'InvalidSpec'];
 
 const FAILED_WORD = /^(failed|failure|error|degraded|invalid)$/i;
 const PENDING_WORD =
   /^(pending|(in)?progress(ing)?|creating|provisioning|initializing|installing|deploying|reconciling|updating|upgrading|applyingchanges|red)$/i;
 
-/** For operators that keep no conditions. Only words that can mean nothing else count. */
-function byWord(resource: Resource): Verdict {
+/** For operators that set no conditions. Only unambiguous values count. */
+function byPhase(resource: Resource): Verdict {
   for (const field of ['phase', 'state', 'status', 'health']) {
     const word = stringAt(resource, 'status', field) ?? '';
     const message = stringAt(resource, 'status', 'message');
@@ -43,16 +52,19 @@ export function byConditions(resource: Resource): Verdict {
   ).filter(isObject);
   if (goals.some((goal) => lags(resource, goal))) return NOT_SEEN;
 
-  const alarms = [condition(resource, 'Stalled', 'True')];
+  const failures = [condition(resource, 'Stalled', 'True')];
   if (!ready)
-    alarms.push(...ALARMS.map((type) => condition(resource, type, 'True')), condition(resource, 'Succeeded', 'False'));
-  const alarm = alarms.find(Boolean);
-  if (alarm) return lags(resource, alarm) ? NOT_SEEN : failed(tell(alarm));
+    failures.push(
+      ...FAILURE_CONDITIONS.map((type) => condition(resource, type, 'True')),
+      condition(resource, 'Succeeded', 'False'),
+    );
+  const failure = failures.find(Boolean);
+  if (failure) return lags(resource, failure) ? NOT_SEEN : failed(describeCondition(failure));
 
   const pending =
     condition(resource, 'Reconciling', 'True') ??
     goals.find((goal) => goal.status !== 'True') ??
     (ready ? undefined : condition(resource, 'NotReady', 'True'));
-  if (pending) return progressing(tell(pending));
-  return goals.length > 0 ? HEALTHY : byWord(resource);
+  if (pending) return progressing(describeCondition(pending));
+  return goals.length > 0 ? HEALTHY : byPhase(resource);
 }

@@ -1,8 +1,8 @@
 import { isObject, type Json, type JsonObject, listAt, stringAt } from '../../../model/json.js';
-import { HEALTHY, type HealthRule, lags, NOT_SEEN, progressing, tell } from '../verdict.js';
+import { describeCondition, HEALTHY, type HealthRule, lags, NOT_SEEN, progressing } from '../verdict.js';
 import { byConditions } from './conditions.js';
 
-// A refusal is no failure: the backend, certificate or gateway that it misses may be a moment away.
+// One of these being False means progressing, not failed: the missing backend, certificate or gateway may be on its way.
 const GOALS = ['Admitted', 'Accepted', 'ResolvedRefs', 'Programmed'];
 
 const goalsOf = (report: Json): JsonObject[] =>
@@ -18,20 +18,20 @@ export const openShiftRoute: HealthRule = {
     const goals = listAt(resource, 'status', 'ingress').flatMap(goalsOf);
     if (goals.length === 0) return progressing('no router has admitted it');
     const unmet = goals.find(isUnmet);
-    return unmet ? progressing(tell(unmet)) : HEALTHY;
+    return unmet ? progressing(describeCondition(unmet)) : HEALTHY;
   },
 };
 
 export const gatewayRoute: HealthRule = {
   kinds: ['HTTP', 'GRPC', 'TLS', 'TCP', 'UDP'].map((protocol) => `${protocol}Route.gateway.networking.k8s.io`),
   assess(resource) {
-    // A parent that it no longer names may leave its last report behind for ever.
+    // A parent that was removed from the spec may leave its old conditions in the status.
     const goals = listAt(resource, 'status', 'parents')
       .flatMap(goalsOf)
       .filter((goal) => !lags(resource, goal));
     if (goals.length === 0) return NOT_SEEN;
     const unmet = goals.find(isUnmet);
-    return unmet ? progressing(tell(unmet)) : HEALTHY;
+    return unmet ? progressing(describeCondition(unmet)) : HEALTHY;
   },
 };
 
@@ -42,7 +42,7 @@ export const gateway: HealthRule = {
     if (whole.health !== 'healthy') return whole;
     for (const listener of listAt(resource, 'status', 'listeners')) {
       const unmet = goalsOf(listener).find(isUnmet);
-      if (unmet) return progressing(`listener ${stringAt(listener, 'name')}: ${tell(unmet)}`);
+      if (unmet) return progressing(`listener ${stringAt(listener, 'name')}: ${describeCondition(unmet)}`);
     }
     return HEALTHY;
   },

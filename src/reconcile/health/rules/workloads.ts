@@ -1,6 +1,7 @@
 import { at, numberAt, stringAt } from '../../../model/json.js';
 import type { Resource } from '../../../model/resource.js';
 import {
+  belowGoal,
   condition,
   count,
   explain,
@@ -10,7 +11,6 @@ import {
   NOT_SEEN,
   paused,
   progressing,
-  short,
   type Verdict,
 } from '../verdict.js';
 
@@ -26,7 +26,7 @@ function surplus(resource: Resource): Verdict | undefined {
     : undefined;
 }
 
-function cannotMakePods(resource: Resource): Verdict | undefined {
+function replicaFailure(resource: Resource): Verdict | undefined {
   const failure = condition(resource, 'ReplicaFailure', 'True');
   return failure && progressing(explain(failure, 'its pods cannot be created'));
 }
@@ -37,10 +37,10 @@ export const deployment: HealthRule = {
     const progress = condition(resource, 'Progressing');
     if (progress?.reason === 'ProgressDeadlineExceeded') return failed(explain(progress, ''));
     const pending =
-      cannotMakePods(resource) ??
-      short(resource, 'updatedReplicas', wanted(resource), 'replicas are updated') ??
+      replicaFailure(resource) ??
+      belowGoal(resource, 'updatedReplicas', wanted(resource), 'replicas are updated') ??
       surplus(resource) ??
-      short(resource, 'availableReplicas', wanted(resource), 'replicas are available');
+      belowGoal(resource, 'availableReplicas', wanted(resource), 'replicas are available');
     if (!pending) return HEALTHY;
     return at(resource, 'spec', 'paused') === true ? paused(`its rollout is paused: ${pending.reason}`) : pending;
   },
@@ -55,10 +55,10 @@ export const deploymentConfig: HealthRule = {
     if (progress?.status === 'False') return failed(explain(progress, 'its rollout failed'));
     // A test config is scaled to zero once it has rolled out.
     const replicas = at(resource, 'spec', 'test') === true ? 0 : wanted(resource);
-    const isOut = progress ? progress.reason === 'NewReplicationControllerAvailable' : replicas === 0;
-    const pending = isOut
-      ? (short(resource, 'updatedReplicas', replicas, 'replicas are updated') ??
-        short(resource, 'availableReplicas', replicas, 'replicas are available'))
+    const rolledOut = progress ? progress.reason === 'NewReplicationControllerAvailable' : replicas === 0;
+    const pending = rolledOut
+      ? (belowGoal(resource, 'updatedReplicas', replicas, 'replicas are updated') ??
+        belowGoal(resource, 'availableReplicas', replicas, 'replicas are available'))
       : progressing(explain(progress, 'it is rolling out'));
     if (!pending) return HEALTHY;
     return at(resource, 'spec', 'paused') === true ? paused(`its rollout is paused: ${pending.reason}`) : pending;
@@ -68,15 +68,15 @@ export const deploymentConfig: HealthRule = {
 export const statefulSet: HealthRule = {
   kinds: ['StatefulSet.apps'],
   assess(resource) {
-    const heldBack = numberAt(resource, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
-    const toUpdate = updatesOnDelete(resource) ? 0 : wanted(resource) - heldBack;
+    const partition = numberAt(resource, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
+    const toUpdate = updatesOnDelete(resource) ? 0 : wanted(resource) - partition;
     // Ready and available differ only under minReadySeconds.
     const settled = numberAt(resource, 'spec', 'minReadySeconds') ? wanted(resource) : 0;
     return (
-      short(resource, 'updatedReplicas', toUpdate, 'replicas are updated') ??
+      belowGoal(resource, 'updatedReplicas', toUpdate, 'replicas are updated') ??
       surplus(resource) ??
-      short(resource, 'readyReplicas', wanted(resource), 'replicas are ready') ??
-      short(resource, 'availableReplicas', settled, 'replicas are available') ??
+      belowGoal(resource, 'readyReplicas', wanted(resource), 'replicas are ready') ??
+      belowGoal(resource, 'availableReplicas', settled, 'replicas are available') ??
       HEALTHY
     );
   },
@@ -89,8 +89,8 @@ export const daemonSet: HealthRule = {
     if (!count(resource, 'observedGeneration')) return NOT_SEEN;
     const nodes = count(resource, 'desiredNumberScheduled');
     return (
-      short(resource, 'updatedNumberScheduled', updatesOnDelete(resource) ? 0 : nodes, 'pods are updated') ??
-      short(resource, 'numberAvailable', nodes, 'pods are available') ??
+      belowGoal(resource, 'updatedNumberScheduled', updatesOnDelete(resource) ? 0 : nodes, 'pods are updated') ??
+      belowGoal(resource, 'numberAvailable', nodes, 'pods are available') ??
       HEALTHY
     );
   },
@@ -99,8 +99,8 @@ export const daemonSet: HealthRule = {
 export const replicaSet: HealthRule = {
   kinds: ['ReplicaSet.apps', 'ReplicationController'],
   assess: (resource) =>
-    cannotMakePods(resource) ??
+    replicaFailure(resource) ??
     surplus(resource) ??
-    short(resource, 'availableReplicas', wanted(resource), 'replicas are available') ??
+    belowGoal(resource, 'availableReplicas', wanted(resource), 'replicas are available') ??
     HEALTHY,
 };

@@ -18,8 +18,8 @@ export const job: HealthRule = {
   },
 };
 
-// A failed image pull is not here: it often heals.
-const HOPELESS = ['CrashLoopBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
+// ImagePullBackOff is left out, since a later pull often succeeds.
+const FATAL_WAITING_REASONS = ['CrashLoopBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
 
 export const pod: HealthRule = {
   kinds: ['Pod'],
@@ -33,7 +33,7 @@ export const pod: HealthRule = {
         const state = objectAt(container, 'state', 'waiting');
         if (!state) return [];
         const reason = `container ${stringAt(container, 'name')}: ${explain(state, 'waiting')}`;
-        return HOPELESS.includes(stringAt(state, 'reason') ?? '') ? failed(reason) : progressing(reason);
+        return FATAL_WAITING_REASONS.includes(stringAt(state, 'reason') ?? '') ? failed(reason) : progressing(reason);
       },
     );
     return (

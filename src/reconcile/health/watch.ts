@@ -6,9 +6,9 @@ import type { Resource } from '../../model/resource.js';
 import { byKind, byNamespace, type Group, keyAs, targetKey } from './read.js';
 
 /** Past this many namespaces, a kind gets one cluster-wide watch. */
-const MOST_WATCHES = 8;
+const MAX_WATCHES = 8;
 const POLL_MS = 1000;
-/** A watch can fall silent, and what was healthy is not watched, so everything is read again this often. */
+/** Every target is read again this often, since a watch can stall and healthy targets are not watched. */
 const REREAD_MS = 30_000;
 
 export async function pause(signal: AbortSignal): Promise<void> {
@@ -16,7 +16,7 @@ export async function pause(signal: AbortSignal): Promise<void> {
 }
 
 /** Runs `work` with a signal that fires after `ms`, on `outer`, or when `work` calls `stop`. */
-export async function within<T>(
+export async function withTimeout<T>(
   ms: number,
   outer: AbortSignal | undefined,
   work: (signal: AbortSignal, stop: () => void) => Promise<T>,
@@ -38,7 +38,7 @@ export async function within<T>(
 
 function scopesOf(targets: Group): [Query, Group][] {
   const namespaces = byNamespace(targets);
-  if (namespaces.length > MOST_WATCHES) return [[{}, targets]];
+  if (namespaces.length > MAX_WATCHES) return [[{}, targets]];
   return namespaces.map((group) => {
     const [{ type, namespace, name }] = group;
     const fieldSelector = group.length === 1 ? `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}` : undefined;
@@ -74,21 +74,21 @@ async function* statesOf(
 }
 
 /** Whether trying again later could help. */
-export function isPassing(error: unknown): error is TrueupError {
+export function isTransient(error: unknown): error is TrueupError {
   return error instanceof TrueupError && !hasStatus(error, 401, 403);
 }
 
 /**
- * Watches the targets until `onState` says enough or a watch breaks. The caller then reads them again,
+ * Watches the targets until `onState` returns true or a watch breaks. The caller then reads them again,
  * so where watching is forbidden this comes down to polling.
  */
-export async function follow(
+export async function watchTargets(
   reader: Reader,
   targets: Target[],
   outer: AbortSignal,
   onState: (target: Target, resource: Resource | undefined) => Promise<boolean>,
 ): Promise<void> {
-  await within(REREAD_MS, outer, async (signal, stop) => {
+  await withTimeout(REREAD_MS, outer, async (signal, stop) => {
     const watches = byKind(targets)
       .flatMap(scopesOf)
       .map(async ([scope, group]) => {
