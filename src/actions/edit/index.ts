@@ -1,5 +1,4 @@
 import type { AppSource } from '../../model/app.js';
-import type { Outcome } from '../../model/outcome.js';
 import { TrueupError, UsageError } from '../../model/problem.js';
 import { openCatalog } from '../../sync/catalog.js';
 import type { Session } from '../../sync/session.js';
@@ -10,7 +9,7 @@ import { pickSources } from '../scope.js';
 import { type PreparedCommit, prepareCommit } from './commit.js';
 import { restartsAt, restartWarnings } from './restarts.js';
 import type { EditBase, EditReport, EditRequest, Expectation, Proposal, Proposer } from './types.js';
-import { checkPlanTakesEffect, passOptions, runScopedPass, syncAndReadBack } from './verify.js';
+import { checkPlanTakesEffect, passOptions, previewSync, type SyncPreview, syncAndReadBack } from './verify.js';
 
 const ATTEMPTS = 5;
 
@@ -45,7 +44,7 @@ export async function editInGit(
       );
     }
     const prepared = await prepareCommit(base, actor, proposal);
-    let report = await preview(base, request, proposal, prepared);
+    let report = await previewEdit(base, request, proposal, prepared);
     if (report.result === 'refused') return report;
     if (prepared && !(await push(base, prepared.commit, dryRun))) {
       session.log.info({ round }, 'the branch has moved; making the change again on its new head');
@@ -89,37 +88,37 @@ async function openBase(session: Session, request: EditRequest): Promise<EditBas
 }
 
 /** What the edit would do: its files, the pods that restart and, unless only git is to change, the plan of the sync. */
-async function preview(
+async function previewEdit(
   base: EditBase,
   request: EditRequest,
   { subject, to, expectations }: Proposal,
   prepared: PreparedCommit | undefined,
 ): Promise<EditReport> {
   const commit = prepared?.commit ?? base.tree.commit;
-  const plan = request.pushBranch ? undefined : await planAt(base, request, expectations, commit);
-  const planned = prepared || plan ? 'planned' : 'already-in-git';
+  const sync = request.pushBranch ? undefined : await previewAt(base, request, expectations, commit);
+  const planned = prepared || sync ? 'planned' : 'already-in-git';
   return {
-    result: plan?.ok === false ? 'refused' : planned,
+    result: sync?.outcome.ok === false ? 'refused' : planned,
     subject,
     branch: base.branch,
     to,
     files: prepared?.files ?? [],
-    restarts: await restartsAt(base, expectations, commit, plan),
+    restarts: await restartsAt(base, expectations, commit, sync),
     warnings: [...base.catalog.errors, ...(prepared ? [...prepared.warnings, ...restartWarnings(expectations)] : [])],
-    outcome: plan,
+    outcome: sync?.outcome,
   };
 }
 
 /** What a sync would do once the branch is at this commit. */
-async function planAt(
+async function previewAt(
   base: EditBase,
   request: EditRequest,
   expectations: Expectation[],
   commit: string,
-): Promise<Outcome> {
+): Promise<SyncPreview> {
   const catalog = await catalogAt(base, base.sources[0] as AppSource, commit);
-  const plan = await runScopedPass({ ...base, catalog }, { ...passOptions(request), dryRun: true }, base.catalog);
-  return checkPlanTakesEffect(base, expectations, plan);
+  const sync = await previewSync({ ...base, catalog }, passOptions(request), base.catalog);
+  return checkPlanTakesEffect(base, expectations, sync);
 }
 
 /** False when someone else pushed first. */

@@ -1,4 +1,3 @@
-import type { Outcome } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
 import { describe, keyOf } from '../../model/resource.js';
 import type { ActionContext } from '../context.js';
@@ -6,28 +5,28 @@ import { type AppObject, objectsOf } from '../repository/objects.js';
 import { workloadsUsing } from '../workload/find.js';
 import { templateDigest } from '../workload/pod-template.js';
 import type { Expectation } from './types.js';
-import { changeTo } from './verify.js';
+import { changeTo, type SyncPreview } from './verify.js';
 
 /** The workloads whose pods will restart: the commit changes their template, or the plan reverts drift in it. */
 export async function restartsAt(
   { catalog }: ActionContext,
   expectations: Expectation[],
   commit: string,
-  plan: Outcome | undefined,
+  preview: SyncPreview | undefined,
 ): Promise<string[]> {
   const restarts = new Set<string>();
   for (const { source, before, templateOwner } of expectations) {
     const after = await catalog.load(source, { ref: commit });
     const old = new Map((before ? objectsOf(before) : []).map((object) => [keyOf(object), object]));
-    const planned = (object: AppObject): boolean =>
-      !plan || (changeTo(plan, source, object)?.action ?? 'create') !== 'create';
+    const isUpdated = (object: AppObject): boolean =>
+      !preview || (changeTo(preview, source, object)?.action ?? 'create') !== 'create';
     for (const object of objectsOf(after)) {
       const previous = old.get(keyOf(object));
-      const moved = previous && templateDigest(previous) !== templateDigest(object);
-      const named = plan && templateOwner && keyOf(templateOwner) === keyOf(object);
+      const templateChanged = previous && templateDigest(previous) !== templateDigest(object);
+      const isEdited = preview && templateOwner && keyOf(templateOwner) === keyOf(object);
       // A CronJob's pods are left to finish.
-      if (!(moved || named) || !planned(object) || object.kind === 'CronJob') continue;
-      for (const user of workloadsUsing(after, object)) restarts.add(describe(user));
+      if (!(templateChanged || isEdited) || !isUpdated(object) || object.kind === 'CronJob') continue;
+      for (const workload of workloadsUsing(after, object)) restarts.add(describe(workload));
     }
   }
   return [...restarts];

@@ -3,6 +3,7 @@ import { type AppRef, type AppSource, appKey } from '../../model/app.js';
 import type { Change, Outcome } from '../../model/outcome.js';
 import { type Problem, problemOf } from '../../model/problem.js';
 import { describe, type Identity, type Resource } from '../../model/resource.js';
+import type { Plan } from '../../reconcile/index.js';
 import type { Catalog } from '../../sync/catalog.js';
 import { outcomeOf } from '../../sync/outcome.js';
 import { runPass } from '../../sync/pass.js';
@@ -57,7 +58,7 @@ export function passOptions({
  * Runs a pass over the chosen apps, and drops the catalog errors that `before` already had.
  * Another team's broken file must not block a change to this app.
  */
-export async function runScopedPass(
+async function runScopedPass(
   { session, catalog }: ActionContext,
   options: PassOptions,
   before: Catalog = catalog,
@@ -68,23 +69,46 @@ export async function runScopedPass(
   return outcomeOf(options.dryRun, apps, errors.filter(isNew));
 }
 
-/** What a pass does to an object, unless it leaves it alone or changes only trueup's own marks. */
-export function changeTo({ apps }: Outcome, app: AppRef, { kind, name }: Identity): Change | undefined {
-  const changes = apps.find((each) => appKey(each) === appKey(app))?.changes ?? [];
-  return changes.find((change) => change.kind === kind && change.name === name && change.diff !== '');
+/** A dry run of the sync. */
+export interface SyncPreview {
+  outcome: Outcome;
+  /** By `appKey`. */
+  plans: Map<string, Plan>;
+}
+
+export async function previewSync(
+  context: ActionContext,
+  options: Omit<PassOptions, 'dryRun'>,
+  before?: Catalog,
+): Promise<SyncPreview> {
+  const plans = new Map<string, Plan>();
+  const review = (plan: Plan): [] => {
+    plans.set(appKey(plan.app), plan);
+    return [];
+  };
+  return { plans, outcome: await runScopedPass(context, { ...options, dryRun: true, review }, before) };
+}
+
+/** The planned change to an object. Undefined if there is none, or if it only updates trueup's own marks. */
+export function changeTo({ plans }: SyncPreview, app: AppRef, { kind, name }: Identity): Change | undefined {
+  const changes = plans.get(appKey(app))?.changes ?? [];
+  return changes.find(
+    ({ change, changedPaths }) => change.kind === kind && change.name === name && changedPaths?.length,
+  )?.change;
 }
 
 /** If the plan leaves the workload unchanged, as an ignore rule may, reads it back now so that we fail before pushing. */
 export async function checkPlanTakesEffect(
   context: ActionContext,
   expectations: Expectation[],
-  plan: Outcome,
-): Promise<Outcome> {
+  preview: SyncPreview,
+): Promise<SyncPreview> {
+  const { ok, apps, errors } = preview.outcome;
   const problems: Problem[] = [];
-  for (const { source, templateOwner, readBack } of plan.ok ? expectations : []) {
-    if (templateOwner && !changeTo(plan, source, templateOwner)) problems.push(...(await readBack(context)));
+  for (const { source, templateOwner, readBack } of ok ? expectations : []) {
+    if (templateOwner && !changeTo(preview, source, templateOwner)) problems.push(...(await readBack(context)));
   }
-  return outcomeOf(true, plan.apps, [...plan.errors, ...problems]);
+  return { ...preview, outcome: outcomeOf(true, apps, [...errors, ...problems]) };
 }
 
 /** Asks the server about every object of the app, trusting no fingerprint. */
@@ -133,8 +157,8 @@ export async function readLive(
   const find = async (fresh: boolean): Promise<ApiType | undefined> =>
     (await client.discover({ fresh })).find(resource.apiVersion, resource.kind);
   const type = (await find(false)) ?? (await find(true));
-  const link = await session.connection(source.cluster);
-  return type && client.get({ type, namespace: namespace || link.namespaceOf(source), name });
+  const connection = await session.connection(source.cluster);
+  return type && client.get({ type, namespace: namespace || connection.namespaceOf(source), name });
 }
 
 function notLive(source: AppSource, what: string): Problem {

@@ -10,7 +10,7 @@ import { readHistory } from '../../sync/status.js';
 import type { ActionContext, Actor } from '../context.js';
 import { restartsAt } from '../edit/restarts.js';
 import type { EditReport, EditRequest, RollbackTarget } from '../edit/types.js';
-import { passOptions, runScopedPass, syncAndReadBack } from '../edit/verify.js';
+import { passOptions, previewSync, syncAndReadBack } from '../edit/verify.js';
 import { checkNotHeld, type HoldChange, type HoldTerms, newHold, sameSubject } from '../holds.js';
 import type { ObjectName } from '../object-name.js';
 import { appAt, lastRenderable } from '../repository/commits.js';
@@ -39,14 +39,14 @@ export async function pinApp(session: Session, actor: Actor, request: PinRequest
   );
   await checkNotHeld(session, expectations, 'resume it first', (hold) => sameSubject(hold, { app: request.app }));
   const change = addPin(actor, request, to.commit);
-  const plan = await runScopedPass(context, { ...passOptions(request), dryRun: true, holds: change });
+  const preview = await previewSync(context, { ...passOptions(request), holds: change });
   const report = {
     ...plannedReport(request, to),
-    restarts: await restartsAt(context, expectations, to.commit, plan),
+    restarts: await restartsAt(context, expectations, to.commit, preview),
     warnings: catalog.errors,
-    outcome: plan,
+    outcome: preview.outcome,
   };
-  if (!plan.ok) return { ...report, result: 'refused' };
+  if (!preview.outcome.ok) return { ...report, result: 'refused' };
   await writePins(session, sources, change, request);
   return request.dryRun ? report : syncAndReadBack(session, request, expectations, report);
 }

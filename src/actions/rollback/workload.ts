@@ -133,8 +133,8 @@ async function restoreFiles({ session, tree }: EditBase, expectations: TemplateE
   for (const { source, target } of expectations) {
     const history = session.repository(source.source).history();
     const changed = await history.changedFiles(target.commit, tree.commit, await inputsOf(source, target.commit));
-    const shaping = changed.filter(({ path, change }) => change !== 'added' && isConfiguration(path));
-    changes.push(...shaping.map(({ path }) => ({ path, from: target.commit })));
+    const configuration = changed.filter(({ path, change }) => change !== 'added' && isConfiguration(path));
+    changes.push(...configuration.map(({ path }) => ({ path, from: target.commit })));
   }
   return changes;
 }
