@@ -1,7 +1,8 @@
-import { Composer, type CST, type ErrorCode, Lexer, type ParsedNode, Parser, type YAMLError } from 'yaml';
+import { Composer, type CST, type ErrorCode, type ParsedNode, Parser, type YAMLError } from 'yaml';
 import { MAX_DEPTH, MAX_TOKENS, overLimit, TOO_DEEP } from './limits.js';
 import type { Reading } from './reading.js';
 import type { Span } from './split.js';
+import { lenientLexemes } from './yaml-lexer.js';
 
 // The library's own messages quote the text.
 const CAUSES: Partial<Record<ErrorCode, string>> = {
@@ -31,29 +32,10 @@ export function hintFor(source: string): string {
   return hint ? ` (${hint[1]})` : '';
 }
 
-/**
- * kubectl minds no indentation inside brackets or quotes. The library has no option for that, so while its lexer is in
- * either it is told that none is due. The dialect tests fail if these private names change.
- */
-function lenientLexer(): Lexer {
-  const lexer = new Lexer();
-  for (const step of ['parseFlowCollection', 'parseQuotedScalar']) {
-    const strict: () => Generator<string> = Reflect.get(lexer, step);
-    Reflect.set(lexer, step, function* () {
-      const due = Reflect.get(lexer, 'indentNext');
-      Reflect.set(lexer, 'indentNext', 0);
-      const next = yield* strict.call(lexer);
-      Reflect.set(lexer, 'indentNext', due);
-      return next;
-    });
-  }
-  return lexer;
-}
-
 function* tokens(reading: Reading, { start, source }: Span): Generator<CST.Token> {
   const parser = new Parser();
   let count = 0;
-  for (const lexeme of lenientLexer().lex(source.replace(/[\u2028\u2029]/g, '\n'))) {
+  for (const lexeme of lenientLexemes(source.replace(/[\u2028\u2029]/g, '\n'))) {
     yield* parser.next(lexeme);
     // The stack also holds the document and the current scalar.
     if (parser.stack.length > MAX_DEPTH + 2) throw overLimit(TOO_DEEP, reading.placeAt(start + parser.offset));

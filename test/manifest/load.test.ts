@@ -167,3 +167,12 @@ describe('the line of a path', () => {
     expect((await lineFinder(text))(index, path)).toBe(line);
   });
 });
+
+// Each has an anchor, which leaves it to the yaml package.
+test.each([
+  ['a: &x\n  b: [one,\ntwo]\n  c: |\n    text\n', { b: ['one', 'two'], c: 'text\n' }],
+  ['a: &x\n  b: [one \ntwo]\n', { b: ['one two'] }],
+  ['a: &x\n  - "one\ntwo"\n  - {b: \'three\nfour\',\nc: [\n]}\n', ['one two', { b: 'three four', c: [] }]],
+])('lines inside brackets or quotes may have any indentation: %j', async (text, a) => {
+  expect(await valuesOf(text)).toEqual([{ a }]);
+});
