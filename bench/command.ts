@@ -9,7 +9,9 @@ export const MEASURES_MEMORY = existsSync(TIME);
 const MEMORY =
   process.platform === 'darwin'
     ? { flags: ['-l'], pattern: /(\d+) +maximum resident set size/, perMib: 2 ** 20 }
-    : { flags: ['-f', 'peak-kib %M'], pattern: /peak-kib (\d+)\s*$/, perMib: 2 ** 10 };
+    : { flags: ['-f', '%U user %S sys peak-kib %M'], pattern: /peak-kib (\d+)\s*$/, perMib: 2 ** 10 };
+
+const CPU = /([\d.]+) user +([\d.]+) sys/;
 
 export interface Running {
   /** The end of what it has written to stderr. */
@@ -40,7 +42,9 @@ export function launch(command: string[], status = 0): Running {
       const seconds = (performance.now() - started) / 1000;
       process.off('exit', interrupt);
       const peak = MEMORY.pattern.exec(tails.stderr)?.[1];
-      if (code === status) resolve({ seconds, mib: peak ? Number(peak) / MEMORY.perMib : undefined });
+      const used = CPU.exec(tails.stderr);
+      const cpu = used ? Number(used[1]) + Number(used[2]) : undefined;
+      if (code === status) resolve({ seconds, cpu, mib: peak ? Number(peak) / MEMORY.perMib : undefined });
       else reject(new Error(`${command.join(' ')} exited with ${code}:\n${tails.stdout.slice(-2000)}${tails.stderr}`));
     });
   });

@@ -9,6 +9,7 @@ import { oneOfMany } from './cases/one-of-many.js';
 import { peers, remote } from './cases/peers.js';
 import { tenfold, unrelated } from './cases/size.js';
 import { startup } from './cases/startup.js';
+import { yamlReaders } from './cases/yaml-readers.js';
 import { MEASURES_MEMORY } from './command.js';
 import { buildFlux, findPeer } from './peers.js';
 import { Results, targetTable, verdictOf } from './results.js';
@@ -24,6 +25,7 @@ const CASES = new Map<string, Case>([
   ['one-of-many', oneOfMany],
   ['many-namespaces', manyNamespaces],
   ['remote', remote],
+  ['yaml-readers', yamlReaders],
 ]);
 
 interface Flags {

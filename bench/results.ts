@@ -49,11 +49,12 @@ export class Results {
       name,
       figure(this.median(name), ' s'),
       this.range(name),
+      figure(this.median(name, 'cpu'), ' s'),
       String(samples.length),
       figure(this.median(name, 'requests')),
       figure(this.most('mib', name), ' MiB'),
     ]);
-    return table(['run', 'median', 'range', 'samples', 'requests', 'peak memory'], rows, false);
+    return table(['run', 'median', 'range', 'CPU', 'samples', 'requests', 'peak memory'], rows, false);
   }
 }
 

@@ -3,6 +3,8 @@ import type { Results } from './results.js';
 /** What was measured in one run. */
 export interface Sample {
   seconds?: number;
+  /** Seconds of CPU time, child processes included. */
+  cpu?: number;
   requests?: number;
   /** Peak resident memory. */
   mib?: number;

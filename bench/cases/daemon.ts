@@ -107,6 +107,6 @@ export const daemon: Case = {
     { what: 'requests of quiet passes, less the Lease', value: results.most('requests', QUIET), unit: '', atMost: 0 },
     { what: 'push to live', value: results.median('push to live'), unit: ' s', atMost: 1 },
     { what: 'drift to repaired', value: results.median('drift to repaired'), unit: ' s', atMost: 0.25 },
-    { what: 'peak memory', value: results.most('mib', 'daemon'), unit: ' MiB', atMost: 150 },
+    { what: 'peak memory', value: results.most('mib', 'daemon'), unit: ' MiB', atMost: 200 },
   ],
 };

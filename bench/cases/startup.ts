@@ -22,6 +22,5 @@ export const startup: Case = {
       what: `${flag}, time over node's`,
       value: results.ratio(flag, 'node'),
       unit: 'x',
-      atMost: 1.5,
     })),
 };

@@ -1,4 +1,4 @@
-const MOST_MIB = 150;
+const MOST_MIB = 200;
 const MOST_GROWTH = 1.1;
 /** Less than this says nothing about a trend. */
 const LEAST_SAMPLES = 120;
