@@ -3,7 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { dirname, join } from 'node:path';
 import { toYaml } from '../src/manifest/print.js';
-import type { Resource } from '../src/model/resource.js';
+import type { JsonObject } from '../src/model/json.js';
 import type { Lab } from './lab.js';
 import type { Bench } from './types.js';
 import { type Files, serviceName, times } from './workload.js';
@@ -26,7 +26,7 @@ export function appEach(count: number): string {
   return times(count, (i) => `[apps.${serviceName(i)}]\npath = "app/${serviceName(i)}"\n`).join('');
 }
 
-export function writeTree(folder: string, files: Files, print: (object: Resource) => string = toYaml): void {
+export function writeTree(folder: string, files: Files, print: (object: JsonObject) => string = toYaml): void {
   for (const [path, objects] of files) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), objects.map((object) => print(object)).join('---\n'));
@@ -65,7 +65,7 @@ export class Site {
     writeFileSync(join(this.folder, 'config.toml'), `cache_dir = "cache"\n${source}${cluster}${tables}`);
   }
 
-  commit(files: Files, print?: (object: Resource) => string): void {
+  commit(files: Files, print?: (object: JsonObject) => string): void {
     writeTree(this.repository, files, print);
     this.git('add', '--all');
     this.git('commit', '--quiet', '--message=bench');

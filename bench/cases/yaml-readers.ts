@@ -1,5 +1,5 @@
 import { toYaml } from '../../src/manifest/print.js';
-import type { Resource } from '../../src/model/resource.js';
+import type { JsonObject } from '../../src/model/json.js';
 import { inLab } from '../lab.js';
 import { Site } from '../site.js';
 import type { Case } from '../types.js';
@@ -8,7 +8,7 @@ import { SERVICES, standardFiles } from '../workload.js';
 const ROUNDS = 5;
 
 /** The fast reader leaves a document with an anchor to the `yaml` package. Its meaning stays the same. */
-function withAnchor(object: Resource): string {
+function withAnchor(object: JsonObject): string {
   return toYaml(object).replace(/^apiVersion: /m, '$&&unused ');
 }
 

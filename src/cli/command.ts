@@ -27,10 +27,12 @@ interface ReportRequest {
   preface?: View;
 }
 
-/** What every command gets: the global flags and the ways out. */
+/** What every command gets: the global flags, and its means of printing. */
 export interface Cli {
   /** The command's name. */
   command: string;
+  /** Every command, for help and completion. */
+  groups: CommandGroup[];
   dryRun: boolean;
   output: OutputFormat;
   /** Empty: all. */
@@ -73,4 +75,10 @@ export interface CommandEntry {
   /** It runs until stopped, so it logs at info by default. */
   service?: boolean;
   load(): Promise<{ default: CommandSpec }>;
+}
+
+/** The commands under one heading of the help. */
+export interface CommandGroup {
+  title: string;
+  commands: CommandEntry[];
 }

@@ -5,15 +5,16 @@ import { safeText } from '../report/safe.js';
 import { type Cli, EXIT } from './command.js';
 import { reportFailure } from './failure.js';
 import { readGlobalFlags, refuseEmptyValues } from './flags.js';
+import { GROUPS } from './groups.js';
 import { lazyLogger } from './lazy-logger.js';
 import { presentOutcome, presentView } from './present.js';
-import type { Chosen } from './program.js';
+import type { ChosenCommand } from './program.js';
 import { createProgress } from './progress.js';
 import { watchSignals } from './signals.js';
 import type { Terminal } from './terminal.js';
 
-/** Rejects on an error that nothing awaits, and when the work is stuck with nothing left to wake it. */
-function mishap(): Promise<never> {
+/** Rejects on an uncaught exception, and when the event loop runs empty before the command has finished. */
+function crashOrStall(): Promise<never> {
   return new Promise((_, reject) => {
     process.on('uncaughtException', reject);
     process.once('beforeExit', () => reject(new Error('the command stopped before it had finished')));
@@ -21,7 +22,11 @@ function mishap(): Promise<never> {
 }
 
 /** Runs a command to its end, and gives the exit status. */
-export async function execute(program: Command, { entry, spec, command }: Chosen, terminal: Terminal): Promise<number> {
+export async function execute(
+  program: Command,
+  { entry, spec, command }: ChosenCommand,
+  terminal: Terminal,
+): Promise<number> {
   for (const each of [program, command]) refuseEmptyValues(each);
   const { logLevel, ...flags } = readGlobalFlags(program, process.env);
   if (spec.outputs && !spec.outputs.includes(flags.output)) {
@@ -50,6 +55,7 @@ export async function execute(program: Command, { entry, spec, command }: Chosen
   const cli: Cli = {
     ...flags,
     command: entry.name,
+    groups: GROUPS,
     colour: format.colour,
     log,
     signal,
@@ -73,7 +79,7 @@ export async function execute(program: Command, { entry, spec, command }: Chosen
   };
 
   try {
-    return await Promise.race([spec.run(cli, command), mishap()]);
+    return await Promise.race([spec.run(cli, command), crashOrStall()]);
   } catch (thrown) {
     progress.stop();
     if (thrown instanceof Error && !(thrown instanceof TrueupError))

@@ -12,7 +12,7 @@ export interface GlobalFlags {
   clusters: string[];
 }
 
-interface Typed {
+interface RawFlags {
   config?: string;
   dryRun?: boolean;
   logLevel?: string;
@@ -27,7 +27,7 @@ const LEVEL_ALIASES = new Map([
 ]);
 
 /**
- * Only the program has them, and it picks them out of the whole line before a command sees it. So a flag that lost its
+ * Global flags are picked out of the whole line before a command parses it. So a command's flag that lost its
  * value, as in `--reason $EMPTY --dry-run`, is an error and cannot swallow `--dry-run`.
  * Values are checked later, so that `--output json` is known whatever else is wrong.
  */
@@ -59,7 +59,7 @@ export function refuseEmptyValues(command: Command): void {
 }
 
 export function readGlobalFlags(program: Command, env: NodeJS.ProcessEnv): GlobalFlags {
-  const { config, dryRun = false, logLevel, output = 'text', cluster = [] } = program.opts<Typed>();
+  const { config, dryRun = false, logLevel, output = 'text', cluster = [] } = program.opts<RawFlags>();
   const level = logLevel?.toLowerCase();
   return {
     configFile: config ?? (env.TRUEUP_CONFIG || 'config.toml'),
@@ -70,8 +70,8 @@ export function readGlobalFlags(program: Command, env: NodeJS.ProcessEnv): Globa
   };
 }
 
-/** As much as can be known of a command line that may be wrong. */
+/** The flags that say how to report a failure, read from a command line that may be invalid. */
 export function guessFlags(program: Command): Pick<GlobalFlags, 'dryRun' | 'output'> {
-  const { dryRun = false, output } = program.opts<Typed>();
+  const { dryRun = false, output } = program.opts<RawFlags>();
   return { dryRun, output: OUTPUT_FORMATS.find((format) => format === output) ?? 'text' };
 }

@@ -1,4 +1,4 @@
-import type { CommandEntry } from './command.js';
+import type { CommandGroup } from './command.js';
 import { commands as daemon } from './daemon/index.js';
 import { commands as inspect } from './inspect/index.js';
 import { commands as integrations } from './integrations/index.js';
@@ -8,7 +8,7 @@ import { commands as setup } from './setup/index.js';
 import { commands as shell } from './shell/index.js';
 
 /** Every command, in the order of the help. */
-export const GROUPS: { title: string; commands: CommandEntry[] }[] = [
+export const GROUPS: CommandGroup[] = [
   { title: 'Reconcile', commands: [...reconcile, ...daemon] },
   { title: 'Inspect', commands: inspect },
   { title: 'Operate', commands: operate },

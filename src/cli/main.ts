@@ -3,7 +3,8 @@ import { type Command, CommanderError } from 'commander';
 import { UsageError } from '../model/problem.js';
 import { EXIT } from './command.js';
 import { guessFlags } from './flags.js';
-import { choose, createProgram } from './program.js';
+import { GROUPS } from './groups.js';
+import { createProgram, parseCommandLine } from './program.js';
 import { openTerminal, type Terminal } from './terminal.js';
 
 function usageError({ code, message }: CommanderError, program: Command): UsageError {
@@ -15,9 +16,9 @@ function usageError({ code, message }: CommanderError, program: Command): UsageE
 
 /** Only the chosen command is loaded. */
 async function main(args: string[], terminal: Terminal): Promise<number> {
-  const program = createProgram(terminal.out);
+  const program = createProgram(GROUPS, terminal.out);
   try {
-    const chosen = await choose(program, args);
+    const chosen = await parseCommandLine(program, GROUPS, args);
     const { execute } = await import('./execute.js');
     return await execute(program, chosen, terminal);
   } catch (error) {

@@ -23,7 +23,7 @@ export function createProgress(
   let timer: NodeJS.Timeout | undefined;
 
   // A first clone reports nothing. This is drawn only once, so that it cannot wipe out a login prompt.
-  const hello =
+  const firstNotice =
     terminal.interactive && !service ? setTimeout(() => terminal.status('working... '), SILENCE_MS).unref() : undefined;
 
   const draw = (): void => {
@@ -38,11 +38,11 @@ export function createProgress(
       const key = appKey({ name: progress.app, cluster: progress.cluster });
       if (progress.phase !== 'done') active.set(key, progress);
       else if (active.delete(key)) finished++;
-      clearTimeout(hello);
+      clearTimeout(firstNotice);
       timer ??= setInterval(draw, FRAME_MS).unref();
     },
     stop() {
-      clearTimeout(hello);
+      clearTimeout(firstNotice);
       clearInterval(timer);
       timer = undefined;
       finished = 0;

@@ -1,7 +1,7 @@
 const STATUS = { SIGINT: 130, SIGTERM: 143 } as const;
 
-// npm and `timeout` pass on a signal that the process group got too. That echo is not a second request.
-const ECHO_MS = 150;
+// npm and `timeout` pass on a signal that the process group got too. That duplicate is not a second request.
+const DUPLICATE_MS = 150;
 
 /** The first SIGINT or SIGTERM aborts the signal that this returns. A second exits at once. */
 export function watchSignals(on: { first(name: string): void; second(): void }): AbortSignal {
@@ -13,7 +13,7 @@ export function watchSignals(on: { first(name: string): void; second(): void }):
         on.first(name);
         controller.abort();
         firstAt = Date.now();
-      } else if (Date.now() - firstAt > ECHO_MS) {
+      } else if (Date.now() - firstAt > DUPLICATE_MS) {
         on.second();
         process.exit(STATUS[name]);
       }

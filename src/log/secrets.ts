@@ -1,15 +1,15 @@
 export const MASK = '***';
 
-// Shorter values would blank out ordinary words. Diffs and server errors mask them by place instead.
+// Shorter values would blank out ordinary words. Diffs and server errors mask them by field path instead.
 const SHORTEST = 6;
 
-/** For late echoes of a credential that has been replaced. */
+/** How long an expired credential is still redacted, since a late error may quote it. */
 const GRACE_MS = 3_600_000;
 
-/** Each spelling, and when it may be forgotten. */
+/** Each form of each secret, and when it may be forgotten. It is global so that no output can miss a secret. */
 const known = new Map<string, number>();
 
-/** The ways a value is likely to be written when something echoes it. */
+/** The forms in which a server or program may quote a value: plain, escaped, encoded or line by line. */
 export function spellingsOf(value: string): string[] {
   const lines = value.includes('\n') ? value.split('\n').filter((line) => line.trim().length >= 16) : [];
   const bytes = Buffer.from(value);
@@ -22,7 +22,7 @@ export function spellingsOf(value: string): string[] {
   ];
 }
 
-/** From now on `redact` hides this value. One that is used only until some time is then forgotten, or they would pile up. */
+/** From now on `redact` hides this value. Give `usedUntil` for short-lived tokens, which would otherwise pile up. */
 export function registerSecret(value: string, usedUntil = Number.POSITIVE_INFINITY): void {
   const until = usedUntil + GRACE_MS;
   if (value.length < SHORTEST || until <= (known.get(value) ?? 0)) return;

@@ -6,8 +6,9 @@ import { blockScalar, doubleQuoted, foldLines, singleQuoted } from './scalars.js
 
 // The YAML that nearly all manifests are written in, read many times faster than the general parser can.
 // It reports nothing: at an anchor, a tag, a tab, a duplicate key or any mistake it gives up.
+// The benchmark's `yaml-readers` case shows what it saves.
 
-const UNUSUAL = Symbol('unusual');
+const GIVE_UP = Symbol('give up');
 
 // `\s` takes in the no-break space, so a key that starts with one is left to the general parser.
 const PLAIN_START = /[^\s?:,[\]{}#&*!|>'"%@`-]|-[^\s,[\]{}]/y;
@@ -17,13 +18,13 @@ const DOUBLE_QUOTE_STOP = /\\.|"/gs;
 const SINGLE_QUOTE_STOP = /''?/g;
 const BLOCK_HEADER = /^[|>](?:[-+]?[1-9]?|[1-9][-+])(?= *$| +#)/;
 
-function usual<T>(value: T | undefined): T {
-  if (value === undefined) throw UNUSUAL;
+function orGiveUp<T>(value: T | undefined): T {
+  if (value === undefined) throw GIVE_UP;
   return value;
 }
 
-function insist(condition: boolean): void {
-  if (!condition) throw UNUSUAL;
+function giveUpUnless(condition: boolean): void {
+  if (!condition) throw GIVE_UP;
 }
 
 class FastReader {
@@ -40,7 +41,7 @@ class FastReader {
   document(): Json {
     this.toContent(0);
     const value = this.indent < 0 ? null : this.block(-1, 0);
-    insist(this.indent < 0);
+    giveUpUnless(this.indent < 0);
     return value;
   }
 
@@ -66,7 +67,7 @@ class FastReader {
   }
 
   private nextLine(): void {
-    insist(this.atLineEnd());
+    giveUpUnless(this.atLineEnd());
     this.toContent(this.text.indexOf('\n', this.at) + 1);
   }
 
@@ -87,7 +88,7 @@ class FastReader {
   private until(stop: RegExp): string {
     const start = this.at;
     stop.lastIndex = start;
-    this.at = usual(stop.exec(this.text)?.index);
+    this.at = orGiveUp(stop.exec(this.text)?.index);
     let end = this.at;
     while (this.text[end - 1] === ' ') end--;
     return this.text.slice(start, end);
@@ -98,10 +99,10 @@ class FastReader {
     const double = this.text[this.at] === '"';
     const stop = double ? DOUBLE_QUOTE_STOP : SINGLE_QUOTE_STOP;
     stop.lastIndex = start;
-    while (usual(stop.exec(this.text)?.[0]).length > 1);
+    while (orGiveUp(stop.exec(this.text)?.[0]).length > 1);
     this.at = stop.lastIndex;
     const inner = this.text.slice(start, this.at - 1);
-    return double ? usual(doubleQuoted(inner)) : singleQuoted(inner);
+    return double ? orGiveUp(doubleQuoted(inner)) : singleQuoted(inner);
   }
 
   /** Reads a key and its colon. Where there is none, it does not move. */
@@ -111,17 +112,17 @@ class FastReader {
     if (!quoted && !this.atPlain()) return undefined;
     const text = quoted ? this.quoted() : this.until(stop);
     if (this.atMark(':') || (quoted && stop === FLOW_PLAIN_STOP && this.text[this.at] === ':')) {
-      insist(this.at - start <= LONGEST_PLAIN_KEY);
-      insist(quoted ? !this.text.slice(start, this.at).includes('\n') : text !== '<<');
+      giveUpUnless(this.at - start <= LONGEST_PLAIN_KEY);
+      giveUpUnless(quoted ? !this.text.slice(start, this.at).includes('\n') : text !== '<<');
       this.at++;
-      return quoted ? text : usual(plainKey(text));
+      return quoted ? text : orGiveUp(plainKey(text));
     }
     this.at = start;
     return undefined;
   }
 
   private count(depth: number): void {
-    insist(depth < MAX_DEPTH);
+    giveUpUnless(depth < MAX_DEPTH);
     this.budget.spend();
   }
 
@@ -142,18 +143,18 @@ class FastReader {
       if (below) this.nextLine();
       items.push(below && this.indent <= column ? this.nothing() : this.block(column, depth + 1));
     } while (this.indent === column && this.atMark('-'));
-    insist(this.indent <= column);
+    giveUpUnless(this.indent <= column);
     return items;
   }
 
   private mapping(firstKey: string, column: number, depth: number): JsonObject {
     this.count(depth);
     const object: JsonObject = {};
-    for (let key = firstKey; ; key = usual(this.key(PLAIN_STOP))) {
-      insist(!Object.hasOwn(object, key));
+    for (let key = firstKey; ; key = orGiveUp(this.key(PLAIN_STOP))) {
+      giveUpUnless(!Object.hasOwn(object, key));
       setOwn(object, key, this.member(column, depth + 1));
       if (this.indent < column) return object;
-      insist(this.indent === column);
+      giveUpUnless(this.indent === column);
     }
   }
 
@@ -186,17 +187,17 @@ class FastReader {
       end = this.at + this.until(PLAIN_STOP).length;
       this.nextLine();
       // A comment ends the scalar, so no more of it may follow one.
-      insist(this.indent <= parentIndent || !this.text.slice(end, this.at).includes('#'));
+      giveUpUnless(this.indent <= parentIndent || !this.text.slice(end, this.at).includes('#'));
     } while (this.indent > parentIndent);
-    return usual(plainValue(foldLines(this.text.slice(start, end))));
+    return orGiveUp(plainValue(foldLines(this.text.slice(start, end))));
   }
 
   private literal(parentIndent: number): string {
     this.budget.spend();
     const bodyStart = this.text.indexOf('\n', this.at) + 1;
-    const header = usual(BLOCK_HEADER.exec(this.text.slice(this.at, bodyStart - 1))?.[0]);
+    const header = orGiveUp(BLOCK_HEADER.exec(this.text.slice(this.at, bodyStart - 1))?.[0]);
     const { value, end } = blockScalar(this.text, bodyStart, header, parentIndent);
-    insist(parentIndent >= 0);
+    giveUpUnless(parentIndent >= 0);
     this.toContent(end);
     return value;
   }
@@ -212,8 +213,8 @@ class FastReader {
     if (open !== '[' && open !== '{') {
       this.budget.spend();
       if (this.atQuote()) return this.quoted();
-      insist(this.atPlain());
-      return usual(plainValue(this.until(FLOW_PLAIN_STOP)));
+      giveUpUnless(this.atPlain());
+      return orGiveUp(plainValue(this.until(FLOW_PLAIN_STOP)));
     }
     this.count(depth);
     const close = open === '[' ? ']' : '}';
@@ -222,28 +223,28 @@ class FastReader {
       if (Array.isArray(collection)) collection.push(this.flow(depth + 1));
       else this.flowMember(collection, depth + 1);
       if (this.skipFlowSpace() === ',') this.at++;
-      else insist(this.text[this.at] === close);
+      else giveUpUnless(this.text[this.at] === close);
     }
     this.at++;
     return collection;
   }
 
   private flowMember(object: JsonObject, depth: number): void {
-    const key = usual(this.key(FLOW_PLAIN_STOP));
-    insist(!Object.hasOwn(object, key));
+    const key = orGiveUp(this.key(FLOW_PLAIN_STOP));
+    giveUpUnless(!Object.hasOwn(object, key));
     this.skipFlowSpace();
     setOwn(object, key, this.flow(depth));
   }
 }
 
-/** One document that ends with a line feed. Undefined when it is one for the general parser. */
+/** One document that ends with a line feed. Undefined when it needs the general parser. */
 export function readUsualYaml(text: string, budget: Budget): Json | undefined {
   if (/[\u2028\u2029]/.test(text)) return undefined;
   const before = budget.values;
   try {
     return new FastReader(text, budget).document();
   } catch (error) {
-    if (error !== UNUSUAL) throw error;
+    if (error !== GIVE_UP) throw error;
     budget.values = before;
     return undefined;
   }

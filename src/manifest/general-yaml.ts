@@ -61,7 +61,7 @@ class GeneralReader {
     if (depth >= MAX_DEPTH) throw overLimit(TOO_DEEP, this.reading.placeAt(this.offsetOf(node)));
   }
 
-  /** Where kubectl and the YAML standard read the same text differently, we take neither side. */
+  /** Where kubectl and the YAML standard read the same text differently, it is refused. */
   private checkFlowScalar(node: ParsedNode): void {
     if (!isScalar(node) || node.type !== 'PLAIN') return;
     const [start, end] = node.range;

@@ -16,7 +16,7 @@ const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
 // Without an escaped quote, a long key shows as a long run between two quotes.
 const MAY_HOLD_LONG_KEY = new RegExp(`\\\\"|"[^"]{${LONGEST_PLAIN_KEY - 2}}`);
 
-// For the short strings that most are, the test costs far less than the call.
+// Most strings need no escape, and this test is far cheaper than JSON.stringify.
 function quoted(text: string): string {
   return NEEDS_NO_ESCAPE.test(text) ? `"${text}"` : JSON.stringify(text);
 }

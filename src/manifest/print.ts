@@ -2,7 +2,7 @@ import { isObject, type Json, type Path } from '../model/json.js';
 import { LONGEST_PLAIN_KEY, serialize } from './json.js';
 import { plainValue } from './plain.js';
 
-/** The path is lent: it changes as the printing goes on. */
+/** The path array is reused for the next line, so copy it to keep it. */
 type Emit = (text: string, path: Path) => void;
 type Trail = (string | number)[];
 

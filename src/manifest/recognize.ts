@@ -2,7 +2,7 @@ import { isObject, type Json, type JsonObject, stringAt } from '../model/json.js
 import { splitApiVersion } from '../model/resource.js';
 import { closest } from '../model/suggest.js';
 
-// A file that is skipped reads as a removal, so only what is plainly something else is skipped.
+// The objects of a skipped file would be pruned, so only a file that is plainly no manifest is skipped.
 
 const HEADER = ['apiVersion', 'kind', 'metadata'];
 const BODY = ['spec', 'data', 'stringData', 'binaryData', 'rules', 'subjects', 'roleRef', 'webhooks', 'items'];

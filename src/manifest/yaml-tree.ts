@@ -48,7 +48,7 @@ function* tokens(reading: Reading, { start, source }: Span): Generator<CST.Token
 }
 
 /** Escapes are judged when the scalar is read, and kubectl needs no space before a comment. */
-function matters({ code, message }: YAMLError): boolean {
+function kubectlRefuses({ code, message }: YAMLError): boolean {
   return code !== 'BAD_DQ_ESCAPE' && !message.startsWith('Comments must be separated');
 }
 
@@ -63,7 +63,7 @@ export function composeTree(reading: Reading, span: Span): ParsedNode | null {
   const refuse = (cause: string, offset: number): Error =>
     reading.error(`not valid YAML: ${cause}${hintFor(span.source)}`, span.start + offset);
   const [document, extra] = composer.compose(tokens(reading, span), true, span.source.length);
-  const error = document?.errors.find(matters);
+  const error = document?.errors.find(kubectlRefuses);
   if (error) throw refuse(CAUSES[error.code] ?? 'unexpected text; check the indentation and the quotes', error.pos[0]);
   if (extra) throw refuse('text follows the end of the document', extra.range[0]);
   return document?.contents ?? null;

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { lineFinder } from '../../src/manifest/parse.js';
-import { HEAD, load, said } from './support.js';
+import { HEAD, load, said, valuesOf } from './support.js';
 
 const CLEAN = `${HEAD}data:\n  café: |\n    crème\n    brûlée\n`;
 const OBJECT = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'web' }, data: { café: 'crème\nbrûlée\n' } };

@@ -8,7 +8,7 @@ import { changesBetween, newlyAbsent } from './compare.js';
 
 /** An app as each of the two commits lists it. */
 export interface Pair extends AppRef {
-  /** Whichever side has it. */
+  /** The app as either commit has it. */
   app: AppSource;
   base?: AppSource;
   head?: AppSource;
@@ -44,7 +44,7 @@ async function findingsOf({ app, head }: Pair, from: Resolved, to: Resolved): Pr
     };
   if (from.inputKey !== undefined && from.inputKey === to.inputKey) return NOTHING;
   const [before, after] = await Promise.all([from.render(), to.render()]);
-  // What failed to render proves nothing about what left.
+  // After a failed render, a missing object may not have been removed.
   if (after.errors.length > 0) return { ...NOTHING, errors: after.errors };
   const warnings = after.warnings.filter(({ message }) => !before.warnings.some((old) => old.message === message));
   if (before.errors[0]) {

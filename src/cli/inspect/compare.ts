@@ -21,7 +21,7 @@ function changeOf(action: Change['action'], { resource, source }: Desired, ident
   return { action, apiVersion, kind, namespace: identity.namespace || undefined, name, source, verified: 'none', diff };
 }
 
-/** What git now orders deleted, whoever made it. */
+/** The objects that the new commit declares absent, which a sync deletes whoever made them. */
 export function newlyAbsent(base: Side, head: Side): Change[] {
   const known = new Set(base.absent?.map(keyOf));
   return (head.absent ?? [])
@@ -52,7 +52,7 @@ export async function changesBetween(base: Side, head: Side, appNamespace?: stri
       let key = keyOf(
         isNamed ? identity : { ...identity, name: desired.resource.metadata.generateName ?? desired.source },
       );
-      // Nothing is hidden behind an object of the same name.
+      // Two objects of one name each get a key, so that the diff shows both.
       while (found.has(key)) key += '/';
       found.set(key, { desired, identity });
     }

@@ -28,7 +28,7 @@ function sourceOf({ sources, apps }: Settings, named: string[], flag?: string): 
 function pairsOf(base: Catalog, head: Catalog, names: string[], { clusters }: Cli, source: string): Pair[] {
   const pick = (catalog: Catalog): AppSource[] =>
     catalog.pick({ clusters }).filter(({ name }) => names.length === 0 || names.includes(name));
-  // With a listing error, what is missing may not have left.
+  // After an error in listing the apps, a missing app may not have been removed.
   const apps = new Map([...(head.errors.length > 0 ? [] : pick(base)), ...pick(head)].map((app) => [appKey(app), app]));
   const listed = new Set([...apps.values()].map(({ name }) => name));
   const unknown = names.filter((name) => !listed.has(name));

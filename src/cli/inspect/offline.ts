@@ -20,7 +20,7 @@ export interface Rendered extends Rendering {
 
 export interface Survey {
   apps: Rendered[];
-  /** What belongs to no one app. */
+  /** The errors that concern no single app. */
   errors: Problem[];
 }
 

@@ -32,7 +32,7 @@ function documentOf({ app }: Rendered, desired: Desired): string {
   return `---\n# ${safeName(`${app.name} on ${app.cluster}, from ${placeOf(desired)}${part}`)}\n${toYaml(desired.resource)}`;
 }
 
-/** Messages are redacted as everywhere. Objects are masked by place instead, which leaves all else in them exact. */
+/** Messages are redacted as everywhere. Objects are masked by field path instead, which leaves all else in them exact. */
 function jsonOf(found: Survey): string {
   const ok = isSound(found);
   const redacted = (value: object): object => JSON.parse(jsonReport(value));

@@ -4,7 +4,7 @@ import { CLUSTER_SCOPED } from '../../model/cluster-scoped.js';
 import { groupKind, identityOf, splitApiVersion } from '../../model/resource.js';
 import { CRD, type Locator, typesDefinedBy } from '../../reconcile/index.js';
 
-/** Gives a locator for each app's namespace. It takes every kind on trust. */
+/** Gives a locator for each app's namespace. With no cluster to ask, it assumes that every kind exists. */
 export function locatorsAmong(resources: Desired[]): (appNamespace?: string) => Locator {
   const defined = resources.flatMap(({ resource }) =>
     groupKind(identityOf(resource)) === CRD ? typesDefinedBy(resource) : [],

@@ -37,7 +37,7 @@ function clustersFor(session: Session, data: Data, named: string[], flags: Flags
   session.clusterNames(excludeCluster);
   const isWanted = (name: string): boolean => {
     const cluster = data.clusters.find((each) => each.name === name);
-    // One whose `internal` is broken is on neither side.
+    // A cluster whose `internal` field is invalid matches neither --internal nor --external.
     return !(internal || external) || ifSound(() => cluster?.internal) === Boolean(internal);
   };
   return session.clusterNames(named).filter((name) => !excludeCluster.includes(name) && isWanted(name));
@@ -45,7 +45,7 @@ function clustersFor(session: Session, data: Data, named: string[], flags: Flags
 
 function checkNamespaces(names: string[], data: Data, clusters: string[], outcome: Outcome): void {
   const known = data.namespaces.filter(({ cluster }) => clusters.includes(cluster.name)).map(({ name }) => name);
-  // One that has left git may still have had something to revoke.
+  // A namespace that was removed from git still counts if this run had an app for it.
   const unknown = names.find(
     (name) => !known.includes(name) && !outcome.apps.some((app) => namespaceOfApp(app.name) === name),
   );

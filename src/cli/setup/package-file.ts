@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 
-/** A file that ships with the package. The bundle lies directly in dist/. */
+/** A file that ships with the package. Every chunk of the bundle lies directly in dist/. */
 export function packageFile(path: string): string {
   return fileURLToPath(new URL(`../${path}`, import.meta.url));
 }

@@ -25,7 +25,7 @@ export default {
       cli.print(SCRIPTS[shell]);
       return EXIT.done;
     }
-    const candidates = await suggest(words, shell, async (kind, file = cli.configFile) =>
+    const candidates = await suggest(cli.groups, words, shell, async (kind, file = cli.configFile) =>
       (await import('./names.js')).namesIn(file, kind),
     );
     if (candidates.length)

@@ -6,8 +6,8 @@ export default {
   examples: ['trueup help', 'trueup help sync'],
   outputs: ['text'],
   async run(cli, { args: [name] }) {
-    const program = createProgram(cli.print);
-    (name === undefined ? program : (await loadCommand(program, name)).command).outputHelp();
+    const program = createProgram(cli.groups, cli.print);
+    (name === undefined ? program : (await loadCommand(program, cli.groups, name)).command).outputHelp();
     return EXIT.done;
   },
 } satisfies CommandSpec;

@@ -4,7 +4,7 @@ import type { Settings } from '../../config/settings.js';
 import { silentLogger } from '../../log/logger.js';
 import type { AppRef } from '../../model/app.js';
 
-// Someone is waiting at a prompt.
+// Short, because the user is waiting at a prompt.
 const PATIENCE_MS = 2000;
 
 async function appsInGit(settings: Settings): Promise<AppRef[]> {

@@ -1,6 +1,6 @@
 import type { Command, Option } from 'commander';
 import { LOG_LEVELS } from '../../log/logger.js';
-import { OUTPUT_FORMATS } from '../command.js';
+import { type CommandGroup, OUTPUT_FORMATS } from '../command.js';
 import { createProgram, loadCommand } from '../program.js';
 
 export interface Candidate {
@@ -26,8 +26,8 @@ function flagsOf({ program, command }: Line): Option[] {
   return all.filter((option, index) => all.findIndex(({ long }) => long === option.long) === index);
 }
 
-async function read(words: string[]): Promise<Line> {
-  const line: Line = { program: createProgram(() => {}), operands: [] };
+async function parseWords(groups: CommandGroup[], words: string[]): Promise<Line> {
+  const line: Line = { program: createProgram(groups, () => {}), operands: [] };
   for (const word of words) {
     if (line.awaiting) {
       if (line.awaiting.long === '--config') line.configFile = word;
@@ -35,7 +35,7 @@ async function read(words: string[]): Promise<Line> {
     } else if (word.startsWith('-')) {
       line.awaiting = flagsOf(line).find(({ long, short, required }) => required && (word === long || word === short));
     } else if (line.command) line.operands.push(word);
-    else line.command = (await loadCommand(line.program, word)).command;
+    else line.command = (await loadCommand(line.program, groups, word)).command;
   }
   return line;
 }
@@ -60,7 +60,12 @@ async function candidatesFor(line: Line, typed: string, names: Names): Promise<C
 }
 
 /** What the last of the words could become. */
-export async function suggest(words: string[], shell: string, names: Names): Promise<Candidate[]> {
+export async function suggest(
+  groups: CommandGroup[],
+  words: string[],
+  shell: string,
+  names: Names,
+): Promise<Candidate[]> {
   // bash hands over `--flag=value` as three words, and replaces only the value. The others take it as one.
   const split = words.flatMap((word, index) => {
     if (shell === 'bash' && word === '=' && words[index - 1]?.startsWith('--'))
@@ -69,6 +74,6 @@ export async function suggest(words: string[], shell: string, names: Names): Pro
   });
   const typed = split.pop() ?? '';
   const prefix = /^--[^=]+=/.exec(words.at(-1) ?? '')?.[0] ?? '';
-  const candidates = await candidatesFor(await read(split), typed, names);
+  const candidates = await candidatesFor(await parseWords(groups, split), typed, names);
   return candidates.filter(({ word }) => word.startsWith(typed)).map((each) => ({ ...each, word: prefix + each.word }));
 }

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { GROUPS } from '../../../src/cli/groups.js';
 import { suggest } from '../../../src/cli/shell/suggest.js';
 import { VERSION } from '../../../src/model/version.js';
 import { configMap, createRepo, mustRun, tempDir, trueup, writeFiles } from '../../support/index.js';
@@ -37,7 +38,7 @@ it.each([
   ['--config other sync ', ['other-1', 'other-2']],
 ])('completes "%s" to %j', async (line, words) => {
   const names = async (kind, file = kind) => [`${file}-1`, `${file}-2`];
-  expect((await suggest(line.split(' '), 'zsh', names)).map(({ word }) => word)).toEqual(words);
+  expect((await suggest(GROUPS, line.split(' '), 'zsh', names)).map(({ word }) => word)).toEqual(words);
 });
 
 it.each([

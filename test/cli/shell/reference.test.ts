@@ -2,14 +2,14 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect, it } from 'vitest';
 import { GROUPS } from '../../../src/cli/groups.js';
-import { choose, createProgram, loadCommand } from '../../../src/cli/program.js';
+import { createProgram, loadCommand, parseCommandLine } from '../../../src/cli/program.js';
 
 const FILE = fileURLToPath(new URL('../../../docs/commands.md', import.meta.url));
 
-const program = createProgram(() => {});
+const program = createProgram(GROUPS, () => {});
 const help = program.createHelp();
 const names = GROUPS.flatMap(({ commands }) => commands.map(({ name }) => name));
-const loaded = new Map(await Promise.all(names.map(async (name) => [name, await loadCommand(program, name)] as const)));
+const loaded = new Map(await Promise.all(names.map(async (name) => [name, await loadCommand(program, GROUPS, name)] as const)));
 const flagsOf = (command) =>
   help.visibleOptions(command).filter(({ long }) => command === program || long !== '--help');
 
@@ -24,8 +24,9 @@ it.each(names)('%s describes its arguments and flags, and has examples that pars
       .split(/ [|>#&]/)[0]
       .match(/("[^"]*"|'[^']*'|\S)+/g)
       .map((word) => word.replace(/["']/g, ''));
-    const { entry } = await choose(
-      createProgram(() => {}),
+    const { entry } = await parseCommandLine(
+      createProgram(GROUPS, () => {}),
+ GROUPS,
       words.slice(words.indexOf('trueup') + 1),
     );
     expect(entry.name, example).toBe(name);

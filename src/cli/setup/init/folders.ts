@@ -28,7 +28,7 @@ async function pathsUsedBy(root: string, file: string): Promise<string[]> {
     const used = ['resources', 'bases', 'components'].flatMap((key) => listAt(first?.value, key));
     return used.map((path) => posix.join(posix.dirname(file), String(path), '.').replace(/\/$/, ''));
   } catch {
-    // The first sync says what is wrong with it.
+    // A file that cannot be read is left for the first sync to report.
     return [];
   }
 }
