@@ -2,10 +2,19 @@ import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import { registerSecret } from '../log/secrets.js';
 import type { Policy } from '../model/app.js';
-import type { Surroundings } from './app.js';
-import { cron, defaulted, matching, namespace, onDisk, optional, table, text } from './fields.js';
+import {
+  cron,
+  defaulted,
+  matching,
+  namespace,
+  onDisk,
+  optional,
+  ref,
+  type Surroundings,
+  table,
+  text,
+} from './fields.js';
 import { policyShape, resolvePolicy } from './policy.js';
-import { ref } from './source.js';
 
 /** The key of a store entry that says who may use it. It is never one of the entry's values. */
 export const ALLOW_NAMESPACES = 'allow_namespaces';

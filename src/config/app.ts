@@ -1,9 +1,19 @@
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
-import { cron, defaulted, matching, onDisk, optional, required, table, text } from './fields.js';
+import {
+  cron,
+  defaulted,
+  matching,
+  onDisk,
+  optional,
+  ref,
+  required,
+  type Surroundings,
+  table,
+  text,
+} from './fields.js';
 import { policyShape, resolvePolicy } from './policy.js';
 import type { AppSetSettings, AppSettings } from './settings.js';
-import { ref } from './source.js';
 
 const inRepository = text.check(
   z.refine(
@@ -59,13 +69,6 @@ export const appSetSchema = table({
   prune_vanished: defaulted(z.boolean(), false, 'Delete the objects of an app whose folder went.'),
   ...appShape,
 });
-
-/** Where the config file lies, and what an app that names no source or cluster gets. */
-export interface Surroundings {
-  folder: string;
-  source: string;
-  cluster: string;
-}
 
 function tidy(path: string): string {
   return posix.normalize(path).replace(/\/$/, '');

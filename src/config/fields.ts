@@ -55,6 +55,8 @@ export const namespace = matching(
   'a namespace: up to 63 lower-case letters, digits and "-"',
 );
 
+export const ref = matching(/^[^\s-]\S*$/, 'a branch, tag or commit');
+
 export const duration = z
   .string(`must be ${DURATION_HINT}`)
   .check(z.refine((value) => durationOf(value) !== undefined, `must be ${DURATION_HINT}`));
@@ -84,4 +86,11 @@ export function onDisk(folder: string, path: string | undefined): string | undef
 export function onDisk(folder: string, path: string | undefined): string | undefined {
   if (path === undefined) return undefined;
   return /^~(\/|$)/.test(path) ? join(homedir(), path.slice(1)) : resolve(folder, path);
+}
+
+/** Where the config file lies, and what an app that names no source or cluster gets. */
+export interface Surroundings {
+  folder: string;
+  source: string;
+  cluster: string;
 }

@@ -1,11 +1,22 @@
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import * as z from 'zod/mini';
-import { appSchema, appSetSchema, resolveApp, resolveAppSet, type Surroundings } from './app.js';
+import { appSchema, appSetSchema, resolveApp, resolveAppSet } from './app.js';
 import { appInterfaceSchema, resolveAppInterface, secretsSchema } from './app-interface.js';
 import { clusterSchema, resolveCluster } from './cluster.js';
 import { daemonSchema, resolveDaemon } from './daemon.js';
-import { defaulted, matching, NAME, NAME_HINT, onDisk, optional, required, table, text } from './fields.js';
+import {
+  defaulted,
+  matching,
+  NAME,
+  NAME_HINT,
+  onDisk,
+  optional,
+  required,
+  type Surroundings,
+  table,
+  text,
+} from './fields.js';
 import type { Settings } from './settings.js';
 import { resolveSource, sourceSchema } from './source.js';
 

@@ -1,8 +1,6 @@
 import type * as z from 'zod/mini';
-import { matching, onDisk, optional, required, table, text } from './fields.js';
+import { onDisk, optional, ref, required, table, text } from './fields.js';
 import type { SourceSettings } from './settings.js';
-
-export const ref = matching(/^[^\s-]\S*$/, 'a branch, tag or commit');
 
 export const sourceSchema = table({
   url: required(text, 'An https or ssh address, or a local path.'),

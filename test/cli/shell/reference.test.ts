@@ -9,7 +9,9 @@ const FILE = fileURLToPath(new URL('../../../docs/commands.md', import.meta.url)
 const program = createProgram(GROUPS, () => {});
 const help = program.createHelp();
 const names = GROUPS.flatMap(({ commands }) => commands.map(({ name }) => name));
-const loaded = new Map(await Promise.all(names.map(async (name) => [name, await loadCommand(program, GROUPS, name)] as const)));
+const loaded = new Map(
+  await Promise.all(names.map(async (name) => [name, await loadCommand(program, GROUPS, name)] as const)),
+);
 const flagsOf = (command) =>
   help.visibleOptions(command).filter(({ long }) => command === program || long !== '--help');
 
@@ -26,7 +28,7 @@ it.each(names)('%s describes its arguments and flags, and has examples that pars
       .map((word) => word.replace(/["']/g, ''));
     const { entry } = await parseCommandLine(
       createProgram(GROUPS, () => {}),
- GROUPS,
+      GROUPS,
       words.slice(words.indexOf('trueup') + 1),
     );
     expect(entry.name, example).toBe(name);
