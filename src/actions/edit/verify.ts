@@ -72,7 +72,7 @@ async function runScopedPass(
 /** A dry run of the sync. */
 export interface SyncPreview {
   outcome: Outcome;
-  /** By `appKey`. */
+  /** By `appKey`. An app that is blocked by a dependency has none, though the outcome lists its changes. */
   plans: Map<string, Plan>;
 }
 
@@ -90,11 +90,11 @@ export async function previewSync(
 }
 
 /** The planned change to an object. Undefined if there is none, or if it only updates trueup's own marks. */
-export function changeTo({ plans }: SyncPreview, app: AppRef, { kind, name }: Identity): Change | undefined {
-  const changes = plans.get(appKey(app))?.changes ?? [];
-  return changes.find(
-    ({ change, changedPaths }) => change.kind === kind && change.name === name && changedPaths?.length,
-  )?.change;
+export function changeTo({ outcome, plans }: SyncPreview, app: AppRef, { kind, name }: Identity): Change | undefined {
+  const planned = plans.get(appKey(app))?.changes.filter(({ changedPaths }) => changedPaths?.length);
+  const changes =
+    planned?.map(({ change }) => change) ?? outcome.apps.find((each) => appKey(each) === appKey(app))?.changes;
+  return changes?.find((change) => change.kind === kind && change.name === name);
 }
 
 /** If the plan leaves the workload unchanged, as an ignore rule may, reads it back now so that we fail before pushing. */
