@@ -3,7 +3,8 @@ import type { Logger } from '../log/logger.js';
 import { type AppDefinition, appKey } from '../model/app.js';
 import { groupBy, remember } from '../model/memo.js';
 import { type Problem, problemOf, TrueupError, UsageError } from '../model/problem.js';
-import { RenderCache } from '../render/cache.js';
+import { openRenderServices } from '../render/index.js';
+import type { RenderServices } from '../render/types.js';
 import { appInterfaceProvider } from './app-interface/provider.js';
 import { configProvider, isDeclared } from './config/index.js';
 import type { Lister, Listing, Provider, ProviderUse, Sources } from './types.js';
@@ -31,13 +32,13 @@ export function affects({ apps }: Problem, app: Pick<AppDefinition, 'name' | 'in
 /** Lists the apps of every provider. A session has one, which owns the caches of the providers and the renderers. */
 export class AppDiscovery {
   private readonly listers = new Map<Provider, Promise<Lister>>();
-  private readonly renderCache: RenderCache;
+  private readonly renderServices: RenderServices;
 
   constructor(
     private readonly settings: Settings,
     private readonly log: Logger,
   ) {
-    this.renderCache = new RenderCache(settings.cacheDir);
+    this.renderServices = openRenderServices(settings.cacheDir);
   }
 
   /** The provider as this session has opened it. */
@@ -46,9 +47,9 @@ export class AppDiscovery {
   }
 
   async list(sources: Sources): Promise<Listing> {
-    const { settings, log, renderCache } = this;
+    const { settings, log, renderServices } = this;
     const providers = PROVIDERS.filter((provider) => provider.use(settings));
-    const context = { ...sources, settings, log, renderCache, hasOtherProviders: providers.length > 1 };
+    const context = { ...sources, settings, log, renderServices, hasOtherProviders: providers.length > 1 };
     const listOne = async (provider: Provider): Promise<ProviderListing> => ({
       provider,
       ...(await (await this.open(provider)).list(context).catch(failedListing)),

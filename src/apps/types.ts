@@ -2,7 +2,7 @@ import type { ClusterSettings, Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
 import type { AppDefinition, AppSource } from '../model/app.js';
 import type { Problem } from '../model/problem.js';
-import type { RenderCache } from '../render/cache.js';
+import type { RenderServices } from '../render/types.js';
 import type { Tree } from '../sources/git/types.js';
 
 /** The sources, as one pass reads them. */
@@ -16,7 +16,7 @@ export interface Sources {
 export interface ListingContext extends Sources {
   settings: Settings;
   log: Logger;
-  renderCache: RenderCache;
+  renderServices: RenderServices;
   /** Whether other providers are in use. If so, an app that this one does not know may still exist. */
   hasOtherProviders: boolean;
 }

@@ -3,13 +3,17 @@
  * holds a credential or anything from which a secret could be guessed.
  */
 export interface Pin {
-  kind: 'git' | 'secret' | 'renderer';
-  /** What was asked for: a repository's address, a secret's path, a program. */
+  kind: 'git' | 'chart' | 'secret' | 'renderer';
+  /** What was asked for: a repository's or a chart's address, a secret's path, a program. */
   name: string;
   /** The name that may move, such as a branch. */
   ref?: string;
-  /** What it came to: a commit, a secret's version, a program's version. */
+  /** What it came to: a commit, or the version of a chart, a secret or a program. */
   version: string;
+}
+
+export function gitPin(url: string, commit: string): Pin {
+  return { kind: 'git', name: url, version: commit };
 }
 
 /** One pin for each input, in a stable order. A later list wins. */

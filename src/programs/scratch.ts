@@ -7,8 +7,8 @@ import { messageOf, TrueupError } from '../model/problem.js';
 
 const MEMORY_BACKED = '/dev/shm';
 
-// Each one is about to run a program that can fill a core and take hundreds of MiB.
-const limit = pLimit(4);
+// Each folder in use has a program running in it, which can fill a core and take hundreds of MiB.
+const MAX_IN_USE = 4;
 
 async function makeFolder(holdsSecrets: boolean): Promise<string> {
   const inMemory = holdsSecrets && (await mkdtemp(join(MEMORY_BACKED, 'trueup-render-')).catch(() => undefined));
@@ -23,25 +23,27 @@ async function fill(folder: string, files: ReadonlyMap<string, Buffer>): Promise
   }
 }
 
-/** Runs `work` in a private folder that holds these regular files and nothing else, and then removes it. */
-export function inScratch<T>(
-  files: ReadonlyMap<string, Buffer>,
-  holdsSecrets: boolean,
-  work: (folder: string) => Promise<T>,
-): Promise<T> {
-  const unwritable = (error: unknown): never => {
-    throw new TrueupError('scratch-folder', `cannot write a temporary folder to render in: ${messageOf(error)}`);
-  };
-  return limit(async () => {
-    const folder = await makeFolder(holdsSecrets).catch(unwritable);
-    const removeNow = (): void => rmSync(folder, { recursive: true, force: true });
-    process.once('exit', removeNow);
-    try {
-      await fill(folder, files).catch(unwritable);
-      return await work(folder);
-    } finally {
-      await rm(folder, { recursive: true, force: true });
-      process.off('exit', removeNow);
-    }
-  });
+function unwritable(error: unknown): never {
+  throw new TrueupError('scratch-folder', `cannot write a temporary folder to render in: ${messageOf(error)}`);
+}
+
+/** Temporary folders for programs to run in, a few at a time. */
+export class ScratchFolders {
+  private readonly limit = pLimit(MAX_IN_USE);
+
+  /** Runs `work` in a private folder that holds these regular files and nothing else, and then removes it. */
+  use<T>(files: ReadonlyMap<string, Buffer>, holdsSecrets: boolean, work: (folder: string) => Promise<T>): Promise<T> {
+    return this.limit(async () => {
+      const folder = await makeFolder(holdsSecrets).catch(unwritable);
+      const removeNow = (): void => rmSync(folder, { recursive: true, force: true });
+      process.once('exit', removeNow);
+      try {
+        await fill(folder, files).catch(unwritable);
+        return await work(folder);
+      } finally {
+        await rm(folder, { recursive: true, force: true });
+        process.off('exit', removeNow);
+      }
+    });
+  }
 }

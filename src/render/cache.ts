@@ -3,8 +3,8 @@ import type { Rendering } from '../model/app.js';
 import type { Json } from '../model/json.js';
 import { isSecret } from '../model/resource.js';
 import { VERSION } from '../model/version.js';
-import { versionOf } from '../programs/version.js';
-import { openStore, type Store } from './store.js';
+import type { Store } from './store.js';
+import type { Renderer, RendererVersions } from './versions.js';
 
 export interface Built {
   rendering: Rendering;
@@ -21,32 +21,36 @@ function mayBeStored({ rendering, fromSecrets }: Built): boolean {
   return !fromSecrets && !holdsSecret && !isRandom(rendering) && rendering.errors.length === 0;
 }
 
-/** What kustomize and Helm have produced. It lives as long as a session; its store on disk outlives that. */
+/** The output of kustomize and Helm, by input and by build of the program. */
 export class RenderCache {
-  readonly store: Store;
   /** Lets the clusters of one app share a run even when its result may not be stored. */
   private readonly running = new Map<string, Promise<Rendering>>();
 
-  constructor(cacheDir: string) {
-    this.store = openStore(cacheDir);
+  constructor(
+    private readonly store: Store,
+    private readonly versions: RendererVersions,
+  ) {}
+
+  /** Calls `build` unless its result is known. The result pins the version that the renderer has now. */
+  async render(renderer: Renderer, input: Json, build: () => Promise<Built>): Promise<Rendering> {
+    const { pin, buildId } = await this.versions.current(renderer);
+    return { ...(await this.shared(digest([VERSION, buildId, input]), build)), pins: [pin] };
   }
 
-  /** Runs a program's `build` once for each input and each copy of that program. */
-  async build(program: string, input: Json, build: () => Promise<Built>): Promise<Rendering> {
-    const key = digest([VERSION, await versionOf(program), input]);
-    const shared = this.running.get(key);
+  private async shared(key: string, build: () => Promise<Built>): Promise<Rendering> {
+    const running = this.running.get(key);
     // Two clusters must not get the same generated password.
-    if (shared) return isRandom(await shared) ? (await build()).rendering : shared;
+    if (running) return isRandom(await running) ? (await build()).rendering : running;
+    const run = this.storedOrBuilt(key, build).finally(() => this.running.delete(key));
+    this.running.set(key, run);
+    return run;
+  }
 
-    const run = async (): Promise<Rendering> => {
-      const stored = await this.store.get(key);
-      if (stored) return parseJson(stored.toString()) as unknown as Rendering;
-      const built = await build();
-      if (mayBeStored(built)) await this.store.put(key, Buffer.from(serialize(built.rendering as unknown as Json)));
-      return built.rendering;
-    };
-    const mine = run().finally(() => this.running.delete(key));
-    this.running.set(key, mine);
-    return mine;
+  private async storedOrBuilt(key: string, build: () => Promise<Built>): Promise<Rendering> {
+    const stored = await this.store.get(key);
+    if (stored) return parseJson(stored.toString()) as unknown as Rendering;
+    const built = await build();
+    if (mayBeStored(built)) await this.store.put(key, Buffer.from(serialize(built.rendering as unknown as Json)));
+    return built.rendering;
   }
 }

@@ -1,13 +1,20 @@
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { digest } from '../manifest/json.js';
 import type { Resolved } from '../model/app.js';
+import { mergePins, type Pin } from '../model/pin.js';
 import { VERSION } from '../model/version.js';
+import { ScratchFolders } from '../programs/scratch.js';
+import { RenderCache } from './cache.js';
 import { joinInside, locate, type Place } from './files.js';
 import { CHART, KUSTOMIZATIONS, namesIn } from './markers.js';
 import { missingPath } from './missing-path.js';
 import { folderRecipe } from './plain/index.js';
 import { failed, merged } from './rendering.js';
-import type { Recipe, RenderRequest, Tool } from './types.js';
+import { openStore } from './store.js';
+import type { Recipe, RenderRequest, RenderServices, Tool } from './types.js';
 import { foreignFiles, refuseIdleKeys } from './unheeded.js';
+import { RendererVersions } from './versions.js';
 
 function toolFor(place: Place, { app }: RenderRequest): Tool {
   const isChart = namesIn(place, [CHART]).length > 0;
@@ -21,11 +28,19 @@ async function recipeFor(tool: Tool, request: RenderRequest, place: Place): Prom
   return folderRecipe(request, place);
 }
 
-/** Works out what an app's rendering depends on, and starts neither kustomize nor helm to do so. */
+export function openRenderServices(cacheDir: string): RenderServices {
+  const scratch = new ScratchFolders();
+  const store = openStore(join(cacheDir, 'render'));
+  const versions = new RendererVersions(openStore(join(cacheDir, 'versions')), scratch);
+  return { scratch, versions, downloads: store, cache: new RenderCache(store, versions) };
+}
+
+/** Works out what an app's rendering depends on, without rendering it. The caller pins the tree. */
 export async function prepare(request: RenderRequest): Promise<Resolved> {
-  const { tree, path, vars } = request;
-  const place = await locate(tree, joinInside('', path));
-  if (!place) throw await missingPath(tree, joinInside('', path));
+  const { tree, vars } = request;
+  const path = joinInside('', request.path);
+  const place = await locate(tree, path);
+  if (!place) throw await missingPath(tree, path);
   const tool = toolFor(place, request);
   let recipe: Recipe;
   try {
@@ -35,10 +50,20 @@ export async function prepare(request: RenderRequest): Promise<Resolved> {
     return { revision: tree.commit, render: async () => failed(error) };
   }
   const warnings = await foreignFiles(tool, request, place);
+  // The tree counts by the files that are read, not by its commit, so that a commit elsewhere changes nothing.
+  const content = [VERSION, tool, recipe.input, vars ?? null, warnings.map(({ source }) => source ?? '')];
+  const keyWith = (pins: Pin[]): string => digest([...content, ...pins.map(({ name, version }) => [name, version])]);
+  const pins = mergePins(recipe.pins);
+  const inputKey = keyWith(pins);
   return {
     revision: tree.commit,
-    inputKey: digest([VERSION, tool, recipe.input, vars ?? null, warnings.map(({ source }) => source ?? '')]),
-    inputs: [...new Set([joinInside('', path), place.real, ...recipe.paths])],
-    render: async () => merged([await recipe.run().catch(failed), { warnings }]),
+    inputKey,
+    pins,
+    inputs: [...new Set([path, place.real, ...recipe.paths])],
+    async render() {
+      const rendering = merged([await recipe.run().catch(failed), { warnings }]);
+      const actual = mergePins(pins, rendering.pins);
+      return isDeepStrictEqual(actual, pins) ? rendering : { ...rendering, inputKey: keyWith(actual) };
+    },
   };
 }

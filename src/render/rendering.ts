@@ -1,8 +1,11 @@
 import type { Rendering } from '../model/app.js';
+import { mergePins } from '../model/pin.js';
 import { problemOf } from '../model/problem.js';
 
 export function merged(parts: Partial<Rendering>[]): Rendering {
+  const pins = mergePins(...parts.map((part) => part.pins));
   return {
+    ...(pins.length > 0 && { pins }),
     resources: parts.flatMap((part) => part.resources ?? []),
     errors: parts.flatMap((part) => part.errors ?? []),
     warnings: parts.flatMap((part) => part.warnings ?? []),

@@ -11,7 +11,7 @@ export interface Store {
   put(key: string, bytes: Buffer): Promise<void>;
 }
 
-/** It covers the key too, so that a file under another's name is a miss. */
+/** The checksum covers the key too, so that a renamed file is a miss. */
 function headerFor(key: string, bytes: Buffer): string {
   return `${FORMAT} ${createHash('sha256').update(key).update(bytes).digest('hex')}\n`;
 }
@@ -32,8 +32,7 @@ async function trim(folder: string, maxBytes: number): Promise<void> {
 }
 
 /** Keys are hex digests. */
-export function openStore(cacheDir: string, maxBytes = MAX_BYTES): Store {
-  const folder = join(cacheDir, 'render');
+export function openStore(folder: string, maxBytes = MAX_BYTES): Store {
   return {
     async get(key) {
       const stored = await readFile(join(folder, key)).catch(() => Buffer.alloc(0));
@@ -49,7 +48,7 @@ export function openStore(cacheDir: string, maxBytes = MAX_BYTES): Store {
         await mkdir(folder, { recursive: true, mode: 0o700 });
         await writeFile(draft, [headerFor(key, bytes), bytes], { mode: 0o600 });
         await rename(draft, join(folder, key));
-        // A look at every file for each write would be quadratic. The odds grow with the size, so it overshoots little.
+        // Trimming reads the whole folder, so it runs after only some writes. A larger write makes it likelier.
         if (Math.random() * maxBytes < Math.max(bytes.length, 4096) * 64) await trim(folder, maxBytes);
       } catch {
         await rm(draft, { force: true }).catch(() => {});

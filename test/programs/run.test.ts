@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { runProgram, scrubbedEnvironment } from '../../src/programs/run.js';
-import { inScratch } from '../../src/programs/scratch.js';
+import { ScratchFolders } from '../../src/programs/scratch.js';
 import { openStore } from '../../src/render/store.js';
 import { tempDir } from '../support/index.js';
 
@@ -33,7 +33,7 @@ describe('a program', () => {
       expect(statSync(folder).mode & 0o777).toBe(0o700);
       throw new Error('failed');
     };
-    await expect(inScratch(new Map([['a/b', Buffer.from('x')]]), true, work)).rejects.toThrow('failed');
+    await expect(new ScratchFolders().use(new Map([['a/b', Buffer.from('x')]]), true, work)).rejects.toThrow('failed');
     expect(existsSync(used)).toBe(false);
   });
 });
@@ -41,7 +41,7 @@ describe('a program', () => {
 describe('the store', () => {
   test("misses on an entry under another's name, and on one from another version", async () => {
     const cacheDir = tempDir();
-    const store = openStore(cacheDir);
+    const store = openStore(join(cacheDir, 'render'));
     await store.put('a', Buffer.from('one\ntwo'));
     expect(String(await store.get('a'))).toBe('one\ntwo');
     renameSync(join(cacheDir, 'render/a'), join(cacheDir, 'render/b'));
@@ -51,7 +51,7 @@ describe('the store', () => {
 
   test('drops what was used least recently to stay within its size', async () => {
     const cacheDir = tempDir();
-    const store = openStore(cacheDir, 2500);
+    const store = openStore(join(cacheDir, 'render'), 2500);
     for (const [i, key] of ['a', 'b'].entries()) {
       await store.put(key, Buffer.alloc(1000));
       utimesSync(join(cacheDir, 'render', key), i, i);

@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { findProgram } from '../../src/programs/run.js';
 import { ageKey, configMap, countingPath, everythingIn, type Files, project, sops } from './project.js';
 
 const chartYaml = (name: string, rest = '') => `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n${rest}`;
@@ -74,7 +75,8 @@ describe('a chart', () => {
     commit({ 'other.yaml': '' });
     expect(await key('new/v1')).toBe(first);
     commit({ 'v.yaml': 'a: "{{ .Capabilities }}"' });
-    expect([new Set([first, await key(), await key('new/v1')]).size, starts()]).toEqual([3, []]);
+    // The one start asks for the version.
+    expect([new Set([first, await key(), await key('new/v1')]).size, starts()]).toEqual([3, ['helm']]);
   });
 
   test('has its random values and timestamps found, hidden and kept out of the cache', async () => {
@@ -165,8 +167,9 @@ describe('a chart', () => {
 
   test('needs helm, and says so', async () => {
     const { resolve, home } = chart({});
-    const resolved = await resolve();
+    symlinkSync(await findProgram('git'), join(home, 'git'));
     vi.stubEnv('PATH', home);
+    const resolved = await resolve();
     expect((await resolved.render()).errors).toMatchObject([{ code: 'missing-program', source: 'app/Chart.yaml' }]);
   });
 

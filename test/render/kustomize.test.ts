@@ -68,7 +68,7 @@ describe('a kustomization', () => {
     expect(resources[2].resource.spec).toMatchObject({ replicas: 3, paused: true, minReadySeconds: 5 });
   });
 
-  test('has an input that moves with each file that it refers to, with no other, and costs no program', async () => {
+  test('has an input that moves with each file that it refers to, with no other, and costs no build', async () => {
     const { resolve, commit, home } = project(OVERLAY);
     const { PATH, starts } = await countingPath(home, 'kustomize');
     vi.stubEnv('PATH', PATH);
@@ -81,7 +81,8 @@ describe('a kustomization', () => {
     }
     commit({ 'components/tier/Kustomization': 'kind: Component\ncommonAnnotations: {tier: tin}' });
     const last = await resolve();
-    expect([new Set([...keys, last.inputKey]).size, starts()]).toEqual([5, []]);
+    // The one start asks for the version.
+    expect([new Set([...keys, last.inputKey]).size, starts()]).toEqual([5, ['kustomize']]);
     expect(last.inputs).toEqual(expect.arrayContaining(Object.keys(OVERLAY)));
   });
 
@@ -146,15 +147,14 @@ describe('a kustomization', () => {
   });
 
   test('falls back on kubectl, and says so when neither is there', async () => {
-    const { resolve, home } = project(SIMPLE);
-    const resolved = await resolve();
+    const { render, home } = project(SIMPLE);
     const [git, kubectl] = [await findProgram('git'), await findProgram('kubectl')];
     mkdirSync(join(home, 'bin'));
     symlinkSync(git, join(home, 'bin/git'));
     vi.stubEnv('PATH', join(home, 'bin'));
-    expect((await resolved.render()).errors).toMatchObject([{ code: 'missing-program' }]);
+    expect((await render()).errors).toMatchObject([{ code: 'missing-program' }]);
     symlinkSync(kubectl, join(home, 'bin/kubectl'));
-    expect((await resolved.render()).resources).toMatchObject([{ source: 'app/a.yaml' }]);
+    expect((await render()).resources).toMatchObject([{ source: 'app/a.yaml' }]);
   });
 });
 

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { redact } from '../../src/log/secrets.js';
 import { parseDocuments } from '../../src/manifest/parse.js';
+import { ScratchFolders } from '../../src/programs/scratch.js';
 import { openEncrypted } from '../../src/secrets/sops/open.js';
 import { ageKey, countingPath, type Files, project, sops } from '../render/project.js';
 
@@ -24,7 +25,7 @@ function withKey(files: Files, keys = 'sops_key_file = "key.txt"') {
 async function opened(name: string, text: string) {
   vi.stubEnv('SOPS_AGE_KEY', mine.identity);
   onTestFinished(() => void vi.unstubAllEnvs());
-  return (await openEncrypted(Buffer.from(text), name, { use: 'ambient' })).bytes;
+  return (await openEncrypted(Buffer.from(text), name, { use: 'ambient' }, new ScratchFolders())).bytes;
 }
 
 describe('what the real sops encrypted', () => {

@@ -1,7 +1,9 @@
 import { posix } from 'node:path';
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { AppDefinition, AppSource, Policy, Resolved, ResolveRequest } from '../../model/app.js';
+import { gitPin } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
+import type { SecretReader, SecretStore } from '../../secrets/store.js';
 import type { ListingContext, OrphanedApp } from '../types.js';
 import { tokenFor } from './credentials.js';
 import { attempt, Fault, ifSound } from './data/fault.js';
@@ -9,7 +11,8 @@ import type { Data } from './data/load.js';
 import type { Definers } from './definers.js';
 import type { Integration } from './integration.js';
 import { appName, namespaceOfApp } from './names.js';
-import { inputsOf, isDue, type Job, renderWish, wishOf } from './render.js';
+import { isDue, type Job, renderWish, wishOf } from './render.js';
+import type { Snapshot } from './snapshot.js';
 
 /** A tree at one commit, and the way to others. */
 export interface Site {
@@ -17,9 +20,12 @@ export interface Site {
   settings: AppInterfaceSettings;
   url: string;
   revision: string;
-  data: Data;
+  snapshot: Snapshot;
+  store: SecretStore;
+  /** The clusters' tokens, as this listing read them. */
+  tokens: SecretReader;
   definers: Definers;
-  read(ref: string): Promise<{ data: Data; revision: string }>;
+  read(ref: string | undefined): Promise<{ snapshot: Snapshot; revision: string }>;
 }
 
 function policyOf(integration: Integration, { policy }: AppInterfaceSettings): Policy {
@@ -56,9 +62,9 @@ function definitionOf(
 }
 
 /** Whether the job's objects are touched with the admin token, or why they should be and cannot. */
-function asAdmin({ integration, cluster, namespace }: Job, { context, settings }: Site): boolean | Fault {
+function asAdmin({ integration, cluster, namespace }: Job, { context, tokens }: Site): boolean | Fault {
   if (integration.kinds?.includes('Namespace') || context.settings.clusters.has(cluster.name)) return false;
-  return attempt(() => Boolean(namespace?.clusterAdmin && tokenFor(cluster, 'clusterAdminAutomationToken', settings)));
+  return attempt(() => Boolean(namespace?.clusterAdmin && tokenFor(cluster, 'clusterAdminAutomationToken', tokens)));
 }
 
 /** The same job in another commit's data. */
@@ -74,15 +80,16 @@ function counterpart({ integration, cluster, namespace }: Job, data: Data, ref: 
 }
 
 function resolved(job: Job, site: Site, request: ResolveRequest): Resolved {
-  const { settings, data, revision } = site;
+  const { settings, snapshot, revision } = site;
   // No input key: a role expires, and a secret changes, with no commit.
   return {
     revision,
+    pins: [gitPin(site.url, revision)],
     inputs: ['data', 'resources'].map((folder) => posix.join(settings.path, folder)),
     render() {
-      const wish = wishOf(job, inputsOf(data, settings));
+      const wish = wishOf(job, snapshot);
       const admin = request.capabilities && (wish.resources?.length || wish.entries?.length) && asAdmin(job, site);
-      return renderWish(admin instanceof Fault ? { faults: [admin] } : wish, job.namespace, data, settings, request);
+      return renderWish(admin instanceof Fault ? { faults: [admin] } : wish, job.namespace, site, request);
     },
   };
 }
@@ -100,8 +107,8 @@ export function appOf(job: Job, site: Site): AppSource {
     ...definition,
     async resolve(request) {
       if (!request.ref) return resolved(job, site, request);
-      const { data, revision } = await site.read(request.ref);
-      return resolved(counterpart(job, data, request.ref), { ...site, data, revision }, request);
+      const other = { ...site, ...(await site.read(request.ref)) };
+      return resolved(counterpart(job, other.snapshot.data, request.ref), other, request);
     },
   };
 }
@@ -112,7 +119,8 @@ export function retired(
   integration: Integration,
   site: Site,
 ): AppSource | undefined {
-  const { data, settings, revision } = site;
+  const { snapshot, revision } = site;
+  const { data } = snapshot;
   const namespace = namespaceOfApp(name);
   const retire = integration.per === 'namespace' && integration.retire;
   const home = data.clusters.find((each) => each.name === cluster);
@@ -127,7 +135,8 @@ export function retired(
     ending: 'retire',
     resolve: async (request) => ({
       revision,
-      render: () => renderWish(retire(inputsOf(data, settings)), undefined, data, settings, request),
+      pins: [gitPin(site.url, revision)],
+      render: () => renderWish(retire(snapshot), undefined, site, request),
     }),
   };
 }

@@ -3,7 +3,7 @@ import { equal, type JsonObject } from '../../model/json.js';
 import type { Problem } from '../../model/problem.js';
 import { Fault } from './data/fault.js';
 import { type Cluster, type Namespace, SCHEMA } from './data/schemas.js';
-import { type Doubt, grantsOf, type Holder } from './grants.js';
+import type { Doubt, Holder } from './grants.js';
 import { type Inputs, type Integration, RECREATE, type Wish } from './integration.js';
 
 const RBAC = 'rbac.authorization.k8s.io';
@@ -32,13 +32,13 @@ function subjectsOf(holder: Holder, keys: UserKey[]): [string, JsonObject][] {
 }
 
 /** Keeps the bindings that a broken file may still ask for, and no others. */
-export function sparing({ data, today }: Inputs, target?: Namespace | Cluster): Wish['spare'] {
+export function sparing({ data, grants }: Inputs, target?: Namespace | Cluster): Wish['spare'] {
   return ({ name, source }) => {
     const covers = (doubt: Doubt): boolean =>
       (!doubt.target || doubt.target === target) &&
       (!doubt.role || name.startsWith(`${doubt.role}-`)) &&
       (doubt.file === source || doubt.names.some((end) => name.endsWith(`-${end}`)));
-    const doubt = grantsOf(data, today).doubts.find(covers);
+    const doubt = grants().doubts.find(covers);
     if (doubt) return `${doubt.cause} is broken, and may still grant it`;
     const isHolder = [...data.users, ...data.bots].some(({ place }) => place.file === source);
     return data.files.has(source) && !isHolder
@@ -54,7 +54,7 @@ export function bindings(cluster: Cluster, namespace: Namespace | undefined, inp
   const wanted = new Map<string, Desired>();
   const faults: Fault[] = [];
   const warnings = new Map<Holder, Problem>();
-  for (const { holder, role, local } of grantsOf(inputs.data, inputs.today).byTarget.get(target) ?? []) {
+  for (const { holder, role, local } of inputs.grants().byTarget.get(target) ?? []) {
     const source = holder.place.file;
     const subjects = subjectsOf(holder, keys);
     if (subjects.length === 0 && 'org_username' in holder) {

@@ -4,14 +4,14 @@ import type { ClusterSettings } from '../../config/settings.js';
 import { registerSecret } from '../../log/secrets.js';
 import { at, listAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
-import { lookUp, wordIn } from '../../secrets/folder/index.js';
+import { type SecretReader, type StoredSecret, textIn } from '../../secrets/store.js';
 import { Fault, ifSound, within } from './data/fault.js';
 import type { Cluster } from './data/schemas.js';
 
 const TOKEN_FIELDS = ['automationToken', 'clusterAdminAutomationToken'] as const;
 type TokenField = (typeof TOKEN_FIELDS)[number];
 
-/** Every store entry that the cluster names as a token, in use or not, sound or not. */
+/** Every store entry that the cluster names as a token, even if it is inactive or its field is invalid. */
 export function tokenPaths({ raw }: Cluster): string[] {
   return TOKEN_FIELDS.flatMap((field) => [
     raw[field],
@@ -27,7 +27,7 @@ function sameServer(a: string, b: string): boolean {
 export function tokenFor(
   cluster: Cluster,
   field: TokenField,
-  settings: AppInterfaceSettings,
+  tokens: SecretReader,
 ): { server: string; token: string; ca?: string } {
   const refuse = (why: string, at: string = field): Fault =>
     new Fault('no-credentials', `cannot use the cluster "${cluster.name}": ${why}`, within(cluster.place, at));
@@ -36,16 +36,16 @@ export function tokenFor(
   if (!pointer || !serverUrl) {
     throw refuse(`it has no ${pointer ? 'serverUrl' : field}, and config.toml has no [clusters.${cluster.name}]`);
   }
-  let entry: ReturnType<typeof lookUp>;
+  let entry: StoredSecret | undefined;
   try {
-    entry = lookUp(settings, pointer.path);
+    entry = tokens.get(pointer.path);
   } catch (error) {
     throw error instanceof TrueupError ? refuse(error.message) : error;
   }
-  const stored = entry && wordIn(entry, pointer.field);
+  const stored = entry && textIn(entry, pointer.field);
   const token = stored && pointer.format === 'base64' ? Buffer.from(stored, 'base64').toString().trim() : stored;
   if (!entry || !token) throw refuse(`the secret store has no "${pointer.field}" at "${pointer.path}"`);
-  const server = wordIn(entry, 'server');
+  const server = textIn(entry, 'server');
   if (!server) throw refuse(`the store entry "${pointer.path}" must hold "server", the address that its token is for`);
   if (entry.allowNamespaces)
     throw refuse(`the store entry "${pointer.path}" is for namespaces, so it is no cluster token`);
@@ -56,19 +56,19 @@ export function tokenFor(
     );
   }
   registerSecret(token);
-  return { server, token, ca: wordIn(entry, 'ca') };
+  return { server, token, ca: textIn(entry, 'ca') };
 }
 
 export function settingsOf({ name }: Cluster, { stateNamespace }: AppInterfaceSettings): ClusterSettings {
   return resolveCluster(name, clusterSchema.parse({ state_namespace: stateNamespace }), '');
 }
 
-export function directAccess(cluster: Cluster, settings: AppInterfaceSettings): ClusterSettings['direct'] {
-  const access = tokenFor(cluster, 'automationToken', settings);
+export function directAccess(cluster: Cluster, tokens: SecretReader): ClusterSettings['direct'] {
+  const access = tokenFor(cluster, 'automationToken', tokens);
   return {
     ...access,
     // Only the namespaces that ask for the admin token fail without it.
-    adminToken: ifSound(() => tokenFor(cluster, 'clusterAdminAutomationToken', settings).token),
+    adminToken: ifSound(() => tokenFor(cluster, 'clusterAdminAutomationToken', tokens).token),
     // Where the store names a CA, git cannot turn the check off.
     insecureSkipTlsVerify: !access.ca && cluster.insecureSkipTLSVerify,
   };

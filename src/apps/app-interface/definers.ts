@@ -30,7 +30,7 @@ async function kindsDefined(namespace: Namespace, data: Data): Promise<string[]>
   return texts.flatMap((text) => [...text.matchAll(DEFINED_KIND)].map(([, kind = '']) => kind));
 }
 
-async function find(data: Data): Promise<Definers> {
+export async function definersIn(data: Data): Promise<Definers> {
   const definers: Definers = new Map();
   const waitsFor = (one: Namespace, other: Namespace): boolean =>
     one === other || (definers.get(one) ?? []).some((next) => waitsFor(next, other));
@@ -43,14 +43,5 @@ async function find(data: Data): Promise<Definers> {
       }
     }
   }
-  return definers;
-}
-
-const found = new WeakMap<Data, Definers>();
-
-/** Worked out once for a tree. */
-export async function definersIn(data: Data): Promise<Definers> {
-  const definers = found.get(data) ?? (await find(data));
-  found.set(data, definers);
   return definers;
 }

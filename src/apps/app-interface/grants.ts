@@ -23,7 +23,7 @@ export interface Doubt {
   target?: Namespace | Cluster;
 }
 
-interface Grants {
+export interface Grants {
   byTarget: Map<Namespace | Cluster, Grant[]>;
   doubts: Doubt[];
 }
@@ -35,7 +35,8 @@ function namesIn(text = ''): string[] {
   return [...text.matchAll(NAME_FIELD)].map(([, name = '']) => name.replace('/', '-'));
 }
 
-function collect(data: Data, today: string): Grants {
+/** Who holds which role where, on the given UTC day. */
+export function collectGrants(data: Data, today: string): Grants {
   const grants: Grants = { byTarget: new Map(), doubts: [] };
 
   function doubt({ place }: Fault, file: string, known: Pick<Doubt, 'role' | 'target'> = {}): void {
@@ -87,14 +88,4 @@ function collect(data: Data, today: string): Grants {
 function itemsOf<T>(read: () => (T | Fault)[]): (T | Fault)[] {
   const items = attempt(read);
   return items instanceof Fault ? [items] : items;
-}
-
-const collected = new WeakMap<Data, { today: string; grants: Grants }>();
-
-/** Who holds which role where. Worked out once a day for a tree, however many namespaces ask. */
-export function grantsOf(data: Data, today: string): Grants {
-  const last = collected.get(data);
-  const grants = last?.today === today ? last.grants : collect(data, today);
-  collected.set(data, { today, grants });
-  return grants;
 }

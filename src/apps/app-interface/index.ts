@@ -2,17 +2,19 @@ import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { ClusterSettings } from '../../config/settings.js';
 import { type Problem, UsageError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
+import { openFolderStore } from '../../secrets/folder/index.js';
+import { SecretReader, type SecretStore } from '../../secrets/store.js';
 import type { Tree } from '../../sources/git/types.js';
 import type { Lister, Listing, ListingContext } from '../types.js';
 import { appOf, retired, type Site } from './apps.js';
-import { directAccess, settingsOf } from './credentials.js';
+import { directAccess, settingsOf, tokenPaths } from './credentials.js';
 import { attempt, Fault } from './data/fault.js';
 import { type Data, loadData } from './data/load.js';
 import { strayRefs } from './data/stray-refs.js';
-import { definersIn } from './definers.js';
 import type { Integration } from './integration.js';
 import { INTEGRATIONS } from './integrations/index.js';
-import { inputsOf, isDue, type Job, wishOf } from './render.js';
+import { isDue, type Job, wishOf } from './render.js';
+import { Snapshot } from './snapshot.js';
 
 export function enabledIntegrations({ integrations }: AppInterfaceSettings): Integration[] {
   const known = INTEGRATIONS.map(({ name }) => name);
@@ -38,22 +40,27 @@ function jobsOf(integrations: Integration[], { clusters, namespaces }: Data): Jo
 }
 
 /** The faults that no app reports as its own. */
-function unclaimed(jobs: Job[], { data, settings }: Site): Fault[] {
+function unclaimed(jobs: Job[], { snapshot }: Site): Fault[] {
+  const { data } = snapshot;
   if (data.faults.length === 0) return [];
-  const inputs = inputsOf(data, settings);
   const claimed = new Set<unknown>();
-  for (const { faults = [], entries = [] } of jobs.map((job) => wishOf(job, inputs))) {
+  for (const { faults = [], entries = [] } of jobs.map((job) => wishOf(job, snapshot))) {
     for (const fault of [...faults, ...entries.map((entry) => attempt(() => entry.path))]) claimed.add(fault);
   }
   // A file that cannot be read could hold anything, so the list of apps may be incomplete.
   return data.faults.filter((fault) => !claimed.has(fault) || data.files.get(fault.place.file)?.fault);
 }
 
-async function clustersOf({ context, data, settings }: Site): Promise<Pick<Listing, 'clusters' | 'unreachable'>> {
+async function clustersOf({
+  context,
+  snapshot: { data },
+  settings,
+  tokens,
+}: Site): Promise<Pick<Listing, 'clusters' | 'unreachable'>> {
   const clusters: ClusterSettings[] = [];
   const unreachable = new Map<string, Problem>();
   for (const cluster of data.clusters.filter(({ name }) => !context.settings.clusters.has(name))) {
-    const direct = attempt(() => directAccess(cluster, settings));
+    const direct = attempt(() => directAccess(cluster, tokens));
     if (direct instanceof Fault) unreachable.set(cluster.name, await data.problemOf(direct));
     clusters.push({ ...settingsOf(cluster, settings), direct: direct instanceof Fault ? undefined : direct });
   }
@@ -66,32 +73,45 @@ const TREES_KEPT = 2;
 /** Makes an app for each integration and namespace, or cluster, of an app-interface tree. */
 export class AppInterface implements Lister {
   /** By the id of the tree's folder, the most recently used last. */
-  private loaded = new Map<string | undefined, Promise<Data>>();
+  private loaded = new Map<string | undefined, Promise<Snapshot>>();
+  private readonly store: SecretStore;
 
-  constructor(private readonly settings: AppInterfaceSettings) {}
+  constructor(private readonly settings: AppInterfaceSettings) {
+    this.store = openFolderStore(settings);
+  }
 
-  /** A tree's data, read again only when something in it has changed. */
   async dataOf(tree: Tree): Promise<Data> {
+    return (await this.snapshotOf(tree)).data;
+  }
+
+  /** Reads the tree again only when something in it has changed. */
+  private async snapshotOf(tree: Tree): Promise<Snapshot> {
     const id = await tree.idOf(this.settings.path);
-    const data = this.loaded.get(id) ?? loadData(tree, this.settings.path);
+    const snapshot =
+      this.loaded.get(id) ?? loadData(tree, this.settings.path).then((data) => new Snapshot(data, this.settings));
     this.loaded.delete(id);
-    this.loaded = new Map([...this.loaded, [id, data] as const].slice(-TREES_KEPT));
-    return data.catch((error: unknown) => {
+    this.loaded = new Map([...this.loaded, [id, snapshot] as const].slice(-TREES_KEPT));
+    return snapshot.catch((error: unknown) => {
       this.loaded.delete(id);
       throw error;
     });
   }
 
   async list(context: ListingContext): Promise<Listing> {
-    const { settings } = this;
+    const { settings, store } = this;
     const integrations = enabledIntegrations(settings);
-    const read = async (ref: string | undefined): Promise<{ data: Data; revision: string }> => {
+    const tokens = new SecretReader(store);
+    const read: Site['read'] = async (ref) => {
       const tree = await context.tree(settings.source, ref);
-      return { data: await this.dataOf(tree), revision: tree.commit };
+      const snapshot = await this.snapshotOf(tree);
+      const described = snapshot.data.clusters.filter(({ name }) => !context.settings.clusters.has(name));
+      await tokens.load(described.flatMap(tokenPaths));
+      return { snapshot, revision: tree.commit };
     };
-    const { data, revision } = await read(settings.ref);
-    const definers = await definersIn(data);
-    const site: Site = { context, settings, data, definers, revision, url: context.urlOf(settings.source), read };
+    const { snapshot, revision } = await read(settings.ref);
+    const { data } = snapshot;
+    const [definers, url] = [await snapshot.definers(), context.urlOf(settings.source)];
+    const site: Site = { context, settings, store, tokens, snapshot, definers, revision, url, read };
     const jobs = jobsOf(integrations, data);
     return {
       ...(await clustersOf(site)),

@@ -4,6 +4,7 @@ import type { Fault } from './data/fault.js';
 import type { Data } from './data/load.js';
 import type { Entry } from './data/providers.js';
 import type { Cluster, Namespace } from './data/schemas.js';
+import type { Grants } from './grants.js';
 
 /** Annotations for a generated object with an immutable field, such as `roleRef`: nobody can annotate it in git. */
 export const RECREATE = { [OPTION.recreate]: 'true' };
@@ -11,8 +12,8 @@ export const RECREATE = { [OPTION.recreate]: 'true' };
 /** All that an integration may know beyond its namespace or cluster. */
 export interface Inputs {
   data: Data;
-  /** The UTC day, such as `2030-01-31`. */
-  today: string;
+  /** Who holds which role today. */
+  grants(): Grants;
   supportRoleRef: boolean;
 }
 

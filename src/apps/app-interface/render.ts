@@ -1,7 +1,7 @@
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { Rendering, ResolveRequest } from '../../model/app.js';
+import type { SecretStore } from '../../secrets/store.js';
 import { attempt, Fault } from './data/fault.js';
-import type { Data } from './data/load.js';
 import type { Cluster, Namespace } from './data/schemas.js';
 import type { Inputs, Integration, Wish } from './integration.js';
 import { renderEntries } from './providers/index.js';
@@ -13,10 +13,6 @@ export interface Job {
   cluster: Cluster;
   /** Absent for an integration that works on whole clusters. */
   namespace?: Namespace;
-}
-
-export function inputsOf(data: Data, { supportRoleRef }: AppInterfaceSettings): Inputs {
-  return { data, supportRoleRef, today: new Date().toISOString().slice(0, 10) };
 }
 
 /** Throws a Fault when the fields that decide it are broken. */
@@ -44,8 +40,7 @@ export function wishOf(job: Job, inputs: Inputs): Wish {
 export async function renderWish(
   wish: Wish,
   namespace: Namespace | undefined,
-  data: Data,
-  settings: AppInterfaceSettings,
+  { snapshot: { data }, settings, store }: { snapshot: Inputs; settings: AppInterfaceSettings; store: SecretStore },
   request: ResolveRequest,
 ): Promise<Rendering> {
   const { resources = [], faults = [], warnings = [], entries = [], absent, spare } = wish;
@@ -53,7 +48,7 @@ export async function renderWish(
   if (!namespace || entries.length === 0) return { resources, absent, spare, errors, warnings };
   // A pull request's job has neither cluster nor store, and can still check all the rest.
   const storeless = !request.capabilities && !settings.secretsDir && settings.secrets.size === 0;
-  const secrets = secretsFor(namespace, data, settings, request.sealed || storeless);
+  const secrets = secretsFor(namespace, data, store, request.sealed || storeless);
   const provided = await renderEntries(wish, { namespace, data, secrets });
   if (storeless && !request.sealed && secrets.used()) {
     const message = 'there is no secret store, so stand-ins took the place of its values';
@@ -62,6 +57,7 @@ export async function renderWish(
   return {
     absent,
     spare,
+    pins: secrets.pins(),
     resources: [...resources, ...provided.resources],
     errors: [...errors, ...provided.errors],
     warnings: [...warnings, ...provided.warnings],

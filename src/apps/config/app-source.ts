@@ -1,5 +1,6 @@
 import type { AppSettings } from '../../config/settings.js';
 import type { AppDefinition, AppSource, Dependency, Resolved } from '../../model/app.js';
+import { gitPin, mergePins } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
 import { prepare } from '../../render/index.js';
@@ -71,9 +72,9 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
         const hint = didYouMean(unknown, clustersOf.keys());
         throw new TrueupError('unknown-dependency', `depends_on names "${unknown}", and there is no such app${hint}`);
       }
-      return prepare({
+      const resolved = await prepare({
+        ...context.renderServices,
         tree: await context.tree(app.source, ref ?? app.ref),
-        cache: context.renderCache,
         path: app.path,
         namespace: app.namespace,
         app: {
@@ -88,6 +89,7 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
         keys: keysOf(app, sealed),
         capabilities,
       });
+      return { ...resolved, pins: mergePins(resolved.pins, [gitPin(context.urlOf(app.source), resolved.revision)]) };
     },
   };
 }

@@ -1,4 +1,5 @@
 import type { AppSource } from '../../model/app.js';
+import { gitPin } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import type { ListingContext, OrphanedApp } from '../types.js';
 import { placementsFor, type SetListing } from './app-sets.js';
@@ -29,6 +30,7 @@ export function retire(orphan: OrphanedApp, sets: SetListing, context: ListingCo
         policy: { ...was.app.policy, allowEmpty: true },
         resolve: async () => ({
           revision: seen.commit,
+          pins: [gitPin(origin.url, seen.commit)],
           render: async () => ({ resources: [], errors: [], warnings: [] }),
         }),
       }

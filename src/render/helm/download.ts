@@ -3,17 +3,20 @@ import { join } from 'node:path';
 import { digest } from '../../manifest/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { runProgram } from '../../programs/run.js';
-import { inScratch } from '../../programs/scratch.js';
-import type { Store } from '../store.js';
+import type { RenderServices } from '../types.js';
 import type { Download } from './chart.js';
 
 /** From a repository that config.toml names, so helm keeps the environment: proxies, certificates, registry logins. */
-export async function download(helm: string, wanted: Download, store: Store): Promise<Buffer> {
+export async function download(
+  helm: string,
+  wanted: Download,
+  { downloads, scratch }: RenderServices,
+): Promise<Buffer> {
   const { name, version, repository, source } = wanted;
   const key = digest(['chart', repository, name, version]);
-  const stored = await store.get(key);
+  const stored = await downloads.get(key);
   if (stored) return stored;
-  const archive = await inScratch(new Map(), false, async (cwd) => {
+  const archive = await scratch.use(new Map(), false, async (cwd) => {
     const where = repository.startsWith('oci://') ? [`${repository}/${name}`] : [name, `--repo=${repository}`];
     const env = { ...process.env, HELM_CACHE_HOME: join(cwd, 'cache'), HELM_PLUGINS: join(cwd, 'none') };
     const result = await runProgram(helm, ['pull', ...where, `--version=${version}`], { cwd, env, source });
@@ -21,6 +24,6 @@ export async function download(helm: string, wanted: Download, store: Store): Pr
     if (file) return readFile(join(cwd, file));
     throw new TrueupError('chart-dependency', `cannot download ${name} ${version}: ${result.stderr}`, source);
   });
-  await store.put(key, archive);
+  await downloads.put(key, archive);
   return archive;
 }

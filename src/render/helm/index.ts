@@ -1,9 +1,11 @@
+import type { Pin } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import { findProgram } from '../../programs/run.js';
 import type { TreeEntry } from '../../sources/tree.js';
 import { joinInside, locate, type Place, readAll } from '../files.js';
 import { CHART } from '../markers.js';
 import type { Recipe, RenderRequest } from '../types.js';
+import type { Renderer } from '../versions.js';
 import { type Chart, chartOf } from './chart.js';
 import { type Release, template } from './template.js';
 
@@ -40,6 +42,10 @@ async function asksForApis(
   return [...contents.values()].some((bytes) => bytes.includes('Capabilities'));
 }
 
+function withoutLogin(address: string): string {
+  return address.replace(/\/\/[^/]*@/, '//');
+}
+
 export async function chartRecipe(request: RenderRequest, place: Place): Promise<Recipe> {
   const { tree, app, namespace = 'default' } = request;
   const folder = place.real;
@@ -67,13 +73,23 @@ export async function chartRecipe(request: RenderRequest, place: Place): Promise
   const linked = [...chart.files.values()].filter(
     ({ path }) => !chart.folders.some((own) => own === '' || path.startsWith(`${own}/`)),
   );
+  const program = await findProgram('helm');
+  const helm: Renderer | undefined = program ? { name: 'helm', program } : undefined;
+  const downloads = chart.downloads.map(
+    ({ repository, name, version }): Pin => ({
+      kind: 'chart',
+      name: withoutLogin(`${repository}/${name}`),
+      ref: version,
+      version,
+    }),
+  );
   return {
     input,
+    pins: [...downloads, ...(helm ? [await request.versions.lastKnown(helm)] : [])],
     paths: [...chart.folders, ...[...values, ...linked].map(({ path }) => path)],
     async run() {
-      const helm = await findProgram('helm');
       if (!helm) throw new TrueupError('missing-program', 'a chart needs helm on PATH, and it is not', source);
-      return request.cache.build(helm, input, () => template(helm, release, request));
+      return request.cache.render(helm, input, () => template(helm.program, release, request));
     },
   };
 }

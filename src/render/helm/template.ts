@@ -3,7 +3,6 @@ import { decodeText } from '../../manifest/text.js';
 import type { Rendering } from '../../model/app.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import { runProgram, scrubbedEnvironment } from '../../programs/run.js';
-import { inScratch } from '../../programs/scratch.js';
 import { type Decoys, withDerived } from '../../secrets/sops/derived.js';
 import { traced, withoutValues } from '../../secrets/sops/trace.js';
 import type { TreeEntry } from '../../sources/tree.js';
@@ -55,8 +54,7 @@ async function inputsOf(
     decoys.set(name, read.decoys);
     if (read.secrets) secrets = [...(secrets ?? []), ...read.secrets];
   }
-  for (const wanted of chart.downloads)
-    files.set(`chart/${wanted.into}`, await download(helm, wanted, request.cache.store));
+  for (const wanted of chart.downloads) files.set(`chart/${wanted.into}`, await download(helm, wanted, request));
   return { files, secrets, decoys };
 }
 
@@ -88,7 +86,7 @@ export async function template(helm: string, release: Release, request: RenderRe
     if (!result.ok) throw failure(withoutValues(result.stderr, secrets ?? []), release, sourceOf);
     return merged([await readTemplated(result.stdout, sourceOf), { warnings: skippedHooks(result.stderr, source) }]);
   };
-  const rendering = await inScratch(files, secrets !== undefined, async (cwd) => {
+  const rendering = await request.scratch.use(files, secrets !== undefined, async (cwd) => {
     // Stand-ins for secrets would not fit a schema.
     const skipSchema = schemaReachesOut || (request.keys.use === 'sealed' && secrets !== undefined);
     const first = await run(cwd, skipSchema);
@@ -97,7 +95,7 @@ export async function template(helm: string, release: Release, request: RenderRe
     return withVolatile(first, await run(cwd, skipSchema), source);
   });
   const resources = await withDerived(traced(rendering.resources, secrets ?? []), decoys, (replaced) =>
-    inScratch(new Map([...files, ...replaced]), true, (cwd) => run(cwd, true)),
+    request.scratch.use(new Map([...files, ...replaced]), true, (cwd) => run(cwd, true)),
   );
   const message = 'the values were not checked against values.schema.json, which refers to something outside itself';
   const warnings: Problem[] = schemaReachesOut ? [{ code: 'schema-skipped', message, source }] : [];

@@ -29,9 +29,9 @@ async function filledIn(
 export async function valuesOf(
   stored: Buffer,
   file: string,
-  { keys, vars }: RenderRequest,
+  { keys, vars, scratch }: RenderRequest,
 ): Promise<{ bytes: Buffer; secrets?: string[]; decoys: Decoys }> {
-  const opened = await openEncrypted(stored, file, keys);
+  const opened = await openEncrypted(stored, file, keys, scratch);
   const secrets = opened?.hidden.filter(({ role }) => role !== 'incidental').map(({ text }) => text);
   return {
     bytes: await filledIn(opened?.bytes ?? stored, file, vars, secrets),

@@ -4,7 +4,6 @@ import type { Rendering } from '../../model/app.js';
 import { isObject, type Json, objectAt, stringAt } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
 import { runProgram, scrubbedEnvironment } from '../../programs/run.js';
-import { inScratch } from '../../programs/scratch.js';
 import { type Decoys, mapDecoys, withDerived } from '../../secrets/sops/derived.js';
 import { type Hidden, openEncrypted } from '../../secrets/sops/open.js';
 import { traced } from '../../secrets/sops/trace.js';
@@ -13,12 +12,12 @@ import { readOutput } from '../output.js';
 import { withFilledIn } from '../substitute.js';
 import type { RenderRequest } from '../types.js';
 import { markUnquoted } from '../unquoted.js';
+import type { Renderer } from '../versions.js';
 import { type Closure, readClosure } from './closure.js';
 import { failure } from './failure.js';
 import type { Use } from './references.js';
 
-export interface Kustomize {
-  program: string;
+export interface Kustomize extends Renderer {
   verb: string;
 }
 
@@ -36,7 +35,7 @@ interface Inputs {
   decoys: Map<string, Decoys>;
 }
 
-async function inputsOf(closure: Closure, { tree, keys, vars }: RenderRequest): Promise<Inputs> {
+async function inputsOf(closure: Closure, { tree, keys, vars, scratch }: RenderRequest): Promise<Inputs> {
   const inputs: Inputs = { files: await readClosure(tree, closure), secrets: [], loose: [], decoys: new Map() };
   const add = async (name: string, path: string, uses: Use[]): Promise<void> => {
     const prepared = async (bytes: Buffer): Promise<Buffer> => {
@@ -46,7 +45,7 @@ async function inputsOf(closure: Closure, { tree, keys, vars }: RenderRequest): 
       return Buffer.from(uses.some((use) => use.endsWith('env')) ? text : markUnquoted(text, vars));
     };
     const stored = inputs.files.get(name) as Buffer;
-    const { bytes = stored, hidden = [], decoys } = (await openEncrypted(stored, path, keys)) ?? {};
+    const { bytes = stored, hidden = [], decoys } = (await openEncrypted(stored, path, keys, scratch)) ?? {};
     const loose = hidden.filter(({ role }) => closure.copiesValues || !uses.every((use) => endsInSecret(use, role)));
     for (const { text } of hidden) inputs.secrets.push(text);
     for (const { text, role } of loose) if (role !== 'incidental') inputs.loose.push(text);
@@ -84,7 +83,7 @@ export async function build(
   const source = closure.root;
   const fromSecrets = secrets.length > 0;
   const run = async (replaced: [string, Buffer][]): Promise<Rendering> => {
-    const output = await inScratch(new Map([...files, ...replaced]), fromSecrets, async (cwd) => {
+    const output = await request.scratch.use(new Map([...files, ...replaced]), fromSecrets, async (cwd) => {
       const result = await runProgram(program, [verb, join(cwd, folder)], {
         cwd,
         env: scrubbedEnvironment(cwd),

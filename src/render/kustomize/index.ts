@@ -7,15 +7,14 @@ import type { Recipe, RenderRequest } from '../types.js';
 import { build, type Kustomize } from './build.js';
 import { type Closure, closureOf, readClosure } from './closure.js';
 
-async function findKustomize(source: string): Promise<Kustomize> {
+async function findKustomize(): Promise<Kustomize | undefined> {
   const kustomize = await findProgram('kustomize');
-  if (kustomize) return { program: kustomize, verb: 'build' };
+  if (kustomize) return { name: 'kustomize', program: kustomize, verb: 'build' };
   const kubectl = await findProgram('kubectl');
-  if (kubectl) return { program: kubectl, verb: 'kustomize' };
-  throw new TrueupError('missing-program', 'a kustomization needs kustomize or kubectl on PATH; neither is', source);
+  return kubectl ? { name: 'kustomize', program: kubectl, verb: 'kustomize' } : undefined;
 }
 
-/** So that clusters share a build unless it mentions a variable that they differ in. */
+/** The variables that the files mention. Clusters that agree on those share one build. */
 async function varsUsed({ tree, vars }: RenderRequest, closure: Closure): Promise<Json> {
   if (!vars) return null;
   const stored = [...(await readClosure(tree, closure)).values()];
@@ -35,15 +34,18 @@ export async function kustomizeRecipe(request: RenderRequest, place: Place): Pro
     root: closure.root,
     keepsOrigin: closure.keepsOrigin,
   };
+  const kustomize = await findKustomize();
   return {
     input,
+    pins: kustomize ? [await request.versions.lastKnown(kustomize)] : [],
     paths: [...closure.paths].sort(),
     async run() {
-      const kustomize = await findKustomize(closure.root);
+      if (!kustomize) {
+        const message = 'a kustomization needs kustomize or kubectl on PATH; neither is';
+        throw new TrueupError('missing-program', message, closure.root);
+      }
       const vars = await varsUsed(request, closure);
-      return request.cache.build(kustomize.program, [input, vars], () =>
-        build(kustomize, closure, place.real, request),
-      );
+      return request.cache.render(kustomize, [input, vars], () => build(kustomize, closure, place.real, request));
     },
   };
 }

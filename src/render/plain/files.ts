@@ -36,7 +36,7 @@ async function objectsIn(bytes: Buffer, file: string, vars?: StringMap, secrets:
   return merged([{ warnings }, substitutedResources(documents, file, { vars, secrets })]);
 }
 
-async function load(bytes: Buffer, file: string, { keys, vars }: RenderRequest): Promise<Rendering> {
+async function load(bytes: Buffer, file: string, { keys, vars, scratch }: RenderRequest): Promise<Rendering> {
   if (!mayBeEncrypted(bytes)) return objectsIn(bytes, file, vars);
   const stored = await loadManifests(bytes, file);
   // An encrypted values file is skipped like any other, and needs no key.
@@ -45,7 +45,7 @@ async function load(bytes: Buffer, file: string, { keys, vars }: RenderRequest):
     import('../../secrets/sops/open.js'),
     import('../../secrets/sops/trace.js'),
   ]);
-  const opened = await openEncrypted(bytes, file, keys);
+  const opened = await openEncrypted(bytes, file, keys, scratch);
   if (!opened) return objectsIn(bytes, file, vars);
   const values = opened.hidden.filter(({ role }) => role !== 'data').map(({ text }) => text);
   const rendering = await objectsIn(opened.bytes, file, vars, values);
@@ -65,6 +65,7 @@ export function plainRecipe(request: RenderRequest, entries: TreeEntry[]): Recip
   const { tree, keys } = request;
   return {
     input: [keys, entries.map(({ path, id }) => `${id} ${path}`)],
+    pins: [],
     paths: entries.map(({ path }) => path),
     async run(): Promise<Rendering> {
       const parts: Rendering[] = [];

@@ -59,6 +59,7 @@ export async function folderRecipe(request: RenderRequest, place: Place): Promis
   ];
   return {
     input: recipes.map(({ input }) => input),
+    pins: recipes.flatMap(({ pins }) => pins),
     paths: recipes
       .flatMap(({ paths }) => paths)
       .filter((path) => !path.startsWith(`${place.real}/`) && place.real !== ''),

@@ -7,6 +7,7 @@ import {
   storeEntry,
 } from '../../config/app-interface.js';
 import { messageOf, TrueupError } from '../../model/problem.js';
+import type { SecretStore } from '../store.js';
 
 // Git chooses the path, so it must have one spelling and stay in the folder. A mounted Secret keeps a copy in `..data`.
 function isPlain(path: string): boolean {
@@ -26,17 +27,25 @@ function readFolder(folder: string): StoreEntry | undefined {
   return storeEntry([...values], allowed?.filter(Boolean));
 }
 
-/** An entry of config.toml, else of the folder, which is read afresh each time. No guard applies here. */
-export function lookUp({ secrets, secretsDir }: AppInterfaceSettings, path: string): StoreEntry | undefined {
-  if (!isPlain(path)) throw new TrueupError('secret-refused', `"${path}" is not a path in the secret store`);
-  if (secrets.has(path) || !secretsDir) return secrets.get(path);
-  try {
-    return readFolder(join(secretsDir, path));
-  } catch (error) {
-    throw new TrueupError('secret-unreadable', `cannot read "${path}" in the secret store: ${messageOf(error)}`);
+/** The `[secrets]` tables of config.toml, and behind them `secrets_dir`, which is read again each time. */
+export function openFolderStore({
+  secrets,
+  secretsDir,
+}: Pick<AppInterfaceSettings, 'secrets' | 'secretsDir'>): SecretStore {
+  function entryAt(path: string): StoreEntry | undefined {
+    if (!isPlain(path)) throw new TrueupError('secret-refused', `"${path}" is not a path in the secret store`);
+    if (secrets.has(path) || !secretsDir) return secrets.get(path);
+    try {
+      return readFolder(join(secretsDir, path));
+    } catch (error) {
+      throw new TrueupError('secret-unreadable', `cannot read "${path}" in the secret store: ${messageOf(error)}`);
+    }
   }
-}
-
-export function wordIn(entry: StoreEntry, key: string): string | undefined {
-  return entry.values.get(key)?.toString().trim();
+  return {
+    async read(path) {
+      const entry = entryAt(path);
+      // A file's time differs from pod to pod, and a hash would let a reader of the report test guesses.
+      return entry && { ...entry, version: 'unversioned' };
+    },
+  };
 }

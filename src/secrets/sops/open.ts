@@ -2,6 +2,7 @@ import { registerSecret } from '../../log/secrets.js';
 import { decodeText } from '../../manifest/text.js';
 import { listAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
+import type { ScratchFolders } from '../../programs/scratch.js';
 import { ambientIdentities, dataKeyOf, identitiesFromFile } from './age.js';
 import { decryptLeaves, encryptedType } from './cipher.js';
 import { type Decoys, decoysOf, shifted } from './derived.js';
@@ -112,8 +113,11 @@ function wasEncryptedIn({ leaves }: Layout): (leaf: Leaf) => boolean {
   return ({ path }) => paths.has(path.join(':'));
 }
 
-async function throughProgram({ text, file, format, layout, isBinary }: Encrypted): Promise<Opened> {
-  const bytes = await decryptWithProgram(text, isBinary ? 'binary' : format.name, layout.metadata, file);
+async function throughProgram(
+  { text, file, format, layout, isBinary }: Encrypted,
+  scratch: ScratchFolders,
+): Promise<Opened> {
+  const bytes = await decryptWithProgram(text, isBinary ? 'binary' : format.name, layout.metadata, file, scratch);
   if (isBinary) return { bytes, hidden: [{ text: bytes.toString(), role: 'other' }] };
   const { leaves } = format.read(bytes.toString(), file);
   return { bytes, hidden: hiddenAmong(leaves, wasEncryptedIn(layout)) };
@@ -130,7 +134,7 @@ function decoysFor({ file, format, layout, isBinary }: Encrypted, bytes: Buffer)
   );
 }
 
-async function decrypted(encrypted: Encrypted, keys: Keys): Promise<Opened> {
+async function decrypted(encrypted: Encrypted, keys: Keys, scratch: ScratchFolders): Promise<Opened> {
   const { file, layout } = encrypted;
   if (keys.use === 'none') {
     const message = "it is encrypted with SOPS, and a tenant's app decrypts only with a sops_key_file of its own";
@@ -142,18 +146,23 @@ async function decrypted(encrypted: Encrypted, keys: Keys): Promise<Opened> {
     const plain = decryptLeaves(layout, key, file);
     return rewritten(encrypted, (leaf) => ({ bytes: plain.get(leaf) as Buffer, type: encryptedType(leaf.value) }));
   }
-  if (keys.use !== 'file') return throughProgram(encrypted);
+  if (keys.use !== 'file') return throughProgram(encrypted, scratch);
   const recipients = listAt(layout.metadata, 'age').map((entry) => stringAt(entry, 'recipient'));
   const audience = recipients.join(', ') || 'no single age key';
   throw new TrueupError('sops-key', `no key in this app's sops_key_file fits: it is encrypted for ${audience}`, file);
 }
 
 /** A file as it was before SOPS encrypted it; undefined when SOPS did not. */
-export async function openEncrypted(bytes: Buffer, file: string, keys: Keys): Promise<Opened | undefined> {
+export async function openEncrypted(
+  bytes: Buffer,
+  file: string,
+  keys: Keys,
+  scratch: ScratchFolders,
+): Promise<Opened | undefined> {
   const encrypted = await recognise(bytes, file);
   if (!encrypted) return undefined;
   if (keys.use === 'sealed') return sealed(encrypted);
-  const opened = await decrypted(encrypted, keys);
+  const opened = await decrypted(encrypted, keys, scratch);
   for (const { text, role } of opened.hidden) if (role !== 'incidental') registerSecret(text);
   return { ...opened, decoys: () => decoysFor(encrypted, opened.bytes) };
 }

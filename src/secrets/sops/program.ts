@@ -1,7 +1,7 @@
 import { type Json, listAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { findProgram, runProgram } from '../../programs/run.js';
-import { inScratch } from '../../programs/scratch.js';
+import type { ScratchFolders } from '../../programs/scratch.js';
 
 /** sops sends its token to whichever server the file names, and a commit chooses that. */
 function refuseForeignVaults(metadata: Json | undefined, file: string): void {
@@ -21,6 +21,7 @@ export async function decryptWithProgram(
   type: string,
   metadata: Json | undefined,
   file: string,
+  scratch: ScratchFolders,
 ): Promise<Buffer> {
   const sops = await findProgram('sops');
   if (!sops) {
@@ -29,7 +30,7 @@ export async function decryptWithProgram(
     throw new TrueupError('sops-key', message, file);
   }
   refuseForeignVaults(metadata, file);
-  return inScratch(new Map([['encrypted', Buffer.from(text)]]), false, async (cwd) => {
+  return scratch.use(new Map([['encrypted', Buffer.from(text)]]), false, async (cwd) => {
     const args = ['--decrypt', '--input-type', type, '--output-type', type, 'encrypted'];
     const result = await runProgram(sops, args, { cwd, env: process.env, source: file });
     if (result.ok) return result.stdout;

@@ -8,6 +8,13 @@ export class TemplateError extends Error {
   }
 }
 
+/** Takes the place of an error whose message could quote a secret. */
+export class WithheldError extends TemplateError {
+  constructor() {
+    super('this failed while it handled a value from the secret store, so the details are withheld');
+  }
+}
+
 export function fail(message: string): never {
   throw new TemplateError(message);
 }

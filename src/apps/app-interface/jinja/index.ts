@@ -1,11 +1,11 @@
 import type { Json } from '../../../model/json.js';
 import { TrueupError } from '../../../model/problem.js';
 import { callable } from './builtin.js';
-import { fail, TemplateError } from './error.js';
+import { fail, TemplateError, WithheldError } from './error.js';
 import { execute, Output } from './execute.js';
 import type { Dialect } from './lexer.js';
 import { parse } from './parse.js';
-import { type Held, Run, type Scope, WITHHELD } from './run.js';
+import { type Held, Run, type Scope } from './run.js';
 import { asString, type Callable, truthy, type Value } from './values.js';
 
 export interface TemplateRequest {
@@ -35,7 +35,9 @@ function vault({ secret }: TemplateRequest, scope: Scope, run: Run): Callable {
     try {
       execute(parse(asString(argument), 'jinja2'), { names: new Map(), parent: scope }, run, output);
     } catch (error) {
-      throw error instanceof TemplateError ? new TemplateError(error.message) : error;
+      // A line of the argument is no line of the template.
+      if (error instanceof TemplateError) error.line = undefined;
+      throw error;
     }
     return output.pieces.map(({ value }) => value).join('');
   };
@@ -67,7 +69,7 @@ export async function renderTemplate(request: TemplateRequest): Promise<Template
     // The engine's own limits, on the stack or on a string, are the template's fault too.
     if (error instanceof RangeError) throw new TrueupError('template', 'the template is too complex', file);
     if (!(error instanceof TemplateError)) throw error;
-    const code = error.message === WITHHELD ? 'template-secret' : 'template';
+    const code = error instanceof WithheldError ? 'template-secret' : 'template';
     throw new TrueupError(code, error.message, error.line ? `${file}:${error.line}` : file);
   }
   return { pieces: output.pieces, steered: run.steered };

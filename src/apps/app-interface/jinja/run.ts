@@ -2,7 +2,7 @@ import type { Json } from '../../../model/json.js';
 import { didYouMean } from '../../../model/suggest.js';
 import { Budget } from './budget.js';
 import { type Builtin, table } from './builtin.js';
-import { fail, TemplateError } from './error.js';
+import { fail, WithheldError } from './error.js';
 import { FUNCTIONS, qontractFilters } from './functions.js';
 import { type Apply, higherFilters, LIST_FILTERS } from './list-filters.js';
 import { SCALAR_FILTERS } from './scalar-filters.js';
@@ -10,7 +10,6 @@ import { TESTS } from './tests.js';
 import { Undefined, type Value } from './values.js';
 
 const DEEPEST = 400;
-export const WITHHELD = 'this failed while it handled a value from the secret store, so the details are withheld';
 
 /** A value, and whether a secret went into it. */
 export interface Held<T = Value> {
@@ -78,7 +77,7 @@ export class Run extends Budget {
       if (secret && this.mutations > mutations) this.steered = true;
       return { value, secret };
     } catch (error) {
-      if (this.steered || this.secretReads > secretReads) throw new TemplateError(WITHHELD);
+      if (this.steered || this.secretReads > secretReads) throw new WithheldError();
       throw error;
     }
   }

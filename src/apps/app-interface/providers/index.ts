@@ -55,7 +55,7 @@ export async function renderEntries({ entries = [], types }: Wish, site: Site): 
   const seen = new Map<string, Entry>();
   for (const entry of entries) {
     try {
-      const { resources, errors, warnings } = await provide(entry, site);
+      const { resources, errors, warnings } = await site.secrets.run(() => provide(entry, site));
       all.errors.push(...errors);
       all.warnings.push(...warnings);
       for (const desired of resources) {

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
-import type { AppInterfaceSettings } from '../../../config/app-interface.js';
 import { fits } from '../../../model/app.js';
+import type { Pin } from '../../../model/pin.js';
 import { TrueupError } from '../../../model/problem.js';
-import { lookUp, wordIn } from '../../../secrets/folder/index.js';
+import { SecretReader, type SecretStore, textIn } from '../../../secrets/store.js';
 import { tokenPaths } from '../credentials.js';
 import type { Data } from '../data/load.js';
 import type { Namespace } from '../data/schemas.js';
@@ -10,9 +10,12 @@ import type { Namespace } from '../data/schemas.js';
 /** The store as one namespace may see it. It throws a TrueupError to refuse. */
 export interface Secrets {
   sealed: boolean;
+  /** `all` and `one` work only inside this. */
+  run<T>(work: () => Promise<T>): Promise<T>;
   all(path: string): Map<string, Buffer>;
   one(path: string, key: string): string | undefined;
   used(): boolean;
+  pins(): Pin[];
 }
 
 function refused(message: string): TrueupError {
@@ -24,17 +27,18 @@ function standIn(...parts: string[]): string {
 }
 
 /** When `sealed`, values are made up and the store is never read. */
-export function secretsFor(namespace: Namespace, data: Data, settings: AppInterfaceSettings, sealed: boolean): Secrets {
-  let used = false;
+export function secretsFor(namespace: Namespace, data: Data, store: SecretStore, sealed: boolean): Secrets {
+  const reader = new SecretReader(store);
+  const paths = new Set<string>();
 
   function read(path: string): Map<string, Buffer> | undefined {
-    used = true;
-    const entry = sealed ? undefined : lookUp(settings, path);
+    paths.add(path);
+    const entry = sealed ? undefined : reader.get(path);
     if (data.clusters.some((cluster) => tokenPaths(cluster).includes(path)))
       throw refused(`"${path}" holds a cluster's token, which git may not read`);
     if (!entry) return undefined;
-    // A commit can drop the cluster's file, so the entry itself must give a token away.
-    if (!entry.allowNamespaces && /^https?:/i.test(wordIn(entry, 'server') ?? '')) {
+    // A commit can drop the cluster's file, so a token must also be recognised by the entry itself.
+    if (!entry.allowNamespaces && /^https?:/i.test(textIn(entry, 'server') ?? '')) {
       throw refused(`"${path}" has a "server" address, so it counts as a cluster's token, which git may not read`);
     }
     const here = `${namespace.cluster.name}/${namespace.name}`;
@@ -46,7 +50,9 @@ export function secretsFor(namespace: Namespace, data: Data, settings: AppInterf
 
   return {
     sealed,
-    used: () => used,
+    run: (work) => reader.run(work),
+    used: () => paths.size > 0,
+    pins: () => [...paths].flatMap((path) => reader.pinOf(path) ?? []),
     all(path) {
       const values = read(path) ?? (sealed ? new Map([['stand-in', Buffer.from(standIn(path))]]) : undefined);
       if (!values) throw new TrueupError('secret-missing', `the secret store has nothing at "${path}"`);

@@ -1,0 +1,27 @@
+import type { AppInterfaceSettings } from '../../config/app-interface.js';
+import { once } from '../../model/memo.js';
+import type { Data } from './data/load.js';
+import { type Definers, definersIn } from './definers.js';
+import { collectGrants, type Grants } from './grants.js';
+import type { Inputs } from './integration.js';
+
+/** The data of one commit, and what is computed from it once for all apps. */
+export class Snapshot implements Inputs {
+  readonly supportRoleRef: boolean;
+  readonly definers = once((): Promise<Definers> => definersIn(this.data));
+  private collected?: { day: string; grants: Grants };
+
+  constructor(
+    readonly data: Data,
+    settings: AppInterfaceSettings,
+  ) {
+    this.supportRoleRef = settings.supportRoleRef;
+  }
+
+  /** Computed again each UTC day, since roles expire. */
+  readonly grants = (): Grants => {
+    const day = new Date().toISOString().slice(0, 10);
+    if (this.collected?.day !== day) this.collected = { day, grants: collectGrants(this.data, day) };
+    return this.collected.grants;
+  };
+}
