@@ -3,16 +3,15 @@ import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { registerSecret } from '../log/secrets.js';
-import { TrueupError } from '../model/problem.js';
 import { apiServerSetup, CA_FILE, ETCD_FLAGS, type ServerOptions } from './flags.js';
-import { type Supervisor, supervise } from './processes.js';
+import { ProgramExited, type Supervisor, supervise } from './processes.js';
 import { findControlPlane } from './programs.js';
 import { freePort, untilReady } from './ready.js';
 
 export interface SandboxOptions extends ServerOptions {
   /** What it is doing, a line at a time. */
   onProgress?(text: string): void;
-  /** Gives up starting. */
+  /** Aborts the start. */
   signal?: AbortSignal;
 }
 
@@ -72,8 +71,8 @@ async function serve(dir: string, supervisor: Supervisor, program: string, optio
       await launch(port);
       break;
     } catch (error) {
-      // Another program can take the port between our look and the server's start.
-      if (tries === 3 || !(error instanceof TrueupError) || !error.message.includes('already in use')) throw error;
+      // Another program can take the port between `freePort` and the server's start.
+      if (tries === 3 || !(error instanceof ProgramExited && error.portInUse)) throw error;
       await kill();
       port = await freePort();
     }

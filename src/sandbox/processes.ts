@@ -4,8 +4,19 @@ import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { TrueupError } from '../model/problem.js';
 
+/** A program ended by itself. */
+export class ProgramExited extends TrueupError {
+  /** kube-apiserver exits with status 1 whatever the cause, so only its log tells this. */
+  readonly portInUse: boolean;
+
+  constructor(program: string, logTail: string) {
+    super('sandbox', `${program} stopped: ${logTail}`);
+    this.portInUse = logTail.includes('already in use');
+  }
+}
+
 export interface Supervisor {
-  /** Gives the way to kill it. */
+  /** Returns a function that kills the program. */
   start(program: string, args: string[]): () => Promise<void>;
   /** Throws when a program ended by itself. */
   check(): void;
@@ -13,7 +24,8 @@ export interface Supervisor {
   stop(): Promise<void>;
 }
 
-// Each line that it reads lists the live programs. Its input ends when we do, even by SIGKILL.
+// A shell that cleans up after us. We write it the running pids; when its stdin closes, even because we got SIGKILL,
+// it kills them and removes the folder.
 const JANITOR = 'while read -r line; do pids=$line; done; [ -z "$pids" ] || { kill -9 $pids; sleep 1; }; rm -rf "$1"';
 
 /** Runs programs in a folder. They and the folder never outlive this process. */
@@ -25,7 +37,7 @@ export function supervise(dir: string): Supervisor {
   });
   janitor.stdin.on('error', () => {});
   const running = new Map<ChildProcess, () => Promise<void>>();
-  const failures = new Map<ChildProcess, string>();
+  const failures = new Map<ChildProcess, TrueupError>();
   const tellJanitor = (): boolean => janitor.stdin.write(`${[...running.keys()].map(({ pid }) => pid).join(' ')}\n`);
 
   function start(program: string, args: string[]): () => Promise<void> {
@@ -35,14 +47,16 @@ export function supervise(dir: string): Supervisor {
     const child = spawn(program, args, { cwd: dir, env: {}, stdio: ['ignore', log, log], detached: true });
     closeSync(log);
     const ended = new Promise<void>((resolve) => {
-      const end = (why: string): void => {
+      const end = (failure: () => TrueupError): void => {
         running.delete(child);
         tellJanitor();
-        if (!child.killed) failures.set(child, `${program} ${why}`);
+        if (!child.killed) failures.set(child, failure());
         resolve();
       };
-      child.once('error', (error) => end(`could not be run: ${error.message}`));
-      child.once('exit', () => end(`stopped: ${child.killed ? '' : lastLines(logFile)}`));
+      child.once('error', (error) =>
+        end(() => new TrueupError('sandbox', `${program} could not be run: ${error.message}`)),
+      );
+      child.once('exit', () => end(() => new ProgramExited(program, lastLines(logFile))));
     });
     const kill = async (): Promise<void> => {
       child.kill('SIGKILL');
@@ -57,7 +71,7 @@ export function supervise(dir: string): Supervisor {
   return {
     start,
     check() {
-      for (const failure of failures.values()) throw new TrueupError('sandbox', failure);
+      for (const failure of failures.values()) throw failure;
     },
     async stop() {
       await Promise.all([...running.values()].map((kill) => kill()));

@@ -29,23 +29,23 @@ export async function findControlPlane(options: FindOptions = {}): Promise<Contr
   const { env = process.env, onProgress, signal } = options;
   const prefix = join(programCache(env), 'kubernetes-1.34');
   const folders = [env.KUBEBUILDER_ASSETS ?? '', join(prefix, 'bin'), ...pathFolders(env)];
-  const look = (): ControlPlane | undefined => {
+  const find = (): ControlPlane | undefined => {
     const [etcd, apiServer] = [findProgram('etcd', folders), findProgram('kube-apiserver', folders)];
     return etcd && apiServer ? { etcd, apiServer } : undefined;
   };
 
   const conda = findConda(env);
-  const ways = [
+  const installers = [
     ...(conda ? [(): Promise<void> => installFromConda(conda, PACKAGES, prefix, { env, onProgress, signal })] : []),
     (): Promise<void> => installArchive(options.archive ?? envtestArchive(), prefix, { onProgress, signal }),
   ];
   const failures: string[] = [];
-  let found = look();
-  for (const install of ways) {
+  let found = find();
+  for (const install of installers) {
     if (found) break;
     await install().catch((error: unknown) => failures.push(messageOf(error)));
     if (signal?.aborted) throw new TrueupError('interrupted', 'stopped while installing etcd and kube-apiserver');
-    found = look();
+    found = find();
   }
   if (found) return found;
   throw new TrueupError(

@@ -5,7 +5,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TrueupError } from '../model/problem.js';
 
-const PATIENCE_SECONDS = 180;
+const TIMEOUT_SECONDS = 180;
 
 interface Address {
   port: number;
@@ -21,16 +21,16 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
-/** `check` throws when there is no point in waiting on. */
+/** Polls the API server. `check` ends the wait by throwing, such as when a program has exited. */
 export async function untilReady(address: Address, check: () => void, signal?: AbortSignal): Promise<void> {
-  const deadline = Date.now() + PATIENCE_SECONDS * 1000;
+  const deadline = Date.now() + TIMEOUT_SECONDS * 1000;
   // The built-in namespaces are made just after the server calls itself ready.
   for (const path of ['/readyz', '/api/v1/namespaces/default']) {
     while (!(await answers(address, path).catch(() => false))) {
       check();
       if (signal?.aborted) throw new TrueupError('interrupted', 'stopped before the sandbox was ready');
       if (Date.now() > deadline) {
-        throw new TrueupError('sandbox', `kube-apiserver was not ready after ${PATIENCE_SECONDS} s`);
+        throw new TrueupError('sandbox', `kube-apiserver was not ready after ${TIMEOUT_SECONDS} s`);
       }
       await sleep(150);
     }

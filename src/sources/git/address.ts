@@ -16,7 +16,7 @@ export interface Address {
 
 const SCHEME = /^([a-z][a-z0-9+.-]*):\/\//i;
 const SCP = /^(?:([^@/]+)@)?(\[[^\]]+\]|[^/:]+):(.*)$/;
-// A user name this long with no password is a token in disguise.
+// A user name this long is probably a token, so it is redacted too.
 const TOKEN_LENGTH = 20;
 
 function refuse(url: string, why: string): never {

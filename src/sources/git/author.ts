@@ -6,7 +6,7 @@ import { pathspecs } from './history.js';
 import { whoAmI } from './identity.js';
 import type { Mirror } from './mirror.js';
 import { checkRefName, listRefs } from './refs.js';
-import { remoteError, talk } from './remote.js';
+import { remoteError, runOnRemote } from './remote.js';
 import type { Resolver } from './resolver.js';
 import { GitFailure, unlessRefused } from './run.js';
 import type { Author, FileChange, PushOptions } from './types.js';
@@ -81,7 +81,7 @@ async function push(
   const ref = HEADS + branch;
   try {
     const command = ['push', '--porcelain', '--progress', '--no-follow-tags', '--recurse-submodules=no'];
-    await talk(remote, dryRun ? [...command, '--dry-run'] : command, [`${commit}:${ref}`], {
+    await runOnRemote(remote, dryRun ? [...command, '--dry-run'] : command, [`${commit}:${ref}`], {
       gitDir: mirror.dir,
       signal,
     });

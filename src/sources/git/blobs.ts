@@ -1,6 +1,6 @@
 import { createHash, type Hash } from 'node:crypto';
 import type { TreeEntry } from '../tree.js';
-import type { Mirror, Want } from './mirror.js';
+import type { CommitRequest, Mirror } from './mirror.js';
 import { catFile, GitFailure } from './run.js';
 
 type Blob = Pick<TreeEntry, 'id' | 'size'>;
@@ -43,7 +43,7 @@ function inBatches(blobs: Iterable<Blob>): Blob[][] {
 }
 
 /** One git process at a time; whatever is asked for meanwhile goes into the next. */
-export function blobReader(mirror: Mirror, want: Want): BlobReader {
+export function blobReader(mirror: Mirror, request: CommitRequest): BlobReader {
   let running: Promise<unknown> = Promise.resolve();
   let next: { wanted: Map<string, Blob>; done: Promise<Map<string, Buffer>> } | undefined;
 
@@ -53,7 +53,7 @@ export function blobReader(mirror: Mirror, want: Want): BlobReader {
     next = undefined;
     const found = new Map<string, Buffer>();
     for (const batch of inBatches(wanted.values())) {
-      for (const [id, bytes] of await mirror.having(want, () => readBatch(mirror, batch))) found.set(id, bytes);
+      for (const [id, bytes] of await mirror.withCommit(request, () => readBatch(mirror, batch))) found.set(id, bytes);
     }
     return found;
   }

@@ -7,7 +7,7 @@ import type { Environment, GitConfig } from './environment.js';
 
 export type CredentialFiles = Pick<SourceSettings, 'tokenFile' | 'sshKeyFile' | 'knownHostsFile'>;
 
-interface Access {
+interface GitCredentials {
   env: Environment;
   config: GitConfig;
 }
@@ -33,7 +33,7 @@ async function readToken(file: string): Promise<string> {
 }
 
 /** A helper bound to the host, not a header: git would carry a header along a redirect. */
-async function webAccess(address: Address, { tokenFile }: CredentialFiles): Promise<Access> {
+async function httpCredentials(address: Address, { tokenFile }: CredentialFiles): Promise<GitCredentials> {
   const token = tokenFile ? await readToken(tokenFile) : address.password;
   if (token === undefined && address.username === undefined) return { env: {}, config: [] };
   const user = address.username ?? 'x-access-token';
@@ -55,7 +55,7 @@ function sshPath(option: string, file: string): string {
   return `'${value.replaceAll("'", `'\\''`)}'`;
 }
 
-async function sshAccess({ sshKeyFile, knownHostsFile }: CredentialFiles): Promise<Access> {
+async function sshCredentials({ sshKeyFile, knownHostsFile }: CredentialFiles): Promise<GitCredentials> {
   const options: string[] = [];
   if (sshKeyFile) {
     // ssh itself only warns about a missing file, and then blames the server.
@@ -73,6 +73,6 @@ async function sshAccess({ sshKeyFile, knownHostsFile }: CredentialFiles): Promi
 }
 
 /** Read afresh for every request, so that a rotated file takes effect. */
-export function accessTo(address: Address, files: CredentialFiles): Promise<Access> {
-  return address.transport.startsWith('http') ? webAccess(address, files) : sshAccess(files);
+export function credentialsFor(address: Address, files: CredentialFiles): Promise<GitCredentials> {
+  return address.transport.startsWith('http') ? httpCredentials(address, files) : sshCredentials(files);
 }

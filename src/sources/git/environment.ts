@@ -1,13 +1,13 @@
 export type Environment = Record<string, string>;
 export type GitConfig = [key: string, value: string][];
 
-/** The user's own set-up. Other GIT_ variables name some other repository or switch on traces that print secrets. */
+/** Passed on from the user. Other GIT_ variables could point at another repository, or turn on traces that print secrets. */
 const INHERITED =
   /^GIT_(ASKPASS|SSH.*|SSL_.*|PROXY_.*|HTTP_.*|AUTHOR_.*|COMMITTER_.*|EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+))$/;
 const DROPPED = /^(GIT_.*|EDITOR|VISUAL|PAGER|PREFIX)$/i;
 
 const FIXED: Environment = {
-  // Nobody is there to answer: ssh is sent to a program that always declines.
+  // Never prompt. ssh gets `false` as its askpass program, so its prompts fail.
   GIT_TERMINAL_PROMPT: '0',
   GCM_INTERACTIVE: 'never',
   SSH_ASKPASS: 'false',
@@ -18,7 +18,7 @@ const FIXED: Environment = {
   LC_ALL: 'C',
 };
 
-/** Config travels in the environment, which unlike argv is not for other users to read. */
+/** Config is passed in the environment, because other users can read a process's arguments. */
 export function environmentFor(extra: Environment, config: GitConfig): Environment {
   const env: Environment = {};
   for (const [name, value] of Object.entries(process.env)) {

@@ -3,7 +3,7 @@ import { FULL_ID } from './refs.js';
 import { unlessRefused } from './run.js';
 import type { ChangedFile, CommitInfo, History } from './types.js';
 
-// Plumbing throughout, which the user's log and diff settings do not change.
+// Only plumbing commands, whose output the user's log and diff settings do not change.
 const REV_LIST = ['rev-list', '--first-parent', '--encoding=UTF-8', '--format=%x00%H %P%x00%an%x00%at%x00%s'];
 const CHANGES: Record<string, ChangedFile['change']> = { A: 'added', D: 'deleted' };
 
@@ -50,7 +50,7 @@ export function historyOf(mirror: Mirror): History {
   return {
     async log(commit, paths) {
       return parseCommits(
-        await mirror.having({ commit }, () => mirror.run([...REV_LIST, commit, ...pathspecs(paths)])),
+        await mirror.withCommit({ commit }, () => mirror.run([...REV_LIST, commit, ...pathspecs(paths)])),
       );
     },
     async blame(commit, path) {

@@ -10,7 +10,7 @@ function login(): string {
   }
 }
 
-/** Whom the user's git set-up names; else, or with no git at all, their login on this machine. */
+/** The user's git identity. Without one, or without git, their login name on this machine. */
 export async function whoAmI(role: 'AUTHOR' | 'COMMITTER' = 'AUTHOR'): Promise<{ name: string; email: string }> {
   const ident = await git(['var', `GIT_${role}_IDENT`], { env: { GIT_DIR: devNull } }).catch(() => '');
   const [, name = login(), email = `${login()}@${hostname()}`] = /^(.+) <(.*)>/.exec(ident) ?? [];

@@ -1,14 +1,14 @@
 import { TrueupError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
-import { type Remote, remoteError, talk } from './remote.js';
+import { type Remote, remoteError, runOnRemote } from './remote.js';
 
-/** What a remote had at one moment. */
+/** The result of one ls-remote. */
 export interface Refs {
   /** Full name to commit; tags are peeled. */
   commits: Map<string, string>;
   /** The ref that HEAD follows. */
   head?: string;
-  /** Otherwise only branches and tags: a forge may hold a ref for every pull request ever made. */
+  /** False: only branches and tags were listed, since a forge may hold a ref for every pull request ever made. */
   complete: boolean;
 }
 
@@ -31,7 +31,7 @@ export function checkRefName(name: string): void {
 
 export async function listRefs(remote: Remote, complete: boolean, signal?: AbortSignal): Promise<Refs> {
   const flags = complete ? ['--symref'] : ['--heads', '--tags'];
-  const text = await talk(remote, ['ls-remote', ...flags], [], { signal }).catch((error) => {
+  const text = await runOnRemote(remote, ['ls-remote', ...flags], [], { signal }).catch((error) => {
     throw remoteError('read', remote, error);
   });
   const refs: Refs = { commits: new Map(), complete };

@@ -1,7 +1,7 @@
 import { devNull } from 'node:os';
 import { TrueupError } from '../../model/problem.js';
 import type { Address } from './address.js';
-import { accessTo, type CredentialFiles } from './credentials.js';
+import { type CredentialFiles, credentialsFor } from './credentials.js';
 import { type FailureReason, GitFailure, git } from './run.js';
 
 /** A remote repository, with its credentials. */
@@ -31,14 +31,14 @@ export function remoteError(doing: string, remote: Remote, error: unknown): unkn
 }
 
 /** Runs `git COMMAND... URL REFSPEC...` with the remote's credentials; outside any repository unless given one. */
-export async function talk(
+export async function runOnRemote(
   remote: Remote,
   command: string[],
   refspecs: string[],
   { gitDir = devNull, signal }: { gitDir?: string; signal?: AbortSignal },
 ): Promise<string> {
   const { address, timeoutMs } = remote;
-  const access = await accessTo(address, remote);
+  const access = await credentialsFor(address, remote);
   const protocols = remote.untrusted ? `https:ssh:${address.transport}` : 'https:http:ssh:git:file';
   return git([...command, '--', address.url, ...refspecs], {
     env: { ...access.env, GIT_DIR: gitDir, GIT_ALLOW_PROTOCOL: protocols },

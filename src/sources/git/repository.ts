@@ -2,7 +2,7 @@ import type { SourceSettings } from '../../config/settings.js';
 import { parseAddress, withoutCredentials } from './address.js';
 import { authorOf } from './author.js';
 import { historyOf } from './history.js';
-import { type MirrorOptions, openMirror, type Want } from './mirror.js';
+import { type CommitRequest, type MirrorOptions, openMirror } from './mirror.js';
 import { openResolver } from './resolver.js';
 import { signatureCheck } from './signature.js';
 import { type CommitTree, openTree } from './tree.js';
@@ -15,18 +15,18 @@ interface RepositoryOptions extends MirrorOptions {
 }
 
 const TIMEOUT_MS = 60_000;
-const MOST_TREES = 8;
-const MOST_ENTRIES = 50_000;
+const MAX_TREES = 8;
+const MAX_ENTRIES = 50_000;
 
 /** The most recently used trees, oldest first. */
-type Trees = Map<string, { tree: Promise<CommitTree>; weight: number }>;
+type Trees = Map<string, { tree: Promise<CommitTree>; entryCount: number }>;
 
 function trim(trees: Trees): void {
-  let weight = [...trees.values()].reduce((sum, entry) => sum + entry.weight, 0);
+  let entryCount = [...trees.values()].reduce((sum, entry) => sum + entry.entryCount, 0);
   for (const [commit, entry] of trees) {
-    if (trees.size === 1 || (trees.size <= MOST_TREES && weight <= MOST_ENTRIES)) return;
+    if (trees.size === 1 || (trees.size <= MAX_TREES && entryCount <= MAX_ENTRIES)) return;
     trees.delete(commit);
-    weight -= entry.weight;
+    entryCount -= entry.entryCount;
   }
 }
 
@@ -39,14 +39,14 @@ function connect(source: SourceSettings, options: RepositoryOptions): Omit<Repos
   const checkSignature = allowedSignersFile ? signatureCheck(mirror, allowedSignersFile) : undefined;
   const trees: Trees = new Map();
 
-  async function treeAt(want: Want): Promise<CommitTree> {
-    const entry = trees.get(want.commit) ?? { tree: openTree(mirror, want, options), weight: 0 };
-    trees.delete(want.commit);
-    trees.set(want.commit, entry);
+  async function treeAt(request: CommitRequest): Promise<CommitTree> {
+    const entry = trees.get(request.commit) ?? { tree: openTree(mirror, request, options), entryCount: 0 };
+    trees.delete(request.commit);
+    trees.set(request.commit, entry);
     try {
-      entry.weight = (await entry.tree).weight;
+      entry.entryCount = (await entry.tree).entryCount;
     } catch (error) {
-      trees.delete(want.commit);
+      trees.delete(request.commit);
       throw error;
     }
     trim(trees);

@@ -1,15 +1,15 @@
 import { TrueupError } from '../../model/problem.js';
-import type { Mirror, Want } from './mirror.js';
+import type { CommitRequest, Mirror } from './mirror.js';
 import { checkRefName, FULL_ID, findTip, listRefs, type Refs, SHORT_ID, type Tip, unknownRef } from './refs.js';
 import { unlessRefused } from './run.js';
 
-/** Turns names into commits by what the remote said at the last refresh. */
+/** Resolves refs to commits, from the remote's ref list as of the last refresh. */
 export interface Resolver {
   refresh(signal?: AbortSignal): Promise<void>;
   /** Undefined when no ref has that name. */
   tip(name: string, signal?: AbortSignal): Promise<Tip | undefined>;
   /** A name or a commit id, whole or short, with any `~N` and `^N` after it. */
-  resolve(ref: string, signal?: AbortSignal): Promise<Want>;
+  resolve(ref: string, signal?: AbortSignal): Promise<CommitRequest>;
 }
 
 export function openResolver(mirror: Mirror, ownRef: string): Resolver {
@@ -19,7 +19,7 @@ export function openResolver(mirror: Mirror, ownRef: string): Resolver {
   let running: Promise<Refs> | undefined;
   let queued: Promise<Refs> | undefined;
 
-  /** Callers share a listing only if it starts after they asked: an older one could miss the push they know of. */
+  /** Callers share an ls-remote only if it starts after their call. An older one could miss a push that they know of. */
   function relist(signal?: AbortSignal): Promise<Refs> {
     queued ??= Promise.allSettled([running]).then(async () => {
       running = listRefs(mirror.remote, complete, signal);
@@ -46,12 +46,12 @@ export function openResolver(mirror: Mirror, ownRef: string): Resolver {
     return findTip(await relist(signal), name, url);
   }
 
-  async function byId(id: string, signal?: AbortSignal): Promise<Want> {
+  async function byId(id: string, signal?: AbortSignal): Promise<CommitRequest> {
     const peel = (): Promise<string> => mirror.run(['rev-parse', '--verify', `${id}^{commit}`]);
-    return { commit: (await mirror.having({ commit: id, signal }, peel)).trim(), signal };
+    return { commit: (await mirror.withCommit({ commit: id, signal }, peel)).trim(), signal };
   }
 
-  async function byName(name: string, signal?: AbortSignal): Promise<Want> {
+  async function byName(name: string, signal?: AbortSignal): Promise<CommitRequest> {
     const id = name.toLowerCase();
     if (FULL_ID.test(id)) return byId(id, signal);
     const found = await tip(name, signal);
@@ -60,11 +60,11 @@ export function openResolver(mirror: Mirror, ownRef: string): Resolver {
     throw unknownRef(await current(signal), name, url);
   }
 
-  async function resolve(ref: string, signal?: AbortSignal): Promise<Want> {
+  async function resolve(ref: string, signal?: AbortSignal): Promise<CommitRequest> {
     const steps = /(?<=.)([~^]\d*)*$/.exec(ref)?.[0] ?? '';
     const start = await byName(ref.slice(0, ref.length - steps.length), signal);
     if (!steps) return start;
-    await mirror.having(start, () => mirror.run(['cat-file', '-e', start.commit]));
+    await mirror.withCommit(start, () => mirror.run(['cat-file', '-e', start.commit]));
     const commit = await mirror.run(['rev-parse', '--verify', start.commit + steps]).catch(unlessRefused);
     if (!commit) throw new TrueupError('git-ref', `the history of ${url} does not reach "${ref}"`);
     return { ...start, commit: commit.trim() };

@@ -3,7 +3,7 @@ import { readSetting } from './credentials.js';
 import type { Mirror } from './mirror.js';
 import { GitFailure } from './run.js';
 
-const REMEMBERED = 256;
+const MAX_VERIFIED = 256;
 
 /** Gives a check that rejects any commit that no key in the file signed. A change to the file counts at once. */
 export function signatureCheck(mirror: Mirror, file: string): (commit: string) => Promise<void> {
@@ -11,7 +11,7 @@ export function signatureCheck(mirror: Mirror, file: string): (commit: string) =
   const verdicts = new Map<string, Promise<void>>();
 
   async function verify(commit: string): Promise<void> {
-    await mirror.having({ commit }, () => mirror.run(['cat-file', '-e', `${commit}^{commit}`]));
+    await mirror.withCommit({ commit }, () => mirror.run(['cat-file', '-e', `${commit}^{commit}`]));
     try {
       await mirror.run(['verify-commit', commit], {
         config: [
@@ -31,7 +31,7 @@ export function signatureCheck(mirror: Mirror, file: string): (commit: string) =
 
   return async (commit) => {
     const current = await readSetting('allowed_signers_file', file);
-    if (current !== signers || verdicts.size > REMEMBERED) verdicts.clear();
+    if (current !== signers || verdicts.size > MAX_VERIFIED) verdicts.clear();
     signers = current;
     const verdict = verdicts.get(commit) ?? verify(commit);
     verdicts.set(commit, verdict);

@@ -2,32 +2,32 @@ import { mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from 'node:fs/pr
 import { dirname, join } from 'node:path';
 import { messageOf, TrueupError } from '../../model/problem.js';
 
-// The folder of a bare repository. Processes share it without a lock: it comes and goes by rename.
+// The folder of a bare repository. Processes share it without a lock, since it is created and removed by rename.
 
 const STALE_MS = 600_000;
 
-/** Tells one incarnation of the folder from the next; undefined when there is none. */
-export async function incarnationOf(dir: string): Promise<string | undefined> {
+/** Changes when the folder is replaced; undefined when there is none. */
+export async function storeIdOf(dir: string): Promise<string | undefined> {
   const stats = await stat(dir).catch(() => undefined);
   return stats && `${stats.ino}:${stats.birthtimeMs}`;
 }
 
 /** Laid out by hand, since `git init` would copy in the hooks and config of the user's template. */
 export async function createStore(dir: string, sha256: boolean): Promise<void> {
-  if (await incarnationOf(dir)) return;
+  if (await storeIdOf(dir)) return;
   try {
     await mkdir(dirname(dir), { recursive: true, mode: 0o700 });
-    const draft = await mkdtemp(`${dir}.new-`);
+    const staging = await mkdtemp(`${dir}.new-`);
     const format = sha256 ? '\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n' : '';
     await Promise.all([
-      mkdir(join(draft, 'objects')),
-      mkdir(join(draft, 'refs')),
-      writeFile(join(draft, 'HEAD'), 'ref: refs/heads/none\n'),
-      writeFile(join(draft, 'config'), `[core]\n\tbare = true\n\thooksPath = /dev/null\n${format}`),
+      mkdir(join(staging, 'objects')),
+      mkdir(join(staging, 'refs')),
+      writeFile(join(staging, 'HEAD'), 'ref: refs/heads/none\n'),
+      writeFile(join(staging, 'config'), `[core]\n\tbare = true\n\thooksPath = /dev/null\n${format}`),
     ]);
-    await rename(draft, dir).catch(async (error) => {
-      await rm(draft, { recursive: true });
-      if (!(await incarnationOf(dir))) throw error;
+    await rename(staging, dir).catch(async (error) => {
+      await rm(staging, { recursive: true });
+      if (!(await storeIdOf(dir))) throw error;
     });
   } catch (error) {
     throw new TrueupError('cache', `cannot write to the git cache (see cache_dir): ${messageOf(error)}`);
@@ -35,12 +35,12 @@ export async function createStore(dir: string, sha256: boolean): Promise<void> {
 }
 
 /** Does nothing when another process has replaced the folder since. */
-export async function discardStore(dir: string, incarnation: string | undefined): Promise<void> {
-  if (incarnation === undefined || incarnation !== (await incarnationOf(dir))) return;
+export async function discardStore(dir: string, storeId: string | undefined): Promise<void> {
+  if (storeId === undefined || storeId !== (await storeIdOf(dir))) return;
   try {
-    const bin = await mkdtemp(`${dir}.old-`);
-    await rename(dir, join(bin, 'mirror')).catch(() => {});
-    await rm(bin, { recursive: true, force: true, maxRetries: 3 });
+    const trash = await mkdtemp(`${dir}.old-`);
+    await rename(dir, join(trash, 'mirror')).catch(() => {});
+    await rm(trash, { recursive: true, force: true, maxRetries: 3 });
   } catch (error) {
     throw new TrueupError('cache', `cannot replace the damaged git cache ${dir}: ${messageOf(error)}`);
   }

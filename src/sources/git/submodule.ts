@@ -2,13 +2,13 @@ import { access, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, TrueupError } from '../../model/problem.js';
 import { type Address, parseAddress } from './address.js';
-import type { Mirror, Want } from './mirror.js';
+import type { CommitRequest, Mirror } from './mirror.js';
 import type { Remote } from './remote.js';
 
 type Declaration = Partial<Record<string, string>>;
 
-async function declarations(mirror: Mirror, want: Want, blob: string): Promise<Declaration[]> {
-  await mirror.having(want, () => mirror.run(['cat-file', '-e', blob]));
+async function declarations(mirror: Mirror, request: CommitRequest, blob: string): Promise<Declaration[]> {
+  await mirror.withCommit(request, () => mirror.run(['cat-file', '-e', blob]));
   const text = await mirror.run(['config', '--no-includes', '--blob', blob, '--null', '--list']);
   const byName = new Map<string, Declaration>();
   for (const [, name = '', key = '', value] of text.matchAll(/submodule\.([^\n\0]+)\.(path|url|update)\n([^\0]*)\0/g)) {
@@ -52,7 +52,7 @@ function remoteAt(parent: Remote, url: string): Remote {
     throw new Error(`its address must be https or ssh, and ${address.url} is not`);
   }
   const sameName = address.host.replace(/:\d+$/, '') === host.replace(/:\d+$/, '');
-  // Another port may be another party, so a token never goes there. A key gives nothing away by signing.
+  // Another port may belong to someone else, so it never gets the token. An ssh key is safe: the server never sees it.
   return {
     ...shared,
     address,
@@ -64,14 +64,14 @@ function remoteAt(parent: Remote, url: string): Remote {
 /** Where the submodule at `path` is fetched from; undefined for one that is marked `update = none`. */
 export async function submoduleRemote(
   mirror: Mirror,
-  want: Want,
+  request: CommitRequest,
   path: string,
   gitmodules?: string,
 ): Promise<Remote | undefined> {
   const parent = mirror.remote;
   try {
     const declared = gitmodules
-      ? (await declarations(mirror, want, gitmodules)).find((entry) => entry.path === path)
+      ? (await declarations(mirror, request, gitmodules)).find((entry) => entry.path === path)
       : undefined;
     if (!declared?.url) throw new Error('.gitmodules gives no url for it');
     if (declared.update === 'none') return undefined;

@@ -2,25 +2,25 @@ import { byPath, cleanPath, within } from '../paths.js';
 import type { Tree, TreeEntry } from '../tree.js';
 import { blobReader } from './blobs.js';
 import { readListing } from './listing.js';
-import { type Mirror, type MirrorOptions, openMirror, type Want } from './mirror.js';
+import { type CommitRequest, type Mirror, type MirrorOptions, openMirror } from './mirror.js';
 import { submoduleRemote } from './submodule.js';
 
 export interface CommitTree extends Tree {
   /** How many entries it holds in memory. */
-  weight: number;
+  entryCount: number;
 }
 
 const EMPTY: Tree = { commit: '', idOf: async () => undefined, list: async () => [], read: async () => [] };
 
 /** A submodule is fetched only once something asks what is in it. */
-export async function openTree(mirror: Mirror, want: Want, options: MirrorOptions): Promise<CommitTree> {
-  const { commit, name } = want;
-  const { files, submodules, ids } = await mirror.having(want, () => readListing(mirror, commit));
+export async function openTree(mirror: Mirror, request: CommitRequest, options: MirrorOptions): Promise<CommitTree> {
+  const { commit, name } = request;
+  const { files, submodules, ids } = await mirror.withCommit(request, () => readListing(mirror, commit));
   // Without the signal: the tree outlives the pass that first asked for it.
   const readBlobs = blobReader(mirror, { commit, name });
   const opened = new Map<string, Promise<Tree>>();
 
-  function inside({ path, id }: { path: string; id: string }): Promise<Tree> {
+  function openSubmodule({ path, id }: { path: string; id: string }): Promise<Tree> {
     const tree =
       opened.get(path) ??
       submoduleRemote(mirror, { commit, name }, path, ids.get('.gitmodules')).then((remote) =>
@@ -31,29 +31,29 @@ export async function openTree(mirror: Mirror, want: Want, options: MirrorOption
     return tree;
   }
 
-  const holderOf = (path: string): (typeof submodules)[number] | undefined =>
+  const submoduleOf = (path: string): (typeof submodules)[number] | undefined =>
     submodules.find((submodule) => path.startsWith(`${submodule.path}/`));
 
   async function readOne(entry: TreeEntry): Promise<Buffer[]> {
-    const holder = holderOf(entry.path);
-    if (!holder) return readBlobs([entry]);
-    return (await inside(holder)).read([{ ...entry, path: entry.path.slice(holder.path.length + 1) }]);
+    const parent = submoduleOf(entry.path);
+    if (!parent) return readBlobs([entry]);
+    return (await openSubmodule(parent)).read([{ ...entry, path: entry.path.slice(parent.path.length + 1) }]);
   }
 
   return {
     commit,
-    weight: ids.size,
+    entryCount: ids.size,
     async idOf(given) {
       const path = cleanPath(given);
-      const holder = holderOf(path);
-      return holder ? (await inside(holder)).idOf(path.slice(holder.path.length + 1)) : ids.get(path);
+      const parent = submoduleOf(path);
+      return parent ? (await openSubmodule(parent)).idOf(path.slice(parent.path.length + 1)) : ids.get(path);
     },
     async list(given) {
       const path = cleanPath(given);
-      const holder = holderOf(path);
+      const parent = submoduleOf(path);
       const nested = await Promise.all(
-        (holder ? [holder] : within(submodules, path)).map(async (submodule) => {
-          const entries = await (await inside(submodule)).list(path.slice(submodule.path.length + 1));
+        (parent ? [parent] : within(submodules, path)).map(async (submodule) => {
+          const entries = await (await openSubmodule(submodule)).list(path.slice(submodule.path.length + 1));
           return entries.map((entry) => ({ ...entry, path: `${submodule.path}/${entry.path}` }));
         }),
       );
