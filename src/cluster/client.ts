@@ -2,14 +2,14 @@ import { serialize } from '../manifest/json.js';
 import { at, stringAt } from '../model/json.js';
 import { apiVersionOf, type Resource } from '../model/resource.js';
 import type { Access } from './access/types.js';
-import { discover, rememberDiscovery } from './discovery.js';
+import { cacheDiscovery, discover } from './discovery.js';
 import { acceptMetadata, listPages, type Read } from './list.js';
 import { isAddressable, objectPath } from './paths.js';
 import type { Requester } from './transport/requester.js';
-import type { Call } from './transport/wire.js';
+import type { ApiRequest } from './transport/round-tripper.js';
 import { type Answer, type Client, type ClientView, hasStatus, type Target, type Write } from './types.js';
 import { watch } from './watch.js';
-import { callOf } from './writes.js';
+import { requestOf } from './writes.js';
 
 const PAGE_SIZE = 500;
 const METADATA_PAGE_SIZE = 2000;
@@ -19,17 +19,17 @@ export function createClient(requester: Requester, access: Access, agent: string
     return async (path, accept) => (await requester.request({ method: 'GET', path, accept }, view)).value;
   }
   // What the server serves is the same for every user, so all views share one answer.
-  const discovery = rememberDiscovery(() => discover(readerFor({ agent, urgent: true })));
+  const discovery = cacheDiscovery(() => discover(readerFor({ agent, urgent: true })));
 
   function clientFor(view: ClientView): Client {
     const read = readerFor(view);
     async function write(what: Write, dryRun: boolean): Promise<Answer> {
-      const { value, warnings } = await requester.request(callOf(what, dryRun), view);
+      const { value, warnings } = await requester.request(requestOf(what, dryRun), view);
       return { object: value as Resource, warnings };
     }
 
     return {
-      server: requester.wire.server,
+      server: requester.roundTripper.server,
       defaultNamespace: access.namespace,
       discover: discovery,
       serverVersion: async () => stringAt(await read('/version'), 'gitVersion') ?? '',
@@ -84,7 +84,7 @@ function narrow(outer: ClientView, inner: ClientView): ClientView {
   };
 }
 
-function accessReview(verb: string, { type, namespace, name }: Target): Call {
+function accessReview(verb: string, { type, namespace, name }: Target): ApiRequest {
   const asked = { verb, group: type.group, resource: type.plural, namespace: type.namespaced ? namespace : '', name };
   const review = {
     apiVersion: 'authorization.k8s.io/v1',

@@ -1,14 +1,16 @@
 import type { ClusterSettings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
-import { resolveAccess, type Surroundings } from './access/index.js';
+import { type AccessOptions, resolveAccess } from './access/index.js';
 import { createClient } from './client.js';
 import { Requester } from './transport/requester.js';
 import { TIMING, type Timing } from './transport/timing.js';
 import type { Client } from './types.js';
 
+export type { OidcRenewals } from './access/oidc.js';
+
 const DEFAULT_CONCURRENCY = 32;
 
-interface ConnectOptions extends Partial<Surroundings> {
+interface ConnectOptions extends AccessOptions {
   /** The comment in the User-Agent. */
   agent: string;
   log: Logger;

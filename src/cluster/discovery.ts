@@ -1,10 +1,11 @@
 import type { V1APIGroup, V1APIResource } from '@kubernetes/client-node';
 import { at, type JsonObject, listAt, stringAt } from '../model/json.js';
-import { TrueupError } from '../model/problem.js';
+import { TrueupError, UsageError } from '../model/problem.js';
+import { apiVersionOf } from '../model/resource.js';
+import { didYouMean } from '../model/suggest.js';
 import type { Read } from './list.js';
 import { versionPath } from './paths.js';
-import { indexTypes, type Served } from './type-index.js';
-import { ApiError, type Discovery } from './types.js';
+import { ApiError, type ApiType, type Discovery } from './types.js';
 
 const AGGREGATED = ['v2', 'v2beta1']
   .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList,`)
@@ -19,7 +20,7 @@ export async function discover(read: Read): Promise<Discovery> {
   return indexTypes(roots.flat());
 }
 
-async function servedUnder(root: JsonObject, read: Read): Promise<Served[]> {
+async function servedUnder(root: JsonObject, read: Read): Promise<GroupVersion[]> {
   switch (root.kind) {
     case 'APIGroupDiscoveryList':
       return aggregated(root);
@@ -34,7 +35,7 @@ async function servedUnder(root: JsonObject, read: Read): Promise<Served[]> {
   }
 }
 
-function aggregated(root: JsonObject): Served[] {
+function aggregated(root: JsonObject): GroupVersion[] {
   return listAt(root, 'items').flatMap((group) =>
     listAt(group, 'versions').map((version) => ({
       group: stringAt(group, 'metadata', 'name') ?? '',
@@ -55,7 +56,7 @@ function versionsOf({ preferredVersion, versions }: V1APIGroup): string[] {
   return [...new Set([...(preferredVersion ? [preferredVersion] : []), ...versions].map(({ version }) => version))];
 }
 
-async function legacy(group: string, version: string, read: Read): Promise<Served> {
+async function legacy(group: string, version: string, read: Read): Promise<GroupVersion> {
   try {
     const resources = listAt(await read(versionPath({ group, version })), 'resources') as unknown as V1APIResource[];
     return { group, version, stale: false, resources: resources.filter(({ name }) => !name.includes('/')) };
@@ -65,10 +66,8 @@ async function legacy(group: string, version: string, read: Read): Promise<Serve
   }
 }
 
-/** A fresh answer comes from requests that were sent after it was asked for. Callers that wait together share them. */
-export function rememberDiscovery(
-  load: () => Promise<Discovery>,
-): (options?: { fresh?: boolean }) => Promise<Discovery> {
+/** Caches discovery. A `fresh` call never reuses requests sent before it; calls that wait together share one load. */
+export function cacheDiscovery(load: () => Promise<Discovery>): (options?: { fresh?: boolean }) => Promise<Discovery> {
   let latest: Promise<Discovery> | undefined;
   let sent = false;
   return ({ fresh = false } = {}) => {
@@ -85,5 +84,56 @@ export function rememberDiscovery(
       });
     latest = next;
     return next;
+  };
+}
+
+/** One version of one group. */
+interface GroupVersion {
+  group: string;
+  version: string;
+  /** Its server does not answer, so its resources are the last known or none. */
+  stale: boolean;
+  resources: Pick<V1APIResource, 'kind' | 'name' | 'singularName' | 'shortNames' | 'namespaced'>[];
+}
+
+/** `served` is in the server's order of preference, which settles every tie. */
+function indexTypes(served: GroupVersion[]): Discovery {
+  const entries = served.flatMap(({ group, version, resources }) =>
+    resources
+      .filter(({ kind }) => kind)
+      .map(({ kind, name, singularName, shortNames = [], namespaced }) => ({
+        type: { group, version, kind, plural: name, namespaced },
+        names: [name, singularName, kind.toLowerCase()].filter(Boolean),
+        shortNames,
+      })),
+  );
+  const types = entries.map(({ type }) => type);
+  const indexBy = (key: (type: ApiType) => string): Map<string, ApiType> =>
+    new Map(types.toReversed().map((type) => [`${key(type)} ${type.kind}`, type]));
+  const [byVersion, byGroup] = [indexBy(apiVersionOf), indexBy(({ group }) => group)];
+  const stale = new Set(served.filter((version) => version.stale).map(({ group }) => group));
+
+  function lookup(spelling: string): ApiType {
+    const [name = '', ...rest] = spelling.toLowerCase().split('.');
+    const suffix = rest.join('.');
+    const whole = entries.filter(({ type }) => ['', type.group, `${type.version}.${type.group}`].includes(suffix));
+    // Like kubectl, we take `ingresses.networking` for `ingresses.networking.k8s.io`.
+    const candidates = [...whole, ...entries.filter(({ type }) => type.group.startsWith(`${suffix}.`))];
+    const found =
+      candidates.find(({ names }) => names.includes(name)) ??
+      candidates.find(({ shortNames }) => shortNames.includes(name));
+    if (found) return found.type;
+    const known = entries.flatMap(({ type, names, shortNames }) =>
+      [...names, ...shortNames].map((one) => (suffix ? `${one}.${type.group}` : one)),
+    );
+    throw new UsageError('unknown-kind', `the cluster has no kind "${spelling}"${didYouMean(spelling, known)}`);
+  }
+
+  return {
+    types,
+    find: (apiVersion, kind) => byVersion.get(`${apiVersion} ${kind}`),
+    preferred: (group, kind) => byGroup.get(`${group} ${kind}`),
+    unavailable: (group) => stale.has(group),
+    lookup,
   };
 }

@@ -38,7 +38,7 @@ async function createWithNamespace(client: Client, target: Target, body: Resourc
   return create(client, target, body);
 }
 
-/** Names a holder, or none, provided that the Lease is still as it was read. The times are for people: nothing reads them. */
+/** Sets or clears the holder. It fails with a conflict if the Lease has changed since it was read. */
 export async function writeLease(
   client: Client,
   target: Target,

@@ -9,7 +9,7 @@ import { type Client, hasStatus, type Target } from './types.js';
 export interface Term {
   /** Aborted when it is over. */
   signal: AbortSignal;
-  /** Throws unless it still runs. It reads the clock itself, since timers are late in a process that was paused. */
+  /** Throws once the term is over. It reads the clock itself, since timers are late in a process that was paused. */
   fence(): void;
 }
 
@@ -23,18 +23,18 @@ interface CandidateOptions {
   onRound(error?: unknown): void;
 }
 
-/** The part of a lease in which its holder writes. The rest is for writes in flight to land. */
-const WRITING_PART = 2 / 3;
-const ROUNDS_IN_A_LEASE = 5;
-const TRIES_IN_A_ROUND = 5;
+/** The leader may write for this part of the lease duration. The rest lets writes in flight finish. */
+const RENEW_DEADLINE_FRACTION = 2 / 3;
+const RENEWALS_PER_LEASE = 5;
+const MAX_CONFLICT_RETRIES = 5;
 
-/** Stands for leader until it is stopped. Every time is measured on this machine; those in the Lease are only compared. */
+/** Runs leader election until stopped. It uses only the local clock: the Lease's renewTime is just checked for change. */
 export class Candidate {
   private lease?: Resource;
   private term?: AbortController;
-  private renewedAt = { steady: 0, wall: 0 };
+  private renewedAt = { monotonic: 0, wall: 0 };
   private expiry?: NodeJS.Timeout;
-  private rival?: { record: string; since: number; seconds: number };
+  private otherHolder?: { record: string; since: number; seconds: number };
   private pause = new AbortController();
   private stopped = false;
   private readonly running: Promise<void>;
@@ -46,7 +46,7 @@ export class Candidate {
     this.running = this.run();
   }
 
-  /** Look now, because the Lease may have been given up. */
+  /** Reads the Lease now, because it may have been released. */
   nudge(): void {
     if (!this.term) this.pause.abort();
   }
@@ -59,7 +59,7 @@ export class Candidate {
     this.endTerm();
     const { target, identity, seconds } = this.options;
     if (holderOf(this.lease) !== identity) return;
-    await this.racing(async () => {
+    await this.retryOnConflict(async () => {
       if (holderOf(this.lease) === identity) await writeLease(this.client, target, this.lease, { holder: '', seconds });
     });
   }
@@ -69,55 +69,55 @@ export class Candidate {
       this.pause = new AbortController();
       try {
         if (!this.term) this.lease = await this.client.get(this.options.target);
-        await this.racing(() => this.claim());
+        await this.retryOnConflict(() => this.claim());
         this.options.onRound();
       } catch (error) {
         this.options.onRound(error);
       }
-      const round = (this.options.seconds * 1000) / ROUNDS_IN_A_LEASE;
-      const wait = this.rivalLeft() > 0 ? Math.min(round, this.rivalLeft() + 1) : round;
+      const round = (this.options.seconds * 1000) / RENEWALS_PER_LEASE;
+      const wait = this.otherHolderTimeLeft() > 0 ? Math.min(round, this.otherHolderTimeLeft() + 1) : round;
       await sleep(wait, undefined, { signal: this.pause.signal }).catch(() => {});
     }
   }
 
-  /** Losing a race for the object is no error: read it again and think again. */
-  private async racing(write: () => Promise<void>): Promise<void> {
+  /** On a conflict, reads the Lease again and repeats the decision. */
+  private async retryOnConflict(write: () => Promise<void>): Promise<void> {
     for (let tries = 1; ; tries++) {
       try {
         return await write();
       } catch (error) {
-        if (!hasStatus(error, 404, 409) || tries === TRIES_IN_A_ROUND) throw error;
+        if (!hasStatus(error, 404, 409) || tries === MAX_CONFLICT_RETRIES) throw error;
         this.lease = await this.client.get(this.options.target);
       }
     }
   }
 
-  private rivalLeft(): number {
-    return this.rival ? this.rival.since + this.rival.seconds * 1000 - performance.now() : 0;
+  private otherHolderTimeLeft(): number {
+    return this.otherHolder ? this.otherHolder.since + this.otherHolder.seconds * 1000 - performance.now() : 0;
   }
 
-  /** A Lease that was deleted is waited out as well: its holder does not know yet. */
+  /** Tracks the other holder. After a Lease is deleted we still wait out its duration, since its holder does not know yet. */
   private observe(): void {
     const holder = holderOf(this.lease);
     const record = `${holder}\n${stringAt(this.lease, 'spec', 'renewTime')}`;
     if (holder && holder !== this.options.identity) {
       this.endTerm();
       const seconds = numberAt(this.lease, 'spec', 'leaseDurationSeconds') ?? this.options.seconds;
-      if (record !== this.rival?.record) this.rival = { record, since: performance.now(), seconds };
-    } else if (this.lease) this.rival = undefined;
-    else if (this.rival && record !== this.rival.record)
-      this.rival = { ...this.rival, record, since: performance.now() };
+      if (record !== this.otherHolder?.record) this.otherHolder = { record, since: performance.now(), seconds };
+    } else if (this.lease) this.otherHolder = undefined;
+    else if (this.otherHolder && record !== this.otherHolder.record)
+      this.otherHolder = { ...this.otherHolder, record, since: performance.now() };
   }
 
   private async claim(): Promise<void> {
     this.observe();
-    if (this.stopped || this.rivalLeft() > 0) return;
+    if (this.stopped || this.otherHolderTimeLeft() > 0) return;
     const { target, identity, seconds } = this.options;
-    // A rival counts from when it sees this write, which is later than it was sent.
-    const sentAt = { steady: performance.now(), wall: Date.now() };
+    // Count from before the write. Others count from when they see it, so our term always ends first.
+    const sentAt = { monotonic: performance.now(), wall: Date.now() };
     this.lease = await writeLease(this.client, target, this.lease, { holder: identity, seconds });
     if (this.timeLeft() <= 0) this.endTerm();
-    this.rival = undefined;
+    this.otherHolder = undefined;
     this.renewedAt = sentAt;
     if (this.timeLeft() <= 0 || this.stopped) return;
     clearTimeout(this.expiry);
@@ -125,10 +125,10 @@ export class Candidate {
     if (!this.term) this.beginTerm();
   }
 
-  /** The steady clock stands still while the machine sleeps, and the wall clock can be set back: the worse one counts. */
+  /** The monotonic clock stops while the machine sleeps, and the wall clock can be set back: use whichever ran further. */
   private timeLeft(): number {
-    const spent = Math.max(performance.now() - this.renewedAt.steady, Date.now() - this.renewedAt.wall);
-    return this.options.seconds * 1000 * WRITING_PART - spent;
+    const spent = Math.max(performance.now() - this.renewedAt.monotonic, Date.now() - this.renewedAt.wall);
+    return this.options.seconds * 1000 * RENEW_DEADLINE_FRACTION - spent;
   }
 
   private beginTerm(): void {

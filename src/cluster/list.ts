@@ -5,7 +5,7 @@ import { type ApiType, hasStatus, type Page, type Query } from './types.js';
 
 export type Read = (path: string, accept?: string) => Promise<JsonObject>;
 
-const MOST_RESTARTS = 3;
+const MAX_RESTARTS = 3;
 
 /** An aggregated API may not know how to send metadata alone; whole objects then do as well. */
 export function acceptMetadata(kind: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): string {
@@ -13,8 +13,8 @@ export function acceptMetadata(kind: 'PartialObjectMetadata' | 'PartialObjectMet
 }
 
 /**
- * When the continue token expires it starts over and leaves out what it already gave. Every page bears the first
- * one's resourceVersion, so a watch from there misses nothing.
+ * When the continue token expires, the list restarts and skips the items already yielded. Every page carries the
+ * first page's resourceVersion, so a watch from there misses nothing.
  */
 export async function* listPages(
   read: Read,
@@ -34,7 +34,7 @@ export async function* listPages(
     try {
       list = await read(queryPath(type, query, { limit, continue: next }), accept);
     } catch (error) {
-      if (!next || !hasStatus(error, 410) || ++restarts > MOST_RESTARTS) throw error;
+      if (!next || !hasStatus(error, 410) || ++restarts > MAX_RESTARTS) throw error;
       next = undefined;
       continue;
     }

@@ -15,7 +15,7 @@ export interface Discovery {
   types: readonly ApiType[];
   find(apiVersion: string, kind: string): ApiType | undefined;
   preferred(group: string, kind: string): ApiType | undefined;
-  /** An aggregated API that does not answer: its kinds are unknown, not gone. */
+  /** True for an aggregated API that is down. Its kinds may still exist, although discovery does not list them. */
   unavailable(group: string): boolean;
   /** kubectl's spellings: `deploy`, `deployments.apps`, `Rollout`. Throws a UsageError with a suggestion. */
   lookup(spelling: string): ApiType;
@@ -114,12 +114,12 @@ export interface ClientView {
 
 export interface Client extends Previewer {
   send(write: Write): Promise<Answer>;
-  /** The same connection with other manners. The original is untouched. */
+  /** A client on the same connection with these options added, such as impersonation. The original is unchanged. */
   view(options: ClientView): Client;
   close(): Promise<void>;
 }
 
-/** The server said no. Failing to reach it is a TrueupError with the code `unreachable`. */
+/** An error response from the API server. Failing to reach it is a TrueupError with the code `unreachable`. */
 export class ApiError extends TrueupError {
   constructor(
     readonly status: number,

@@ -14,23 +14,23 @@ export interface Movement<T> {
   after?: T;
 }
 
-export interface MirrorOptions<T> {
-  /** The little that is kept of an object. */
+export interface InformerOptions<T> {
+  /** Reduces an object's metadata to what the cache stores. */
   keep(type: ApiType, metadata: Metadata): T;
-  /** Also told what a fresh list shows to have happened while the watch was down. */
+  /** Called for each change, including those that a relist finds after the watch was down. */
   onMove(movement: Movement<T>): void;
   log: Logger;
 }
 
-const SHORTEST_PAUSE_MS = 100;
-const LONGEST_PAUSE_MS = 5000;
+const MIN_PAUSE_MS = 100;
+const MAX_PAUSE_MS = 5000;
 /** Between lists, where RBAC allows no watch. */
 const FORBIDDEN_PAUSE_MS = 60_000;
 const IDLE_MS = 3_600_000;
 
-/** The metadata that one query selects, kept current by a watch. It ends by itself when it has nothing to look after. */
-export class Mirror<T extends Versioned> {
-  /** Whether the items are the server's, as far as a working watch can tell. */
+/** Lists and watches the metadata that one query selects. It stops by itself when it is empty and nobody reads it. */
+export class Informer<T extends Versioned> {
+  /** True while the items are listed and the watch is up. */
   current = false;
   ended = false;
   private items?: Map<string, T>;
@@ -43,7 +43,7 @@ export class Mirror<T extends Versioned> {
     private readonly reader: Reader,
     private readonly type: ApiType,
     private readonly query: Query,
-    private readonly options: MirrorOptions<T>,
+    private readonly options: InformerOptions<T>,
   ) {}
 
   /** By `namespace/name`. Unless the watch is working, the answer comes from a list, or is that list's error. */
@@ -73,17 +73,17 @@ export class Mirror<T extends Versioned> {
         this.version = undefined;
         forbidden = hasStatus(error, 403);
         if (error instanceof ClientClosed) this.end();
-        if (!this.ended) this.complain(error, failures);
+        if (!this.ended) this.logFailure(error, failures);
       }
       this.current = false;
       if (!this.items?.size && performance.now() - this.readAt > IDLE_MS) this.end();
-      failures = performance.now() - began > 2 * LONGEST_PAUSE_MS ? 0 : failures + 1;
-      if (failures > 0) await this.pause(failures, forbidden ? FORBIDDEN_PAUSE_MS : LONGEST_PAUSE_MS);
+      failures = performance.now() - began > 2 * MAX_PAUSE_MS ? 0 : failures + 1;
+      if (failures > 0) await this.pause(failures, forbidden ? FORBIDDEN_PAUSE_MS : MAX_PAUSE_MS);
     }
     for (const { reject } of this.waiting.splice(0)) reject(new Error('the watch has ended'));
   }
 
-  private complain(error: unknown, failures: number): void {
+  private logFailure(error: unknown, failures: number): void {
     const fields = { kind: groupKind(this.type), namespace: this.query.namespace, error: messageOf(error) };
     // One break is routine: servers restart, and history expires.
     this.options.log[failures === 5 ? 'warn' : 'debug'](fields, 'a watch is down; listing in its place');
@@ -92,7 +92,7 @@ export class Mirror<T extends Versioned> {
   private async pause(failures: number, longest: number): Promise<void> {
     if (this.ended || this.waiting.length > 0) return;
     this.attempt = new AbortController();
-    const ms = Math.min(SHORTEST_PAUSE_MS * 2 ** (failures - 1), longest) * (0.5 + Math.random() / 2);
+    const ms = Math.min(MIN_PAUSE_MS * 2 ** (failures - 1), longest) * (0.5 + Math.random() / 2);
     await sleep(ms, undefined, { signal: this.attempt.signal }).catch(() => {});
   }
 

@@ -3,16 +3,16 @@ import { objectAt } from '../model/json.js';
 import { acceptMetadata } from './list.js';
 import { queryPath } from './paths.js';
 import { Attempt } from './transport/attempt.js';
-import { brokenOff, NetworkFault, readText } from './transport/exchange.js';
+import { connectionClosed, NetworkError, readText } from './transport/exchange.js';
 import { errorOfReply, errorOfStatus, objectIn } from './transport/reply.js';
 import type { Requester } from './transport/requester.js';
-import type { Call } from './transport/wire.js';
+import type { ApiRequest } from './transport/round-tripper.js';
 import type { ApiType, ClientView, WatchEvent, WatchOptions } from './types.js';
 
 /** The server sends a bookmark about once a minute. */
 const SILENCE_MS = 150_000;
 
-function callOf(type: ApiType, options: WatchOptions): Call {
+function requestOf(type: ApiType, options: WatchOptions): ApiRequest {
   const path = queryPath(type, options, {
     watch: true,
     allowWatchBookmarks: true,
@@ -27,7 +27,7 @@ function callOf(type: ApiType, options: WatchOptions): Call {
 function eventOf(line: string): WatchEvent {
   const event = objectIn(line);
   const object = objectAt(event, 'object');
-  if (!event || !object) throw new NetworkFault('broken', 'a watch event is not JSON');
+  if (!event || !object) throw new NetworkError('broken', 'a watch event is not JSON');
   if (event.type === 'ERROR') throw errorOfStatus(object);
   return { type: event.type, object } as WatchEvent;
 }
@@ -47,7 +47,7 @@ export async function* watch(
   let open = false;
   try {
     const timeoutMs = view.timeoutMs ?? requester.timing.requestMs;
-    const response = await requester.wire.open(callOf(type, options), view, attempt, timeoutMs);
+    const response = await requester.roundTripper.open(requestOf(type, options), view, attempt, timeoutMs);
     if (response.status !== 200) throw errorOfReply(response.status, await attempt.during(readText(response)));
     open = true;
     const chunks: AsyncIterator<string> = response.body.setEncoding('utf8')[Symbol.asyncIterator]();
@@ -56,7 +56,7 @@ export async function* watch(
       attempt.expireIn(silenceMs);
       const chunk = await attempt.during(chunks.next());
       attempt.finish();
-      if (chunk.done && response.cutShort()) throw brokenOff();
+      if (chunk.done && response.truncated()) throw connectionClosed();
       if (chunk.done) return;
       const lines = chunk.value.split('\n');
       lines[0] = rest + lines[0];
@@ -65,8 +65,8 @@ export async function* watch(
     }
   } catch (error) {
     if (signal.aborted) return;
-    if (!(error instanceof NetworkFault)) throw error;
-    if (!open || error.kind !== 'timeout') throw requester.wire.unreachable(error);
+    if (!(error instanceof NetworkError)) throw error;
+    if (!open || error.kind !== 'timeout') throw requester.roundTripper.unreachable(error);
   } finally {
     signal.removeEventListener('abort', stop);
     attempt.finish();

@@ -2,11 +2,11 @@ import { asApplyBody, serialize } from '../manifest/json.js';
 import { at, listAt } from '../model/json.js';
 import { FIELD_MANAGER } from '../model/marks.js';
 import { collectionPath, objectPath, withQuery } from './paths.js';
-import type { Call } from './transport/wire.js';
+import type { ApiRequest } from './transport/round-tripper.js';
 import type { Write } from './types.js';
 
 /** The request for a write. Its dry run differs in nothing but the `dryRun` option. */
-export function callOf(write: Write, dryRun: boolean): Call {
+export function requestOf(write: Write, dryRun: boolean): ApiRequest {
   const { target } = write;
   const real = !dryRun;
   if (write.verb === 'delete') {

@@ -75,6 +75,31 @@ describe('finding the cluster', () => {
   });
 });
 
+describe('logging in with client-node', () => {
+  const base64 = (text) => Buffer.from(text).toString('base64');
+  const credentialOf = async (user) => (await resolve({ a: config('a', { user }) })).credential();
+
+  test('a certificate goes along with a password, and its data form wins over a file', async () => {
+    const pair = { 'client-certificate-data': base64('the cert'), 'client-key-data': base64('the key') };
+    const user = { ...pair, 'client-certificate': 'gone', username: 'zoë', password: 1234 };
+    expect(await credentialOf(user)).toMatchObject({
+      authorization: `Basic ${base64('zoë:1234')}`,
+      certificate: { cert: 'the cert', key: 'the key' },
+    });
+  });
+
+  test.each([
+    [{ 'client-certificate': 'gone', 'client-key': 'a' }, /cannot read the client-certificate .*gone: no such file/],
+    [{ 'client-certificate': 'a', 'client-key': 'gone' }, /cannot read the client-key .*gone: no such file/],
+    [{ 'client-certificate': 'a' }, /has a client certificate but no client-key/],
+  ])('%j is a clear error', async (user, message) => {
+    await expect(credentialOf(user)).rejects.toMatchObject({
+      code: 'kubeconfig',
+      message: expect.stringMatching(message),
+    });
+  });
+});
+
 test.each([
   ['https://api.corp.invalid', '', true],
   ['https://localhost:6443', '', false],

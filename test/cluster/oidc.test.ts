@@ -33,8 +33,12 @@ async function provider({ readOnly = false } = {}) {
   });
   const file = join(tempDir(), 'kubeconfig');
   writeFileSync(file, original);
+  const renewals = new Map();
   const logIn = () =>
-    oidcCredential({ name: 'person', file, fields: JSON.parse(readOnly ? original : readFileSync(file, 'utf8')) });
+    oidcCredential(
+      { name: 'person', file, fields: JSON.parse(readOnly ? original : readFileSync(file, 'utf8')) },
+      renewals,
+    );
   return { issued, logIn };
 }
 

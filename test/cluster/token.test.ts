@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { afterEach, expect, it, vi } from 'vitest';
-import { bearer, tokenFile } from '../../src/cluster/access/credentials.js';
+import { bearer, tokenFile } from '../../src/cluster/access/token.js';
 import { redact } from '../../src/log/secrets.js';
 import { tempDir, writeFiles } from '../support/index.js';
 

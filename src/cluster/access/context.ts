@@ -1,11 +1,19 @@
 import { entriesOf, type JsonObject, listAt, objectAt, stringAt } from '../../model/json.js';
 import { didYouMean } from '../../model/suggest.js';
-import { credentialOf } from './credentials.js';
+import { credentialOf, type LoginOptions } from './credentials.js';
 import { endpointOf } from './endpoint.js';
-import { badKubeconfig, type Entry, inlineOrFile, type Kubeconfig, textAt } from './kubeconfig.js';
+import {
+  badKubeconfig,
+  type Entry,
+  hasChanged,
+  inlineOrFile,
+  type Kubeconfig,
+  mergeKubeconfigs,
+  textAt,
+} from './kubeconfig.js';
 import type { Access } from './types.js';
 
-export async function accessOfContext(config: Kubeconfig, name: string, env: NodeJS.ProcessEnv): Promise<Access> {
+async function accessOfContext(config: Kubeconfig, name: string, login: LoginOptions): Promise<Access> {
   function find(section: 'cluster' | 'user' | 'context', wanted: string): Entry {
     const entries = config[`${section}s`];
     const entry = entries.get(wanted);
@@ -29,8 +37,8 @@ export async function accessOfContext(config: Kubeconfig, name: string, env: Nod
   }
   const serverName = textAt(cluster.fields, 'tls-server-name');
   return {
-    endpoint: endpointOf({ server, ca, insecure, serverName, proxy: textAt(cluster.fields, 'proxy-url') }, env),
-    credential: credentialOf(user, cluster, env),
+    endpoint: endpointOf({ server, ca, insecure, serverName, proxy: textAt(cluster.fields, 'proxy-url') }, login.env),
+    credential: credentialOf(user, cluster, login),
     namespace: textAt(context, 'namespace') ?? 'default',
     impersonate: impersonation(user.fields),
     compress: cluster.fields['disable-compression'] !== true,
@@ -49,4 +57,35 @@ function impersonation(user: JsonObject): Access['impersonate'] {
     ...extras,
   ];
   return Object.fromEntries(headers.filter(([, value]) => value.length > 0));
+}
+
+function destinationOf({ endpoint: { url, proxy, insecure, serverName }, impersonate }: Access): string {
+  return JSON.stringify([url, proxy, insecure, serverName, impersonate]);
+}
+
+/**
+ * Reads the context's credentials and CA again whenever the kubeconfig changes, since a daemon outlives them.
+ * If the context now names another server, the old ones are kept: that server's credentials must not reach this one.
+ */
+export async function rotatingAccess(config: Kubeconfig, context: string, login: LoginOptions): Promise<Access> {
+  const first = await accessOfContext(config, context, login);
+  let known = { config, access: first };
+
+  async function latest(): Promise<Access> {
+    try {
+      if (!(await hasChanged(known.config))) return known.access;
+      const next = await mergeKubeconfigs(config.files);
+      const access = await accessOfContext(next, context, login);
+      if (destinationOf(access) === destinationOf(first)) known = { config: next, access };
+    } catch {
+      // The file is missing or half written: keep the credentials that we have.
+    }
+    return known.access;
+  }
+
+  return {
+    ...first,
+    endpoint: { ...first.endpoint, ca: async () => (await latest()).endpoint.ca() },
+    credential: async () => (await latest()).credential(),
+  };
 }

@@ -3,12 +3,12 @@ import { registerSecret } from '../../log/secrets.js';
 import { parseJson } from '../../manifest/json.js';
 import { at, type Json, type JsonObject, listAt, objectAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
-import { bearer } from './credentials.js';
 import { type Entry, inlineOrFile, pathIn, textAt } from './kubeconfig.js';
+import { bearer } from './token.js';
 import type { Credential } from './types.js';
 
 /** Long enough for a person to log in through a browser. */
-const PATIENCE_SECONDS = { interactive: 300, unattended: 60 };
+const TIMEOUT_SECONDS = { interactive: 300, unattended: 60 };
 const EXPIRY_MARGIN_MS = 10_000;
 
 /** Kubernetes' client.authentication.k8s.io protocol. */
@@ -39,7 +39,7 @@ export async function runExecPlugin(user: Entry, cluster: Entry, env: NodeJS.Pro
     (field) => stringAt(status, field),
   );
   if (!token && !(cert && key)) throw failure('printed no ExecCredential with a token or a client certificate');
-  // A plugin may hand out its cached token to the last second. It is not asked again for every request.
+  // A plugin may return a token that is about to expire. Keep it for a second, or every request would run the plugin.
   const staleAt = Math.max(Date.parse(expiry ?? '') - EXPIRY_MARGIN_MS, Date.now() + 1000) || undefined;
   if (key) registerSecret(key, staleAt);
   return {
@@ -75,16 +75,16 @@ function run(
   args: string[],
   options: { env: NodeJS.ProcessEnv; interactive: boolean },
 ): Promise<string> {
-  const seconds = PATIENCE_SECONDS[options.interactive ? 'interactive' : 'unattended'];
+  const seconds = TIMEOUT_SECONDS[options.interactive ? 'interactive' : 'unattended'];
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, {
       env: options.env,
       stdio: options.interactive ? ['inherit', 'pipe', 'inherit'] : ['ignore', 'pipe', 'pipe'],
     });
-    const said = { stdout: '', stderr: '' };
+    const output = { stdout: '', stderr: '' };
     for (const name of ['stdout', 'stderr'] as const) {
       child[name]?.setEncoding('utf8').on('data', (text: string) => {
-        said[name] += text;
+        output[name] += text;
       });
     }
     const timer = setTimeout(() => {
@@ -93,8 +93,8 @@ function run(
     }, seconds * 1000);
     child.on('error', reject).on('close', (status, signal) => {
       clearTimeout(timer);
-      const why = said.stderr.trim().slice(-500);
-      if (status === 0) resolve(said.stdout);
+      const why = output.stderr.trim().slice(-500);
+      if (status === 0) resolve(output.stdout);
       else reject(new Error(`failed (${signal ?? `exit status ${status}`})${why && `: ${why}`}`));
     });
   });

@@ -2,41 +2,48 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import type { ClusterSettings } from '../../config/settings.js';
-import { bearer, tokenFile } from './credentials.js';
+import { rotatingAccess } from './context.js';
 import { endpointOf } from './endpoint.js';
 import { badKubeconfig, mergeKubeconfigs, readNamed } from './kubeconfig.js';
-import { rotatingAccess } from './rotation.js';
+import type { OidcRenewals } from './oidc.js';
+import { bearer, tokenFile } from './token.js';
 import type { Access } from './types.js';
 
-export interface Surroundings {
-  env: NodeJS.ProcessEnv;
+export interface AccessOptions {
+  env?: NodeJS.ProcessEnv;
   /** Where a pod finds its ServiceAccount. */
-  serviceAccountDir: string;
+  serviceAccountDir?: string;
+  /** Give the same map to all connections of a process. Default: this connection shares with no other. */
+  oidcRenewals?: OidcRenewals;
 }
 
-function usualFiles(env: NodeJS.ProcessEnv): string[] {
+function defaultFiles(env: NodeJS.ProcessEnv): string[] {
   const listed = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   return listed.length > 0 ? listed : [join(env.HOME ?? homedir(), '.kube', 'config')];
 }
 
 /** What `kubectl config current-context` prints. */
 export async function currentContext(env: NodeJS.ProcessEnv): Promise<string | undefined> {
-  return (await mergeKubeconfigs(usualFiles(env).filter((file) => existsSync(file)))).currentContext;
+  return (await mergeKubeconfigs(defaultFiles(env).filter((file) => existsSync(file)))).currentContext;
 }
 
 /** Finds the cluster as kubectl would: the named file, else KUBECONFIG, else ~/.kube/config, else the pod's own. */
 export async function resolveAccess(
   cluster: ClusterSettings,
   admin: boolean,
-  { env = process.env, serviceAccountDir = '/var/run/secrets/kubernetes.io/serviceaccount' }: Partial<Surroundings>,
+  {
+    env = process.env,
+    serviceAccountDir = '/var/run/secrets/kubernetes.io/serviceaccount',
+    oidcRenewals = new Map(),
+  }: AccessOptions,
 ): Promise<Access> {
   if (cluster.direct) return direct(cluster.name, cluster.direct, admin, env);
 
-  const usual = usualFiles(env);
-  const files = cluster.kubeconfig ? [cluster.kubeconfig] : usual.filter((file) => existsSync(file));
+  const defaults = defaultFiles(env);
+  const files = cluster.kubeconfig ? [cluster.kubeconfig] : defaults.filter((file) => existsSync(file));
   const config = await mergeKubeconfigs(files);
   const context = cluster.context ?? config.currentContext;
-  if (context) return rotatingAccess(config, context, env);
+  if (context) return rotatingAccess(config, context, { env, oidcRenewals });
 
   const contexts = [...config.contexts.keys()];
   if (contexts.length > 0) {
@@ -45,7 +52,7 @@ export async function resolveAccess(
   if (!cluster.kubeconfig && env.KUBERNETES_SERVICE_HOST && existsSync(join(serviceAccountDir, 'token'))) {
     return inCluster(serviceAccountDir, env);
   }
-  const looked = cluster.kubeconfig ?? usual.join(', ');
+  const looked = cluster.kubeconfig ?? defaults.join(', ');
   const cause = files.length > 0 ? `found no context in ${looked}` : `there is no file ${looked}`;
   throw badKubeconfig(
     `no kubeconfig for the cluster "${cluster.name}": ${cause}. Set KUBECONFIG, or \`kubeconfig\` in config.toml`,

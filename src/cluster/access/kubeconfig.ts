@@ -14,7 +14,7 @@ export interface Entry {
 
 export interface Kubeconfig {
   files: string[];
-  /** What each file held. */
+  /** Each file's bytes, to tell later whether it has changed. */
   contents: Buffer[];
   currentContext?: string;
   clusters: Map<string, Entry>;
@@ -26,9 +26,13 @@ export function badKubeconfig(message: string, source?: string): UsageError {
   return new UsageError('kubeconfig', message, source);
 }
 
+export function unreadable(what: string, file: string, { code }: NodeJS.ErrnoException): UsageError {
+  return badKubeconfig(`cannot read the ${what} ${file}: ${code === 'ENOENT' ? 'no such file' : code}`);
+}
+
 function readBytes(file: string, what: string): Promise<Buffer> {
-  return readFile(file).catch(({ code }: NodeJS.ErrnoException) => {
-    throw badKubeconfig(`cannot read the ${what} ${file}: ${code === 'ENOENT' ? 'no such file' : code}`);
+  return readFile(file).catch((error: NodeJS.ErrnoException) => {
+    throw unreadable(what, file, error);
   });
 }
 
@@ -36,7 +40,7 @@ export async function readNamed(file: string, what: string): Promise<string> {
   return (await readBytes(file, what)).toString();
 }
 
-/** A name may have been read as a number or a boolean. Empty counts as absent. */
+/** A scalar as text, since YAML may have read a name as a number or a boolean. Empty counts as absent. */
 export function textAt(root: Json | undefined, key: string): string | undefined {
   const value = at(root, key);
   return typeof value === 'object' || value === undefined ? undefined : String(value) || undefined;

@@ -1,40 +1,40 @@
 import { readFile, writeFile } from 'node:fs/promises';
-import { OpenIDConnectAuth } from '@kubernetes/client-node/dist/oidc_auth.js';
 import pLimit from 'p-limit';
-import { Agent, fetch, type RequestInit } from 'undici';
+import type { RequestInit } from 'undici';
 import { registerSecret } from '../../log/secrets.js';
 import { type Json, objectAt, stringAt } from '../../model/json.js';
 import { remember } from '../../model/memo.js';
 import { messageOf, TrueupError } from '../../model/problem.js';
-import { bearer } from './credentials.js';
 import { type Entry, inlineOrFile, textAt } from './kubeconfig.js';
+import { bearer } from './token.js';
 import type { Credential } from './types.js';
 
 const EXPIRY_MARGIN_MS = 10_000;
 
 interface Renewal {
-  inTurn: ReturnType<typeof pLimit>;
-  /** The newest tokens, and the refresh token in the kubeconfig that they stem from. */
+  oneAtATime: ReturnType<typeof pLimit>;
+  /** The newest tokens, and the kubeconfig's refresh token that they replace. */
   last?: { from: Json | undefined; tokens: Record<string, string> };
 }
 
-/** By file and user. A refresh token may be good only once, and a daemon has several connections. */
-const renewals = new Map<string, Renewal>();
+/** By kubeconfig file and user. A refresh token may work only once, so connections that share a user share this too. */
+export type OidcRenewals = Map<string, Renewal>;
 
 function staleAt(token: string): number {
   try {
-    return OpenIDConnectAuth.expirationFromToken(token) * 1000 - EXPIRY_MARGIN_MS;
+    const claims = JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
+    return claims.exp * 1000 - EXPIRY_MARGIN_MS;
   } catch {
     return 0;
   }
 }
 
 /** kubectl's `oidc` auth-provider: the stored id-token, refreshed when it runs out. */
-export async function oidcCredential(user: Entry): Promise<Credential> {
+export async function oidcCredential(user: Entry, renewals: OidcRenewals): Promise<Credential> {
   const config: Entry = { ...user, fields: { ...objectAt(user.fields, 'auth-provider', 'config') } };
   if (staleAt(idTokenOf(config)) <= Date.now()) {
-    const renewal = remember(renewals, `${user.file}\n${user.name}`, () => ({ inTurn: pLimit(1) }));
-    await renewal.inTurn(renew, config, renewal).catch((error: unknown) => {
+    const renewal = remember(renewals, `${user.file}\n${user.name}`, () => ({ oneAtATime: pLimit(1) }));
+    await renewal.oneAtATime(renew, config, renewal).catch((error: unknown) => {
       const cause = messageOf(error instanceof Error && error.cause ? error.cause : error);
       const message = `the id-token of the user "${user.name}" has expired and could not be refreshed: ${cause}`;
       throw new TrueupError('unauthorized', message, user.file);
@@ -56,7 +56,6 @@ async function renew(config: Entry, renewal: Renewal): Promise<void> {
   renewal.last = { from, tokens };
 }
 
-// The library's own refresh sends no client secret, ignores the provider's authority and stores nothing.
 async function refresh(config: Entry): Promise<void> {
   const setting = (key: string): string => textAt(config.fields, key) ?? '';
   const missing = ['idp-issuer-url', 'client-id', 'refresh-token'].find((key) => !setting(key));
@@ -64,21 +63,22 @@ async function refresh(config: Entry): Promise<void> {
   registerSecret(setting('client-secret'));
   registerSecret(setting('refresh-token'), Date.now());
 
+  const { Agent, fetch } = await import('undici');
   const dispatcher = new Agent({ connect: { ca: await inlineOrFile(config, 'idp-certificate-authority') } });
-  async function ask(url: string, init?: RequestInit): Promise<Json> {
+  async function fetchJson(url: string, init?: RequestInit): Promise<Json> {
     const response = await fetch(url, { ...init, dispatcher, signal: AbortSignal.timeout(30_000) });
     if (!response.ok) throw new Error(`${url} answered ${response.status}`);
     return response.json().catch(() => Promise.reject(new Error(`${url} did not answer in JSON`))) as Promise<Json>;
   }
   try {
-    const issuer = await ask(`${setting('idp-issuer-url').replace(/\/$/, '')}/.well-known/openid-configuration`);
+    const issuer = await fetchJson(`${setting('idp-issuer-url').replace(/\/$/, '')}/.well-known/openid-configuration`);
     const body = new URLSearchParams({
       grant_type: 'refresh_token',
       refresh_token: setting('refresh-token'),
       client_id: setting('client-id'),
       ...(setting('client-secret') && { client_secret: setting('client-secret') }),
     });
-    const tokens = await ask(stringAt(issuer, 'token_endpoint') ?? '', { method: 'POST', body });
+    const tokens = await fetchJson(stringAt(issuer, 'token_endpoint') ?? '', { method: 'POST', body });
     if (!stringAt(tokens, 'id_token')) throw new Error('the provider sent no id_token');
     await store(config, {
       'id-token': stringAt(tokens, 'id_token'),
@@ -100,6 +100,6 @@ async function store({ file, fields }: Entry, tokens: Record<string, string | un
     if (old && /^[\w.~+/=-]+$/.test(value)) text = text.replaceAll(old, value);
     fields[key] = value;
   }
-  // On a read-only mount the tokens in memory still serve.
+  // The file may be read-only. The new tokens then live only in memory.
   await writeFile(file, text).catch(() => {});
 }

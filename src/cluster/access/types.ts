@@ -23,7 +23,7 @@ export interface Endpoint {
   proxy?: URL;
 }
 
-/** All that it takes to talk to one cluster as one user. */
+/** The server and credentials for one user of one cluster, like client-go's rest.Config. */
 export interface Access {
   endpoint: Endpoint;
   credential: CredentialSource;

@@ -1,5 +1,5 @@
 import { messageOf, TrueupError } from '../../model/problem.js';
-import { NetworkFault } from './exchange.js';
+import { NetworkError } from './exchange.js';
 
 /** One try at a request: its deadline, and the way to break it off whether or not it has a connection yet. */
 export class Attempt {
@@ -26,7 +26,7 @@ export class Attempt {
   expireIn(ms: number): void {
     clearTimeout(this.timer);
     const seconds = Math.round(ms / 100) / 10;
-    this.timer = setTimeout(() => this.stop(new NetworkFault('timeout', `no answer within ${seconds} s`)), ms);
+    this.timer = setTimeout(() => this.stop(new NetworkError('timeout', `no answer within ${seconds} s`)), ms);
   }
 
   stop(reason: Error): void {
@@ -35,7 +35,7 @@ export class Attempt {
     this.interrupt?.(reason);
   }
 
-  /** Rejects with why it was stopped, with a TrueupError, or else with a NetworkFault. */
+  /** Rejects with why it was stopped, with a TrueupError, or else with a NetworkError. */
   async during<T>(work: Promise<T>): Promise<T> {
     try {
       return await new Promise<T>((resolve, reject) => {
@@ -44,8 +44,8 @@ export class Attempt {
       });
     } catch (error) {
       if (this.stopped) throw this.stopped.reason;
-      if (error instanceof NetworkFault || error instanceof TrueupError) throw error;
-      throw new NetworkFault('broken', `the connection broke (${messageOf(error)})`);
+      if (error instanceof NetworkError || error instanceof TrueupError) throw error;
+      throw new NetworkError('broken', `the connection broke (${messageOf(error)})`);
     } finally {
       // Node frees a stream late, and through this it would hold on to the reply.
       this.interrupt = undefined;

@@ -1,10 +1,10 @@
 import type { Credential, CredentialSource } from '../access/types.js';
 
-/** So that a queue of requests does not run a broken plugin, or renew a refused token, once each. */
-const CALM_MS = 2000;
+/** After a failed login or a renewal, wait this long before another, or each queued request would start its own. */
+const COOLDOWN_MS = 2000;
 
 /** Remembers a credential. However many requests want a new one, it is fetched once. */
-export class Login {
+export class CredentialCache {
   private latest?: Promise<Credential>;
   private value?: Credential;
   private staleAt = 0;
@@ -23,7 +23,7 @@ export class Login {
         return credential;
       },
       (error: unknown) => {
-        this.staleAt = Date.now() + CALM_MS;
+        this.staleAt = Date.now() + COOLDOWN_MS;
         throw error;
       },
     );
@@ -32,7 +32,7 @@ export class Login {
 
   /** After a 401: whether there is now another credential to try. */
   async renew(refused: Credential): Promise<boolean> {
-    if (refused === this.value && Date.now() > this.renewedAt + CALM_MS)
+    if (refused === this.value && Date.now() > this.renewedAt + COOLDOWN_MS)
       [this.staleAt, this.renewedAt] = [0, Date.now()];
     const next = await this.current();
     return next.authorization !== refused.authorization || next.certificate?.cert !== refused.certificate?.cert;

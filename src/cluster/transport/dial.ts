@@ -4,9 +4,9 @@ import { connect as tls } from 'node:tls';
 import { TrueupError } from '../../model/problem.js';
 import { addressOf } from '../access/endpoint.js';
 import type { ClientCertificate, Endpoint } from '../access/types.js';
-import { NetworkFault } from './exchange.js';
+import { NetworkError } from './exchange.js';
 
-const IN_WORDS: Record<string, string> = {
+const ERRNO_TEXT: Record<string, string> = {
   ECONNREFUSED: 'connection refused',
   ENOTFOUND: 'no such host',
   EAI_AGAIN: 'its name could not be looked up',
@@ -55,8 +55,8 @@ export async function dial(
   } catch (error) {
     for (const socket of opened) socket.destroy();
     if (error instanceof TrueupError) throw error;
-    if (signal.aborted) throw new NetworkFault('timeout', `no connection within ${options.timeoutMs / 1000} s`);
-    throw faultOf(error as NodeJS.ErrnoException);
+    if (signal.aborted) throw new NetworkError('timeout', `no connection within ${options.timeoutMs / 1000} s`);
+    throw networkErrorOf(error as NodeJS.ErrnoException);
   }
 }
 
@@ -65,10 +65,10 @@ function names(host: string): { host: string; servername?: string } {
   return { host, servername: isIP(host) ? undefined : host };
 }
 
-function faultOf({ code = '', message }: NodeJS.ErrnoException): NetworkFault {
+function networkErrorOf({ code = '', message }: NodeJS.ErrnoException): NetworkError {
   if (code.startsWith('ERR_OSSL'))
-    return new NetworkFault('trust', `the client certificate or key is unusable (${code})`);
+    return new NetworkError('trust', `the client certificate or key is unusable (${code})`);
   if (/CERT|UNABLE_TO_VERIFY/.test(code))
-    return new NetworkFault('trust', `its certificate is not trusted: ${message}`);
-  return new NetworkFault('connect', IN_WORDS[code] ?? (message || code));
+    return new NetworkError('trust', `its certificate is not trusted: ${message}`);
+  return new NetworkError('connect', ERRNO_TEXT[code] ?? (message || code));
 }

@@ -18,11 +18,11 @@ export interface Response {
   headers: IncomingHttpHeaders;
   body: Readable;
   /** Asked once the body has ended, since Node ends a cancelled stream as if it were whole. */
-  cutShort(): boolean;
+  truncated(): boolean;
 }
 
 /** No answer came. */
-export class NetworkFault extends Error {
+export class NetworkError extends Error {
   constructor(
     /** Only after `connect` and `trust` is it certain that the server saw nothing. */
     readonly kind: 'connect' | 'trust' | 'broken' | 'timeout',
@@ -32,18 +32,18 @@ export class NetworkFault extends Error {
   }
 }
 
-export function brokenOff(): NetworkFault {
-  return new NetworkFault('broken', 'the connection was closed');
+export function connectionClosed(): NetworkError {
+  return new NetworkError('broken', 'the connection was closed');
 }
 
-export async function readText({ headers, body, cutShort }: Response): Promise<string> {
+export async function readText({ headers, body, truncated }: Response): Promise<string> {
   const bytes = await new Promise<Buffer>((resolve, reject) => {
     const chunks: Buffer[] = [];
-    const fail = (): void => reject(body.errored ?? brokenOff());
+    const fail = (): void => reject(body.errored ?? connectionClosed());
     if (body.destroyed) fail();
     body.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
     // The list is emptied because Node frees a stream, and with it these listeners, late.
-    body.on('end', () => (cutShort() ? fail() : resolve(Buffer.concat(chunks.splice(0)))));
+    body.on('end', () => (truncated() ? fail() : resolve(Buffer.concat(chunks.splice(0)))));
     body.on('close', () => body.readableEnded || fail());
   });
   if (headers['content-encoding'] !== 'gzip') return bytes.toString();

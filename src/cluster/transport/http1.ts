@@ -29,7 +29,7 @@ export class Http1Connections {
           status: reply.statusCode ?? 0,
           headers: reply.headers,
           body: reply,
-          cutShort: () => !reply.complete,
+          truncated: () => !reply.complete,
         });
       });
       outgoing.on('socket', () => {

@@ -1,6 +1,6 @@
 import { type ClientHttp2Session, connect } from 'node:http2';
 import type { Socket } from 'node:net';
-import { brokenOff, type Exchange, NetworkFault, type Response } from './exchange.js';
+import { connectionClosed, type Exchange, NetworkError, type Response } from './exchange.js';
 
 const MIB = 1024 * 1024;
 /** The fewest that a server should allow, and what kube-apiserver does. */
@@ -25,7 +25,7 @@ export class Http2Connection {
     });
     this.session.on('error', () => {}).unref();
     this.session.once('connect', () => this.session.destroyed || this.session.setLocalWindowSize(64 * MIB));
-    this.keepWatch(pingMs);
+    this.startPinging(pingMs);
   }
 
   get closed(): boolean {
@@ -46,7 +46,7 @@ export class Http2Connection {
       if (this.active++ === 0) this.session.ref();
       stream.on('error', reject).on('close', () => {
         if (--this.active === 0 && !this.session.destroyed) this.session.unref();
-        if (!answered) reject(brokenOff());
+        if (!answered) reject(connectionClosed());
       });
       stream.on('response', (replied) => {
         [this.heard, answered] = [true, true];
@@ -54,7 +54,7 @@ export class Http2Connection {
           status: replied[':status'] ?? 0,
           headers: replied,
           body: stream,
-          cutShort: () => Boolean(stream.rstCode),
+          truncated: () => Boolean(stream.rstCode),
         });
       });
       if (body) stream.end(body);
@@ -66,19 +66,19 @@ export class Http2Connection {
     this.session.close();
   }
 
-  destroy(reason: NetworkFault): void {
+  destroy(reason: NetworkError): void {
     this.session.destroy(reason);
     this.socket.destroy();
   }
 
-  private keepWatch(pingMs: number): void {
+  private startPinging(pingMs: number): void {
     let [pinged, read] = [false, 0];
     const look = (): void => {
       if (this.session.destroyed) return;
       const alive = this.heard || this.socket.bytesRead !== read;
       [this.heard, read] = [false, this.socket.bytesRead];
       if (!alive && pinged) {
-        this.destroy(new NetworkFault('broken', 'the connection fell silent'));
+        this.destroy(new NetworkError('broken', 'the connection fell silent'));
         return;
       }
       pinged = true;

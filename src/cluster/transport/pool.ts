@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import type { ClientCertificate, Endpoint } from '../access/types.js';
 import { dial } from './dial.js';
-import { type Exchange, NetworkFault, type Response } from './exchange.js';
+import { type Exchange, NetworkError, type Response } from './exchange.js';
 import type { Http1Connections } from './http1.js';
 import { Http2Connection } from './http2.js';
 import type { Timing } from './timing.js';
@@ -34,12 +34,12 @@ export class Pool {
       });
       await this.opening;
     }
-    throw new NetworkFault('connect', 'it closes every connection');
+    throw new NetworkError('connect', 'it closes every connection');
   }
 
   close(): void {
     this.closed = true;
-    for (const connection of this.http2) connection.destroy(new NetworkFault('broken', 'the client was closed'));
+    for (const connection of this.http2) connection.destroy(new NetworkError('broken', 'the client was closed'));
     this.http1?.destroy();
   }
 
@@ -48,7 +48,7 @@ export class Pool {
     const socket = await dial(this.endpoint, { certificate, protocols, timeoutMs: timing.connectMs });
     if (!this.closed) return socket;
     socket.destroy();
-    throw new NetworkFault('connect', 'the client was closed');
+    throw new NetworkError('connect', 'the client was closed');
   }
 
   private async open(): Promise<void> {

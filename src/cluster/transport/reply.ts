@@ -26,12 +26,12 @@ export function errorOfStatus(status: JsonObject, code = numberAt(status, 'code'
 export function errorOfReply(code: number, text: string): ApiError {
   const body = objectIn(text);
   if (body && at(body, 'kind') === 'Status') return errorOfStatus(body, code);
-  const gist = text
+  const excerpt = text
     .replace(/<[^>]*>/g, ' ')
     .replace(/\s+/g, ' ')
     .trim()
     .slice(0, 200);
-  return new ApiError(code, code === 500 ? 'InternalError' : '', `HTTP ${code}${gist && `: ${gist}`}`);
+  return new ApiError(code, code === 500 ? 'InternalError' : '', `HTTP ${code}${excerpt && `: ${excerpt}`}`);
 }
 
 export function warningsOf({ warning }: IncomingHttpHeaders): string[] {

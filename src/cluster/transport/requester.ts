@@ -5,12 +5,12 @@ import type { TrueupError } from '../../model/problem.js';
 import type { Access } from '../access/types.js';
 import { ApiError, ClientClosed, type ClientView } from '../types.js';
 import { Attempt } from './attempt.js';
-import { NetworkFault, readText } from './exchange.js';
+import { NetworkError, readText } from './exchange.js';
 import { errorOfReply, objectIn, warningsOf } from './reply.js';
 import { attemptsFor, pauseMs } from './retry.js';
+import { type ApiRequest, RoundTripper } from './round-tripper.js';
 import { Throttle } from './throttle.js';
 import type { Timing } from './timing.js';
-import { type Call, Wire } from './wire.js';
 
 interface Reply {
   value: JsonObject;
@@ -19,43 +19,43 @@ interface Reply {
 
 type Result = { reply: Reply } | { failure: unknown; retryAfter?: string };
 
-/** Takes requests to one cluster through the queue and through their retries. Every view of a client shares it. */
+/** Queues and retries the requests to one cluster. Every view of a client shares it. */
 export class Requester {
-  readonly wire: Wire;
+  readonly roundTripper: RoundTripper;
   readonly timing: Timing;
   private readonly log: Logger;
   private readonly throttle: Throttle;
   private answeredAt?: number;
-  /** The last time that a request gave up on a server which answered nobody meanwhile. */
+  /** Set when a request gave up and no other was answered meanwhile. Requests queued before then fail with it. */
   private outage?: { at: number; error: TrueupError };
   private closed = false;
 
   constructor(access: Access, options: { name: string; log: Logger; concurrency: number; timing: Timing }) {
-    this.wire = new Wire(access, options.name, options.timing);
+    this.roundTripper = new RoundTripper(access, options.name, options.timing);
     this.timing = options.timing;
     this.log = options.log;
     this.throttle = new Throttle(options.concurrency);
   }
 
   /** Rejects with an ApiError for any status but 2xx. */
-  request(call: Call, view: ClientView): Promise<Reply> {
+  request(call: ApiRequest, view: ClientView): Promise<Reply> {
     const queuedAt = performance.now();
-    // It keeps its place while it waits to retry, which is what eases the load.
+    // A request keeps its slot while it waits to retry, so retries lower the load on the server.
     return view.urgent
-      ? this.persist(call, view, queuedAt)
-      : this.throttle.run(() => this.persist(call, view, queuedAt));
+      ? this.withRetries(call, view, queuedAt)
+      : this.throttle.run(() => this.withRetries(call, view, queuedAt));
   }
 
   close(): void {
     this.closed = true;
-    this.wire.close();
+    this.roundTripper.close();
   }
 
   checkOpen(): void {
-    if (this.closed) throw new ClientClosed(this.wire.server);
+    if (this.closed) throw new ClientClosed(this.roundTripper.server);
   }
 
-  private async persist(call: Call, view: ClientView, queuedAt: number): Promise<Reply> {
+  private async withRetries(call: ApiRequest, view: ClientView, queuedAt: number): Promise<Reply> {
     const startedAt = performance.now();
     const deadline = startedAt + (view.timeoutMs ?? Number.POSITIVE_INFINITY);
     for (let attempt = 1; ; attempt++) {
@@ -71,14 +71,14 @@ export class Requester {
         attempt < attemptsFor(failure, { repeatable: !call.once, expected }) &&
         performance.now() + pause < deadline
       ) {
-        const why = failure instanceof NetworkFault ? failure.message : failure instanceof ApiError && failure.status;
+        const why = failure instanceof NetworkError ? failure.message : failure instanceof ApiError && failure.status;
         this.log.debug({ method: call.method, path: call.path, attempt, why, pauseMs: Math.round(pause) }, 'retrying');
         await sleep(pause);
         continue;
       }
-      if (!(failure instanceof NetworkFault)) throw failure;
-      const error = this.wire.unreachable(failure);
-      // One that gave up early, for reasons of its own, says nothing about the others' chances.
+      if (!(failure instanceof NetworkError)) throw failure;
+      const error = this.roundTripper.unreachable(failure);
+      // A request with its own timeout, or with no retries, does not prove an outage.
       const triedInFull = !view.timeoutMs && !call.once;
       if (triedInFull && (this.answeredAt ?? 0) < this.silentSince(failure, startedAt)) {
         this.outage = { at: performance.now(), error };
@@ -88,15 +88,15 @@ export class Requester {
   }
 
   /** Since when the server must have been silent for this failure to count as an outage. */
-  private silentSince(failure: NetworkFault, startedAt: number): number {
+  private silentSince(failure: NetworkError, startedAt: number): number {
     if (failure.kind === 'connect' || failure.kind === 'trust') return performance.now();
     return Math.max(startedAt, performance.now() - this.timing.requestMs);
   }
 
-  private async attempt(call: Call, view: ClientView, timeoutMs: number): Promise<Result> {
+  private async attempt(call: ApiRequest, view: ClientView, timeoutMs: number): Promise<Result> {
     const attempt = new Attempt(call.real ? view.fence : undefined);
     try {
-      const response = await this.wire.open(call, view, attempt, timeoutMs);
+      const response = await this.roundTripper.open(call, view, attempt, timeoutMs);
       const text = await attempt.during(readText(response));
       const { status, headers } = response;
       [this.answeredAt, this.outage] = [performance.now(), undefined];
@@ -108,7 +108,7 @@ export class Requester {
       if (status >= 300) return { failure: errorOfReply(status, text), retryAfter: headers['retry-after'] };
       const value = objectIn(text);
       if (value) return { reply: { value, warnings: warningsOf(headers) } };
-      return { failure: new NetworkFault('broken', 'its reply is not JSON; is this a Kubernetes API server?') };
+      return { failure: new NetworkError('broken', 'its reply is not JSON; is this a Kubernetes API server?') };
     } catch (failure) {
       return { failure };
     } finally {

@@ -1,23 +1,23 @@
 import { ApiError } from '../types.js';
-import { NetworkFault } from './exchange.js';
+import { NetworkError } from './exchange.js';
 
-const LONGEST_BACKOFF_MS = 8000;
-const LONGEST_RETRY_AFTER_MS = 60_000;
+const MAX_BACKOFF_MS = 8000;
+const MAX_RETRY_AFTER_MS = 60_000;
 
 // The server answers 500 to bad input as well as to its own troubles. Bad input comes without a reason.
 const SERVER_TROUBLE = /^(etcdserver:|rpc error:|context (deadline|canceled))|connection (refused|reset)/;
 const WEBHOOK_TROUBLE = /failed calling webhook|conversion webhook/;
 
-interface Circumstances {
+interface RetryContext {
   /** Sending it twice does no harm. */
   repeatable: boolean;
   /** The server has answered before and has not been given up on, so it is probably restarting. */
   expected: boolean;
 }
 
-/** How many attempts in all a request deserves that failed in this way. */
-export function attemptsFor(failure: unknown, { repeatable, expected }: Circumstances): number {
-  if (failure instanceof NetworkFault) {
+/** The total number of attempts allowed for a request that failed in this way. */
+export function attemptsFor(failure: unknown, { repeatable, expected }: RetryContext): number {
+  if (failure instanceof NetworkError) {
     if (failure.kind === 'trust') return 1;
     if (failure.kind === 'connect') return expected ? 6 : 2;
     if (!repeatable) return 1;
@@ -37,7 +37,7 @@ export function attemptsFor(failure: unknown, { repeatable, expected }: Circumst
 
 /** Never sooner than Retry-After says, and spread out, so that requests which failed together do not return together. */
 export function pauseMs(attempt: number, backoffMs: number, retryAfter = ''): number {
-  const backoff = Math.min(backoffMs * 2 ** (attempt - 1), LONGEST_BACKOFF_MS);
+  const backoff = Math.min(backoffMs * 2 ** (attempt - 1), MAX_BACKOFF_MS);
   const asked = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now() || 0;
-  return Math.max(backoff, Math.min(asked, LONGEST_RETRY_AFTER_MS)) + Math.random() * backoff * 0.25;
+  return Math.max(backoff, Math.min(asked, MAX_RETRY_AFTER_MS)) + Math.random() * backoff * 0.25;
 }

@@ -3,12 +3,12 @@ import { VERSION } from '../../model/version.js';
 import type { Access } from '../access/types.js';
 import { ApiError, type ClientView } from '../types.js';
 import type { Attempt } from './attempt.js';
-import { type NetworkFault, type Response, readText } from './exchange.js';
-import { Login } from './login.js';
+import { CredentialCache } from './credential-cache.js';
+import { type NetworkError, type Response, readText } from './exchange.js';
 import { Pool } from './pool.js';
 import type { Timing } from './timing.js';
 
-export interface Call {
+export interface ApiRequest {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** With the query. */
   path: string;
@@ -18,7 +18,7 @@ export interface Call {
   body?(): string;
   /** It changes the cluster, so fences apply. */
   real?: boolean;
-  /** A second copy could do harm, so it is sent again only when the first surely did nothing. */
+  /** Not idempotent: it is retried only when the server certainly did not act on it. */
   once?: boolean;
   /** The reply is read as it comes, so it must not be compressed. */
   streamed?: boolean;
@@ -29,13 +29,13 @@ function headerText(text: string): string {
   return /^[ -~]*$/.test(text) ? text : Buffer.from(text.replace(/\p{Cc}/gu, ' ')).toString('latin1');
 }
 
-/** Puts a call on a connection, with its credentials and headers. */
-export class Wire {
+/** Sends one request with its credentials and headers, and logs in again once after a 401. */
+export class RoundTripper {
   /** The server's address, without credentials. */
   readonly server: string;
   private readonly prefix: string;
   private readonly pool: Pool;
-  private readonly login: Login;
+  private readonly credentials: CredentialCache;
 
   constructor(
     private readonly access: Access,
@@ -47,15 +47,15 @@ export class Wire {
     this.server = url.origin + this.prefix;
     this.pool = new Pool(access.endpoint, timing);
     // Like kubectl, we send no credentials in the clear.
-    this.login = new Login(url.protocol === 'https:' ? access.credential : async () => ({}));
+    this.credentials = new CredentialCache(url.protocol === 'https:' ? access.credential : async () => ({}));
   }
 
   /** Resolves when the reply starts. The deadline does not run while a person logs in, unless the view has its own. */
-  async open(call: Call, view: ClientView, attempt: Attempt, timeoutMs: number): Promise<Response> {
+  async open(call: ApiRequest, view: ClientView, attempt: Attempt, timeoutMs: number): Promise<Response> {
     const body = call.body && Buffer.from(call.body());
     if (view.timeoutMs) attempt.expireIn(timeoutMs);
     for (let renewed = false; ; renewed = true) {
-      const credential = await attempt.during(this.login.current());
+      const credential = await attempt.during(this.credentials.current());
       if (!view.timeoutMs) attempt.expireIn(timeoutMs);
       const headers = this.headersOf(call, view);
       if (credential.authorization) headers.authorization = credential.authorization;
@@ -64,14 +64,14 @@ export class Wire {
       const response = await attempt.during(this.pool.send(exchange, credential.certificate));
       if (response.status !== 401) return response;
       await attempt.during(readText(response));
-      if (renewed || !(await attempt.during(this.login.renew(credential)))) {
+      if (renewed || !(await attempt.during(this.credentials.renew(credential)))) {
         const message = `the cluster "${this.name}" at ${this.server} refused the credentials (401 Unauthorized)`;
         throw new ApiError(401, 'Unauthorized', message);
       }
     }
   }
 
-  unreachable(fault: NetworkFault): TrueupError {
+  unreachable(fault: NetworkError): TrueupError {
     const { proxy } = this.access.endpoint;
     const place = `${this.server}${proxy ? ` through the proxy ${proxy.host}` : ''}`;
     return new TrueupError('unreachable', `cannot reach the cluster "${this.name}" at ${place}: ${fault.message}`);
@@ -81,7 +81,7 @@ export class Wire {
     this.pool.close();
   }
 
-  private headersOf(call: Call, view: ClientView): Record<string, string | string[]> {
+  private headersOf(call: ApiRequest, view: ClientView): Record<string, string | string[]> {
     const headers: Record<string, string | string[]> = {
       accept: call.accept ?? 'application/json',
       'user-agent': headerText(`trueup/${VERSION} (${view.agent})`),

@@ -1,6 +1,6 @@
-/** Bounds the requests in flight. The bound halves when the server pushes back, and creeps up while it does not. */
+/** Bounds the requests in flight. The bound halves on a 429, and grows slowly while there is none. */
 export class Throttle {
-  // Not p-limit: its spent entries stay linked to later ones, which drags every reply into the old heap.
+  // Not p-limit: its finished entries stay linked to later ones, which keeps every reply in memory for longer.
   private readonly waiting: (() => void)[] = [];
   private running = 0;
   private current: number;
