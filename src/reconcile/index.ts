@@ -3,7 +3,7 @@ export { applyPlan, type Execution, healthProblem, INTERRUPTED, intendedMembers 
 export type { ApplyDependencies, HealthVerdict } from './apply/types.js';
 export { assess, assessHook, hasHealth, isCustom } from './health/assess.js';
 export { CRDS } from './health/assess-live.js';
-export { HealthCache } from './health/cache.js';
+export { HealthCache, type JobResults } from './health/cache.js';
 export { checkHealth } from './health/check.js';
 export { awaitHealthy } from './health/wait.js';
 export type { InventoryConfigMap } from './inventory/config-map.js';

@@ -8,7 +8,7 @@ const MAX_RETRY_AFTER_MS = 60_000;
 const SERVER_TROUBLE = /^(etcdserver:|rpc error:|context (deadline|canceled))|connection (refused|reset)/;
 const WEBHOOK_TROUBLE = /failed calling webhook|conversion webhook/;
 
-interface RetryContext {
+interface Circumstances {
   /** Sending it twice does no harm. */
   repeatable: boolean;
   /** The server has answered before and has not been given up on, so it is probably restarting. */
@@ -16,7 +16,7 @@ interface RetryContext {
 }
 
 /** The total number of attempts allowed for a request that failed in this way. */
-export function attemptsFor(failure: unknown, { repeatable, expected }: RetryContext): number {
+export function attemptsFor(failure: unknown, { repeatable, expected }: Circumstances): number {
   if (failure instanceof NetworkError) {
     if (failure.kind === 'trust') return 1;
     if (failure.kind === 'connect') return expected ? 6 : 2;

@@ -13,14 +13,18 @@ function setBounded<V>(map: Map<string, V>, key: string, value: V): Map<string, 
   return map;
 }
 
-/** What is remembered of one cluster's health. The connection to that cluster owns it, and it ends with it. */
+/** How Jobs ended, by uid. A TTL deletes a finished Job, and with it the cluster's only record of that. */
+export type JobResults = Map<string, Verdict>;
+
+/** What is remembered of one cluster's health, for as long as the connection to it lasts. */
 export class HealthCache {
   /** The last verdict on each object, by `keyOf`. `workload` is the key of a Rollout's `workloadRef`. */
   readonly verdicts = new Map<string, { resourceVersion: string; verdict: Verdict; workload?: string }>();
-  /** By uid. A TTL deletes a finished Job, and with it the cluster's only record of how it ended. */
-  private readonly jobResults = new Map<string, Verdict>();
   /** For callers that know no uid. Each sync has its own reader, so it never takes an earlier run for its own. */
   private readonly jobUids = new WeakMap<Reader, Map<string, string>>();
+
+  /** Job results cannot be read again, so a caller that outlives its connections passes in its own. */
+  constructor(private readonly jobResults: JobResults = new Map()) {}
 
   /** Ignores anything but a Job. */
   recordJob(reader: Reader, target: Target, resource: Resource, verdict: Verdict): void {

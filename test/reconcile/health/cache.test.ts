@@ -16,6 +16,12 @@ it("gives a Job's result by uid to anyone, and by name only to the reader that s
   expect(new HealthCache().jobResult(reader, { ...target, uid: 'first' })).toBeUndefined();
 });
 
+it('leaves its Job results to the next connection', () => {
+  const results = new Map();
+  new HealthCache(results).recordJob({}, target, withTtl, failed('no'));
+  expect(new HealthCache(results).jobResult({}, { ...target, uid: 'first' })).toEqual(failed('no'));
+});
+
 it('keeps no result for a Job that still runs, or that has no TTL', () => {
   const [cache, reader] = [new HealthCache(), {}];
   cache.recordJob(reader, target, withTtl, progressing('running'));
