@@ -1,12 +1,9 @@
+import { hasCause } from '../causes.js';
 import { ApiError } from '../types.js';
 import { NetworkError } from './exchange.js';
 
 const MAX_BACKOFF_MS = 8000;
 const MAX_RETRY_AFTER_MS = 60_000;
-
-// The server answers 500 to bad input as well as to its own troubles. Bad input comes without a reason.
-const SERVER_TROUBLE = /^(etcdserver:|rpc error:|context (deadline|canceled))|connection (refused|reset)/;
-const WEBHOOK_TROUBLE = /failed calling webhook|conversion webhook/;
 
 interface Circumstances {
   /** Sending it twice does no harm. */
@@ -24,12 +21,13 @@ export function attemptsFor(failure: unknown, { repeatable, expected }: Circumst
     return failure.kind === 'timeout' ? (expected ? 2 : 1) : 6;
   }
   if (!(failure instanceof ApiError)) return 1;
-  const { status, reason, message } = failure;
+  const { status, reason } = failure;
   if (status === 429) return 12;
   if (!repeatable) return 1;
   if (status === 500) {
-    if (WEBHOOK_TROUBLE.test(message)) return 2;
-    return reason || SERVER_TROUBLE.test(message) ? 5 : 1;
+    if (hasCause(failure, 'webhook-failed', 'conversion-failed')) return 2;
+    // The server answers 500 to bad input as well as to its own troubles. Bad input comes without a reason.
+    return reason || hasCause(failure, 'storage-failed') ? 5 : 1;
   }
   if (status === 504) return 3;
   return [408, 502, 503].includes(status) ? 5 : 1;

@@ -9,9 +9,9 @@ import { type InventoryEntry, targetOf } from '../inventory/entry.js';
 import { inParallel } from '../parallel.js';
 import { problemWith, targetFor } from '../plan/change.js';
 import { holdsData } from '../plan/kinds.js';
-import { createReplanner } from '../plan/plan.js';
+import { createReplanner, type Replan } from '../plan/plan.js';
 import type { Plan, PlannedChange, Rank } from '../plan/types.js';
-import { perform } from './perform.js';
+import { applyChange } from './apply-change.js';
 import type { ApplyDependencies, HealthVerdict } from './types.js';
 
 export interface Execution {
@@ -19,14 +19,14 @@ export interface Execution {
   members: InventoryEntry[];
   errors: Problem[];
   warnings: Problem[];
-  /** Every object of git's is on the cluster, whatever came of it after that. */
+  /** Every object in git was applied, even if a health check, a hook or a prune then failed. */
   delivered: boolean;
   health?: HealthVerdict;
 }
 
 export const INTERRUPTED: Problem = { code: 'interrupted', message: 'The sync was stopped before its end' };
 
-/** The inventory to store before the first write, so that a crash leaves no stray. */
+/** The inventory to store before the first write, so that a crash leaves no object untracked. */
 export function intendedMembers({ members, changes, inventory }: Plan): InventoryEntry[] {
   const all = new Map(members.map((member) => [keyOf(member), member]));
   for (const { key, member, item, change } of changes) {
@@ -47,11 +47,12 @@ function deletesWorkload({ change, target }: PlannedChange): boolean {
 }
 
 /** Runs a plan stage by stage: hooks, waves, health, and last the prune. */
-export function applyPlan(plan: Plan, means: ApplyDependencies): Promise<Execution> {
-  return new Run(plan, means).toTheEnd();
+export function applyPlan(plan: Plan, dependencies: ApplyDependencies): Promise<Execution> {
+  return new PlanRun(plan, dependencies).run();
 }
 
-class Run {
+/** The progress of one `applyPlan`. */
+class PlanRun {
   private readonly members: Map<string, InventoryEntry>;
   private readonly results = new Map<PlannedChange, Change | undefined>();
   private readonly errors: Problem[] = [];
@@ -61,32 +62,33 @@ class Run {
   private waited = false;
   private health?: HealthVerdict;
   private fatal = false;
-  private readonly replan: ReturnType<typeof createReplanner>;
+  private readonly replan: Replan;
 
   constructor(
     private readonly plan: Plan,
-    private readonly means: ApplyDependencies,
+    private readonly dependencies: ApplyDependencies,
   ) {
     this.members = new Map(intendedMembers(plan).map((member) => [keyOf(member), member]));
-    this.replan = createReplanner(plan, new Map(this.members), means.planner);
+    this.replan = createReplanner(plan, new Map(this.members), dependencies.planner);
   }
 
-  async toTheEnd(): Promise<Execution> {
+  async run(): Promise<Execution> {
     const { changes, app, errors } = this.plan;
     const has = (phase: Rank['phase']): boolean => changes.some(({ rank }) => rank.phase === phase);
     try {
-      await this.phase('pre-sync');
-      if (!this.hasFailed('pre-sync')) await this.phase('sync');
+      await this.applyPhase('pre-sync');
+      if (!this.hasFailed('pre-sync')) await this.applyPhase('sync');
       if (this.clean && (app.policy.wait || has('post-sync')))
         this.health = await this.awaitWaves(Number.POSITIVE_INFINITY);
-      if (this.clean) await this.phase('post-sync');
-      if (this.clean || app.policy.revokes) await this.phase('prune');
-      if (this.errors.length > 0 && !this.stopped) await this.phase('on-failure');
+      if (this.clean) await this.applyPhase('post-sync');
+      if (this.clean || app.policy.revokes) await this.applyPhase('prune');
+      if (this.errors.length > 0 && !this.stopped) await this.applyPhase('on-failure');
     } catch (error) {
       this.errors.push(problemOf(error));
     }
     const undone = changes.filter((planned) => planned.rank.phase !== 'on-failure' && !this.results.has(planned));
-    if (this.means.signal?.aborted && (undone.length > 0 || this.errors.length > 0)) this.errors.unshift(INTERRUPTED);
+    if (this.dependencies.signal?.aborted && (undone.length > 0 || this.errors.length > 0))
+      this.errors.unshift(INTERRUPTED);
     const objects = changes.filter(({ item }) => item && !item.options.hook);
     return {
       changes: changes.flatMap((planned) =>
@@ -101,7 +103,7 @@ class Run {
   }
 
   private get stopped(): boolean {
-    return this.fatal || !!this.means.signal?.aborted;
+    return this.fatal || !!this.dependencies.signal?.aborted;
   }
 
   private get clean(): boolean {
@@ -116,9 +118,9 @@ class Run {
     );
   }
 
-  private async phase(phase: Rank['phase']): Promise<void> {
+  private async applyPhase(phase: Rank['phase']): Promise<void> {
     const changes = this.plan.changes.filter(({ rank, change }) => rank.phase === phase && !change.error);
-    // Repairing drift does not wait for the health that the drift may have cost.
+    // A drift repair does not wait for earlier waves: the drift itself may be why they are unhealthy.
     const delivers = phase === 'sync' && changes.some(({ change }) => change.cause !== 'drift');
     const goesOn = phase === 'sync' && this.plan.app.policy.onError === 'continue';
     const errorsBefore = this.errors.length;
@@ -131,19 +133,24 @@ class Run {
         if (delivers && (await this.awaitWaves(wave)).health !== 'healthy') break;
       }
       if (stage.some(deletesWorkload)) await this.awaitFinalizers();
-      if (this.waited && !this.stopped) await this.means.checkHolds();
+      if (this.waited && !this.stopped) await this.dependencies.checkHolds();
       this.waited = false;
-      // A Service that makes way for its successor is pruned early, but not after a failure either.
+      // A Service whose port another one needs is deleted in the sync phase. Like any prune, not after a failure.
       const due = stage.filter(({ item }) => item || phase === 'prune' || this.errors.length === 0);
-      await inParallel(due, (planned) => this.make(planned));
+      await inParallel(due, (planned) => this.applyAndRecord(planned));
       await this.awaitHooks(stage);
     }
-    await this.sweepHooks(changes, this.errors.length > errorsBefore);
+    await this.deleteFinishedHooks(changes, this.errors.length > errorsBefore);
   }
 
-  private async make(planned: PlannedChange): Promise<void> {
+  private async applyAndRecord(planned: PlannedChange): Promise<void> {
     if (this.stopped) return;
-    const { change, member, warnings, lingers, fatal } = await perform(planned, this.plan, this.means, this.replan);
+    const { change, member, warnings, lingers, fatal } = await applyChange(
+      planned,
+      this.plan,
+      this.dependencies,
+      this.replan,
+    );
     this.results.set(planned, change);
     if (member && (planned.item || this.members.has(planned.key))) this.members.set(planned.key, member);
     else this.members.delete(planned.key);
@@ -152,7 +159,7 @@ class Run {
     // Once the connection has failed, the same error from every other request says nothing new.
     if (change?.error && !(fatal && this.fatal)) this.errors.push(change.error);
     this.fatal ||= fatal ?? false;
-    this.means.onProgress?.({
+    this.dependencies.onProgress?.({
       phase: planned.item ? 'applying' : 'pruning',
       done: this.results.size,
       total: this.plan.changes.length,
@@ -164,7 +171,7 @@ class Run {
     const targets: Target[] = this.plan.items
       .filter(({ options, key }) => options.wave < wave && !options.hook && this.members.get(key)?.fingerprint)
       .map(targetFor);
-    const verdict = targets.length > 0 ? await this.means.awaitHealthy(targets) : { health: 'healthy' as const };
+    const verdict = targets.length > 0 ? await this.dependencies.awaitHealthy(targets) : { health: 'healthy' as const };
     this.waited ||= targets.length > 0;
     const problem = healthProblem(verdict);
     if (problem) {
@@ -179,9 +186,9 @@ class Run {
     this.waited ||= hooks.length > 0;
     await Promise.all(
       hooks.map(async (planned) => {
-        const { health, reason } = await this.means.awaitHealthy([planned.target], true);
+        const { health, reason } = await this.dependencies.awaitHealthy([planned.target], true);
         if (health === 'healthy') return;
-        // Its end has not been seen, and the next sync tells so by the missing uid.
+        // It may still be running. The missing uid tells the next sync not to start it again.
         if (health !== 'failed') this.members.set(planned.key, { ...planned.member, uid: undefined });
         const what = health === 'failed' ? 'failed' : 'did not finish';
         const error = problemWith(
@@ -196,20 +203,20 @@ class Run {
 
   /** With its operator gone, a custom resource would wait for its finalizer for ever. */
   private async awaitFinalizers(): Promise<void> {
-    const { client, signal, onProgress } = this.means;
+    const { client, signal, onProgress } = this.dependencies;
     const deadline = performance.now() + this.plan.app.policy.timeoutMs;
     for (const planned of this.lingering.splice(0)) {
       this.waited = true;
       onProgress?.({ phase: 'waiting', detail: `${describe(planned.member)} waits for its finalizers` });
-      const patience = { timeoutMs: Math.max(Math.ceil(deadline - performance.now()), 0), signal };
-      if (!(await awaitGone(client, planned.target, planned.live?.metadata.uid ?? '', patience))) return;
+      const waitOptions = { timeoutMs: Math.max(Math.ceil(deadline - performance.now()), 0), signal };
+      if (!(await awaitGone(client, planned.target, planned.live?.metadata.uid ?? '', waitOptions))) return;
       this.results.set(planned, { ...planned.change, applied: true });
       this.members.delete(planned.key);
     }
   }
 
   /** At the end of the phase, since one hook may be another's account or config. */
-  private async sweepHooks(changes: PlannedChange[], failed: boolean): Promise<void> {
+  private async deleteFinishedHooks(changes: PlannedChange[], failed: boolean): Promise<void> {
     for (const planned of changes) {
       const result = this.results.get(planned);
       const member = this.members.get(planned.key);
@@ -224,7 +231,7 @@ class Run {
       )
         continue;
       try {
-        await this.means.client.send({
+        await this.dependencies.client.send({
           verb: 'delete',
           target: targetOf(member),
           uid: member.uid,

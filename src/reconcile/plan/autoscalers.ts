@@ -1,16 +1,8 @@
 import { at, stringAt } from '../../model/json.js';
 import { remember } from '../../model/memo.js';
 import { identityOf, keyOf, type Resource } from '../../model/resource.js';
-import type { Context, Item } from './types.js';
-
-interface Survey {
-  /** What the app's own autoscalers target. */
-  targets: Set<string>;
-  /** The keys of those that git has dropped or changed, by namespace. What they do on the cluster is about to end. */
-  ending: Map<string, Set<string>>;
-}
-
-const surveys = new WeakMap<Item[], Survey>();
+import type { AllocationTracker } from './allocations.js';
+import type { AppAutoscalers, Item, PlanInput } from './types.js';
 
 function targetIn(scaler: Resource): string | undefined {
   const name = stringAt(scaler, 'spec', 'scaleTargetRef', 'name');
@@ -18,10 +10,12 @@ function targetIn(scaler: Resource): string | undefined {
   return name && `${kind}/${scaler.metadata.namespace}/${name}`;
 }
 
-function surveyOf({ app, items, inventory }: Context): Survey {
-  const known = surveys.get(items);
-  if (known) return known;
-  const survey: Survey = {
+export function autoscalersOf({
+  app,
+  items,
+  inventory,
+}: Pick<PlanInput, 'app' | 'items' | 'inventory'>): AppAutoscalers {
+  const found: AppAutoscalers = {
     targets: new Set(items.flatMap(({ resource }) => targetIn(resource) ?? [])),
     ending: new Map(),
   };
@@ -30,22 +24,24 @@ function surveyOf({ app, items, inventory }: Context): Survey {
   for (const [key, { kind, namespace, digest, left, prune }] of inventory.members) {
     if (kind !== 'HorizontalPodAutoscaler' || left || prune === false) continue;
     const ends = digests.has(key) ? digests.get(key) !== digest : app.policy.prune;
-    if (ends) remember(survey.ending, namespace, () => new Set<string>()).add(key);
+    if (ends) remember(found.ending, namespace, () => new Set<string>()).add(key);
   }
-  surveys.set(items, survey);
-  return survey;
+  return found;
 }
 
 /** Whether an autoscaler targets the item once this plan has run. */
-export async function isAutoscaled(context: Context, { id }: Item): Promise<boolean> {
-  const { targets, ending } = surveyOf(context);
+export async function isAutoscaled(
+  { targets, ending }: AppAutoscalers,
+  allocations: AllocationTracker,
+  { id }: Item,
+): Promise<boolean> {
   const target = `${id.kind}/${id.namespace}/${id.name}`;
   const scales = (scaler: Resource): boolean =>
     targetIn(scaler) === target && !ending.get(id.namespace)?.has(keyOf(identityOf(scaler)));
-  return targets.has(target) || (await context.ledger.autoscalers(id.namespace)).some(scales);
+  return targets.has(target) || (await allocations.autoscalers(id.namespace)).some(scales);
 }
 
-/** Whether git's count may apply again, although nothing has touched the item. */
-export function mayLoseAutoscaler(context: Context, { id, resource }: Item): boolean {
-  return at(resource, 'spec', 'replicas') !== undefined && surveyOf(context).ending.has(id.namespace);
+/** Whether the replicas in git may apply again because an autoscaler goes, although the item itself is unchanged. */
+export function mayLoseAutoscaler({ ending }: AppAutoscalers, { id, resource }: Item): boolean {
+  return at(resource, 'spec', 'replicas') !== undefined && ending.has(id.namespace);
 }

@@ -1,15 +1,18 @@
 import { at, type Path } from '../../model/json.js';
 import { FIELD_MANAGER, INSTANCE_LABEL, MARK } from '../../model/marks.js';
-import { type Problem, placeOf } from '../../model/problem.js';
-import { describe, type ManagedFields, type Resource } from '../../model/resource.js';
+import { withValue } from '../../model/paths.js';
+import { placeOf } from '../../model/problem.js';
+import { describe, isSecret, type ManagedFields, type Resource } from '../../model/resource.js';
+import { sameInput } from '../inventory/inventory.js';
+import type { AllocationTracker } from './allocations.js';
 import { isAutoscaled } from './autoscalers.js';
 import { isAtomicMap, owns } from './field-set.js';
-import { keepGenerated } from './generated.js';
 import { ignoredPaths, keepLive, rulesFor } from './ignore.js';
+import { volatilePaths } from './items.js';
 import { isOwnEntry, isPredecessor } from './managers.js';
 import { quirksOf } from './quirks/index.js';
-import type { Adjustment, Surroundings } from './quirks/types.js';
-import type { Context, Item } from './types.js';
+import type { Adjustment, LiveFields } from './quirks/types.js';
+import type { Body, Item, ObjectInput, PlanInput } from './types.js';
 
 /**
  * No stored object has this resourceVersion, and the server ignores it on a create.
@@ -17,20 +20,41 @@ import type { Context, Item } from './types.js';
  */
 const CREATE_ONLY = '1';
 
-export interface Body {
-  body: Resource;
-  pinned: boolean;
-  /** Patterns for what `ignore` leaves alone. */
-  ignored: Path[];
-  notes: string[];
-  warnings: Problem[];
-}
-
 export function managerOf({ desired }: Item): string {
   return desired.sharedAs ?? FIELD_MANAGER;
 }
 
-function surroundingsOf(context: Context, item: Item, live: Resource | undefined): Surroundings {
+type RenderedInput = Pick<PlanInput, 'app' | 'items' | 'inventory'>;
+
+/** Whether a value that is random at each rendering takes the new one. */
+function renews(input: RenderedInput, item: Item, path: Path): boolean {
+  const { items, inventory } = input;
+  if (sameInput(input) || isSecret(item.resource)) return false;
+  // A checksum or a `rollme` is there to restart pods, which only a real change calls for.
+  if (path.includes('annotations'))
+    return items.some(({ key, digest }) => inventory.members.get(key)?.digest !== digest);
+  // It may be a copy of a generated password or CA, and has to go on matching it.
+  return !items.some(({ resource, desired }) => isSecret(resource) && desired.volatileAt?.length);
+}
+
+/** Whether an item needs a dry run although its digest is unchanged: the digest leaves random values out. */
+export function mayRegenerate(input: RenderedInput, item: Item): boolean {
+  return !!item.desired.volatileAt?.length && !sameInput(input);
+}
+
+/** Keeps the live value of each field that comes out random when rendered, such as a generated password. */
+function keepGenerated(input: RenderedInput, item: Item, live: Resource): Adjustment | undefined {
+  const paths = volatilePaths(item.desired).filter(
+    (path) => at(live, ...path) !== undefined && !renews(input, item, path),
+  );
+  if (paths.length === 0) return undefined;
+  const body = paths.reduce((result, path) => withValue(result, path, at(live, ...path)), item.resource);
+  const names = paths.filter((path) => !path.includes('annotations')).map((path) => path.join('.'));
+  const warning = `${names.join(', ')} came out random when rendered, so the live value stays`;
+  return { body, pinned: true, warning: names.length > 0 && !sameInput(input) ? warning : undefined };
+}
+
+function fieldOwnershipOf(item: Item, live: Resource | undefined): Omit<LiveFields, 'isAutoscaled'> {
   const holder = (path: Path, test: (entry: ManagedFields) => boolean): string | undefined =>
     live?.metadata.managedFields?.find((entry) => test(entry) && owns(entry.fieldsV1, live, path))?.manager;
   const yields = (entry: ManagedFields): boolean => isPredecessor(entry, item.options.merge);
@@ -42,11 +66,15 @@ function surroundingsOf(context: Context, item: Item, live: Resource | undefined
       live?.metadata.managedFields?.length ? holder(path, ours) !== undefined : at(live, ...path) !== undefined,
     controllerOf: (path) => holder(path, (entry) => !ours(entry)),
     isHandEdited: (path) => holder(path, yields) !== undefined,
-    isAutoscaled: () => isAutoscaled(context, item),
   };
 }
 
-function marked({ app, place }: Context, item: Item, body: Resource, live: Resource | undefined): Resource {
+function withMarks(
+  { app, location }: Pick<PlanInput, 'app' | 'location'>,
+  item: Item,
+  body: Resource,
+  live: Resource | undefined,
+): Resource {
   const old = live?.metadata.annotations;
   // These two name the last change in git, so a new commit alone rewrites nothing.
   const unchanged = old?.[MARK.digest] === item.digest ? old : undefined;
@@ -60,7 +88,11 @@ function marked({ app, place }: Context, item: Item, body: Resource, live: Resou
   };
   return {
     ...body,
-    metadata: { ...body.metadata, labels: { ...body.metadata.labels, [INSTANCE_LABEL]: place.instance }, annotations },
+    metadata: {
+      ...body.metadata,
+      labels: { ...body.metadata.labels, [INSTANCE_LABEL]: location.instance },
+      annotations,
+    },
   };
 }
 
@@ -68,7 +100,13 @@ function marked({ app, place }: Context, item: Item, body: Resource, live: Resou
  * The final body of an item's apply, preconditions included: to update `live`, or without it to create.
  * Ignored and generated values come from `old`, which for a replacement is the object that goes.
  */
-export async function bodyOf(context: Context, item: Item, live: Resource | undefined, old = live): Promise<Body> {
+export async function bodyOf(
+  input: ObjectInput,
+  allocations: AllocationTracker,
+  item: Item,
+  live: Resource | undefined,
+  old = live,
+): Promise<Body> {
   const result: Body = { body: item.resource, pinned: false, ignored: [], notes: [], warnings: [] };
   function take(adjustment: Adjustment | undefined): void {
     if (!adjustment) return;
@@ -83,11 +121,14 @@ export async function bodyOf(context: Context, item: Item, live: Resource | unde
       });
     }
   }
-  const surroundings = surroundingsOf(context, item, live);
+  const liveFields = {
+    ...fieldOwnershipOf(item, live),
+    isAutoscaled: () => isAutoscaled(input.autoscalers, allocations, item),
+  };
   if (old) {
-    take(keepGenerated(context, item, old));
+    take(keepGenerated(input, item, old));
     result.ignored = ignoredPaths(
-      [...rulesFor(context.app.policy.ignore, item.id), { pointers: item.options.ignore }],
+      [...rulesFor(input.app.policy.ignore, item.id), { pointers: item.options.ignore }],
       old,
     );
     const own = old.metadata.managedFields?.find((entry) => isOwnEntry(entry, managerOf(item)))?.fieldsV1;
@@ -97,8 +138,8 @@ export async function bodyOf(context: Context, item: Item, live: Resource | unde
       (at(item.resource, ...path.slice(0, -1)) !== undefined && isAtomicMap(old, path.slice(0, -1)));
     if (result.ignored.length > 0) take({ body: keepLive(result.body, old, result.ignored, atStake), pinned: true });
   }
-  for (const quirk of quirksOf(item.id)) if (quirk.adjust) take(await quirk.adjust(result.body, surroundings));
-  const body = item.desired.sharedAs ? result.body : marked(context, item, result.body, live);
+  for (const quirk of quirksOf(item.id)) if (quirk.adjust) take(await quirk.adjust(result.body, liveFields));
+  const body = item.desired.sharedAs ? result.body : withMarks(input, item, result.body, live);
   const resourceVersion = live ? (result.pinned ? live.metadata.resourceVersion : undefined) : CREATE_ONLY;
   return { ...result, body: { ...body, metadata: { ...body.metadata, uid: live?.metadata.uid, resourceVersion } } };
 }

@@ -1,3 +1,4 @@
+import { causesOf } from '../../cluster/causes.js';
 import { ApiError, type Target, type Write } from '../../cluster/types.js';
 import type { Action, Change } from '../../model/outcome.js';
 import { type Problem, placeOf, problemOf, TrueupError } from '../../model/problem.js';
@@ -6,8 +7,8 @@ import { fingerprintFor, type InventoryEntry, targetOf } from '../inventory/entr
 import { observeMetadata } from '../observe/metadata.js';
 import { managerOf } from './body.js';
 import { scrub } from './mask.js';
-import { exitRank, tierOf } from './order.js';
-import type { Context, Item, PlannedChange } from './types.js';
+import { pruneRank, tierOf } from './order.js';
+import type { Failure, Item, PlanInput, PlannedChange } from './types.js';
 
 export function targetFor({ type, id }: Item): Target {
   return { type, namespace: id.namespace, name: id.name };
@@ -22,8 +23,8 @@ export function deleteOf(target: Target, { metadata }: Resource, pinned = true):
   return { verb: 'delete', target, uid: metadata.uid ?? '', resourceVersion, propagation: 'Background' };
 }
 
-/** An item as the inventory lists it: an intent, or with `live` an object that matches git. */
-export function memberFor({ id, type, desired, options, digest }: Item, live?: Resource): InventoryEntry {
+/** An item's inventory entry. Without `live` it only records that the object is about to be written. */
+export function entryFor({ id, type, desired, options, digest }: Item, live?: Resource): InventoryEntry {
   return {
     group: id.group,
     kind: id.kind,
@@ -45,7 +46,7 @@ export function memberFor({ id, type, desired, options, digest }: Item, live?: R
 }
 
 /** What was secret at the last sync is still secret on the live side. */
-export function secretPointers({ inventory }: Pick<Context, 'inventory'>, item: Item): string[] {
+export function secretPointers({ inventory }: Pick<PlanInput, 'inventory'>, item: Item): string[] {
   return [...(item.desired.secretAt ?? []), ...(inventory.members.get(item.key)?.secretAt ?? [])];
 }
 
@@ -69,18 +70,23 @@ export function changeOn(
 
 type Details = Partial<Omit<PlannedChange, 'change'>> & { change?: Partial<Change> };
 
-export function plannedFor(context: Context, item: Item, action: Action, details: Details): PlannedChange {
-  const known = context.inventory.members.get(item.key);
-  const intent = memberFor(item);
+export function plannedFor(
+  input: Pick<PlanInput, 'inventory'>,
+  item: Item,
+  action: Action,
+  details: Details,
+): PlannedChange {
+  const known = input.inventory.members.get(item.key);
+  const intent = entryFor(item);
   const change = { ...changeOn(intent, action, item.desired.source), ...details.change };
   if (change.notes?.length === 0) change.notes = undefined;
-  const secretAt = [...new Set(secretPointers(context, item))];
+  const secretAt = [...new Set(secretPointers(input, item))];
   return {
     key: item.key,
     target: targetFor(item),
     rank: { phase: 'sync', wave: item.options.wave, tier: tierOf(item.id) },
     steps: [],
-    // Whichever rendering a crash leaves on the object, its secrets must stay known as such.
+    // After a crash the object may hold the old values or the new, so the secret fields of both stay masked.
     member: { ...intent, uid: known?.uid, secretAt: secretAt.length > 0 ? secretAt : undefined },
     item,
     ...details,
@@ -88,11 +94,11 @@ export function plannedFor(context: Context, item: Item, action: Action, details
   };
 }
 
-export function plannedExit(member: InventoryEntry, action: Action, details: Details): PlannedChange {
+export function plannedPrune(member: InventoryEntry, action: Action, details: Details): PlannedChange {
   return {
     key: keyOf(member),
     target: targetOf(member),
-    rank: exitRank(member),
+    rank: pruneRank(member),
     steps: [],
     member,
     ...details,
@@ -124,8 +130,41 @@ export function problemWith(
   return { code, message: `${describe(member)}: ${clean}`, source: item ? placeOf(item.desired) : member.source };
 }
 
+/** The credentials lack a right. An access review found that out, since no dry run could be sent. */
+export class MayNotCreate extends TrueupError {
+  constructor(
+    what: string,
+    readonly newNamespace?: string,
+  ) {
+    super(
+      'forbidden',
+      `the credentials may not create ${what}${newNamespace ? ` in the new namespace "${newNamespace}"` : ''}`,
+    );
+  }
+}
+
+export function failureOf(error: unknown): Failure {
+  if (error instanceof MayNotCreate)
+    return { causes: [{ type: 'may-not-create', inNewNamespace: !!error.newNamespace }] };
+  return { status: error instanceof ApiError ? error.status : undefined, causes: causesOf(error) };
+}
+
+export function failedBy(failure: Failure | undefined, ...types: Failure['causes'][number]['type'][]): boolean {
+  return !!failure?.causes.some(({ type }) => types.includes(type));
+}
+
+/** Whether more changes than trueup's own labels and annotations. */
+export function changesContent({ changedPaths }: PlannedChange): boolean {
+  return !!changedPaths?.length;
+}
+
 export function failed(planned: PlannedChange, error: unknown): PlannedChange {
-  return { ...planned, steps: [], change: { ...planned.change, error: problemWith(planned, error) } };
+  return {
+    ...planned,
+    steps: [],
+    failure: failureOf(error),
+    change: { ...planned.change, error: problemWith(planned, error) },
+  };
 }
 
 export function noted(planned: PlannedChange, note: string, more: Partial<Change> = {}): PlannedChange {

@@ -1,56 +1,101 @@
+import { hasCause } from '../../cluster/causes.js';
+import { hasStatus } from '../../cluster/types.js';
+import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
+import type { Resource } from '../../model/resource.js';
 import { bodyOf } from './body.js';
-import { applyOf, plannedFor, secretPointers, serverWarnings } from './change.js';
+import { applyOf, MayNotCreate, plannedFor, secretPointers, serverWarnings } from './change.js';
 import { diffOf } from './diff.js';
-import { incomingCrd, isNewNamespace } from './foresight.js';
-import { crdNameOf, isFoundation } from './kinds.js';
-import { type Judgement, previewBySchema, previewInStandIn } from './stand-in.js';
-import type { Context, Item, Verdict } from './types.js';
+import { crdNameOf } from './kinds.js';
+import { incomingCrd, isNewNamespace, SETTLE_MS, validateBySchema } from './pending.js';
+import { dryRunDespiteName } from './replace.js';
+import type { Item, ObjectInput, ObjectPlan, PlanDependencies, Validation } from './types.js';
 
-/** How long the server may take to act on a CRD, role or class that it has just accepted. */
-export const SETTLE_MS = 10_000;
-
-const UNREAD_DIFF = '@@ a new object @@';
+const TERSE_DIFF = '@@ a new object @@';
 const MADE_BY_CLUSTER = 'The cluster makes one in every namespace. If it does so first, that one is adopted.';
 
-function madeByCluster({ id }: Item): boolean {
-  return id.group === '' && id.kind === 'ServiceAccount' && id.name === 'default';
-}
+/** These refusals are about the stand-in namespace, and come only after the object has passed validation. */
+const NAMESPACE_RULES = [
+  'quota-exceeded',
+  'quota-unmet',
+  'quota-not-ready',
+  'pod-security',
+  'limit-range',
+  'missing-service-account',
+] as const;
 
-export async function planCreate(context: Context, item: Item): Promise<Verdict> {
+/** Plans an object that is not on the cluster. */
+export async function planCreate(input: ObjectInput, dependencies: PlanDependencies, item: Item): Promise<ObjectPlan> {
+  const { pending, inventory, location } = input;
+  const { previewer, allocations } = dependencies;
   const shared = item.desired.sharedAs !== undefined;
-  if (shared && !(item.id.kind === 'Namespace' && isNewNamespace(context, item.id.name))) {
+  if (shared && !(item.id.kind === 'Namespace' && isNewNamespace(pending, item.id.name))) {
     throw new TrueupError('missing', 'it does not exist, and this app only adds to it');
   }
-  const { body, notes } = await bodyOf(context, item, undefined);
+  const { body, notes } = await bodyOf(input, allocations, item, undefined);
   const write = applyOf(item, body);
-  const incoming = incomingCrd(context, item);
-  let judgement: Judgement = { verified: shared ? 'stand-in' : 'server' };
+  const incoming = incomingCrd(pending, item);
+  let validation: Validation = { verified: shared ? 'stand-in' : 'server' };
   let warnings: string[] = [];
   if (incoming) {
-    judgement = await previewBySchema(incoming.crd, body);
-    if (!(await context.ledger.mayWrite(item.type, item.id.namespace))) {
-      throw new TrueupError('forbidden', `the credentials may not create ${crdNameOf(item.type)}`);
-    }
-  } else if (isNewNamespace(context, item.id.namespace)) judgement = await previewInStandIn(context, item, body);
-  else ({ warnings } = await context.previewer.dryRun(write));
+    validation = await validateBySchema(pending, incoming.crd, body);
+    if (!(await allocations.mayWrite(item.type, item.id.namespace))) throw new MayNotCreate(crdNameOf(item.type));
+  } else if (isNewNamespace(pending, item.id.namespace)) {
+    validation = await dryRunInStandIn(dependencies, item, body, location.namespace);
+  } else ({ warnings } = await previewer.dryRun(write));
 
-  const known = context.inventory.members.get(item.key);
-  // The planner itself reads the diffs of namespaces.
-  const unread = context.terse && !isFoundation(item.id);
-  const planned = plannedFor(context, item, shared ? 'update' : 'create', {
+  const known = inventory.members.get(item.key);
+  const planned = plannedFor(input, item, shared ? 'update' : 'create', {
     steps: shared ? [] : [{ write }],
     after: body,
     changedPaths: [[]],
-    unjudgedRules: judgement.unjudgedRules,
-    deferredMs: incoming || shared || judgement.verified === 'none' ? SETTLE_MS : undefined,
+    unjudgedRules: validation.unjudgedRules,
+    deferredMs: incoming || shared || validation.verified === 'none' ? SETTLE_MS : undefined,
     change: {
-      verified: judgement.verified,
-      // Git's own words: the server's answer would add defaults and made-up addresses.
-      diff: unread ? UNREAD_DIFF : await diffOf(undefined, body, secretPointers(context, item)),
+      verified: validation.verified,
+      // From the body, since the dry run's answer would add defaults and made-up addresses.
+      diff: input.terse ? TERSE_DIFF : await diffOf(undefined, body, secretPointers(input, item)),
       cause: known?.uid && known.digest === item.digest && !known.hook ? 'drift' : undefined,
-      notes: [...notes, ...(judgement.notes ?? []), ...(madeByCluster(item) ? [MADE_BY_CLUSTER] : [])],
+      notes: [...notes, ...(validation.notes ?? []), ...(isDefaultAccount(item) ? [MADE_BY_CLUSTER] : [])],
     },
   });
   return { planned, warnings: serverWarnings(planned, warnings) };
+}
+
+function isDefaultAccount({ id }: Item): boolean {
+  return id.group === '' && id.kind === 'ServiceAccount' && id.name === 'default';
+}
+
+/** Validates an object whose namespace does not exist yet, by a dry run in one that does. */
+async function dryRunInStandIn(
+  { previewer, allocations }: PlanDependencies,
+  item: Item,
+  body: Resource,
+  stateNamespace: string,
+): Promise<Validation> {
+  const unverified = (why: string): Validation => ({
+    verified: 'none',
+    notes: [`${why} It is judged when its turn comes.`],
+  });
+  const permitted = await allocations.mayWrite(item.type, item.id.namespace);
+  for (const namespace of new Set([previewer.defaultNamespace, 'default', stateNamespace])) {
+    const moved = { ...item, id: { ...item.id, namespace } };
+    try {
+      await previewer
+        .dryRun(applyOf(moved, withValue(body, ['metadata', 'namespace'], namespace)))
+        .catch((error: unknown) => {
+          if (!hasStatus(error, 409)) throw error;
+          return dryRunDespiteName(previewer, item, body, namespace);
+        });
+    } catch (error) {
+      if (hasCause(error, 'missing-namespace', 'rbac-denied')) continue;
+      // A policy may depend on the namespace, and decide otherwise in the real one.
+      if (hasStatus(error, 400, 403, 422) && hasCause(error, 'policy-denied', 'webhook-denied'))
+        return unverified(`A policy refused it in the stand-in namespace "${namespace}".`);
+      if (!hasCause(error, ...NAMESPACE_RULES)) throw error;
+    }
+    if (permitted) return { verified: 'stand-in' };
+  }
+  if (permitted) return unverified('Its namespace is new, and there is no other in which to try it.');
+  throw new MayNotCreate(item.type.plural, item.id.namespace);
 }

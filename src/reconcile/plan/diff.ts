@@ -17,7 +17,7 @@ export function comparable(resource: Resource): Resource {
 }
 
 /** What a reader cares about: no bookkeeping and no marks. */
-export function substance(resource: Resource): Resource {
+export function withoutMarks(resource: Resource): Resource {
   const { metadata } = comparable(resource);
   return {
     ...resource,
@@ -46,7 +46,7 @@ export async function diffOf(
   secretAt?: readonly string[],
 ): Promise<string> {
   const show = (resource: Resource | undefined, other: Resource | undefined, label: string): string =>
-    resource ? toYaml(masked(substance(resource), secretAt, other && { other, label })) : '';
+    resource ? toYaml(masked(withoutMarks(resource), secretAt, other && { other, label })) : '';
   const [old, fresh] = [show(before, after, 'before'), show(after, before, 'after')];
   if (old === fresh) return '';
   const patch =

@@ -8,13 +8,13 @@ import { CRD, crdNameOf, holdsData } from './kinds.js';
 import { isOwnEntry } from './managers.js';
 import { markedApp, namesOf, provablyOurs } from './ownership.js';
 import { owningTool } from './tools.js';
-import type { Context } from './types.js';
+import type { Ownership, PlanInput } from './types.js';
 
+/** An object that the inventory lists and git no longer wants. */
 export interface PruneCandidate {
-  context: Context;
   member: InventoryEntry;
   live: Resource;
-  /** Other members that left git and are not deleted. */
+  /** Other objects that left git and are not deleted. */
   staying: InventoryEntry[];
 }
 
@@ -25,11 +25,17 @@ interface PruneSkip {
   why?: string;
   /** It is not this app's any more, and leaves the inventory. */
   forget?: boolean;
-  /** The reason lies outside the app and the object. */
+  /** The reason can end with no change to the app or the object, so the next pass must check again. */
   unsettled?: boolean;
 }
 
-type Guard = (leaving: PruneCandidate) => PruneSkip | undefined | Promise<PruneSkip | undefined>;
+type GuardInput = Pick<PlanInput, 'app' | 'items' | 'inventory' | 'location'>;
+
+type Guard = (
+  candidate: PruneCandidate,
+  input: GuardInput,
+  ownership: Ownership,
+) => PruneSkip | undefined | Promise<PruneSkip | undefined>;
 
 function pruneMark({ member, live }: PruneCandidate): boolean | undefined {
   const mark = live.metadata.annotations?.[OPTION.prune]?.toLowerCase();
@@ -47,12 +53,12 @@ export function appliedMarks(live: Resource): Metadata {
   return { name: live.metadata.name, labels: applied('labels'), annotations: applied('annotations') };
 }
 
-const notOurs: Guard = ({ context, member, live }) => {
+const notOurs: Guard = ({ member, live }, input) => {
   const tool = owningTool(live.metadata, member, appliedMarks(live));
   if (tool) return { code: 'not-ours', why: `${tool.title} manages it now`, forget: true };
-  if (provablyOurs(context, member, live.metadata)) return undefined;
-  const nextOwner = markedApp(context, live.metadata);
-  const movedOn = !member.uid || (nextOwner && !namesOf(context.app).includes(nextOwner));
+  if (provablyOurs(input, member, live.metadata)) return undefined;
+  const nextOwner = markedApp(input, live.metadata);
+  const movedOn = !member.uid || (nextOwner && !namesOf(input.app).includes(nextOwner));
   return {
     code: 'not-ours',
     why: movedOn ? undefined : 'it is no longer the object that trueup applied',
@@ -68,38 +74,38 @@ const alreadyGoing: Guard = ({ live: { metadata } }) =>
       }
     : undefined;
 
-const wantedByAnother: Guard = async ({ context, member }) => {
-  const nextOwner = await context.neighbours.nextOwner(member);
+const wantedByAnother: Guard = async ({ member }, _, ownership) => {
+  const nextOwner = await ownership.nextOwner(member);
   return nextOwner
     ? { code: 'handed-over', why: `app "${nextOwner}" wants it, and takes it at its next sync`, unsettled: true }
     : undefined;
 };
 
-const pruningOff: Guard = ({ context }) =>
-  context.app.policy.prune ? undefined : { code: 'not-pruned', why: 'pruning is off for this app' };
+const pruningOff: Guard = (_, input) =>
+  input.app.policy.prune ? undefined : { code: 'not-pruned', why: 'pruning is off for this app' };
 
-const markedToKeep: Guard = (leaving) =>
-  pruneMark(leaving) === false || leaving.live.metadata.annotations?.[OPTION.ignore] === 'true'
+const markedToKeep: Guard = (candidate) =>
+  pruneMark(candidate) === false || candidate.live.metadata.annotations?.[OPTION.ignore] === 'true'
     ? { code: 'kept', why: 'it is marked to be kept' }
     : undefined;
 
-const dataAtStake: Guard = (leaving) =>
-  holdsData(leaving.member) && !pruneMark(leaving)
+const dataAtStake: Guard = (candidate) =>
+  holdsData(candidate.member) && !pruneMark(candidate)
     ? { code: 'kept', why: `it may hold data. To have it deleted, annotate it with ${OPTION.prune}=true` }
     : undefined;
 
-const stillInUse: Guard = async ({ context, member, staying }) => {
+const stillInUse: Guard = async ({ member, staying }, input, ownership) => {
   const kind = groupKind(member);
-  if (kind === 'Namespace' && member.name === context.place.namespace)
+  if (kind === 'Namespace' && member.name === input.location.namespace)
     return { code: 'kept', why: "it holds trueup's state" };
   if (kind !== 'Namespace' && kind !== CRD) return undefined;
   const needsIt = (other: { namespace: string; plural: string; group: string }): boolean =>
     (kind === CRD ? crdNameOf(other) : other.namespace) === member.name;
   const kept = staying.find(needsIt);
   if (kept) return { code: 'kept', why: `${describe(kept)} would go with it`, unsettled: true };
-  const user = context.items.some(({ id, type }) => needsIt({ ...id, ...type }))
-    ? context.app.name
-    : await context.neighbours.occupant(needsIt);
+  const user = input.items.some(({ id, type }) => needsIt({ ...id, ...type }))
+    ? input.app.name
+    : await ownership.occupant(needsIt);
   return user ? { code: 'kept', why: `objects of app "${user}" would go with it`, unsettled: true } : undefined;
 };
 
@@ -114,8 +120,8 @@ const adoptedByController: Guard = ({ live }) => {
     : undefined;
 };
 
-const perhapsMoving: Guard = async ({ context, member }) => {
-  const broken = context.app.policy.revokes || member.hook ? undefined : await context.neighbours.possibleHeir(member);
+const perhapsMoving: Guard = async ({ member }, input, ownership) => {
+  const broken = input.app.policy.revokes || member.hook ? undefined : await ownership.possibleHeir(member);
   return broken ? { code: 'prune-delayed', why: `it may have moved to ${broken}`, unsettled: true } : undefined;
 };
 
@@ -131,17 +137,24 @@ const GUARDS: Guard[] = [
   perhapsMoving,
 ];
 
-export async function reprieveFor(leaving: PruneCandidate): Promise<PruneSkip | undefined> {
+/** The first guard that objects decides. Undefined: the object may be deleted. */
+export async function pruneSkipFor(
+  candidate: PruneCandidate,
+  input: GuardInput,
+  ownership: Ownership,
+): Promise<PruneSkip | undefined> {
   for (const guard of GUARDS) {
-    const reprieve = await guard(leaving);
-    if (reprieve) return reprieve;
+    const skip = await guard(candidate, input, ownership);
+    if (skip) return skip;
   }
   return undefined;
 }
 
+/** Up to this many deletes are never a mass delete, unless `max_deletes` says so. */
 const MASS = 20;
 
-export function emptiness({ app, items, inventory }: Context): Problem | undefined {
+/** An app that renders to nothing is far more often a mistake than a wish to delete everything. */
+export function emptyAppError({ app, items, inventory }: Omit<GuardInput, 'location'>): Problem | undefined {
   // Hooks may be all that is left of a chart that was switched off.
   const hooks = [...inventory.members.values()].some(isWanted) ? items.filter(({ options }) => options.hook).length : 0;
   if (app.resources.length > hooks || app.absent?.length || app.errors.length > 0 || app.policy.allowEmpty)
@@ -150,7 +163,10 @@ export function emptiness({ app, items, inventory }: Context): Problem | undefin
   return { code: 'empty', message };
 }
 
-export function massDelete({ app: { policy }, inventory }: Context, deletes: number): Problem | undefined {
+export function massDeleteError(
+  { app: { policy }, inventory }: Pick<PlanInput, 'app' | 'inventory'>,
+  deletes: number,
+): Problem | undefined {
   const total = inventory.members.size;
   const tooMany = policy.maxDeletes === undefined ? deletes > MASS && deletes > total / 2 : deletes > policy.maxDeletes;
   if (!tooMany || policy.allowMassDelete) return undefined;

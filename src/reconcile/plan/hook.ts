@@ -4,25 +4,30 @@ import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { assessHook, hasHealth } from '../health/assess.js';
 import { bodyOf } from './body.js';
-import { plannedFor, secretPointers } from './change.js';
-import { planCreate, SETTLE_MS } from './create.js';
+import { changesContent, plannedFor, secretPointers } from './change.js';
+import { planCreate } from './create.js';
 import { diffOf } from './diff.js';
 import { holdsData } from './kinds.js';
 import { optionsOf } from './options.js';
 import { claim } from './ownership.js';
+import { SETTLE_MS } from './pending.js';
 import { planReplacement } from './replace.js';
-import type { Context, Item, PlannedChange, Verdict } from './types.js';
+import type { Item, ObjectInput, ObjectPlan, PlanDependencies, PlanInput, PlannedChange } from './types.js';
 import { planUpdate } from './update.js';
 
-/** The commits that ask of the app just what this one does, as far as a sync that owes hooks has met them. */
-export function likeRevisions({ app, inventory }: Pick<Context, 'app' | 'inventory'>): string[] {
+/** This commit, and the earlier ones with the same input for which hooks were started and have not yet succeeded. */
+export function likeRevisions({ app, inventory }: Pick<PlanInput, 'app' | 'inventory'>): string[] {
   const tried = inventory.record?.hooksTried;
   const earlier = tried && tried.inputKey === app.inputKey ? tried.revisions : [];
   return [...new Set([...earlier, app.revision])];
 }
 
-/** A run for this very input whose end no sync has seen. To start over would kill a migration for being slow. */
-function isUnfinishedRun({ app, inventory }: Context, item: Item, live: Resource): boolean {
+/** Whether the hook was started for this input and no sync saw it end. Starting it again would kill a slow migration. */
+function isUnfinishedRun(
+  { app, inventory }: Pick<PlanInput, 'app' | 'inventory'>,
+  item: Item,
+  live: Resource,
+): boolean {
   const { annotations, uid, deletionTimestamp } = live.metadata;
   const event = inventory.record?.hooksOwed;
   return (
@@ -37,22 +42,27 @@ function isUnfinishedRun({ app, inventory }: Context, item: Item, live: Resource
   );
 }
 
-async function planRerun(context: Context, item: Item, live: Resource): Promise<PlannedChange> {
-  const { ours, note } = await claim(context, item.id, live.metadata, item.resource.metadata);
+async function planRerun(
+  input: ObjectInput,
+  dependencies: PlanDependencies,
+  item: Item,
+  live: Resource,
+): Promise<PlannedChange> {
+  const { ours, note } = await claim(input, dependencies.ownership, item.id, live.metadata, item.resource.metadata);
   if (!ours && !note && !optionsOf(live.metadata).hook) {
     throw new TrueupError(
       'owned-elsewhere',
       'it exists and is no hook, so running this hook would delete it. Rename one of them',
     );
   }
-  if (ours && isUnfinishedRun(context, item, live)) {
+  if (ours && isUnfinishedRun(input, item, live)) {
     const notes = ['The run that an earlier sync began counts, and is not started over.'];
-    return plannedFor(context, item, 'hook', { live, after: live, change: { notes } });
+    return plannedFor(input, item, 'hook', { live, after: live, change: { notes } });
   }
-  const { body } = await bodyOf(context, item, undefined);
-  const steps = await planReplacement(context, item, live, body);
-  const diff = await diffOf(undefined, body, secretPointers(context, item));
-  return plannedFor(context, item, 'hook', {
+  const { body } = await bodyOf(input, dependencies.allocations, item, undefined);
+  const steps = await planReplacement(dependencies.previewer, item, live, body);
+  const diff = await diffOf(undefined, body, secretPointers(input, item));
+  return plannedFor(input, item, 'hook', {
     steps,
     live,
     after: body,
@@ -62,37 +72,46 @@ async function planRerun(context: Context, item: Item, live: Resource): Promise<
 }
 
 /** One run of a hook: what is left of its last run goes, and it is created anew. */
-export async function planHook(context: Context, item: Item, live: Resource | undefined): Promise<Verdict> {
-  let verdict: Verdict;
-  if (!live) verdict = await planCreate(context, item);
-  else if (holdsData(item.id)) verdict = await planUpdate(context, item, live, false);
-  else verdict = { planned: await planRerun(context, item, live) };
-  const { planned } = verdict;
-  // An earlier phase may have run the same hook, so its steps are made when its turn comes.
+export async function planHook(
+  input: ObjectInput,
+  dependencies: PlanDependencies,
+  item: Item,
+  live: Resource | undefined,
+): Promise<ObjectPlan> {
+  let result: ObjectPlan;
+  if (!live) result = await planCreate(input, dependencies, item);
+  else if (holdsData(item.id)) result = await planUpdate(input, dependencies, item, live, false);
+  else result = { planned: await planRerun(input, dependencies, item, live) };
+  const { planned } = result;
+  // An earlier phase may have run the same hook, so it is planned again just before it runs.
   return planned
     ? {
-        ...verdict,
+        ...result,
         planned: { ...planned, deferredMs: SETTLE_MS, change: { ...planned.change, action: 'hook', cause: undefined } },
       }
-    : verdict;
+    : result;
 }
 
-function changesSomething({ change, live, after }: PlannedChange): boolean {
+function changesSomething(planned: PlannedChange): boolean {
+  const { change, live, after } = planned;
   if (change.cause === 'drift' || change.error) return false;
-  if (change.action !== 'adopt') return change.diff !== '' || change.action === 'delete';
+  if (change.action !== 'adopt') return changesContent(planned) || change.action === 'delete';
   return !equal({ ...live, metadata: null, status: null }, { ...after, metadata: null, status: null });
 }
 
 /** Why hooks run in this sync, if they do. Repairing drift, and adopting what is already so, deliver nothing new. */
-export function hookEventOf({ inventory, items }: Context, verdicts: Verdict[]): 'install' | 'upgrade' | undefined {
+export function hookEventOf(
+  { inventory, items }: Pick<PlanInput, 'inventory' | 'items'>,
+  results: ObjectPlan[],
+): 'install' | 'upgrade' | undefined {
   const { record, members } = inventory;
   if (record?.hooksOwed) return record.hooksOwed;
   const hooks = items.filter((item) => item.options.hook);
   if (hooks.length === 0) return undefined;
-  const changes = verdicts.flatMap(({ planned }) => planned ?? []);
+  const changes = results.flatMap(({ planned }) => planned ?? []);
   // A namespace or CRD that was made beforehand does not make an installation.
   const adopts = changes.some(({ change, member }) => change.action === 'adopt' && !holdsData(member));
-  const existing = verdicts.flatMap(({ planned, member }) => (planned?.live ? planned.member : (member ?? [])));
+  const existing = results.flatMap(({ planned, member }) => (planned?.live ? planned.member : (member ?? [])));
   const event = record?.installed || existing.some((member) => !holdsData(member)) ? 'upgrade' : 'install';
   const edited =
     !adopts &&

@@ -59,12 +59,12 @@ export function isAllowed({ allowNamespaces }: Pick<Policy, 'allowNamespaces'>, 
   return !allowNamespaces || (namespace !== '' && allowNamespaces.some((pattern) => fits(pattern, namespace)));
 }
 
-export function checkAllowed(policy: Policy, place: StateLocation, id: Identity): void {
+export function checkAllowed(policy: Policy, location: StateLocation, id: Identity): void {
   if (!isAllowed(policy, id)) {
     const what = id.namespace ? `namespace "${id.namespace}" is not in` : 'cluster-scoped objects are ruled out by';
     throw new TrueupError('not-allowed', `${what} allow_namespaces (${policy.allowNamespaces?.join(', ')})`);
   }
-  if (id.group === '' && id.namespace === place.namespace && isStateName(id.name)) {
+  if (id.group === '' && id.namespace === location.namespace && isStateName(id.name)) {
     throw new TrueupError('not-allowed', "that name is kept for trueup's own state");
   }
 }
@@ -73,18 +73,9 @@ export function needsDigestKey(app: App): boolean {
   return app.resources.some(({ resource, secretAt }) => holdsSecrets(resource, secretAt));
 }
 
-// A daemon plans the same rendering at every drift, and digests would be the dearest part of that.
-const digests = new WeakMap<Desired, { namespace?: string; digest: string }>();
-
 function digestOf(desired: Desired, resource: Resource, key: Buffer | undefined): string {
-  const { namespace } = resource.metadata;
-  const known = digests.get(desired);
-  if (known && known.namespace === namespace) return known.digest;
   const stable = volatilePaths(desired).reduce((result, path) => withValue(result, path, null), resource);
-  if (holdsSecrets(resource, desired.secretAt)) return digest(stable, key);
-  const result = digest(stable);
-  digests.set(desired, { namespace, digest: result });
-  return result;
+  return digest(stable, holdsSecrets(resource, desired.secretAt) ? key : undefined);
 }
 
 function toItem(desired: Desired, id: Identity, locator: Locator, key: Buffer | undefined): Item {
@@ -109,7 +100,7 @@ function toItem(desired: Desired, id: Identity, locator: Locator, key: Buffer | 
 /** `key` is needed when the app holds secrets. */
 export function itemsOf(
   app: App,
-  place: StateLocation,
+  location: StateLocation,
   locator: Locator,
   key: Buffer | undefined,
 ): { items: Item[]; errors: Problem[]; warnings: Problem[] } {
@@ -121,7 +112,7 @@ export function itemsOf(
     const id = locator.identify(desired.resource);
     const source = placeOf(desired);
     try {
-      checkAllowed(app.policy, place, id);
+      checkAllowed(app.policy, location, id);
       const item = toItem(desired, id, locator, key);
       const first = items.get(item.key);
       if (!first) items.set(item.key, item);

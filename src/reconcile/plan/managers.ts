@@ -1,13 +1,13 @@
 import type { Path } from '../../model/json.js';
 import { FIELD_MANAGER } from '../../model/marks.js';
-import { changedPaths, isUnder } from '../../model/paths.js';
+import { isUnder } from '../../model/paths.js';
 import type { ManagedFields, Resource } from '../../model/resource.js';
 import { isHandEdit } from '../observe/metadata.js';
 import { type FieldSet, isEmpty, owns, setOf, split, union } from './field-set.js';
 import { TOOL_MANAGERS } from './tools.js';
 
-/** Whose fields an apply answers for, beyond those that it has applied before. */
-export interface Succession {
+/** Which fields an apply takes over from other field managers. */
+export interface TakeOverRules {
   manager: string;
   /** Hand edits stay. */
   merge: boolean;
@@ -39,12 +39,12 @@ export function fieldsOf(entries: ManagedFields[]): FieldSet {
 }
 
 /** Who holds a live object's fields once we have taken over what we will. */
-export interface Holdings {
+export interface FieldOwners {
   ours: FieldSet;
   others: FieldSet;
 }
 
-export function holdingsOf(entries: ManagedFields[], isOurs: (entry: ManagedFields) => boolean): Holdings {
+export function fieldOwnersOf(entries: ManagedFields[], isOurs: (entry: ManagedFields) => boolean): FieldOwners {
   return { ours: fieldsOf(entries.filter(isOurs)), others: fieldsOf(entries.filter((entry) => !isOurs(entry))) };
 }
 
@@ -60,9 +60,9 @@ export function takeOver(
   entries: ManagedFields[],
   object: Resource,
   apiVersion: string,
-  succession: Succession,
+  takeover: TakeOverRules,
 ): TakeOver | undefined {
-  const { manager, merge, keep, strip } = succession;
+  const { manager, merge, keep, strip } = takeover;
   const taken = [setOf(strip)];
   const from: ManagedFields[] = [];
   const others = entries
@@ -73,7 +73,7 @@ export function takeOver(
       const stays = (path: Path): boolean =>
         !strip.some((mark) => isUnder(path, mark)) && (!yields || keep(path, entry.manager));
       const fields = entry.fieldsV1 ?? {};
-      const { kept, rest } = split(succession.respell?.(fields) ?? fields, object, stays);
+      const { kept, rest } = split(takeover.respell?.(fields) ?? fields, object, stays);
       if (isEmpty(rest)) return [entry];
       taken.push(rest);
       from.push(entry);
@@ -95,8 +95,7 @@ export function takeOver(
 }
 
 /** Those who last set the fields that a change puts back. Whoever only removed a field leaves no trace. */
-export function driftedBy(live: Resource, before: Resource, after: Resource): string[] {
-  const paths = changedPaths(before, after);
+export function driftedBy(live: Resource, paths: Path[]): string[] {
   const holders = (live.metadata.managedFields ?? []).filter(
     (entry) =>
       !entry.manager.startsWith(FIELD_MANAGER) &&

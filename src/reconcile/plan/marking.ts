@@ -15,34 +15,34 @@ import { claim, provablyOurs } from './ownership.js';
 import { TOOL_MARKS } from './tools.js';
 import type { PlanDependencies, PlanInput } from './types.js';
 
-/** The patch that puts an app's marks on a live object, judged by the server. No write when it has them already. */
+/** The patch that puts an app's marks on a live object, checked by a dry run. No write when it has them already. */
 export async function planMarking(
-  { app, inventory, location: place }: Pick<PlanInput, 'inventory' | 'location'> & { app: AppDefinition },
+  { app, inventory, location }: Pick<PlanInput, 'inventory' | 'location'> & { app: AppDefinition },
   { previewer, ownership }: Pick<PlanDependencies, 'previewer' | 'ownership'>,
   target: Target,
 ): Promise<{ member: InventoryEntry; change: Change; write?: Write }> {
-  const context = { app, inventory, place, neighbours: ownership };
+  const claimant = { app, inventory, location };
   const { group, version, kind, plural } = target.type;
   const id = { group, kind, namespace: target.namespace, name: target.name };
-  checkAllowed(app.policy, place, id);
+  checkAllowed(app.policy, location, id);
   const live = await previewer.get(target);
   if (!live) throw new TrueupError('not-found', 'it does not exist');
   const { uid, resourceVersion } = live.metadata;
-  const { note, stripMarks } = await claim(context, id, live.metadata);
+  const { note, stripMarks } = await claim(claimant, ownership, id, live.metadata);
   const member = {
     source: '',
-    ...context.inventory.members.get(keyOf(id)),
+    ...inventory.members.get(keyOf(id)),
     ...id,
     version,
     plural,
     uid,
     fingerprint: undefined,
   };
-  if (!note && provablyOurs(context, id, live.metadata)) return { member, change: changeOn(member, 'adopt') };
+  if (!note && provablyOurs(claimant, id, live.metadata)) return { member, change: changeOn(member, 'adopt') };
 
   const annotations = { [MARK.app]: app.name, [MARK.integration]: app.integration };
   const marks: JsonObject = {
-    metadata: { uid, resourceVersion, labels: { [INSTANCE_LABEL]: place.instance }, annotations },
+    metadata: { uid, resourceVersion, labels: { [INSTANCE_LABEL]: location.instance }, annotations },
   };
   const old = stripMarks ? TOOL_MARKS.filter((path) => at(live, ...path) !== undefined) : [];
   const write: Write = {
@@ -54,7 +54,7 @@ export async function planMarking(
     if (error instanceof Error) error.message = scrub(problemOf(error).message, [live]);
     throw error;
   });
-  const added = Object.entries({ [INSTANCE_LABEL]: place.instance, ...annotations }).map(
+  const added = Object.entries({ [INSTANCE_LABEL]: location.instance, ...annotations }).map(
     ([key, value]) => `+${key}: ${value}`,
   );
   const diff = [

@@ -3,57 +3,76 @@ import { placeOf, TrueupError } from '../../model/problem.js';
 import { describe, keyOf, type Resource } from '../../model/resource.js';
 import { matchesFingerprint } from '../inventory/entry.js';
 import { describeHold } from '../inventory/holds.js';
+import type { ObservedMetadata } from '../observe/metadata.js';
 import { mayLoseAutoscaler } from './autoscalers.js';
-import { concernsObject, failed, memberFor, plannedFor, secretPointers, targetFor } from './change.js';
+import { mayRegenerate } from './body.js';
+import { concernsObject, entryFor, failed, plannedFor, secretPointers, targetFor } from './change.js';
 import { planCreate } from './create.js';
 import { diffOf } from './diff.js';
-import { incomingCrd, isNewNamespace } from './foresight.js';
-import { mayRegenerate } from './generated.js';
 import { planHook } from './hook.js';
+import { incomingCrd, isNewNamespace } from './pending.js';
 import { quirksOf } from './quirks/index.js';
-import type { Context, Item, Verdict } from './types.js';
+import type { Item, ObjectInput, ObjectPlan, PlanDependencies, PlanInput } from './types.js';
 import { planUpdate } from './update.js';
 
 const ATTEMPTS = 5;
 
-function read(context: Context, item: Item): Promise<Resource | undefined> {
-  const { discovery, previewer } = context;
-  const { group, kind } = item.id;
-  // Until an incoming CRD serves the new version, the object is to be had in an old one.
-  const type =
-    (incomingCrd(context, item) &&
-      !discovery.find(item.resource.apiVersion, kind) &&
-      discovery.preferred(group, kind)) ||
-    item.type;
-  return previewer.get({ ...targetFor(item), type });
+/** Plans one object that git wants. The server is not asked if neither git nor the live object changed since the last sync. */
+export async function planObject(
+  input: ObjectInput,
+  dependencies: PlanDependencies,
+  item: Item,
+  observed: ObservedMetadata | undefined,
+): Promise<ObjectPlan> {
+  const known = input.inventory.members.get(item.key);
+  const kept = known && { ...known, ...entryFor(item), left: undefined };
+  const held = planIfHeld(input, item.key);
+  if (held) return held;
+  if (item.options.handsOff) return { member: kept && { ...kept, fingerprint: undefined } };
+
+  const rivals = item.desired.sharedAs ? [] : dependencies.ownership.rivals(item.key);
+  const contest = contestWith(rivals);
+  if (!known?.uid && rivals.some((rival) => !input.app.policy.takeOver.includes(`app:${rival}`))) {
+    return {
+      planned: failed(
+        plannedFor(input, item, 'create', { change: { verified: 'none' } }),
+        new TrueupError('contested', contest),
+      ),
+    };
+  }
+  // A new schema may drop a field that git still sets.
+  const mayDiffer =
+    incomingCrd(input.pending, item) || mayRegenerate(input, item) || mayLoseAutoscaler(input.autoscalers, item);
+  const unchanged = known?.digest === item.digest && !mayDiffer && matchesFingerprint(known, observed);
+  const result: ObjectPlan = unchanged ? { member: kept } : await dryRunObject(input, dependencies, item, !known?.uid);
+  if (rivals.length === 0) return result;
+  const warning = { code: 'contested', message: `${describe(item.id)}: ${contest}`, source: placeOf(item.desired) };
+  return { ...result, warnings: [...(result.warnings ?? []), warning], unsettled: true };
 }
 
-/** An object that was meant to remove itself stays gone until git changes it. After a failed sync it is tried again. */
-function expiredVerdict({ inventory }: Context, item: Item): Verdict | undefined {
-  const known = inventory.members.get(item.key);
-  const delivered = known?.digest === item.digest && (known.expired || inventory.record?.state === 'synced');
-  if (!delivered || !quirksOf(item.id).some((quirk) => quirk.expires?.(item.resource))) return undefined;
-  return { member: { ...known, ...memberFor(item), fingerprint: undefined, expired: true } };
-}
-
-/** Asks the server about one item, whatever its fingerprint says. */
-export async function judgeItem(context: Context, item: Item, likelyNew = false): Promise<Verdict> {
-  const incoming = incomingCrd(context, item);
-  const unborn = incoming?.isNew || isNewNamespace(context, item.id.namespace);
-  if (likelyNew && !unborn && !incoming && !item.desired.sharedAs) {
+/** Reads the live object and dry-runs its create or update. A refusal becomes a failed change. */
+export async function dryRunObject(
+  input: ObjectInput,
+  dependencies: PlanDependencies,
+  item: Item,
+  likelyNew = false,
+): Promise<ObjectPlan> {
+  const incoming = incomingCrd(input.pending, item);
+  const cannotExist = incoming?.isNew || isNewNamespace(input.pending, item.id.namespace);
+  if (likelyNew && !cannotExist && !incoming && !item.desired.sharedAs) {
     // A create-only dry run spares a GET. Any refusal may just mean that the object exists.
-    const verdict = await planCreate(context, item).catch((error: unknown) => {
+    const result = await planCreate(input, dependencies, item).catch((error: unknown) => {
       if (!concernsObject(error)) throw error;
     });
-    if (verdict) return verdict;
+    if (result) return result;
   }
   for (let attempt = 1; ; attempt++) {
     let live: Resource | undefined;
     try {
-      live = unborn ? undefined : await read(context, item);
-      if (item.options.hook) return await planHook(context, item, live);
-      if (live) return await planUpdate(context, item, live, attempt < ATTEMPTS - 1);
-      return (!unborn && expiredVerdict(context, item)) || (await planCreate(context, item));
+      live = cannotExist ? undefined : await readLive(input, dependencies, item);
+      if (item.options.hook) return await planHook(input, dependencies, item, live);
+      if (live) return await planUpdate(input, dependencies, item, live, attempt < ATTEMPTS - 1);
+      return (!cannotExist && planIfExpired(input, item)) || (await planCreate(input, dependencies, item));
     } catch (error) {
       if (!concernsObject(error)) throw error;
       if (hasStatus(error, 409) && attempt < ATTEMPTS) continue;
@@ -61,18 +80,49 @@ export async function judgeItem(context: Context, item: Item, likelyNew = false)
         ? 'hook'
         : !live
           ? 'create'
-          : context.inventory.members.has(item.key)
+          : input.inventory.members.has(item.key)
             ? 'update'
             : 'adopt';
       // The live object may be someone else's, and is not for this app's readers to see.
-      const diff = live ? '' : await diffOf(undefined, item.resource, secretPointers(context, item));
-      return { planned: failed(plannedFor(context, item, action, { live, change: { diff } }), error) };
+      const diff = live ? '' : await diffOf(undefined, item.resource, secretPointers(input, item));
+      return {
+        planned: failed(
+          plannedFor(input, item, action, { live, changedPaths: live ? undefined : [[]], change: { diff } }),
+          error,
+        ),
+      };
     }
   }
 }
 
-/** The verdict on an object that a `suspend` names. */
-export function heldVerdict({ holds, inventory }: Context, key: string): Verdict | undefined {
+function readLive(
+  input: ObjectInput,
+  { discovery, previewer }: PlanDependencies,
+  item: Item,
+): Promise<Resource | undefined> {
+  const { group, kind } = item.id;
+  // Until an incoming CRD serves the new version, the object can be read only in an old one.
+  const type =
+    (incomingCrd(input.pending, item) &&
+      !discovery.find(item.resource.apiVersion, kind) &&
+      discovery.preferred(group, kind)) ||
+    item.type;
+  return previewer.get({ ...targetFor(item), type });
+}
+
+/** An object that was meant to remove itself stays gone until git changes it. After a failed sync it is tried again. */
+function planIfExpired({ inventory }: Pick<PlanInput, 'inventory'>, item: Item): ObjectPlan | undefined {
+  const known = inventory.members.get(item.key);
+  const delivered = known?.digest === item.digest && (known.expired || inventory.record?.state === 'synced');
+  if (!delivered || !quirksOf(item.id).some((quirk) => quirk.expires?.(item.resource))) return undefined;
+  return { member: { ...known, ...entryFor(item), fingerprint: undefined, expired: true } };
+}
+
+/** An object that a `suspend` names stays as it is. */
+export function planIfHeld(
+  { holds, inventory }: Pick<PlanInput, 'holds' | 'inventory'>,
+  key: string,
+): ObjectPlan | undefined {
   const hold = holds.find(({ object }) => object && keyOf(object) === key);
   if (!hold?.object) return undefined;
   const warning = { code: 'suspended', message: `${describe(hold.object)} is ${describeHold(hold)}` };
@@ -81,31 +131,4 @@ export function heldVerdict({ holds, inventory }: Context, key: string): Verdict
 
 export function contestWith(rivals: string[]): string {
   return `app "${rivals.join('", "')}" wants it too. Remove it from one of them, or settle it with take_over`;
-}
-
-export async function planItem(context: Context, item: Item): Promise<Verdict> {
-  const known = context.inventory.members.get(item.key);
-  const kept = known && { ...known, ...memberFor(item), left: undefined };
-  const held = heldVerdict(context, item.key);
-  if (held) return held;
-  if (item.options.handsOff) return { member: kept && { ...kept, fingerprint: undefined } };
-
-  const rivals = item.desired.sharedAs ? [] : context.neighbours.rivals(item.key);
-  const contest = contestWith(rivals);
-  if (!known?.uid && rivals.some((rival) => !context.app.policy.takeOver.includes(`app:${rival}`))) {
-    return {
-      planned: failed(
-        plannedFor(context, item, 'create', { change: { verified: 'none' } }),
-        new TrueupError('contested', contest),
-      ),
-    };
-  }
-  // A new schema may drop a field that git still sets.
-  const suspect =
-    context.deep || incomingCrd(context, item) || mayRegenerate(context, item) || mayLoseAutoscaler(context, item);
-  const still = known?.digest === item.digest && !suspect && matchesFingerprint(known, context.seen.get(item.key));
-  const verdict: Verdict = still ? { member: kept } : await judgeItem(context, item, !known?.uid);
-  if (rivals.length === 0) return verdict;
-  const warning = { code: 'contested', message: `${describe(item.id)}: ${contest}`, source: placeOf(item.desired) };
-  return { ...verdict, warnings: [...(verdict.warnings ?? []), warning], unsettled: true };
 }

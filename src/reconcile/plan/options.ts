@@ -2,7 +2,8 @@ import { OPTION } from '../../model/marks.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Metadata } from '../../model/resource.js';
 import { didYouMean } from '../../model/suggest.js';
-import type { Phase } from './types.js';
+
+export type Phase = 'pre-sync' | 'sync' | 'post-sync' | 'prune' | 'on-failure';
 
 const FLUX = 'kustomize.toolkit.fluxcd.io/';
 const ARGO = 'argocd.argoproj.io/';
@@ -27,7 +28,7 @@ export interface Options {
   hook?: Hook;
 }
 
-const HOOKS = new Map<string, Hook['runs'][number]>([
+const HOOKS: ReadonlyMap<string, Hook['runs'][number]> = new Map([
   ['presync', { phase: 'pre-sync' }],
   ['sync', { phase: 'sync' }],
   ['postsync', { phase: 'post-sync' }],

@@ -1,7 +1,8 @@
 import { groupKind } from '../../model/resource.js';
 import { isCustom } from '../health/assess.js';
 import { CRD, crdNameOf, isFoundation } from './kinds.js';
-import type { Phase, PlannedChange, Rank } from './types.js';
+import type { Phase } from './options.js';
+import type { PlannedChange, Rank } from './types.js';
 
 const PHASES: Phase[] = ['pre-sync', 'sync', 'post-sync', 'prune', 'on-failure'];
 
@@ -13,7 +14,7 @@ const TIERS: [RegExp, number][] = [
   ],
   // A binding needs its role, and a token Secret its account.
   [/^(Cluster)?RoleBinding\.rbac\.|^(ConfigMap|Secret|PersistentVolumeClaim)$/, 2],
-  // These would judge, or stand in front of, what is not running yet.
+  // Webhooks and API services go last: they break requests until the pods behind them run.
   [/\.(admissionregistration|apiregistration)\.k8s\.io$/, 4],
 ];
 const THE_REST = 3;
@@ -23,8 +24,8 @@ export function tierOf(kind: { group: string; kind: string }): number {
   return TIERS.find(([pattern]) => pattern.test(name))?.[1] ?? THE_REST;
 }
 
-/** The reverse order, but that a custom resource goes before the workload that may have to finalize it. */
-export function exitRank(kind: { group: string; kind: string }, wave = 0): Rank {
+/** Prunes run in reverse order, except that a custom resource goes before the workload that may have to finalize it. */
+export function pruneRank(kind: { group: string; kind: string }, wave = 0): Rank {
   const tier = tierOf(kind);
   return { phase: 'prune', wave: -wave, tier: -(tier === THE_REST && isCustom(kind) ? tier + 0.5 : tier) };
 }

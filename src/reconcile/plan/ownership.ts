@@ -3,9 +3,10 @@ import { FIELD_MANAGER, INSTANCE_LABEL, MARK } from '../../model/marks.js';
 import { TrueupError } from '../../model/problem.js';
 import { type Identity, keyOf, type Metadata } from '../../model/resource.js';
 import { type Owner, owningTool } from './tools.js';
-import type { Context } from './types.js';
+import type { Ownership, PlanInput } from './types.js';
 
-type Owning = Pick<Context, 'place' | 'inventory' | 'neighbours'> & { app: AppDefinition };
+/** The app that asks whether an object is its own. */
+export type Claimant = Pick<PlanInput, 'location' | 'inventory'> & { app: AppDefinition };
 
 export function namesOf(app: Pick<AppDefinition, 'name' | 'policy'>): string[] {
   return [app.name, ...app.policy.previousNames];
@@ -17,44 +18,46 @@ function writtenByUs({ managedFields }: Metadata): boolean {
 }
 
 /** The app of this instance that the marks name. */
-export function markedApp({ place }: Pick<Context, 'place'>, { labels, annotations }: Metadata): string | undefined {
-  return labels?.[INSTANCE_LABEL] === place.instance ? annotations?.[MARK.app] : undefined;
+export function markedApp(
+  { location }: Pick<PlanInput, 'location'>,
+  { labels, annotations }: Metadata,
+): string | undefined {
+  return labels?.[INSTANCE_LABEL] === location.instance ? annotations?.[MARK.app] : undefined;
 }
 
 /** Proof enough to delete: the inventory lists it, the marks agree, and it is the object that we wrote. */
-export function provablyOurs(context: Owning, id: Identity, live: Metadata): boolean {
-  const member = context.inventory.members.get(keyOf(id));
+export function provablyOurs(claimant: Claimant, id: Identity, live: Metadata): boolean {
+  const member = claimant.inventory.members.get(keyOf(id));
   return (
     !!member &&
-    namesOf(context.app).includes(markedApp(context, live) ?? '') &&
+    namesOf(claimant.app).includes(markedApp(claimant, live) ?? '') &&
     (member.uid === live.uid || writtenByUs(live))
   );
 }
 
 /** Inventories decide, since anyone who can edit an object can forge its marks. */
 async function owningApp(
-  context: Owning,
+  claimant: Claimant,
+  ownership: Ownership,
   id: Identity,
   live: Metadata,
 ): Promise<(Owner & { handsOver?: boolean }) | undefined> {
   const instance = live.labels?.[INSTANCE_LABEL];
-  if (instance && instance !== context.place.instance && writtenByUs(live)) {
+  if (instance && instance !== claimant.location.instance && writtenByUs(live)) {
     return {
       title: `app "${live.annotations?.[MARK.app]}" of the trueup instance "${instance}"`,
       grants: [`instance:${instance}`],
     };
   }
-  if (provablyOurs(context, id, live)) return undefined;
-  const { neighbours } = context;
-  const marked = markedApp(context, live);
-  const named = marked && !namesOf(context.app).includes(marked) ? marked : undefined;
-  const holders = await neighbours.holders(keyOf(id), named);
+  if (provablyOurs(claimant, id, live)) return undefined;
+  const marked = markedApp(claimant, live);
+  const named = marked && !namesOf(claimant.app).includes(marked) ? marked : undefined;
+  const holders = await ownership.holders(keyOf(id), named);
   const holder = holders.find(({ app }) => app === named) ?? holders.find(({ member }) => member.uid === live.uid);
   // Its inventory may be lost, or in another state namespace.
-  const app =
-    holder?.app ?? (named && writtenByUs(live) && !(await neighbours.hasInventory(named)) ? named : undefined);
+  const app = holder?.app ?? (named && writtenByUs(live) && !(await ownership.hasInventory(named)) ? named : undefined);
   if (!app) return undefined;
-  const why = await neighbours.withholds(app, keyOf(id));
+  const why = await ownership.withholds(app, keyOf(id));
   return { title: `app "${app}"${why ? `, ${why}` : ''}`, grants: [`app:${app}`], handsOver: !why };
 }
 
@@ -68,11 +71,17 @@ export interface Claim {
 }
 
 /** Throws when the object belongs to someone else. `declared` is its metadata in git. */
-export async function claim(context: Owning, id: Identity, live: Metadata, declared?: Metadata): Promise<Claim> {
+export async function claim(
+  claimant: Claimant,
+  ownership: Ownership,
+  id: Identity,
+  live: Metadata,
+  declared?: Metadata,
+): Promise<Claim> {
   const tool = owningTool(live, id, declared);
-  const app = await owningApp(context, id, live);
+  const app = await owningApp(claimant, ownership, id, live);
   for (const owner of [app?.handsOver ? undefined : app, tool]) {
-    if (!owner || owner.grants.some((grant) => context.app.policy.takeOver.includes(grant))) continue;
+    if (!owner || owner.grants.some((grant) => claimant.app.policy.takeOver.includes(grant))) continue;
     const [grant] = owner.grants;
     throw new TrueupError(
       'owned-elsewhere',
@@ -80,9 +89,9 @@ export async function claim(context: Owning, id: Identity, live: Metadata, decla
     );
   }
   const from = tool ?? app;
-  const listed = context.inventory.members.get(keyOf(id))?.uid === live.uid;
+  const listed = claimant.inventory.members.get(keyOf(id))?.uid === live.uid;
   return {
-    ours: !from && (listed || provablyOurs(context, id, live)),
+    ours: !from && (listed || provablyOurs(claimant, id, live)),
     note: from && `${app?.handsOver && !tool ? 'Handed over by' : 'Taken over from'} ${from.title}.`,
     stripMarks: tool !== undefined,
   };

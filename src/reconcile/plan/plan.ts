@@ -1,77 +1,201 @@
 import { groupBy } from '../../model/memo.js';
 import type { Problem } from '../../model/problem.js';
 import { describe, keyOf } from '../../model/resource.js';
+import type { Observation } from '../observe/observe.js';
 import { inParallel } from '../parallel.js';
-import { checkAddresses } from './across/addresses.js';
-import { checkCrdNames } from './across/crd-names.js';
-import { doubt } from './across/doubts.js';
-import { excuse } from './across/excuses.js';
-import { checkQuotas } from './across/quota.js';
+import { autoscalersOf } from './autoscalers.js';
 import { bodyOf } from './body.js';
-import { memberFor, noted } from './change.js';
-import { emptiness, massDelete } from './guards.js';
+import { entryFor, noted } from './change.js';
+import { checkAddresses } from './checks/addresses.js';
+import { checkCrdNames } from './checks/crd-names.js';
+import { deferValidation } from './checks/deferred-validation.js';
+import { checkQuotas } from './checks/quota.js';
+import { markStaleDryRuns } from './checks/stale-dry-runs.js';
+import { emptyAppError, massDeleteError } from './guards.js';
 import { hookEventOf, phasesOf } from './hook.js';
 import { isFoundation } from './kinds.js';
-import { heldVerdict, judgeItem, planItem } from './object.js';
+import { dryRunObject, planIfHeld, planObject } from './object.js';
 import { compareRanks, inOrder } from './order.js';
-import { planExits, planLeaving } from './prune.js';
+import { indexPending } from './pending.js';
+import { planPrune, planPrunes } from './prune.js';
 import { planRestarts } from './restarts.js';
-import type { Context, Item, Plan, PlanDependencies, PlanInput, PlannedChange, Verdict } from './types.js';
+import type { Item, ObjectInput, ObjectPlan, Plan, PlanDependencies, PlanInput, PlannedChange } from './types.js';
 
-function changesIn(verdicts: Verdict[]): PlannedChange[] {
-  return verdicts.flatMap(({ planned }) => planned ?? []);
+/** Works out all that a sync of one app would do. It only reads and dry-runs. */
+export async function planApp(input: PlanInput, dependencies: PlanDependencies): Promise<Plan> {
+  const { app, inventory, items } = input;
+  const errors = [...app.errors, ...input.errors, ...[emptyAppError(input) ?? []].flat()];
+  const objects = items.filter((item) => !item.options.hook);
+  const observed: Observation = input.deep ? new Map() : input.observed;
+
+  // Namespaces and CRDs first: how the rest can be dry-run depends on which of them are about to change.
+  const foundations = await planObjects(
+    objectInputOf(input),
+    dependencies,
+    objects.filter(({ id }) => isFoundation(id)),
+    observed,
+  );
+  const pending = [...input.pending, ...changesIn(foundations)];
+  const objectInput = objectInputOf({ ...input, pending });
+  const rest = await planObjects(
+    objectInput,
+    dependencies,
+    objects.filter(({ id }) => !isFoundation(id)),
+    observed,
+  );
+  const wanted = [...foundations, ...rest];
+
+  // An input with errors is incomplete, and proves nothing about what left git.
+  const unwanted = errors.length === 0 ? await planPrunes(objectInput, dependencies, wanted) : [];
+
+  const hookEvent = app.ending ? undefined : hookEventOf(input, [...wanted, ...unwanted]);
+  const hooks = await inParallel(
+    items.filter((item) => item.options.hook),
+    (item) => planHookRuns(objectInput, dependencies, item, hookEvent),
+  );
+  const results = [...wanted, ...unwanted, ...hooks.flat()];
+
+  // Each dry run saw one object. These checks see the changes together.
+  let changes = await checkAddresses(changesIn(results), objectInput, dependencies);
+  changes = inOrder(deferValidation(changes, pending, app.policy.timeoutMs));
+  changes = await checkQuotas(changes, pending, dependencies.allocations);
+  changes = checkCrdNames(changes, dependencies.discovery);
+  changes = markStaleDryRuns(changes, pending);
+
+  const restarts = await planRestarts(input, dependencies, changes);
+  errors.push(...new Set([...changes, ...restarts].flatMap(({ change }) => change.error ?? [])));
+  const lasting = [
+    ...app.warnings,
+    ...input.warnings,
+    ...unwanted.flatMap((result) => (result.member && result.warnings) || []),
+  ];
+  const warnings = [...new Set([...lasting, ...results.flatMap((result) => result.warnings ?? [])])];
+  changes = markStuck(input, guardPrunes(input, changes, errors, warnings));
+  changes = await addDeferredBodies(changes, objectInput, dependencies);
+
+  const members = new Map(errors.length === 0 ? [] : inventory.members);
+  for (const { member } of results) if (member) members.set(keyOf(member), member);
+  for (const { key } of changes) members.delete(key);
+  const settled = errors.length === 0 && !results.some((result) => result.unsettled) && !app.absent?.length;
+  const { spare, ...plainApp } = app;
+  return {
+    app: plainApp,
+    prunesBySource: !!spare,
+    items,
+    inventory,
+    holds: input.holds,
+    location: input.location,
+    keyed: input.keyed,
+    pending,
+    server: dependencies.previewer.server,
+    defaultNamespace: dependencies.previewer.defaultNamespace,
+    nodePortRange: dependencies.allocations.nodePortRange,
+    changes,
+    members: [...members.values()],
+    unchanged: wanted.filter((result) => !result.planned).length,
+    restarts,
+    hookEvent,
+    errors,
+    warnings,
+    settled: settled ? { warnings: lasting } : undefined,
+  };
 }
 
-/** Asks kind by kind, which costs the server an eighth less than a mix. The verdicts are in the items' order. */
-async function planItems(context: Context, items: Item[]): Promise<Verdict[]> {
+export type Replan = (planned: PlannedChange) => Promise<ObjectPlan>;
+
+/** Plans single objects again while a plan is applied. By then nothing is pending, and the inventory lists `members`. */
+export function createReplanner(
+  plan: Plan,
+  members: Plan['inventory']['members'],
+  dependencies: PlanDependencies,
+): Replan {
+  const input = objectInputOf({ ...plan, inventory: { ...plan.inventory, members }, pending: [] });
+  return ({ item, member }) =>
+    item ? dryRunObject(input, dependencies, item) : planPrune(input, dependencies, member);
+}
+
+function objectInputOf(input: Pick<PlanInput, Exclude<keyof ObjectInput, 'autoscalers'>>): ObjectInput {
+  const { app, items, inventory, holds, location, terse, pending } = input;
+  return {
+    app,
+    items,
+    inventory,
+    holds,
+    location,
+    terse,
+    pending: indexPending(pending),
+    autoscalers: autoscalersOf(input),
+  };
+}
+
+function changesIn(results: ObjectPlan[]): PlannedChange[] {
+  return results.flatMap(({ planned }) => planned ?? []);
+}
+
+/** Goes kind by kind, which costs the server an eighth less than a mix. The results are in the items' order. */
+async function planObjects(
+  input: ObjectInput,
+  dependencies: PlanDependencies,
+  items: Item[],
+  observed: Observation,
+): Promise<ObjectPlan[]> {
   const byKind = [...groupBy([...items.entries()], ([, { id }]) => id.kind).values()].flat();
-  const verdicts = new Array<Verdict>(items.length);
+  const results = new Array<ObjectPlan>(items.length);
   await inParallel(byKind, async ([index, item]) => {
-    verdicts[index] = await planItem(context, item);
+    results[index] = await planObject(input, dependencies, item, observed.get(item.key));
   });
-  return verdicts;
+  return results;
 }
 
-async function planHookRuns(context: Context, item: Item, event: Plan['hookEvent']): Promise<Verdict[]> {
+/** One change for each phase in which the hook runs. */
+async function planHookRuns(
+  input: ObjectInput,
+  dependencies: PlanDependencies,
+  item: Item,
+  event: Plan['hookEvent'],
+): Promise<ObjectPlan[]> {
   const phases = event && !item.options.handsOff ? phasesOf(item, event) : [];
   // Its digest is kept even when it does not run, so that only a later edit counts as one.
-  const idle = { member: { ...context.inventory.members.get(item.key), ...memberFor(item), digest: item.digest } };
-  const held = heldVerdict(context, item.key);
+  const idle = { member: { ...input.inventory.members.get(item.key), ...entryFor(item), digest: item.digest } };
+  const held = planIfHeld(input, item.key);
   if (held) return [{ ...held, ...idle }];
-  const verdict: Verdict = phases.length > 0 ? await judgeItem(context, item) : idle;
-  const { planned } = verdict;
-  if (!planned) return [verdict];
+  const result: ObjectPlan = phases.length > 0 ? await dryRunObject(input, dependencies, item) : idle;
+  const { planned } = result;
+  if (!planned) return [result];
   return phases.map((phase) => {
     const note = phase === 'on-failure' ? 'It runs only if the sync fails.' : `It runs as a ${phase} hook.`;
-    return { ...verdict, planned: noted({ ...planned, member: idle.member, rank: { ...planned.rank, phase } }, note) };
+    return { ...result, planned: noted({ ...planned, member: idle.member, rank: { ...planned.rank, phase } }, note) };
   });
 }
 
-/** Nothing but access is pruned from a plan that has errors. A refused mass delete still lists what it would remove. */
+/**
+ * A plan with errors prunes nothing, unless its deletes revoke access. A refused mass delete still lists its objects.
+ * Adds what it finds to `errors` and `warnings`.
+ */
 function guardPrunes(
-  context: Context,
+  input: Pick<PlanInput, 'app' | 'inventory'>,
   changes: PlannedChange[],
   errors: Problem[],
   warnings: Problem[],
 ): PlannedChange[] {
-  const exits = changes.filter(({ item, change }) => !item && !change.error);
-  const refusal = massDelete(context, exits.filter(({ change }) => change.action === 'delete').length);
+  const prunes = changes.filter(({ item, change }) => !item && !change.error);
+  const refusal = massDeleteError(input, prunes.filter(({ change }) => change.action === 'delete').length);
   if (refusal) {
     errors.push(refusal);
     return changes.map((planned) =>
       planned.item ? planned : { ...planned, steps: [], change: { error: refusal, ...planned.change } },
     );
   }
-  if (errors.length === 0 || exits.length === 0 || context.app.policy.revokes) return changes;
+  if (errors.length === 0 || prunes.length === 0 || input.app.policy.revokes) return changes;
   warnings.push({
     code: 'prune-delayed',
-    message: `Nothing is pruned until the errors are mended; ${exits.length} would be`,
+    message: `Nothing is pruned until the errors are mended; ${prunes.length} would be`,
   });
   return changes.filter(({ item, change }) => item || change.error);
 }
 
 /** `on_error = "continue"` goes on within a wave, and not past it. */
-function markStuck({ app }: Context, changes: PlannedChange[]): PlannedChange[] {
+function markStuck({ app }: Pick<PlanInput, 'app'>, changes: PlannedChange[]): PlannedChange[] {
   const refused = changes.find(({ change, rank }) => change.error && ['pre-sync', 'sync'].includes(rank.phase));
   if (!refused || app.policy.onError !== 'continue') return changes;
   const end = { ...refused.rank, tier: Number.POSITIVE_INFINITY };
@@ -82,90 +206,15 @@ function markStuck({ app }: Context, changes: PlannedChange[]): PlannedChange[] 
   });
 }
 
-/** Judges every object of an app. `found` is what was wrong with its input. The context can only read and dry-run. */
-export async function planApp(input: PlanInput, dependencies: PlanDependencies): Promise<Plan> {
-  const found = input;
-  const given = contextOf(input, dependencies);
-  const { app, inventory, items } = given;
-  const errors = [...app.errors, ...found.errors, ...[emptiness(given) ?? []].flat()];
-  const objects = items.filter((item) => !item.options.hook);
-
-  // How the rest can be judged depends on which CRDs and namespaces are about to change.
-  const foundations = objects.filter((item) => isFoundation(item.id));
-  const first = await planItems(given, foundations);
-  const context = { ...given, earlier: [...given.earlier, ...changesIn(first)] };
-  const rest = objects.filter((item) => !isFoundation(item.id));
-  const kept = [...first, ...(await planItems(context, rest))];
-  // An incomplete input proves nothing about what left git.
-  const complete = errors.length === 0;
-  const leaving = complete ? await planExits(context, kept) : [];
-
-  const hookEvent = app.ending ? undefined : hookEventOf(context, [...kept, ...leaving]);
-  const hooks = await inParallel(
-    items.filter((item) => item.options.hook),
-    (item) => planHookRuns(context, item, hookEvent),
-  );
-  const verdicts = [...kept, ...leaving, ...hooks.flat()];
-
-  let changes = inOrder(excuse(context, await checkAddresses(context, changesIn(verdicts))));
-  changes = doubt(context, checkCrdNames(context, await checkQuotas(context, changes)));
-  const restarts = await planRestarts(context, changes);
-  errors.push(...new Set([...changes, ...restarts].flatMap(({ change }) => change.error ?? [])));
-  const lasting = [
-    ...app.warnings,
-    ...found.warnings,
-    ...leaving.flatMap((verdict) => (verdict.member && verdict.warnings) || []),
-  ];
-  const warnings = [...new Set([...lasting, ...verdicts.flatMap((verdict) => verdict.warnings ?? [])])];
-  changes = markStuck(context, guardPrunes(context, changes, errors, warnings));
-
-  const members = new Map(errors.length === 0 ? [] : inventory.members);
-  for (const { member } of verdicts) if (member) members.set(keyOf(member), member);
-  for (const { key } of changes) members.delete(key);
-  const settled = errors.length === 0 && !verdicts.some((verdict) => verdict.unsettled) && !app.absent?.length;
-  const { spare, ...plainApp } = app;
-  return {
-    app: plainApp,
-    prunesBySource: !!spare,
-    items,
-    inventory,
-    holds: input.holds,
-    location: input.location,
-    keyed: input.keyed,
-    pending: context.earlier,
-    server: dependencies.previewer.server,
-    defaultNamespace: dependencies.previewer.defaultNamespace,
-    nodePortRange: dependencies.allocations.nodePortRange,
-    changes: await Promise.all(
-      changes.map(async (planned) =>
-        planned.item && planned.steps.length === 0 && !planned.change.error
-          ? { ...planned, body: await bodyOf(context, planned.item, planned.live) }
-          : planned,
-      ),
-    ),
-    members: [...members.values()],
-    unchanged: kept.filter((verdict) => !verdict.planned).length,
-    restarts,
-    hookEvent,
-    errors,
-    warnings,
-    settled: settled ? { warnings: lasting } : undefined,
-  };
-}
-
-function contextOf(input: Omit<PlanInput, 'errors' | 'warnings'>, dependencies: PlanDependencies): Context {
-  const { location: place, observed: seen, pending: earlier } = input;
-  const { ownership: neighbours, allocations: ledger } = dependencies;
-  return { ...input, ...dependencies, place, seen, earlier, neighbours, ledger };
-}
-
-/** Plans single objects again while a plan is applied. */
-export function createReplanner(
-  plan: Plan,
-  members: Plan['inventory']['members'],
-  dependencies: PlanDependencies,
-): (planned: PlannedChange) => Promise<Verdict> {
-  const inventory = { ...plan.inventory, members };
-  const context = contextOf({ ...plan, inventory, pending: [], observed: new Map(), deep: true }, dependencies);
-  return ({ item, member }) => (item ? judgeItem(context, item) : planLeaving(context, member));
+/** Fills in `body`, which a rehearsal sends for a change that has no steps yet. */
+function addDeferredBodies(
+  changes: PlannedChange[],
+  input: ObjectInput,
+  { allocations }: PlanDependencies,
+): Promise<PlannedChange[]> {
+  return inParallel(changes, async (planned) => {
+    const { item, steps, change, live } = planned;
+    if (!item || steps.length > 0 || change.error) return planned;
+    return { ...planned, body: await bodyOf(input, allocations, item, live) };
+  });
 }

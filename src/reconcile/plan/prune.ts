@@ -1,4 +1,11 @@
-import { hasStatus, type Reader, type Target, type Write } from '../../cluster/types.js';
+import {
+  type Discovery,
+  hasStatus,
+  type Previewer,
+  type Reader,
+  type Target,
+  type Write,
+} from '../../cluster/types.js';
 import { INSTANCE_LABEL, MARK } from '../../model/marks.js';
 import { changedPaths } from '../../model/paths.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
@@ -7,41 +14,41 @@ import { isCustom } from '../health/assess.js';
 import { type InventoryEntry, targetOf } from '../inventory/entry.js';
 import { observeMetadata } from '../observe/metadata.js';
 import { inParallel } from '../parallel.js';
-import { concernsObject, deleteOf, failed, plannedExit } from './change.js';
-import { diffOf, substance } from './diff.js';
-import { appliedMarks, type PruneCandidate, reprieveFor } from './guards.js';
+import { concernsObject, deleteOf, failed, plannedPrune } from './change.js';
+import { diffOf, withoutMarks } from './diff.js';
+import { appliedMarks, type PruneCandidate, pruneSkipFor } from './guards.js';
 import { checkAllowed } from './items.js';
 import { isFoundation } from './kinds.js';
-import { heldVerdict } from './object.js';
+import { planIfHeld } from './object.js';
 import { optionsOf } from './options.js';
-import { exitRank } from './order.js';
+import { pruneRank } from './order.js';
 import { claim, provablyOurs } from './ownership.js';
-import type { Context, PlannedChange, Verdict } from './types.js';
+import type { ObjectInput, ObjectPlan, PlanDependencies, PlanInput, PlannedChange } from './types.js';
 
 function warningOn(member: InventoryEntry, code: string, why: string): Problem {
   return { code, message: `${describe(member)} is no longer wanted and is still there: ${why}`, source: member.source };
 }
 
 async function planDelete(
-  context: Context,
+  previewer: Previewer,
   member: InventoryEntry,
   target: Target,
   live: Resource,
 ): Promise<PlannedChange> {
   const write = deleteOf(target, live);
-  await context.previewer.dryRun(write);
+  await previewer.dryRun(write);
   const wave = optionsOf(appliedMarks(live)).wave;
-  return plannedExit(member, 'delete', {
+  return plannedPrune(member, 'delete', {
     target,
     live,
     steps: [{ write }],
-    rank: exitRank(member, wave),
+    rank: pruneRank(member, wave),
   });
 }
 
 /** The object stays and stops being ours: our marks go, or from a shared object the fields that we supplied. */
 async function planRelease(
-  context: Context,
+  previewer: Previewer,
   member: InventoryEntry,
   target: Target,
   live: Resource,
@@ -60,57 +67,63 @@ async function planRelease(
         target,
         body: { metadata: { uid, resourceVersion, labels: { [INSTANCE_LABEL]: null }, annotations } },
       };
-  const { object } = await context.previewer.dryRun(write);
+  const { object } = await previewer.dryRun(write);
   const change = member.sharedAs
     ? { diff: await diffOf(live, object, member.secretAt), cause: 'git' as const }
     : { notes: ["It stays, without trueup's marks."] };
-  return plannedExit(member, 'update', {
+  return plannedPrune(member, 'update', {
     target,
     live,
     steps: [{ write }],
-    changedPaths: changedPaths(substance(live), substance(object)),
+    changedPaths: changedPaths(withoutMarks(live), withoutMarks(object)),
     change,
   });
 }
 
-async function judgeLeaving(leaving: PruneCandidate, target: Target): Promise<Verdict> {
-  const { context, member, live } = leaving;
-  const { app } = context;
+/** Deletes the object, releases it, or keeps it and says why. */
+async function planCandidate(
+  input: ObjectInput,
+  { previewer, ownership }: PlanDependencies,
+  candidate: PruneCandidate,
+  target: Target,
+): Promise<ObjectPlan> {
+  const { member, live } = candidate;
+  const { app } = input;
   if (app.absent?.some((id) => keyOf(id) === keyOf(member))) {
     if (live.metadata.deletionTimestamp) return { unsettled: true };
-    checkAllowed(app.policy, context.place, member);
-    if (member.kind === 'Namespace' && member.name === context.place.namespace)
+    checkAllowed(app.policy, input.location, member);
+    if (member.kind === 'Namespace' && member.name === input.location.namespace)
       throw new TrueupError('not-allowed', "it holds trueup's state");
-    await claim(context, member, live.metadata);
-    return { planned: await planDelete(context, member, target, live) };
+    await claim(input, ownership, member, live.metadata);
+    return { planned: await planDelete(previewer, member, target, live) };
   }
-  const doubt = app.spare?.(member);
-  if (doubt)
+  const reason = app.spare?.(member);
+  if (reason)
     return {
       member,
-      warnings: [{ code: 'prune-delayed', message: `${describe(member)} is kept: ${doubt}`, source: member.source }],
+      warnings: [{ code: 'prune-delayed', message: `${describe(member)} is kept: ${reason}`, source: member.source }],
       unsettled: true,
     };
   if (member.sharedAs)
-    return live.metadata.deletionTimestamp ? {} : { planned: await planRelease(context, member, target, live) };
+    return live.metadata.deletionTimestamp ? {} : { planned: await planRelease(previewer, member, target, live) };
   if (app.ending === 'release')
-    return provablyOurs(context, member, live.metadata)
-      ? { planned: await planRelease(context, member, target, live) }
+    return provablyOurs(input, member, live.metadata)
+      ? { planned: await planRelease(previewer, member, target, live) }
       : {};
 
-  const reprieve = await reprieveFor(leaving);
-  if (!reprieve) return { planned: await planDelete(context, member, target, live) };
-  const warnings = reprieve.why ? [warningOn(member, reprieve.code, reprieve.why)] : [];
-  if (reprieve.forget || (app.ending && live.metadata.deletionTimestamp))
+  const skip = await pruneSkipFor(candidate, input, ownership);
+  if (!skip) return { planned: await planDelete(previewer, member, target, live) };
+  const warnings = skip.why ? [warningOn(member, skip.code, skip.why)] : [];
+  if (skip.forget || (app.ending && live.metadata.deletionTimestamp))
     return { warnings, unsettled: warnings.length > 0 };
   // No inventory will be left to remember it.
-  if (app.ending === 'uninstall' && reprieve.code !== 'prune-delayed')
-    return { planned: await planRelease(context, member, target, live), warnings };
+  if (app.ending === 'uninstall' && skip.code !== 'prune-delayed')
+    return { planned: await planRelease(previewer, member, target, live), warnings };
   const { fingerprint } = observeMetadata(target.type, live.metadata);
   return {
     member: { ...member, uid: live.metadata.uid, left: true, hook: undefined, digest: undefined, fingerprint },
     warnings,
-    unsettled: reprieve.unsettled,
+    unsettled: skip.unsettled,
   };
 }
 
@@ -126,15 +139,16 @@ async function readInAnyVersion(reader: Reader, known: Target): Promise<{ target
   return { target: known };
 }
 
-/** The verdict on a member that git no longer wants. Always from a fresh read: no cache justifies a delete. */
-export async function planLeaving(
-  context: Context,
+/** Plans one object that git no longer wants. Always from a fresh read: no cache justifies a delete. */
+export async function planPrune(
+  input: ObjectInput,
+  dependencies: PlanDependencies,
   member: InventoryEntry,
   staying: InventoryEntry[] = [],
-): Promise<Verdict> {
-  const held = heldVerdict(context, keyOf(member));
+): Promise<ObjectPlan> {
+  const held = planIfHeld(input, keyOf(member));
   if (held) return held;
-  const { discovery, previewer } = context;
+  const { discovery, previewer } = dependencies;
   const stored = targetOf(member);
   let target = {
     ...stored,
@@ -147,7 +161,7 @@ export async function planLeaving(
     let live: Resource | undefined;
     try {
       ({ target, live } = await readInAnyVersion(previewer, target));
-      return live ? await judgeLeaving({ context, member, live, staying }, target) : { gone: true };
+      return live ? await planCandidate(input, dependencies, { member, live, staying }, target) : { gone: true };
     } catch (error) {
       if (!concernsObject(error)) throw error;
       if (hasStatus(error, 404, 409) && attempt < 5) continue;
@@ -158,13 +172,16 @@ export async function planLeaving(
           unsettled: true,
         };
       }
-      return { planned: failed(plannedExit(member, 'delete', { target, live }), error) };
+      return { planned: failed(plannedPrune(member, 'delete', { target, live }), error) };
     }
   }
 }
 
-/** The members that left git, and what git orders deleted. */
-function leavingMembers({ app, inventory, items, discovery }: Context): InventoryEntry[] {
+/** The objects that left git, and what git orders deleted. */
+function unwantedEntries(
+  { app, inventory, items }: Pick<PlanInput, 'app' | 'inventory' | 'items'>,
+  discovery: Discovery,
+): InventoryEntry[] {
   const wanted = new Set(items.map((item) => item.key));
   const leaving = new Map([...inventory.members].filter(([key]) => !wanted.has(key)));
   for (const id of app.absent ?? []) {
@@ -174,21 +191,27 @@ function leavingMembers({ app, inventory, items, discovery }: Context): Inventor
   return [...leaving.values()];
 }
 
-function stayerIn({ planned, member, warnings }: Verdict): InventoryEntry[] {
+function survivorOf({ planned, member, warnings }: ObjectPlan): InventoryEntry[] {
   if (planned) return planned.change.action === 'delete' ? [] : [planned.member];
   return member && !warnings?.some(({ code }) => code === 'terminating') ? [member] : [];
 }
 
-/** The verdicts on all that left git, given those on what it still wants. */
-export async function planExits(context: Context, wanted: Verdict[]): Promise<Verdict[]> {
+/** Plans all objects that left git. Namespaces and CRDs come last, since what stays in them keeps them. */
+export async function planPrunes(
+  input: ObjectInput,
+  dependencies: PlanDependencies,
+  wanted: ObjectPlan[],
+): Promise<ObjectPlan[]> {
   // Two API groups may serve one object, as OpenShift's do for roles. A new spelling is no reason to delete it.
   const uids = new Set(wanted.flatMap(({ planned, member }) => planned?.live?.metadata.uid ?? member?.uid ?? []));
-  const members = leavingMembers(context).filter(({ uid }) => !uid || !uids.has(uid));
+  const members = unwantedEntries(input, dependencies.discovery).filter(({ uid }) => !uid || !uids.has(uid));
   const contents = await inParallel(
     members.filter((member) => !isFoundation(member)),
-    (member) => planLeaving(context, member),
+    (member) => planPrune(input, dependencies, member),
   );
-  const staying = contents.flatMap(stayerIn).filter(({ sharedAs }) => !sharedAs);
-  const foundations = await inParallel(members.filter(isFoundation), (member) => planLeaving(context, member, staying));
+  const staying = contents.flatMap(survivorOf).filter(({ sharedAs }) => !sharedAs);
+  const foundations = await inParallel(members.filter(isFoundation), (member) =>
+    planPrune(input, dependencies, member, staying),
+  );
   return [...contents, ...foundations];
 }

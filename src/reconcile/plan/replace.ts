@@ -1,25 +1,46 @@
-import { type ApiError, hasStatus } from '../../cluster/types.js';
-import { stringAt } from '../../model/json.js';
+import { hasCause } from '../../cluster/causes.js';
+import { type ApiError, hasStatus, type Previewer } from '../../cluster/types.js';
+import { listAt, stringAt } from '../../model/json.js';
 import { OPTION } from '../../model/marks.js';
+import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { applyOf, deleteOf, targetFor } from './change.js';
 import { holdsData } from './kinds.js';
-import { previewDespiteName } from './stand-in.js';
-import type { Context, Item, Step } from './types.js';
+import type { Item, Step } from './types.js';
 
-// The server has many ways to say it.
-const IMMUTABLE =
-  /immutable|cannot change roleRef|updates? to .* (is|are) forbidden|may not (change|be changed)|pod updates may not|may not add or remove containers|cannot be (changed|updated|modified)/i;
-
-/** Whatever else is wrong shows when the replacement is judged. */
-export function isImmutability(error: unknown): error is ApiError {
-  if (!hasStatus(error, 422)) return false;
-  // A cause quotes the offending value, which may hold any word.
-  const complaints = (error.causes.length > 0 ? error.causes : [error]).map(({ message = '' }) =>
-    message.replace(/^Invalid value: (".*"|[[{].*[\]}]|\S+): /s, ''),
+export function withoutNodePorts(body: Resource): Resource {
+  if (body.kind !== 'Service' || body.apiVersion !== 'v1') return body;
+  const bare = withValue(body, ['spec', 'healthCheckNodePort'], undefined);
+  return listAt(body, 'spec', 'ports').reduce(
+    (result: Resource, _, i) => withValue(result, ['spec', 'ports', i, 'nodePort'], undefined),
+    bare,
   );
-  return complaints.some((text) => IMMUTABLE.test(text));
+}
+
+/** Dry-runs a create although the name is taken: the server validates first, so "already exists" means valid. */
+export async function dryRunDespiteName(
+  previewer: Previewer,
+  item: Item,
+  body: Resource,
+  namespace = item.id.namespace,
+): Promise<void> {
+  const metadata = {
+    ...body.metadata,
+    namespace: namespace || undefined,
+    resourceVersion: undefined,
+    generateName: undefined,
+  };
+  try {
+    await previewer.dryRun({
+      verb: 'create',
+      target: { ...targetFor(item), namespace },
+      body: withoutNodePorts({ ...body, metadata }),
+    });
+  } catch (error) {
+    // The old object still counts against the quota here, but will be gone.
+    if (!hasStatus(error, 409) && !hasCause(error, 'quota-exceeded')) throw error;
+  }
 }
 
 export function wouldLoseData({ id }: Item, live: Resource): boolean {
@@ -33,14 +54,19 @@ export function immutableError(item: Item, live: Resource, error: ApiError): Tru
   return new TrueupError('immutable', `${error.message}. ${wayOut}`);
 }
 
-/** Delete, then create. Both are judged before either is sent. */
-export async function planReplacement(context: Context, item: Item, live: Resource, body: Resource): Promise<Step[]> {
+/** Delete, then create. Both pass a dry run before either is sent. */
+export async function planReplacement(
+  previewer: Previewer,
+  item: Item,
+  live: Resource,
+  body: Resource,
+): Promise<Step[]> {
   const removal = deleteOf(targetFor(item), live);
   // Only an apply finds duplicate list keys, and it looks before it notices that the name is taken.
-  await context.previewer.dryRun(applyOf(item, body)).catch((error: unknown) => {
+  await previewer.dryRun(applyOf(item, body)).catch((error: unknown) => {
     if (hasStatus(error, 400, 500)) throw error;
   });
-  await previewDespiteName(context.previewer, item, body);
-  await context.previewer.dryRun(removal);
+  await dryRunDespiteName(previewer, item, body);
+  await previewer.dryRun(removal);
   return [{ write: removal }, { write: applyOf(item, body) }];
 }

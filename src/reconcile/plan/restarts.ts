@@ -7,7 +7,10 @@ import { targetOf } from '../inventory/entry.js';
 import type { Restart } from '../inventory/record.js';
 import { changeOn, concernsObject, problemWith } from './change.js';
 import { RESTART_MARK } from './quirks/kept-fields.js';
-import type { Context, Plan, PlannedChange } from './types.js';
+import type { Plan, PlanDependencies, PlanInput, PlannedChange } from './types.js';
+
+/** The annotation by which a ConfigMap or Secret asks that its users be restarted when its data changes. */
+const RECYCLE = 'qontract.recycle';
 
 const WORKLOADS = [
   ['apps', 'Deployment'],
@@ -20,7 +23,7 @@ function recycles({ live, after, change, target }: PlannedChange): boolean {
   if (!live || !after || change.error || target.type.group !== '' || !['ConfigMap', 'Secret'].includes(live.kind))
     return false;
   return (
-    after.metadata.annotations?.['qontract.recycle'] === 'true' &&
+    after.metadata.annotations?.[RECYCLE] === 'true' &&
     ['data', 'binaryData'].some((field) => !equal(live[field], after[field]))
   );
 }
@@ -54,7 +57,7 @@ function restartsAnyway({ live, after, change }: PlannedChange): boolean {
   return change.action === 'delete' || !equal(at(live, 'spec', 'template'), at(after, 'spec', 'template'));
 }
 
-async function restartsFor({ previewer, discovery }: Context, changes: PlannedChange[]): Promise<Restart[]> {
+async function restartsFor({ previewer, discovery }: PlanDependencies, changes: PlannedChange[]): Promise<Restart[]> {
   const restarts: Restart[] = [];
   const sources = groupBy(changes.filter(recycles), ({ target }) => target.namespace);
   const spared = new Set(sources.size > 0 ? changes.filter(restartsAnyway).map(({ key }) => key) : []);
@@ -85,7 +88,7 @@ async function restartsFor({ previewer, discovery }: Context, changes: PlannedCh
 }
 
 /** Undefined when the workload has gone. */
-async function judgeRestart(previewer: Previewer, restart: Restart): Promise<Plan['restarts'][number] | undefined> {
+async function dryRunRestart(previewer: Previewer, restart: Restart): Promise<Plan['restarts'][number] | undefined> {
   const change = { ...changeOn(restart, 'restart'), notes: [`It uses ${restart.because}, whose data changes.`] };
   try {
     await previewer.dryRun(restartWrite(restart));
@@ -97,13 +100,19 @@ async function judgeRestart(previewer: Previewer, restart: Restart): Promise<Pla
   }
 }
 
-/** The workloads to restart for `qontract.recycle`, with those that an interrupted sync still owes. */
-export async function planRestarts(context: Context, changes: PlannedChange[]): Promise<Plan['restarts']> {
-  const all = [...(context.inventory.record?.restartsOwed ?? []), ...(await restartsFor(context, changes))];
-  const held = new Set(context.holds.flatMap(({ object }) => (object ? keyOf(object) : [])));
+/** The workloads to restart because their ConfigMap or Secret changes, with those that an interrupted sync still owes. */
+export async function planRestarts(
+  { inventory, holds }: Pick<PlanInput, 'inventory' | 'holds'>,
+  dependencies: PlanDependencies,
+  changes: PlannedChange[],
+): Promise<Plan['restarts']> {
+  const all = [...(inventory.record?.restartsOwed ?? []), ...(await restartsFor(dependencies, changes))];
+  const held = new Set(holds.flatMap(({ object }) => (object ? keyOf(object) : [])));
   const distinct = new Map(
     all.filter((restart) => !held.has(keyOf(restart))).map((restart) => [keyOf(restart), restart]),
   );
-  const judged = await Promise.all([...distinct.values()].map((restart) => judgeRestart(context.previewer, restart)));
-  return judged.filter((entry) => entry !== undefined);
+  const checked = await Promise.all(
+    [...distinct.values()].map((restart) => dryRunRestart(dependencies.previewer, restart)),
+  );
+  return checked.filter((entry) => entry !== undefined);
 }

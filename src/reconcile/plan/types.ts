@@ -1,3 +1,4 @@
+import type { Cause } from '../../cluster/causes.js';
 import type { ApiType, Discovery, Previewer, Target, Write } from '../../cluster/types.js';
 import type { App, Desired } from '../../model/app.js';
 import type { Path } from '../../model/json.js';
@@ -9,11 +10,11 @@ import type { Inventory } from '../inventory/inventory.js';
 import type { StateLocation } from '../inventory/location.js';
 import type { Restart } from '../inventory/record.js';
 import type { Observation } from '../observe/observe.js';
-import type { AllocationTracker } from './across/ledger.js';
-import type { Body } from './body.js';
-import type { Options } from './options.js';
+import type { AllocationTracker } from './allocations.js';
+import type { Options, Phase } from './options.js';
+import type { Validators } from './schema/index.js';
 
-/** A desired object, placed and normalised, without our marks. */
+/** A desired object with its API type and namespace resolved, normalised, and without trueup's labels and annotations. */
 export interface Item {
   id: Identity;
   key: string;
@@ -26,11 +27,9 @@ export interface Item {
 
 export interface Step {
   write: Write;
-  /** Its resourceVersion is that which the step before it answers with. */
+  /** Send it with the resourceVersion that the previous step returned. */
   rebind?: boolean;
 }
-
-export type Phase = 'pre-sync' | 'sync' | 'post-sync' | 'prune' | 'on-failure';
 
 /** Changes of equal rank run in parallel. */
 export interface Rank {
@@ -39,7 +38,15 @@ export interface Rank {
   tier: number;
 }
 
+/** Why a request failed, as data. `change.error` says the same in words. */
+export interface Failure {
+  /** Absent when it was not the server that refused. */
+  status?: number;
+  causes: (Cause | { type: 'may-not-create'; inNewNamespace: boolean })[];
+}
+
 export interface PlannedChange {
+  /** What users see. */
   change: Change;
   key: string;
   target: Target;
@@ -47,30 +54,34 @@ export interface PlannedChange {
   steps: Step[];
   /** What the inventory holds until the change has been made. */
   member: InventoryEntry;
-  /** Absent for what leaves. */
+  /** Absent for an object that git no longer wants. */
   item?: Item;
   live?: Resource;
   /** What the object will be. */
   after?: Resource;
   /** Of a change that has no steps until it is applied: the body that its apply would have now. */
   body?: Body;
-  /** The steps depend on earlier ones, so it is judged again at its stage. A refusal is retried for this long. */
+  /** It depends on earlier changes, which take time to come into force. A refusal is retried for this long. */
   deferredMs?: number;
   /** The fields in which `after` differs from `live`, trueup's own marks aside. One empty path: the whole object is new. */
   changedPaths?: Path[];
   /** Names the rules that only a rehearsal can check. The change has an `unjudgedNote` for each. */
   unjudgedRules?: string[];
+  failure?: Failure;
   /** A change that has to precede it is refused, so it will not be tried. */
   stuck?: true;
 }
 
-/** The finding on one object. With neither `member` nor `planned` the inventory forgets it. */
-export interface Verdict {
+/** What checked a change, and what it could not check. */
+export type Validation = Pick<Change, 'verified' | 'notes'> & Pick<PlannedChange, 'unjudgedRules'>;
+
+/** The plan for one object. With neither `member` nor `planned`, the inventory forgets it. */
+export interface ObjectPlan {
   planned?: PlannedChange;
-  /** It stays as it is. */
+  /** Its inventory entry, when the object needs no change. */
   member?: InventoryEntry;
   warnings?: Problem[];
-  /** The finding rests on more than this app's input and fingerprints, so the next pass must look again. */
+  /** This depends on more than the app's input and the fingerprints, so the next pass must plan again. */
   unsettled?: boolean;
   /** It left git, and is not on the cluster either. */
   gone?: boolean;
@@ -120,7 +131,7 @@ export interface Plan extends Pick<PlanInput, 'items' | 'inventory' | 'holds' | 
   nodePortRange: [number, number];
   /** In the order of execution. */
   changes: PlannedChange[];
-  /** The members that no change touches. */
+  /** The inventory entries of the objects that no change touches. */
   members: InventoryEntry[];
   unchanged: number;
   restarts: { restart: Restart; change: Change }[];
@@ -148,23 +159,32 @@ export interface Ownership {
   occupant(test: (member: InventoryEntry) => boolean): Promise<string | undefined>;
 }
 
-export interface Context {
-  app: App;
-  place: StateLocation;
-  previewer: Previewer;
-  discovery: Discovery;
-  inventory: Inventory;
-  seen: Observation;
-  holds: Hold[];
-  neighbours: Ownership;
-  ledger: AllocationTracker;
-  items: Item[];
-  /** Planned and not yet made: the changes of apps that go first, and this app's CRDs and namespaces. */
-  earlier: PlannedChange[];
-  /** Whether the digests of secrets were made with the cluster's own key, and so will be the same next time. */
-  keyed: boolean;
-  /** Ask the server about every object. */
-  deep: boolean;
-  /** Nobody will read the text of a new object, so its diff only says that there is one. */
-  terse?: boolean;
+export interface Body {
+  body: Resource;
+  /** It holds live values, so it carries the live resourceVersion as a precondition. */
+  pinned: boolean;
+  /** Patterns for what `ignore` leaves alone. */
+  ignored: Path[];
+  notes: string[];
+  warnings: Problem[];
+}
+
+/** Changes that come first and that the server has not seen. A dry run cannot take a new namespace or CRD into account. */
+export interface PendingChanges {
+  byKey: ReadonlyMap<string, PlannedChange>;
+  /** Compiled schemas of the CRDs among them. */
+  validators: Validators;
+}
+
+export interface AppAutoscalers {
+  /** What the app's own autoscalers target. */
+  targets: Set<string>;
+  /** By namespace, the keys of the autoscalers that git has dropped or changed. Their live targets no longer count. */
+  ending: Map<string, Set<string>>;
+}
+
+/** The part of the input that planning one object draws on, with two lookups that are built once for each plan. */
+export interface ObjectInput extends Pick<PlanInput, 'app' | 'items' | 'inventory' | 'holds' | 'location' | 'terse'> {
+  pending: PendingChanges;
+  autoscalers: AppAutoscalers;
 }

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { quantity } from '../../../src/reconcile/plan/across/quantity.js';
+import { quantity } from '../../../src/reconcile/plan/checks/quantity.js';
 import { optionsOf } from '../../../src/reconcile/plan/options.js';
 
 const read = (annotations) => optionsOf({ name: 'x', annotations });

@@ -1,4 +1,3 @@
-import { remember } from '../../../model/memo.js';
 import { groupKind } from '../../../model/resource.js';
 import { aggregatedRules } from './aggregated-rules.js';
 import { injectedCa } from './ca-bundle.js';
@@ -42,9 +41,7 @@ const QUIRKS: Quirk[] = [
   scheduledPod,
 ];
 
-const byKind = new Map<string, Quirk[]>();
-
 export function quirksOf(kind: { group: string; kind: string }): Quirk[] {
   const name = groupKind(kind);
-  return remember(byKind, name, () => QUIRKS.filter((quirk) => quirk.kinds.test(name)));
+  return QUIRKS.filter((quirk) => quirk.kinds.test(name));
 }

@@ -1,9 +1,9 @@
 import type { JsonObject, Path } from '../../../model/json.js';
 import type { Resource } from '../../../model/resource.js';
-import type { Holdings } from '../managers.js';
+import type { FieldOwners } from '../managers.js';
 
 /** What a rule may know of the live object. */
-export interface Surroundings {
+export interface LiveFields {
   live: Resource | undefined;
   /** Whether the field is ours, or about to be taken over. */
   isOurs(path: Path): boolean;
@@ -31,9 +31,9 @@ export interface Quirk {
   /** Respells what git says. It may throw for what the server would refuse. */
   normalise?(resource: Resource): Resource;
   /** Fits the body to the cluster as it is. */
-  adjust?(body: Resource, surroundings: Surroundings): Adjustment | undefined | Promise<Adjustment | undefined>;
+  adjust?(body: Resource, liveFields: LiveFields): Adjustment | undefined | Promise<Adjustment | undefined>;
   /** A merge patch that has to come before the apply. */
-  helper?(body: Resource, live: Resource, holdings: Holdings): { patch: JsonObject; note: string } | undefined;
+  helper?(body: Resource, live: Resource, owners: FieldOwners): { patch: JsonObject; note: string } | undefined;
   /** Names the fields that a predecessor's `fieldsV1` stands for, where the server stores them elsewhere. */
   respell?(fields: JsonObject): JsonObject;
   /** What controllers have set in a live object. It stays where no field manager says otherwise. */

@@ -51,7 +51,7 @@ function isHostname(text: string): boolean {
 }
 
 /** The server's string formats, which are not JSON Schema's: its `duration` is Go's, for one. */
-const FORMATS = new Map<string, Format>([
+const FORMATS: ReadonlyMap<string, Format> = new Map<string, Format>([
   ['byte', (text) => text.length % 4 === 0 && /^[A-Za-z0-9+/]+={0,2}$/.test(text)],
   ['cidr', isCidr],
   ['date', isDate],

@@ -9,7 +9,8 @@ import type { Findings, Schema } from './types.js';
 import type { ValueCheck } from './values.js';
 import { type Walk, walkNode } from './walk.js';
 
-const checkers = new WeakMap<Resource, ValueCheck>();
+/** By CRD. Compiling a schema costs more than checking an object against it. */
+export type Validators = Map<Resource, ValueCheck>;
 
 function spell(path: Path): string {
   const steps = path.map((step) =>
@@ -41,6 +42,7 @@ export async function checkAgainstCrd(
   crd: Resource,
   resource: Resource,
   live?: Resource,
+  validators: Validators = new Map(),
 ): Promise<{ errors: string[]; hasRules: boolean }> {
   const served = listAt(crd, 'spec', 'versions').filter((entry) => at(entry, 'served') === true);
   const { version: name } = splitApiVersion(resource.apiVersion);
@@ -51,8 +53,8 @@ export async function checkAgainstCrd(
   }
 
   const { valueChecker } = await import('./values.js');
-  const checkValue = checkers.get(crd) ?? valueChecker();
-  checkers.set(crd, checkValue);
+  const checkValue = validators.get(crd) ?? valueChecker();
+  validators.set(crd, checkValue);
   const errors = new Set<string>();
   let hasRules = false;
   const walk: Walk = {

@@ -1,7 +1,7 @@
 import { entriesOf, equal, isObject, type Json, type JsonObject, objectAt, own } from '../../../model/json.js';
 import type { ManagedFields, Resource } from '../../../model/resource.js';
 import { prune } from '../field-set.js';
-import { holdingsOf, isOursOrYields } from '../managers.js';
+import { fieldOwnersOf, isOursOrYields } from '../managers.js';
 import { OBJECT_FIELDS } from './metadata.js';
 import { fieldOf, idOf, keysOf } from './node.js';
 import type { Schema } from './types.js';
@@ -77,6 +77,6 @@ export function applied(root: Schema, old: Json, managers: ManagedFields[], body
       ? value.map((item) => (isObject(item) ? { ...item, ...(idOf(schema, item) as JsonObject) } : item))
       : value,
   );
-  const { ours, others } = holdingsOf(managers, isOursOrYields);
+  const { ours, others } = fieldOwnersOf(managers, isOursOrYields);
   return overlay(root, prune(old, ours, others, keyed), body);
 }

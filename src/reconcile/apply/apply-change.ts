@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasStatus, type Write } from '../../cluster/types.js';
+import { type Client, hasStatus, type Write } from '../../cluster/types.js';
 import { MARK } from '../../model/marks.js';
 import type { Change } from '../../model/outcome.js';
 import { withValue } from '../../model/paths.js';
@@ -7,16 +7,17 @@ import { type Problem, TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { awaitGone } from '../health/wait.js';
 import type { InventoryEntry } from '../inventory/entry.js';
-import { concernsObject, memberFor, problemWith } from '../plan/change.js';
-import { SETTLE_MS } from '../plan/create.js';
-import type { Plan, PlannedChange, Verdict } from '../plan/types.js';
+import { concernsObject, entryFor, failedBy, failureOf, problemWith } from '../plan/change.js';
+import { SETTLE_MS } from '../plan/pending.js';
+import type { Replan } from '../plan/plan.js';
+import type { Failure, Plan, PlannedChange } from '../plan/types.js';
 import type { ApplyDependencies } from './types.js';
 
 const MOST_CONFLICTS = 6;
-// A verdict of "invalid" changes only if a new schema was a moment from taking effect.
-const INVALID_PATIENCE_MS = 1500;
+// A retry cures a validation error only if a new schema was about to take effect.
+const INVALID_RETRY_MS = 1500;
 
-interface Performed {
+interface ChangeResult {
   /** Absent when there turned out to be nothing to do. */
   change?: Change;
   /** What the inventory holds now. */
@@ -28,7 +29,7 @@ interface Performed {
   fatal?: boolean;
 }
 
-function rebound(write: Write, previous: Resource | undefined): Write {
+function withResourceVersionOf(write: Write, previous: Resource | undefined): Write {
   if (write.verb !== 'apply') return write;
   return { ...write, body: withValue(write.body, ['metadata', 'resourceVersion'], previous?.metadata.resourceVersion) };
 }
@@ -36,15 +37,15 @@ function rebound(write: Write, previous: Resource | undefined): Write {
 /** Gives the object as the last step left it; undefined when it has gone. */
 async function sendSteps(
   { steps, target, rank, item, live }: PlannedChange,
-  { client }: ApplyDependencies,
+  client: Client,
   timeoutMs: number,
 ): Promise<Resource | undefined> {
   let object = steps.length === 0 ? live : undefined;
   for (const { write, rebind } of steps) {
     try {
-      ({ object } = await client.send(rebind ? rebound(write, object) : write));
+      ({ object } = await client.send(rebind ? withResourceVersionOf(write, object) : write));
     } catch (error) {
-      // With the reply lost, the retry meets the first try's work. For a hook, planning again would run it twice.
+      // If a reply was lost, the client's retry finds the write already made. For a hook, planning again would run it twice.
       const created =
         item?.options.hook && write.verb === 'apply' && hasStatus(error, 409) ? await client.get(target) : undefined;
       const done = created
@@ -55,7 +56,7 @@ async function sendSteps(
     }
     if (write.verb !== 'delete') continue;
     if (!object?.metadata?.deletionTimestamp) object = undefined;
-    // Something is waiting for its name or its port. No signal ends this wait: the create has to follow.
+    // A later create needs its name or its port. Stopping here would leave neither object, so no signal ends this wait.
     if (object && rank.phase !== 'prune') {
       if (!(await awaitGone(client, target, write.uid, { timeoutMs })))
         throw new TrueupError('timeout', 'it was deleted, but has not gone in time');
@@ -65,80 +66,93 @@ async function sendSteps(
   return object;
 }
 
-function memberAfter(
+function entryAfter(
   { item, member, change }: PlannedChange,
   object: Resource | undefined,
   plan: Plan,
 ): InventoryEntry | undefined {
-  if (item) return memberFor(item, object);
+  if (item) return entryFor(item, object);
   const lingers = object && change.action === 'delete' && !plan.app.ending && member.uid;
   return lingers ? { ...member, left: true, digest: undefined, fingerprint: undefined } : undefined;
 }
 
-function patienceFor({ deferredMs, change, live }: PlannedChange, problem: Problem): number {
-  // A new namespace takes a moment to get its default account and its quota's status.
-  const limit =
-    deferredMs ??
-    (change.verified === 'stand-in' && !live && /not found|status unknown/.test(problem.message) ? SETTLE_MS : 0);
+/** For how long a refused change is retried. */
+export function retryWindowMs(
+  { deferredMs, change, live }: PlannedChange,
+  problem: Problem,
+  failure: Failure | undefined,
+): number {
   if (!['rejected', 'forbidden'].includes(problem.code)) return 0;
-  return / is invalid|denied the request/.test(problem.message) ? Math.min(limit, INVALID_PATIENCE_MS) : limit;
+  // A new namespace takes a moment to get its default ServiceAccount and its quota's status.
+  const notYet =
+    failure?.status === 404 ||
+    failedBy(failure, 'missing-service-account', 'missing-class', 'missing-role', 'quota-not-ready');
+  const limit = deferredMs ?? (change.verified === 'stand-in' && !live && notYet ? SETTLE_MS : 0);
+  // An admission policy answers 422 as well, and an edit of one takes longer to come into force.
+  const invalid =
+    (failure?.status === 422 && !failedBy(failure, 'policy-denied')) || failedBy(failure, 'webhook-denied');
+  return invalid ? Math.min(limit, INVALID_RETRY_MS) : limit;
 }
 
-/** What to tell of a change that was judged again. */
-function retold(original: PlannedChange, current: PlannedChange, plan: Plan): Change {
+/** What to report for a change that may have been planned again. */
+function reportedChange(original: PlannedChange, current: PlannedChange, plan: Plan): Change {
   const { action, kind, name } = original.change;
-  // Taking the lock made the state namespace, a moment before its turn.
+  // Taking the lock has already created the state namespace, and that still counts as this sync's create.
   const madeEarly = action === 'create' && kind === 'Namespace' && name === plan.location.namespace;
   return madeEarly || (original.deferredMs && current.change.action === action) ? original.change : current.change;
 }
 
-/** Makes one change. A conflict has it planned again, a bounded number of times. */
-export async function perform(
+/** Sends one change's writes. After a conflict, or a refusal that time may cure, it plans the object again and retries. */
+export async function applyChange(
   original: PlannedChange,
   plan: Plan,
-  means: ApplyDependencies,
-  replan: (planned: PlannedChange) => Promise<Verdict>,
-): Promise<Performed> {
+  { client, signal }: Pick<ApplyDependencies, 'client' | 'signal'>,
+  replan: Replan,
+): Promise<ChangeResult> {
   const start = performance.now();
-  const failure = (error: Problem): Performed => ({
+  const failedWith = (error: Problem): ChangeResult => ({
     change: { ...original.change, applied: false, error },
     member: original.member,
   });
   let current = original.steps.length > 0 && !original.item?.options.hook ? original : undefined;
   for (let conflicts = 0, pause = 50; ; current = undefined) {
     let problem: Problem | undefined;
+    let failure: Failure | undefined;
     try {
       if (!current) {
-        const verdict = await replan(original);
-        if (!verdict.planned) {
-          // It is so already, or it has been reprieved.
+        const result = await replan(original);
+        if (!result.planned) {
+          // The object is as planned already, or a guard now keeps it.
           const reached = original.item
-            ? verdict.member?.digest === original.item.digest
-            : verdict.gone || (original.change.action !== 'delete' && !verdict.member && !verdict.warnings?.length);
-          const going = verdict.warnings?.some(({ code }) => code === 'terminating');
-          return { ...verdict, change: reached || going ? { ...original.change, applied: true } : undefined };
+            ? result.member?.digest === original.item.digest
+            : result.gone || (original.change.action !== 'delete' && !result.member && !result.warnings?.length);
+          const going = result.warnings?.some(({ code }) => code === 'terminating');
+          return { ...result, change: reached || going ? { ...original.change, applied: true } : undefined };
         }
-        current = { ...verdict.planned, rank: original.rank };
+        current = { ...result.planned, rank: original.rank };
         if (current.change.action === 'replace' && original.change.action !== 'replace') {
           throw new TrueupError('moved', 'it now has to be replaced, which the plan did not show. Run the sync again');
         }
       }
       problem = current.change.error;
+      failure = current.failure;
       if (!problem) {
-        const object = await sendSteps(current, means, plan.app.policy.timeoutMs);
-        const change = { ...retold(original, current, plan), applied: true };
+        const object = await sendSteps(current, client, plan.app.policy.timeoutMs);
+        const change = { ...reportedChange(original, current, plan), applied: true };
         const lingers = !!object?.metadata.deletionTimestamp;
         if (lingers)
           change.notes = [...(change.notes ?? []), 'The deletion has begun, and the cluster has yet to finish it.'];
-        return { change, lingers, member: memberAfter(current, object, plan) };
+        return { change, lingers, member: entryAfter(current, object, plan) };
       }
     } catch (error) {
       problem = problemWith(current ?? original, error);
+      failure = failureOf(error);
       if (!concernsObject(error) || ['lock-lost', 'not-leader'].includes(error.code))
-        return { ...failure(problem), fatal: true };
+        return { ...failedWith(problem), fatal: true };
       if ((hasStatus(error, 409) || (hasStatus(error, 404) && current?.live)) && ++conflicts < MOST_CONFLICTS) continue;
     }
-    if (means.signal?.aborted || performance.now() - start >= patienceFor(original, problem)) return failure(problem);
+    if (signal?.aborted || performance.now() - start >= retryWindowMs(original, problem, failure))
+      return failedWith(problem);
     await sleep(pause);
     pause = Math.min(pause * 2, 1000);
   }

@@ -1,10 +1,10 @@
 import { describe, groupKind } from '../../../model/resource.js';
-import { noted, unjudgedNote } from '../change.js';
+import { changesContent, noted, unjudgedNote } from '../change.js';
 import { compareRanks } from '../order.js';
-import type { Context, PlannedChange } from '../types.js';
+import type { PlannedChange } from '../types.js';
 
-/** A change that sets a new rule for others, which their dry runs have not met. */
-interface Doubt {
+/** A kind of change that adds an admission rule. Dry runs made before it is applied do not see that rule. */
+interface NewRule {
   /** The kinds that the rule is for, as `Kind.group`. */
   kinds: RegExp;
   /** The namespace in which this change sets the rule, if it does. */
@@ -13,7 +13,7 @@ interface Doubt {
 
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
 
-const DOUBTS: Doubt[] = [
+const NEW_RULES: NewRule[] = [
   {
     kinds: /^Pod$/,
     ruleIn({ target, live, after }) {
@@ -24,15 +24,17 @@ const DOUBTS: Doubt[] = [
   },
   {
     kinds: /^(Pod|PersistentVolumeClaim)$/,
-    ruleIn: ({ target, item, change }) =>
-      groupKind(target.type) === 'LimitRange' && item && change.diff !== '' ? target.namespace : undefined,
+    ruleIn: (planned) =>
+      groupKind(planned.target.type) === 'LimitRange' && planned.item && changesContent(planned)
+        ? planned.target.namespace
+        : undefined,
   },
 ];
 
-/** A dry run that passed under the old rules is no verdict, and is not shown as one. */
-export function doubt({ earlier }: Context, changes: PlannedChange[]): PlannedChange[] {
-  const rules = [...new Set([...earlier, ...changes])].flatMap((setter) =>
-    DOUBTS.flatMap(({ kinds, ruleIn }) => {
+/** Marks a change as unverified when its dry run passed under rules that an earlier change replaces. */
+export function markStaleDryRuns(changes: PlannedChange[], pending: PlannedChange[]): PlannedChange[] {
+  const rules = [...new Set([...pending, ...changes])].flatMap((setter) =>
+    NEW_RULES.flatMap(({ kinds, ruleIn }) => {
       const namespace = ruleIn(setter);
       return namespace ? [{ kinds, namespace, setter }] : [];
     }),
@@ -44,7 +46,7 @@ export function doubt({ earlier }: Context, changes: PlannedChange[]): PlannedCh
       ({ kinds, namespace, setter }) =>
         namespace === target.namespace &&
         kinds.test(groupKind(target.type)) &&
-        (earlier.includes(setter) || compareRanks(setter.rank, rank) < 0),
+        (pending.includes(setter) || compareRanks(setter.rank, rank) < 0),
     );
     if (!rule) return planned;
     const newRules = `The new rules of ${describe(rule.setter.change)}`;

@@ -1,17 +1,18 @@
+import { hasCause } from '../../cluster/causes.js';
 import { hasStatus, type Previewer, type Write } from '../../cluster/types.js';
 import { at, equal, type JsonObject, type Path } from '../../model/json.js';
 import { LAST_APPLIED } from '../../model/marks.js';
 import { applyMergePatch, isUnder, mergePatchBetween, withValue } from '../../model/paths.js';
 import type { ManagedFields, Resource } from '../../model/resource.js';
 import { UNRECORDED } from '../observe/metadata.js';
-import { type Body, managerOf } from './body.js';
+import { managerOf } from './body.js';
 import { applyOf, targetFor } from './change.js';
 import { comparable } from './diff.js';
 import { overlay, owns, prune } from './field-set.js';
-import { fieldsOf, type Holdings, holdingsOf, isOwnEntry, type Succession, takeOver } from './managers.js';
+import { type FieldOwners, fieldOwnersOf, fieldsOf, isOwnEntry, type TakeOverRules, takeOver } from './managers.js';
 import { quirksOf } from './quirks/index.js';
 import { TOOL_MARKS } from './tools.js';
-import type { Item } from './types.js';
+import type { Body, Item } from './types.js';
 
 export interface Update {
   item: Item;
@@ -20,17 +21,17 @@ export interface Update {
   stripMarks: boolean;
 }
 
-interface Simulation {
+interface DryRunResult {
   after: Resource;
   /** The patch that has to precede the apply. */
   helper?: Write;
   notes: string[];
   warnings: string[];
-  /** False when the answer to the apply itself was not the last word. */
+  /** False when `after` comes from a patch that stands in for the helper and the apply together. */
   direct: boolean;
 }
 
-function successionOf({ item, live, body, stripMarks }: Update): Succession {
+function takeOverRulesOf({ item, live, body, stripMarks }: Update): TakeOverRules {
   const manager = managerOf(item);
   if (item.desired.sharedAs) {
     const own = live.metadata.managedFields?.find((entry) => isOwnEntry(entry, manager))?.fieldsV1;
@@ -50,25 +51,25 @@ function successionOf({ item, live, body, stripMarks }: Update): Succession {
   };
 }
 
-function holdingsIn(entries: ManagedFields[], item: Item): Holdings {
-  return holdingsOf(entries, (entry) => isOwnEntry(entry, managerOf(item)));
+function fieldOwnersIn(entries: ManagedFields[], item: Item): FieldOwners {
+  return fieldOwnersOf(entries, (entry) => isOwnEntry(entry, managerOf(item)));
 }
 
 /** What the apply leaves of `base` once our entry among `entries` is as given. */
 function afterApply(base: Resource, entries: ManagedFields[], { item, body }: Update): Resource {
-  const { ours, others } = holdingsIn(entries, item);
+  const { ours, others } = fieldOwnersIn(entries, item);
   return prune(base, ours, others, body.body) as Resource;
 }
 
 /** The result of an update, worked out with no server. */
 export function estimate(update: Update, live = update.live): Resource {
   const entries = live.metadata.managedFields ?? [];
-  const succession = takeOver(entries, live, update.item.resource.apiVersion, successionOf(update));
+  const takeover = takeOver(entries, live, update.item.resource.apiVersion, takeOverRulesOf(update));
   const merged = overlay(live, update.body.body, fieldsOf(entries)) as Resource;
-  return afterApply(merged, succession?.entries ?? entries, update);
+  return afterApply(merged, takeover?.entries ?? entries, update);
 }
 
-/** What takes a live object's place: no manager's fields outlive it, while the server's defaults come again. */
+/** The object after a delete and a create: every manager's fields go, and the server's defaults come back. */
 export function estimateReplacement(live: Resource, body: Resource): Resource {
   const fields = fieldsOf(live.metadata.managedFields ?? []);
   const fresh = prune(overlay(live, body, fields), fields, undefined, body) as Resource;
@@ -76,13 +77,17 @@ export function estimateReplacement(live: Resource, body: Resource): Resource {
 }
 
 // The server fails to convert a field set from a version that a CRD has dropped, or that lacks a newer field.
-function blamesOldVersion(error: unknown, { item, live }: Update): boolean {
+function isManagedFieldsConversionError(error: unknown, { item, live }: Update): boolean {
   const mixed = live.metadata.managedFields?.some((entry) => entry.apiVersion !== item.resource.apiVersion);
-  return !!mixed && hasStatus(error, 500) && !/typed patch object|webhook/.test(error.message);
+  return (
+    !!mixed &&
+    hasStatus(error, 500) &&
+    !hasCause(error, 'malformed-apply', 'webhook-failed', 'webhook-denied', 'conversion-failed')
+  );
 }
 
 /** Asks the server what an apply, and the helper patch before it, will make of a live object. */
-export async function simulate(previewer: Previewer, update: Update): Promise<Simulation> {
+export async function simulate(previewer: Previewer, update: Update): Promise<DryRunResult> {
   const { item, live, body } = update;
   const { apiVersion } = item.resource;
   const { uid, resourceVersion } = live.metadata;
@@ -95,28 +100,28 @@ export async function simulate(previewer: Previewer, update: Update): Promise<Si
   const answer = await previewer.dryRun(applyOf(item, body.body)).catch((error: unknown) => {
     refusal = error;
   });
-  const stale = blamesOldVersion(refusal, update);
+  const stale = isManagedFieldsConversionError(refusal, update);
   // An object with no managedFields gets its first entry from an apply.
   const unrecorded = !live.metadata.managedFields?.length;
   const known = unrecorded
     ? (answer?.object.metadata.managedFields ?? []).filter((entry) => !isOwnEntry(entry, managerOf(item)))
     : (live.metadata.managedFields ?? []);
   const entries = stale ? known.map((entry) => ({ ...entry, apiVersion })) : known;
-  const succession = takeOver(entries, live, apiVersion, successionOf(update));
-  const holdings = holdingsIn(succession?.entries ?? entries, item);
-  const helpers = quirksOf(item.id).flatMap((quirk) => quirk.helper?.(body.body, live, holdings) ?? []);
+  const takeover = takeOver(entries, live, apiVersion, takeOverRulesOf(update));
+  const owners = fieldOwnersIn(takeover?.entries ?? entries, item);
+  const helpers = quirksOf(item.id).flatMap((quirk) => quirk.helper?.(body.body, live, owners) ?? []);
   const warnings = answer?.warnings ?? [];
-  if (!succession && !stale && helpers.length === 0) {
+  if (!takeover && !stale && helpers.length === 0) {
     if (!answer) throw refusal;
     return { after: answer.object, notes: [], warnings, direct: true };
   }
-  // Only a 422 can be the work of what the helper patch will clear away.
+  // The helper patch can cure only a validation error.
   if (!answer && !stale && !hasStatus(refusal, 422)) throw refusal;
 
   const notes = helpers.map(({ note }) => note);
   if (stale) notes.push(`Its managedFields are rewritten to ${apiVersion} first.`);
-  if (succession?.from.length) notes.push(`The fields of ${succession.from.join(', ')} are taken over first.`);
-  const managedFields = succession?.entries ?? (stale ? entries : undefined);
+  if (takeover?.from.length) notes.push(`The fields of ${takeover.from.join(', ')} are taken over first.`);
+  const managedFields = takeover?.entries ?? (stale ? entries : undefined);
   const helper = patchOf(Object.assign({ metadata: { managedFields } }, ...helpers.map(({ patch }) => patch)), true);
   await previewer.dryRun(helper);
 
@@ -125,7 +130,7 @@ export async function simulate(previewer: Previewer, update: Update): Promise<Si
   const expected = base
     ? afterApply(
         base,
-        takeOver(base.metadata.managedFields ?? [], base, apiVersion, successionOf(update))?.entries ?? [],
+        takeOver(base.metadata.managedFields ?? [], base, apiVersion, takeOverRulesOf(update))?.entries ?? [],
         update,
       )
     : estimate(

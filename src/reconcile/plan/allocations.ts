@@ -1,7 +1,7 @@
-import { type ApiType, hasStatus, type Reader } from '../../../cluster/types.js';
-import type { JsonObject } from '../../../model/json.js';
-import { groupBy, remember } from '../../../model/memo.js';
-import type { Resource } from '../../../model/resource.js';
+import { type ApiType, hasStatus, type Reader } from '../../cluster/types.js';
+import type { JsonObject } from '../../model/json.js';
+import { groupBy, remember } from '../../model/memo.js';
+import type { Resource } from '../../model/resource.js';
 
 const QUOTAS: ApiType = { group: '', version: 'v1', kind: 'ResourceQuota', plural: 'resourcequotas', namespaced: true };
 const SERVICES: ApiType = { group: '', version: 'v1', kind: 'Service', plural: 'services', namespaced: true };
@@ -21,8 +21,8 @@ const AUTOSCALERS: ApiType = {
 };
 
 /**
- * What dry runs cannot see of each other. One serves all apps of a pass on a cluster: it reads each thing once,
- * before any of them spends it, and keeps what their plans have claimed since.
+ * A dry run reserves nothing, so two changes can each pass and still not fit together. This tracks the quota, node ports
+ * and cluster IPs that plans have claimed. One serves all apps of a pass on a cluster, and lists each kind once.
  */
 export class AllocationTracker {
   /** Node ports and cluster IPs, to the Service that a plan gives them to. */

@@ -1,14 +1,16 @@
 import { BlockList, isIP } from 'node:net';
 import type { Previewer } from '../../../cluster/types.js';
 import { at, listAt, numberAt } from '../../../model/json.js';
+import { remember } from '../../../model/memo.js';
 import { withValue } from '../../../model/paths.js';
 import { TrueupError } from '../../../model/problem.js';
 import { describe, groupKind, identityOf, keyOf, type Resource } from '../../../model/resource.js';
-import { concernsObject, failed, noted } from '../change.js';
-import { judgeItem } from '../object.js';
+import type { AllocationTracker } from '../allocations.js';
+import { concernsObject, failed, failedBy, noted } from '../change.js';
+import { dryRunObject } from '../object.js';
 import { compareRanks, justAfter } from '../order.js';
-import { withoutNodePorts } from '../stand-in.js';
-import type { Context, PlannedChange } from '../types.js';
+import { withoutNodePorts } from '../replace.js';
+import type { Item, ObjectInput, PlanDependencies, PlannedChange } from '../types.js';
 
 function nodePortsOf(service: Resource | undefined): number[] {
   const ports = [
@@ -28,35 +30,34 @@ function addressesOf(service: Resource | undefined): string[] {
   ];
 }
 
-const indexes = new WeakMap<Resource[], Map<string, Resource>>();
-
-function holdersAmong(services: Resource[]): Map<string, Resource> {
-  const index =
-    indexes.get(services) ??
-    new Map(services.flatMap((service) => addressesOf(service).map((address) => [address, service] as const)));
-  indexes.set(services, index);
-  return index;
+function byAddress(services: Resource[]): Map<string, Resource> {
+  return new Map(services.flatMap((service) => addressesOf(service).map((address) => [address, service] as const)));
 }
 
-/** Judges a Service as if the ports that it asks for were free already. */
-async function judgeWithPortsFree(context: Context, planned: PlannedChange): Promise<PlannedChange> {
-  const previewer: Previewer = Object.create(context.previewer);
+/** Plans a Service as if the ports that it asks for were free already. */
+async function planWithPortsFree(
+  input: ObjectInput,
+  dependencies: PlanDependencies,
+  planned: PlannedChange,
+): Promise<PlannedChange> {
+  const previewer: Previewer = Object.create(dependencies.previewer);
   previewer.dryRun = async (write) => {
-    if (write.verb !== 'apply') return context.previewer.dryRun(write);
-    const answer = await context.previewer.dryRun({ ...write, body: withoutNodePorts(write.body) });
+    if (write.verb !== 'apply') return dependencies.previewer.dryRun(write);
+    const answer = await dependencies.previewer.dryRun({ ...write, body: withoutNodePorts(write.body) });
     const object = listAt(write.body, 'spec', 'ports').reduce((result: Resource, port, i) => {
       const asked = at(port, 'nodePort');
       return asked ? withValue(result, ['spec', 'ports', i, 'nodePort'], asked) : result;
     }, answer.object);
     return { ...answer, object };
   };
-  const judged = (planned.item && (await judgeItem({ ...context, previewer }, planned.item)).planned) || planned;
-  return { ...judged, change: { ...judged.change, verified: 'stand-in' } };
+  const replanned =
+    (planned.item && (await dryRunObject(input, { ...dependencies, previewer }, planned.item)).planned) || planned;
+  return { ...replanned, change: { ...replanned.change, verified: 'stand-in' } };
 }
 
 /** A dry run accepts a port or an address that is out of range. */
-async function checkRanges({ ledger, items }: Context, asked: string[]): Promise<void> {
-  const [low, high] = ledger.nodePortRange;
+async function checkRanges(allocations: AllocationTracker, items: Item[], asked: string[]): Promise<void> {
+  const [low, high] = allocations.nodePortRange;
   for (const [what, value = ''] of asked.map((address) => address.split(' '))) {
     if (what === 'nodePort') {
       if (Number(value) >= low && Number(value) <= high) continue;
@@ -65,7 +66,7 @@ async function checkRanges({ ledger, items }: Context, asked: string[]): Promise
         `nodePort ${value} is not in the valid range ${low}-${high}. If the cluster has another, set node_port_range`,
       );
     }
-    const live = await ledger.serviceCidrs();
+    const live = await allocations.serviceCidrs();
     const incoming = items.map(({ resource }) => resource).filter(({ kind }) => kind === 'ServiceCIDR');
     const cidrs = [...live, ...incoming].flatMap((range) => listAt(range, 'spec', 'cidrs')).map(String);
     if (live.length > 0 && isIP(value) && !cidrs.some((cidr) => contains(cidr, value))) {
@@ -84,19 +85,25 @@ function contains(cidr: string, ip: string): boolean {
 }
 
 /** Checks the node ports and cluster IPs that Services ask for by number, and orders the hand-over of one that is being freed. */
-export async function checkAddresses(context: Context, changes: PlannedChange[]): Promise<PlannedChange[]> {
-  const { ledger } = context;
+export async function checkAddresses(
+  changes: PlannedChange[],
+  input: ObjectInput,
+  dependencies: PlanDependencies,
+): Promise<PlannedChange[]> {
+  const { allocations } = dependencies;
+  const indexes = new Map<Resource[], Map<string, Resource>>();
   const isService = ({ target }: PlannedChange): boolean => groupKind(target.type) === 'Service';
   const originals = new Map(changes.filter(isService).map((planned) => [planned.key, planned]));
   const checked = new Map<string, PlannedChange>();
 
   /** `waiting` are the Services that wait for this one to give something up. */
   async function obtain(planned: PlannedChange, address: string, waiting: string[]): Promise<PlannedChange> {
-    const claimant = ledger.addresses.get(address);
+    const claimant = allocations.addresses.get(address);
     if (claimant && claimant.key !== planned.key)
       throw taken(`${address} is already allocated: ${claimant.title} asks for it too`);
-    ledger.addresses.set(address, { key: planned.key, title: describe(planned.change) });
-    const holder = holdersAmong(await ledger.services(planned.target.namespace)).get(address);
+    allocations.addresses.set(address, { key: planned.key, title: describe(planned.change) });
+    const services = await allocations.services(planned.target.namespace);
+    const holder = remember(indexes, services, () => byAddress(services)).get(address);
     if (!holder) return planned;
     const id = identityOf(holder);
     if (waiting.includes(keyOf(id))) {
@@ -108,13 +115,18 @@ export async function checkAddresses(context: Context, changes: PlannedChange[])
     const freeing = original && (await check(original, [...waiting, planned.key]));
     const frees = freeing?.after ? !addressesOf(freeing.after).includes(address) : freeing?.change.action === 'delete';
     if (!freeing || freeing.change.error || !frees) throw taken(`${address} is already allocated to ${describe(id)}`);
-    const judged = planned.change.error ? await judgeWithPortsFree(context, planned) : planned;
+    const replanned = planned.change.error ? await planWithPortsFree(input, dependencies, planned) : planned;
     if (freeing.after)
-      return compareRanks(judged.rank, freeing.rank) > 0 ? judged : { ...judged, rank: justAfter(freeing.rank) };
-    const rank = { ...judged.rank, tier: judged.rank.tier - 0.5 };
+      return compareRanks(replanned.rank, freeing.rank) > 0
+        ? replanned
+        : { ...replanned, rank: justAfter(freeing.rank) };
+    const rank = { ...replanned.rank, tier: replanned.rank.tier - 0.5 };
     const early = compareRanks(rank, freeing.rank) < 0 ? { ...freeing, rank } : freeing;
-    checked.set(freeing.key, noted(early, `It goes first, because ${describe(judged.change)} needs its ${address}.`));
-    return judged;
+    checked.set(
+      freeing.key,
+      noted(early, `It goes first, because ${describe(replanned.change)} needs its ${address}.`),
+    );
+    return replanned;
   }
 
   async function check(original: PlannedChange, waiting: string[]): Promise<PlannedChange> {
@@ -126,8 +138,8 @@ export async function checkAddresses(context: Context, changes: PlannedChange[])
       (address) => !addressesOf(original.live).includes(address),
     );
     try {
-      if (!error || error.message.includes('already allocated')) {
-        await checkRanges(context, asked);
+      if (!error || failedBy(original.failure, 'address-allocated')) {
+        await checkRanges(allocations, input.items, asked);
         for (const address of asked) planned = await obtain(planned, address, waiting);
       }
     } catch (refusal) {

@@ -1,11 +1,12 @@
+import type { Discovery } from '../../../cluster/types.js';
 import { TrueupError } from '../../../model/problem.js';
 import { groupKind } from '../../../model/resource.js';
 import { failed } from '../change.js';
 import { CRD, crdNameOf, typesDefinedBy } from '../kinds.js';
-import type { Context, PlannedChange } from '../types.js';
+import type { PlannedChange } from '../types.js';
 
 /** The server stores a CRD whose kind another one has, and then never serves it. */
-export function checkCrdNames({ discovery }: Context, changes: PlannedChange[]): PlannedChange[] {
+export function checkCrdNames(changes: PlannedChange[], discovery: Discovery): PlannedChange[] {
   const crds = changes.filter(({ target }) => groupKind(target.type) === CRD);
   const leaving = crds.filter(({ change }) => change.action === 'delete').map(({ target }) => target.name);
   const taken = discovery.types.filter((type) => crds.length > 0 && !leaving.includes(crdNameOf(type)));

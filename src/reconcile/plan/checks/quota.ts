@@ -3,8 +3,9 @@ import { at, entriesOf, type Json, listAt, objectAt, stringAt } from '../../../m
 import { groupBy, remember } from '../../../model/memo.js';
 import { TrueupError } from '../../../model/problem.js';
 import type { Resource } from '../../../model/resource.js';
+import type { AllocationTracker } from '../allocations.js';
 import { failed } from '../change.js';
-import type { Context, PlannedChange } from '../types.js';
+import type { PlannedChange } from '../types.js';
 import { quantity } from './quantity.js';
 
 type Usage = Record<string, number>;
@@ -70,12 +71,12 @@ function growthOf({ target, live, after }: PlannedChange): Usage {
 
 /** The namespace's quotas as they will be. Scoped ones count only some pods, and are left to the server. */
 async function quotasIn(
-  { ledger, earlier }: Context,
+  allocations: AllocationTracker,
   changes: PlannedChange[],
   namespace: string,
 ): Promise<{ name: string; hard: Json | undefined; used: Json | undefined }[]> {
-  const live = await ledger.quotas(namespace);
-  const incoming = [...earlier, ...changes].flatMap(({ after }) =>
+  const live = await allocations.quotas(namespace);
+  const incoming = changes.flatMap(({ after }) =>
     after?.kind === 'ResourceQuota' && after.metadata.namespace === namespace ? after : [],
   );
   return [...new Map([...live, ...incoming].map((quota) => [quota.metadata.name, quota]))]
@@ -91,17 +92,21 @@ async function quotasIn(
     }));
 }
 
-/** Fails the changes that fit a quota one by one and not together. What leaves frees nothing, since pruning comes last. */
-export async function checkQuotas(context: Context, changes: PlannedChange[]): Promise<PlannedChange[]> {
+/** Fails the changes that fit a quota one by one and not together. A delete frees nothing, since pruning comes last. */
+export async function checkQuotas(
+  changes: PlannedChange[],
+  pending: PlannedChange[],
+  allocations: AllocationTracker,
+): Promise<PlannedChange[]> {
   const refused = new Map<PlannedChange, TrueupError>();
   const growing = changes.filter(
     (planned) => planned.target.namespace && !planned.change.error && Object.keys(growthOf(planned)).length > 0,
   );
-  const quotaChanges = changes.filter(({ change }) => change.kind === 'ResourceQuota');
+  const quotaChanges = [...pending, ...changes].filter(({ change }) => change.kind === 'ResourceQuota');
   for (const [namespace, group] of groupBy(growing, ({ target }) => target.namespace)) {
-    const quotas = await quotasIn(context, quotaChanges, namespace);
+    const quotas = await quotasIn(allocations, quotaChanges, namespace);
     if (quotas.length === 0) continue;
-    const spent = remember(context.ledger.spent, namespace, () => new Map<string, Usage>());
+    const spent = remember(allocations.spent, namespace, () => new Map<string, Usage>());
     for (const planned of group) spent.delete(planned.key);
     const sum: Usage = {};
     for (const usage of spent.values()) add(sum, usage);
