@@ -50,7 +50,7 @@ export function apiServerSetup(
       .join(''),
   };
   // No controller makes the default ServiceAccount, without which that plugin refuses every Pod.
-  const pluginsOff = ['ServiceAccount'];
+  const pluginsOff = apiServerFlags.includes('--enable-admission-plugins=ServiceAccount') ? [] : ['ServiceAccount'];
   const flags = [
     `--etcd-servers=${CLIENT}`,
     '--bind-address=127.0.0.1',

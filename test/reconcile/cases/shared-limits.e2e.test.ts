@@ -125,7 +125,22 @@ story('a Pod that the policy of its new namespace forbids is not called verified
   expect(error ? 'none' : verified).toBe('none');
 });
 
-story('nor is a claim that a LimitRange of the same commit forbids', async (t) => {
+story('only a looser Pod Security level lets a refused Pod pass the preview', async (t) => {
+  const name = `${t.ns}-b`;
+  const guarded = (level, more = {}) =>
+    namespace(name, { labels: { 'pod-security.kubernetes.io/enforce': level, ...more } });
+  const pod = withMetadata(workload('Pod'), { namespace: name });
+  await t.given([guarded('restricted')]);
+  await t.rejects([guarded('restricted', { owner: 'shop' }), pod], 'violates PodSecurity');
+  await t.rejects(
+    [guarded('restricted', { 'pod-security.kubernetes.io/warn': 'baseline' }), pod],
+    'violates PodSecurity',
+  );
+  const { changes } = await t.converges([guarded('baseline'), pod]);
+  expect(changes.find(({ kind }) => kind === 'Pod').verified).toBe('none');
+});
+
+story('a claim that a LimitRange of the same commit forbids is not called verified', async (t) => {
   const limits = object('v1', 'LimitRange', 'limits', {
     spec: { limits: [{ type: 'PersistentVolumeClaim', max: { storage: '1Gi' } }] },
   });
