@@ -31,7 +31,7 @@ export { AllocationTracker } from './plan/allocations.js';
 export { applyOf, concernsObject, problemWith, unjudgedNote } from './plan/change.js';
 export { quantity } from './plan/checks/quantity.js';
 export { comparable, diffOf } from './plan/diff.js';
-export { simulate } from './plan/dry-run-update.js';
+export { dryRunUpdate } from './plan/dry-run-update.js';
 export { childSet, type FieldSet, isEmpty } from './plan/field-set.js';
 export { likeRevisions } from './plan/hook.js';
 export { isAllowed, itemsOf, needsDigestKey } from './plan/items.js';

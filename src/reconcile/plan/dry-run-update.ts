@@ -87,7 +87,7 @@ function isManagedFieldsConversionError(error: unknown, { item, live }: Update):
 }
 
 /** Asks the server what an apply, and the helper patch before it, will make of a live object. */
-export async function simulate(previewer: Previewer, update: Update): Promise<DryRunResult> {
+export async function dryRunUpdate(previewer: Previewer, update: Update): Promise<DryRunResult> {
   const { item, live, body } = update;
   const { apiVersion } = item.resource;
   const { uid, resourceVersion } = live.metadata;

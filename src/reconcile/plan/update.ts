@@ -9,7 +9,7 @@ import { describe, type Resource } from '../../model/resource.js';
 import { bodyOf, managerOf, mayRegenerate } from './body.js';
 import { applyOf, entryFor, plannedFor, secretPointers, serverWarnings } from './change.js';
 import { comparable, diffOf, withoutMarks } from './diff.js';
-import { estimate, estimateReplacement, simulate, type Update } from './dry-run-update.js';
+import { dryRunUpdate, estimate, estimateReplacement, type Update } from './dry-run-update.js';
 import { ignoresWhole, rulesFor } from './ignore.js';
 import { driftedBy, isOwnEntry } from './managers.js';
 import { type Claim, claim } from './ownership.js';
@@ -43,7 +43,7 @@ async function previewUpdate(
     };
   }
   try {
-    const { after, helper, notes, warnings, direct } = await simulate(previewer, update);
+    const { after, helper, notes, warnings, direct } = await dryRunUpdate(previewer, update);
     const steps = [
       ...(helper ? [{ write: helper }] : []),
       { write: applyOf(item, body.body), rebind: body.pinned && !!helper },

@@ -5,12 +5,12 @@ import { groupKind, type Resource } from '../../model/resource.js';
 import {
   applyOf,
   CRD,
+  dryRunUpdate,
   inParallel,
   isCustom,
   type Plan,
   type PlannedChange,
   problemWith,
-  simulate,
 } from '../../reconcile/index.js';
 import type { SandboxCluster } from './sandbox-cluster.js';
 import { missingPrerequisite, reasonToSkip } from './skip.js';
@@ -99,7 +99,7 @@ async function writesOf(
   const copy = await sandbox.client.get(target);
   if (!copy) return [apply];
   const { body } = (await sandbox.adapt(apply)) as { body: Resource };
-  const { helper } = await simulate(sandbox.client, {
+  const { helper } = await dryRunUpdate(sandbox.client, {
     item,
     live: copy,
     body: { ...planned, body },

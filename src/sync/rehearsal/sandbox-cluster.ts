@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { hasCause } from '../../cluster/causes.js';
 import { connect } from '../../cluster/connect.js';
-import { type Answer, type Client, hasStatus, type Target, type Write } from '../../cluster/types.js';
+import type { Answer, Client, Target, Write } from '../../cluster/types.js';
 import type { Logger } from '../../log/logger.js';
 import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
@@ -85,7 +86,7 @@ export class SandboxCluster {
       try {
         return await this.client.send(write);
       } catch (error) {
-        const early = hasStatus(error, 403) && /Class .*found/.test(error.message);
+        const early = hasCause(error, 'missing-class');
         if (!early || Date.now() > deadline) throw error;
       }
     }
