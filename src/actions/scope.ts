@@ -52,7 +52,7 @@ async function discoverClusters(session: Session, app: string, clusters: string[
   const { apps, appSets } = session.settings;
   const states = await Promise.allSettled(clusters.map(async (cluster) => (await session.connection(cluster)).state()));
   const records = states.map((state) =>
-    state.status === 'fulfilled' ? state.value.heads.map(({ record }) => record) : [],
+    state.status === 'fulfilled' ? state.value.inventories.map(({ record }) => record) : [],
   );
   const record = records.flat().find((each) => each.app === app);
   const planned = appSets.find(({ name }) => name === record?.origin.set)?.app.stages.flat();

@@ -11,7 +11,7 @@ import {
   readInventory,
   targetOf,
 } from '../reconcile/index.js';
-import type { Access } from '../sync/connection.js';
+import type { ScopedClient } from '../sync/connection.js';
 import type { Session } from '../sync/session.js';
 import { changeKey } from './drift/fights.js';
 import type { EventPlace } from './reports/events.js';
@@ -23,21 +23,21 @@ export async function knownMembers(
   { name, cluster }: AppRef,
 ): Promise<ReadonlyMap<string, InventoryEntry>> {
   const head = (await session.connection(cluster)).store.known(name);
-  return (await readInventory(head, [], session.notes)).members;
+  return (await readInventory(head, [], session.fingerprints)).members;
 }
 
 /** An app's members as the watches see them. It starts those that are missing. */
 export async function observeApp(
   session: Session,
   app: AppRef,
-): Promise<{ members: InventoryEntry[]; seen: Observation; access: Access }> {
+): Promise<{ members: InventoryEntry[]; seen: Observation; access: ScopedClient }> {
   const link = await session.connection(app.cluster);
-  const access = await link.access(link.store.known(app.name)?.record);
+  const access = await link.scopedClient(link.store.known(app.name)?.record);
   const members = [...(await knownMembers(session, app)).values()];
   return {
     members,
     access,
-    seen: await createObserver(access.client, access.metadataLister, link.place.instance)(members),
+    seen: await createObserver(access.client, access.metadataLister, link.location.instance)(members),
   };
 }
 
@@ -59,8 +59,12 @@ export async function membersOf(session: Session, app: AppRef): Promise<AppMembe
 /** Undefined once this process no longer leads the app's cluster. */
 export async function eventPlaceOf(session: Session, app: AppRef, term?: Term): Promise<EventPlace | undefined> {
   if (!term) return undefined;
-  const { client, place, store } = await session.connection(app.cluster);
-  const head = { namespace: place.namespace, name: inventoryName(place, app.name), uid: store.known(app.name)?.uid };
+  const { client, location, store } = await session.connection(app.cluster);
+  const head = {
+    namespace: location.namespace,
+    name: inventoryName(location, app.name),
+    uid: store.known(app.name)?.uid,
+  };
   return {
     client: client.view({ fence: term.fence }),
     inventory: { apiVersion: 'v1', kind: 'ConfigMap', ...head },

@@ -21,3 +21,13 @@ export function mergePins(...lists: (Pin[] | undefined)[]): Pin[] {
   const pins = new Map(lists.flatMap((list) => list ?? []).map((pin) => [`${pin.kind} ${pin.name} ${pin.ref}`, pin]));
   return [...pins].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, pin]) => pin);
 }
+
+/** The pins of `now` that `before` has at another version. */
+export function movedPins(before: Pin[], now: Pin[]): (Pin & { from: string })[] {
+  return now.flatMap((pin) => {
+    const versions = before
+      .filter(({ kind, name }) => kind === pin.kind && name === pin.name)
+      .map(({ version }) => version);
+    return versions[0] === undefined || versions.includes(pin.version) ? [] : { ...pin, from: versions[0] };
+  });
+}

@@ -14,7 +14,7 @@ export { describeHold, fetchHolds, holdsOn, suspensionIn, updateHolds } from './
 export { type Inventory, readInventory, sameInput } from './inventory/inventory.js';
 export { type DigestKey, readKey, storeKey } from './inventory/key.js';
 export { holdsName, inventoryName, isStateName, type StateLocation } from './inventory/location.js';
-export { takeLock } from './inventory/lock.js';
+export { type Lock, takeLock } from './inventory/lock.js';
 export type { AppRecord, Restart } from './inventory/record.js';
 export { type State, StateStore } from './inventory/state.js';
 export { deleteInventory, previewInventory, writeInventory } from './inventory/writer.js';

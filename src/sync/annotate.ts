@@ -4,13 +4,13 @@ import type { AppOutcome, Outcome } from '../model/outcome.js';
 import { type Problem, problemOf, TrueupError } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
 import { concernsObject, planMarking, takeLock } from '../reconcile/index.js';
-import { concluded, restated } from './bookkeeping.js';
 import type { Catalog } from './catalog.js';
-import { inventoryOf } from './look.js';
-import { OwnershipIndex } from './neighbourhood.js';
 import { appOutcome, outcomeOf } from './outcome.js';
+import { OwnershipIndex } from './ownership-index.js';
+import { withDefinition, withSync } from './record.js';
 import type { Session } from './session.js';
 import { ClusterSnapshot } from './snapshot.js';
+import { readAppInventory } from './stages/observe.js';
 
 interface AnnotateOptions {
   dryRun: boolean;
@@ -27,10 +27,11 @@ export async function annotate(
   object: { kind: string; name: string; namespace?: string },
   options: AnnotateOptions,
 ): Promise<Outcome> {
-  const link = await session.connection(source.cluster);
-  const type = (await link.client.discover()).lookup(object.kind);
-  await link.store.freshHead(source.name);
-  const namespace = type.namespaced ? (object.namespace ?? link.namespaceOf(source)) : '';
+  const connection = await session.connection(source.cluster);
+  const type = (await connection.client.discover()).lookup(object.kind);
+  // `namespaceOf` reads the app's record.
+  await connection.store.fetch(source.name);
+  const namespace = type.namespaced ? (object.namespace ?? connection.namespaceOf(source)) : '';
   const target = { type, namespace, name: object.name };
   const app = {
     ...source,
@@ -38,9 +39,12 @@ export async function annotate(
   };
   for (let attempt = 1; ; attempt++) {
     try {
-      const scene = new ClusterSnapshot(link, await link.state(true), link.client);
+      const cluster = new ClusterSnapshot(connection, await connection.state(true), connection.client);
       return outcomeOf(options.dryRun, [
-        appOutcome(app, await mark({ session, catalog, scene, app, target }, options.dryRun)),
+        appOutcome(
+          app,
+          await mark(app, target, cluster, catalog, { dryRun: options.dryRun, command: session.command }),
+        ),
       ]);
     } catch (error) {
       const raced = hasStatus(error, 409) || (error instanceof TrueupError && error.code === 'moved');
@@ -54,44 +58,41 @@ export async function annotate(
   }
 }
 
-interface Marking {
-  session: Session;
-  catalog: Catalog;
-  scene: ClusterSnapshot;
-  app: AppSource;
-  target: Target;
-}
-
-async function mark(marking: Marking, dryRun: boolean): Promise<Partial<AppOutcome>> {
-  const { session, catalog, scene, app, target } = marking;
-  const { client } = await scene.vantage(app);
-  const neighbourhood = new OwnershipIndex(session, scene, catalog);
-  const inventory = await inventoryOf(session, catalog, scene.state, app);
+async function mark(
+  app: AppSource,
+  target: Target,
+  cluster: ClusterSnapshot,
+  catalog: Catalog,
+  { dryRun, command }: { dryRun: boolean; command: string },
+): Promise<Partial<AppOutcome>> {
+  const { client } = await cluster.clientFor(app);
+  const index = new OwnershipIndex(cluster, catalog);
+  const inventory = await readAppInventory(app, cluster.state, catalog, cluster.fingerprints);
   const { member, write, change } = await planMarking(
-    { app, inventory, location: scene.link.place },
-    { previewer: client, ownership: neighbourhood.around(app, new Map()) },
+    { app, inventory, location: cluster.connection.location },
+    { previewer: client, ownership: index.forApp(app, new Map()) },
     target,
   );
 
   const loaded = await catalog.load(app);
   const { revision } = loaded;
-  const declared = (await neighbourhood.keysWantedBy(loaded)).has(keyOf(member));
+  const declared = (await index.keysWantedBy(loaded)).has(keyOf(member));
   const doubt = loaded.errors.length > 0 ? 'The app does not render, so git may not declare' : 'Git does not declare';
   const warnings: Problem[] = declared
     ? []
     : [{ code: 'undeclared', message: `${doubt} ${describe(member)}: once it is annotated, a sync may prune it` }];
   if (!write) return { revision, warnings, unchanged: 1 };
-  await scene.previewState(app.name, !!inventory.head, undefined);
+  await cluster.previewStateWrites(app.name, !!inventory.configMap, undefined);
   if (dryRun) return { revision, warnings, state: 'out-of-sync', changes: [change] };
 
-  const members = [...new Map([...inventory.members, [keyOf(member), member]]).values()];
+  const entries = [...new Map([...inventory.members, [keyOf(member), member]]).values()];
   const lock = await takeLock({
-    client: scene.own,
-    store: scene.link.store,
+    client: cluster.stateClient,
+    store: cluster.connection.store,
     app: app.name,
-    base: inventory.head,
-    intent: (record) => ({ record: { ...restated(app, record), settled: undefined }, members }),
-    command: session.command,
+    base: inventory.configMap,
+    intent: (record) => ({ record: { ...withDefinition(record, app), settled: undefined }, entries }),
+    command,
     timeoutMs: app.policy.timeoutMs,
   });
   if (!lock) throw new TrueupError('moved', 'other syncs keep changing the app. Try again');
@@ -105,7 +106,7 @@ async function mark(marking: Marking, dryRun: boolean): Promise<Partial<AppOutco
   const { record } = lock;
   await lock.release({
     ...record,
-    history: concluded(record, { revision, state: 'synced', errors: [], changes, command: session.command }).history,
+    history: withSync(record, { revision, state: 'synced', errors: [], changes }, command).history,
   });
   return { revision, warnings, changes };
 }

@@ -1,88 +1,82 @@
-import type { App } from '../model/app.js';
+import type { Logger } from '../log/logger.js';
+import type { AppSource, Resolved } from '../model/app.js';
 import { TrueupError } from '../model/problem.js';
-import { INTERRUPTED, type Ownership, type Plan, type PlannedChange, sameInput } from '../reconcile/index.js';
-import { hasNews, takeNotes } from './bookkeeping.js';
-import { deliver } from './deliver.js';
-import { draft } from './draft.js';
-import type { Gate } from './gates.js';
-import { type Look, lookAt } from './look.js';
-import { atRest, resultFor, withHealth } from './result.js';
-import type { Result, Turn } from './turn.js';
+import type { Catalog } from './catalog.js';
+import { type AppResult, appliedResult, blockedResult, failedResult, plannedResult, restingResult } from './result.js';
+import type { ClusterSnapshot } from './snapshot.js';
+import { applyAndPrune, lockApp } from './stages/apply.js';
+import type { Gates } from './stages/gate.js';
+import { awaitHealth, checkHealthNow } from './stages/health.js';
+import { isAtRest, observeObjects, pinInputs, readStoredState, render } from './stages/observe.js';
+import type { OwnershipCheck } from './stages/ownership.js';
+import { buildPlan, hasWork, mayProceed, withErrors } from './stages/plan.js';
+import { cacheFingerprints, changesInventory, recordApplied, recordUnapplied } from './stages/record.js';
+import type { AppOptions } from './types.js';
 
-const MOST_PLANS = 6;
+const MAX_PLANS = 6;
 
-interface Company {
-  neighbours: Ownership;
-  /** Once the apps that go first have ended: what they change. */
-  earlier(): Promise<PlannedChange[]>;
-  /** Once the apps that it depends on are healthy, or never will be. */
-  gate(): Promise<Gate>;
+/** What an app shares with the other apps of its pass. */
+export interface SyncDependencies {
+  catalog: Catalog;
+  cluster: ClusterSnapshot;
+  ownership: OwnershipCheck;
+  gates: Gates;
+  log: Logger;
 }
 
-/** One app, from the first look to its result: plan, and unless this is a dry run, deliver. */
-export async function syncApp(turn: Turn, first: Look, company: Company): Promise<Result> {
-  const { scene, options, signal } = turn;
-  let look = first;
-  for (let attempt = 0; attempt < MOST_PLANS; attempt++) {
-    if (attempt > 0) look = await lookAt(turn.source, { ...turn, ...(await scene.afresh(turn.source)) });
-    const { app } = look;
-    if (!app) return atRest(turn, look);
+/** The stages of a sync, for one app on one cluster. A failure is a result, and is never thrown. */
+export async function syncApp(
+  app: AppSource,
+  options: AppOptions,
+  { catalog, cluster, ownership, gates, log }: SyncDependencies,
+): Promise<AppResult> {
+  const finish = (result: AppResult): Promise<AppResult> => recordUnapplied(result, cluster, options, log);
+  let inputs: Resolved | undefined;
+  try {
+    gates.refuseCycle(app);
+    // Each `continue` starts over from a fresh read of the cluster, because the plan may be out of date.
+    for (let attempt = 0; attempt < MAX_PLANS; attempt++) {
+      // Pin the inputs and observe the cluster. Render only if one of the two has moved.
+      const view = await cluster.view(app, { fresh: attempt > 0 });
+      const stored = await readStoredState(app, view.state, catalog, cluster.fingerprints, options);
+      const [pinned, live] = await Promise.all([pinInputs(app, stored, catalog), observeObjects(stored, view.observe)]);
+      inputs = pinned;
+      const observed = { ...stored, live };
+      const desired =
+        inputs && !isAtRest(app, inputs, observed, options) ? await render(app, inputs, catalog, options) : undefined;
 
-    const earlier = await company.earlier();
-    const drafted = await scene.planning(() => {
-      if (signal?.aborted) throw new TrueupError(INTERRUPTED.code, INTERRUPTED.message);
-      turn.progress({ phase: 'planning', total: app.resources.length });
-      const { deep, terse } = options;
-      return draft({ scene, app, look, neighbours: company.neighbours, earlier, deep, terse });
-    });
-    const { plan } = drafted;
+      // Check ownership against the other apps on this cluster.
+      const { owners, warnings } = await ownership.claim(app, desired, stored.inventory);
+      if (!desired) return finish(await awaitHealth(restingResult(app, inputs, observed, warnings), cluster, options));
 
-    if (bringsNews(app, plan)) {
-      const gate = await company.gate();
-      if (gate.blocker)
-        return resultFor(turn, look, plan, {
-          state: 'blocked',
-          reason: gate.blocker.message,
-          errors: [gate.blocker, ...app.errors],
-        });
-      // What was planned before the wait is old by now.
+      // Plan, on top of the apps that go first. The gate needs the plan, since a drift repair is not held back.
+      const pending = await gates.pendingChanges(app);
+      const built = await buildPlan(desired, observed, pending, owners, cluster, options);
+      const gate = await gates.check(built.plan, options);
+      if (gate.blocker) return finish(blockedResult(built.plan, live, gate.blocker, options));
       if (gate.waited && attempt === 0) continue;
-    }
-    const objections = (await options.review?.(plan)) ?? [];
-    plan.errors.push(...objections);
+      const objections = (await options.review?.(built.plan)) ?? [];
+      const plan = withErrors(built.plan, objections);
+      if (!mayProceed(plan, objections)) return finish(plannedResult(plan, live, options));
 
-    const work = plan.changes.some(
-      ({ change, stuck }) => !change.error && !stuck && (plan.errors.length === 0 || change.action !== 'hook'),
-    );
-    if (plan.errors.length > 0 && !(work && app.policy.onError === 'continue' && objections.length === 0))
-      return resultFor(turn, look, plan, {});
-    if (!work) {
-      const result = await withHealth(turn, resultFor(turn, look, plan, {}));
-      if (!hasNews(plan)) await takeNotes(turn, plan);
-      if (options.dryRun || !result.outcome.ok || !hasNews(plan)) return result;
-    }
-    if (options.dryRun) return withHealth(turn, resultFor(turn, look, plan, {}), false);
+      // A dry run stops here, and so does a real run with nothing to write.
+      if (options.dryRun || !hasWork(plan)) {
+        const result = await awaitHealth(plannedResult(plan, live, options), cluster, options);
+        const isCurrent = !hasWork(plan) && !changesInventory(plan);
+        if (isCurrent) await cacheFingerprints(plan, cluster.fingerprints);
+        if (options.dryRun || isCurrent || !result.outcome.ok) return finish(result);
+      }
 
-    const execution = await deliver(turn, drafted);
-    if (!execution) continue;
-    const { changes, errors, warnings, members, health } = execution;
-    const fields = {
-      changes,
-      errors: [...plan.errors, ...errors],
-      warnings: [...plan.warnings, ...warnings],
-      lastSync: new Date().toISOString(),
-      ...health,
-    };
-    const result = { ...resultFor(turn, look, plan, fields), members, recorded: true };
-    return health ? result : withHealth(turn, result, false);
+      // Under the app's lock: apply, wait for health, prune, record.
+      const lock = await lockApp(plan, built.digestKey, cluster, catalog, options);
+      if (!lock) continue;
+      const execution = await applyAndPrune(plan, built.planner, lock, cluster, options);
+      const result = await checkHealthNow(appliedResult(plan, live, execution), execution.health, cluster, options);
+      return await recordApplied(result, plan, execution, lock, cluster, options);
+    }
+    throw new TrueupError('conflict', `Other syncs keep changing ${app.name}. Try again.`);
+  } catch (error) {
+    ownership.withdraw(app);
+    return finish(failedResult(app, inputs, error, options, log));
   }
-  throw new TrueupError('conflict', `Other syncs keep changing ${turn.source.name}. Try again.`);
-}
-
-/** Repairing drift delivers nothing that its dependencies have not let through before. */
-function bringsNews(app: App, plan: Plan): boolean {
-  const { inventory } = plan;
-  const repair = sameInput({ app, inventory }) && !inventory.record?.hooksOwed;
-  const doomed = app.errors.length > 0 && app.policy.onError === 'stop';
-  return !doomed && !repair && (plan.changes.length > 0 || plan.errors.length > 0);
 }

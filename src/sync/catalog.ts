@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
-import type { Listing } from '../apps/types.js';
+import { type Listing, providerUse } from '../apps/index.js';
 import {
   type App,
   type AppRef,
   type AppSource,
   appKey,
+  assembleApp,
   type Capabilities,
-  type Rendering,
   type Resolved,
 } from '../model/app.js';
 import { remember } from '../model/memo.js';
@@ -33,16 +33,20 @@ export interface Catalog {
   /** Throws a UsageError for a name that it does not know. */
   pick(wanted: { apps?: string[]; clusters?: string[] }): AppSource[];
   tree(source: string, ref?: string): Promise<Tree>;
-  /** Starts on the commits that the apps will need. The function that it gives stops what nobody came to need. */
+  /** Starts to fetch the commits that the apps will need. The returned function stops the fetches that are still running. */
   prefetch(apps: AppSource[]): () => Promise<void>;
-  /** Whether the app's ref has moved since it was read, and `synced` is no commit that came before the app's. */
+  /** Whether the app's ref has moved since it was read, and `synced` is not an ancestor of the app's commit. */
   isOvertaken(app: Pick<App, 'source' | 'ref' | 'revision'>, synced: string): Promise<boolean>;
+  /** Pins the app's inputs, and renders nothing. */
   resolve(app: AppSource, options?: LoadOptions): Promise<Resolved>;
+  /** Through the session's cache of renderings. */
+  render(app: AppSource, inputs: Resolved): Promise<App>;
+  /** `resolve`, then render. */
   load(app: AppSource, options?: LoadOptions): Promise<App>;
 }
 
 /** A failure is shared by those who wait for it, and then forgotten. */
-function untilFailed<V>(map: Map<string, Promise<V>>, key: string, make: () => Promise<V>): Promise<V> {
+function rememberUnlessFailed<V>(map: Map<string, Promise<V>>, key: string, make: () => Promise<V>): Promise<V> {
   return remember(map, key, () =>
     make().catch((error: unknown) => {
       map.delete(key);
@@ -62,28 +66,24 @@ async function capabilitiesOf(session: Session, cluster: string): Promise<Capabi
   };
 }
 
-export function assemble(source: AppSource, { revision, inputKey }: Resolved, rendering: Rendering): App {
-  const { resolve, ...definition } = source;
-  return { ...definition, ...rendering, revision, inputKey };
-}
-
-/** For work that needs no git otherwise: an app-interface tree may describe clusters that config.toml does not. */
+/** For work that needs no git otherwise: a provider may find clusters that config.toml does not. */
 export async function learnClusters(session: Session): Promise<void> {
-  if (session.settings.appInterface && !session.knowsClusters) await openCatalog(session);
+  if (providerUse(session.settings).discoversClusters && !session.knowsClusters) await openCatalog(session);
 }
 
+/** The stage that discovers apps. */
 export async function openCatalog(session: Session, options: CatalogOptions = {}): Promise<Catalog> {
   const { settings } = session;
   const fetches = new Map<string, Promise<void>>();
   const trees = new Map<string, Promise<Tree>>();
   const capabilities = new Map<string, Promise<Capabilities>>();
-  // Asked for by name, as a hold's commit is: `--ref` and `--worktree` stand in for configured refs alone.
+  // Refs that a caller named, such as a hold's commit. `--ref` and `--worktree` replace only configured refs.
   const exact = new Set<string>();
   const isExact = (ref: string | undefined): boolean => ref !== undefined && exact.has(ref);
   const refFor = (source: string, asked?: string): string | undefined =>
     options.pin?.(source, asked) ?? options.ref ?? asked;
   const overtaken = new Map<string, Promise<boolean>>();
-  // Until the pass ends, so that a refused login is not tried once more by the app that it was for.
+  // Failures too are kept until the pass ends, so that the app does not repeat a login that its prefetch was refused.
   const prefetched = new Map<string, Promise<Tree>>();
 
   function tree(source: string, asked?: string): Promise<Tree> {
@@ -109,10 +109,10 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     const asIs = isExact(asked);
     const ref = asIs ? asked : refFor(source, asked);
     const worktree = options.worktree && !asIs;
-    return untilFailed(trees, JSON.stringify([source, worktree || ref]), async () => {
+    return rememberUnlessFailed(trees, JSON.stringify([source, worktree || ref]), async () => {
       const repository = session.repository(source);
       if (worktree) return repository.worktree();
-      if (options.fetch?.(source) ?? true) await untilFailed(fetches, source, () => repository.fetch(signal));
+      if (options.fetch?.(source) ?? true) await rememberUnlessFailed(fetches, source, () => repository.fetch(signal));
       return repository.tree(ref, signal);
     });
   }
@@ -130,7 +130,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
   function resolve(app: AppSource, { ref, offline }: LoadOptions = {}): Promise<Resolved> {
     if (ref !== undefined) exact.add(ref);
     const ask = (): Promise<Capabilities> =>
-      untilFailed(capabilities, app.cluster, () => capabilitiesOf(session, app.cluster));
+      rememberUnlessFailed(capabilities, app.cluster, () => capabilitiesOf(session, app.cluster));
     return app.resolve({ ref, capabilities: offline ? undefined : ask });
   }
 
@@ -149,6 +149,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     prefetch,
     isOvertaken,
     resolve,
+    render: async (app, inputs) => assembleApp(app, inputs, await session.render(app, inputs)),
     pick({ apps: names = [], clusters = [] }) {
       const within = new Set(session.clusterNames(clusters));
       const picked = apps.filter(
@@ -167,7 +168,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     },
     async load(app, loadOptions) {
       const resolved = await resolve(app, loadOptions);
-      return assemble(
+      return assembleApp(
         app,
         resolved,
         await (loadOptions?.offline || loadOptions?.ref ? resolved.render() : session.render(app, resolved)),

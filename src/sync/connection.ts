@@ -5,6 +5,7 @@ import type { AppDefinition, Policy } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import {
   type DigestKey,
+  type FingerprintCache,
   HealthCache,
   type MetadataLister,
   metadataLister,
@@ -14,38 +15,39 @@ import {
 } from '../reconcile/index.js';
 import type { SessionOptions } from './types.js';
 
-/** One identity's way into a cluster. */
-export interface Access {
+/** A client with one identity, and the caches that belong to that identity. */
+export interface ScopedClient {
   client: Client;
   metadataLister: MetadataLister;
   health: HealthCache;
 }
 
-/** A session's standing connection to one cluster. */
+/** A session's connection to one cluster. It lasts from pass to pass. */
 export class ClusterConnection {
-  readonly place: StateLocation;
+  readonly location: StateLocation;
   readonly store: StateStore;
   /** Keys the digests until the cluster has a key; the first real sync stores it. */
-  readonly spareKey = randomBytes(32);
-  /** As some pass last read them. */
+  readonly provisionalKey = randomBytes(32);
+  /** As the latest pass that needed them read them. */
   lastDiscovery?: Discovery;
   lastKey?: DigestKey;
-  private readonly accesses = new Map<string, Promise<Access>>();
+  private readonly scopedClients = new Map<string, Promise<ScopedClient>>();
 
   constructor(
     readonly settings: ClusterSettings,
     instance: string,
     readonly client: Client,
+    readonly fingerprints: FingerprintCache,
     private readonly connectAsAdmin: () => Promise<Client>,
     private readonly metadataLister: SessionOptions['metadataLister'],
   ) {
-    this.place = { instance, namespace: settings.stateNamespace };
-    this.store = new StateStore(client, this.place);
+    this.location = { instance, namespace: settings.stateNamespace };
+    this.store = new StateStore(client, this.location);
   }
 
-  access({ serviceAccount, admin }: Pick<Policy, 'serviceAccount' | 'admin'> = {}): Promise<Access> {
+  scopedClient({ serviceAccount, admin }: Pick<Policy, 'serviceAccount' | 'admin'> = {}): Promise<ScopedClient> {
     const asAdmin = !serviceAccount && admin && this.settings.direct;
-    return remember(this.accesses, serviceAccount ?? (asAdmin ? 'admin' : ''), async () => {
+    return remember(this.scopedClients, serviceAccount ?? (asAdmin ? 'admin' : ''), async () => {
       let client = asAdmin ? await this.connectAsAdmin() : this.client;
       if (serviceAccount) client = client.view({ as: `system:serviceaccount:${serviceAccount.replace('/', ':')}` });
       return {
@@ -56,7 +58,7 @@ export class ClusterConnection {
     });
   }
 
-  /** Where an app's objects that name no namespace go. Another kubeconfig must not move them, and prune the old ones. */
+  /** Where an app's objects that name no namespace go. It is the recorded one, or a change of kubeconfig would move them. */
   namespaceOf({ name, namespace, policy }: Pick<AppDefinition, 'name' | 'namespace' | 'policy'>): string {
     const records = [name, ...policy.previousNames].map((each) => this.store.known(each)?.record);
     return (
@@ -64,13 +66,13 @@ export class ClusterConnection {
     );
   }
 
-  /** With `fresh`, from the server even where a watch cache stands in for it. */
+  /** The inventories and holds. With `fresh`, from the server even where there is a watch cache. */
   async state(fresh = false): Promise<State> {
-    return this.store.read(fresh || !this.metadataLister ? undefined : (await this.access()).metadataLister);
+    return this.store.read(fresh || !this.metadataLister ? undefined : (await this.scopedClient()).metadataLister);
   }
 
   async close(): Promise<void> {
     await this.client.close();
-    await (await this.accesses.get('admin'))?.client.close();
+    await (await this.scopedClients.get('admin'))?.client.close();
   }
 }

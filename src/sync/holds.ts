@@ -4,8 +4,8 @@ import { fetchHolds, updateHolds } from '../reconcile/index.js';
 import type { Session } from './session.js';
 
 export async function readHolds(session: Session, cluster: string): Promise<Hold[]> {
-  const { client, place } = await session.connection(cluster);
-  return fetchHolds(client, place);
+  const { client, location } = await session.connection(cluster);
+  return fetchHolds(client, location);
 }
 
 /** `change` may be called more than once. Gives the holds as they are then, or would be. */
@@ -15,6 +15,6 @@ export async function changeHolds(
   change: (holds: Hold[]) => Hold[],
   { dryRun }: { dryRun: boolean },
 ): Promise<Hold[]> {
-  const { client, place } = await session.connection(cluster);
-  return updateHolds(client, (write: Write) => (dryRun ? client.dryRun(write) : client.send(write)), place, change);
+  const { client, location } = await session.connection(cluster);
+  return updateHolds(client, (write: Write) => (dryRun ? client.dryRun(write) : client.send(write)), location, change);
 }

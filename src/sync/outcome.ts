@@ -1,7 +1,7 @@
 import type { AppDefinition } from '../model/app.js';
 import type { AppOutcome, Hold, Outcome } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
-import { describeHold, suspensionIn } from '../reconcile/index.js';
+import { type AppRecord, describeHold, suspensionIn } from '../reconcile/index.js';
 
 /** An app with nothing to report, but for `fields`. `ok` and a `failed` state follow from the errors. */
 export function appOutcome(
@@ -23,6 +23,11 @@ export function appOutcome(
     changes: [],
     ...fields,
   };
+}
+
+/** For a report that reads the record and not git. */
+export function recordedFields({ revision, revisions, history }: AppRecord): Partial<AppOutcome> {
+  return { revision, pins: revisions.wanted?.pins, revisions, lastSync: history[0]?.time };
 }
 
 export function holdFields(holds: Hold[]): Partial<AppOutcome> {

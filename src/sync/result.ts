@@ -1,9 +1,13 @@
+import type { Logger } from '../log/logger.js';
+import type { AppDefinition, Resolved } from '../model/app.js';
 import type { AppOutcome } from '../model/outcome.js';
+import { mergePins, type Pin } from '../model/pin.js';
+import { type Problem, problemOf, TrueupError } from '../model/problem.js';
 import { groupKind, keyOf } from '../model/resource.js';
 import {
+  type AppRecord,
   CRD,
-  type HealthVerdict,
-  healthProblem,
+  type Execution,
   INTERRUPTED,
   type InventoryEntry,
   intendedMembers,
@@ -12,94 +16,155 @@ import {
   type Observation,
   type ObservedMetadata,
   type Plan,
+  type PlannedChange,
 } from '../reconcile/index.js';
-import { healthOf } from './health.js';
-import type { Look } from './look.js';
 import { appOutcome, holdFields } from './outcome.js';
-import type { Result, Turn } from './turn.js';
+import { revisionsFor } from './record.js';
+import type { ObservedState, StoredState } from './stages/observe.js';
+import type { AppOptions } from './types.js';
 
-function common({ revision, holds, inventory }: Look): Partial<AppOutcome> {
-  return { revision, lastSync: inventory.record?.history[0]?.time, ...holdFields(holds) };
+/** How one app's sync ended: its report, and what the apps after it need to know. It keeps no rendering. */
+export interface AppResult {
+  app: AppDefinition;
+  outcome: AppOutcome;
+  /** As this sync last read or wrote it. */
+  record?: AppRecord;
+  /** The app's objects on the cluster. */
+  entries: InventoryEntry[];
+  /** The observed metadata of those that have not changed since. */
+  live: Observation;
+  /** Changes that the server does not show yet, and that the apps which follow are planned on top of. */
+  pending: PlannedChange[];
+  restarts: Plan['restarts'];
 }
 
-/** The result of an app that needed no plan. */
-export function atRest(turn: Turn, look: Look): Promise<Result> {
-  const members = [...look.inventory.members.values()];
-  const fields = common(look);
-  const suspended = fields.state === 'suspended';
-  const unchanged = suspended ? 0 : members.filter(isWanted).length;
-  const outcome = appOutcome(turn.source, {
-    ...fields,
-    unchanged,
-    warnings: [...((!suspended && look.inventory.record?.settled?.warnings) || [])],
-  });
-  return withHealth(turn, { outcome, turn, members, seen: look.seen, provides: [], restarts: [] }, !suspended);
+function storedFields({ holds, inventory }: StoredState): Partial<AppOutcome> {
+  return { lastSync: inventory.record?.history[0]?.time, ...holdFields(holds) };
 }
 
-/** What is on the cluster while the plan has not run. The inventory alone would lack what another sync has just made. */
-function standingMembers({ members, changes, inventory }: Plan): InventoryEntry[] {
+/** Without rendering, the kinds of input that only a rendering finds are known from the last delivery. */
+function pinsAtRest({ pins = [] }: Resolved, record: AppRecord | undefined): Pin[] {
+  const delivered = record?.revisions.delivered?.pins ?? [];
+  return mergePins(
+    delivered.filter(({ kind }) => !pins.some((pin) => pin.kind === kind)),
+    pins,
+  );
+}
+
+/** For an app that needed no plan: nothing has moved, or it is suspended and so has no `inputs`. */
+export function restingResult(
+  app: AppDefinition,
+  inputs: Resolved | undefined,
+  observed: ObservedState,
+  warnings: Problem[],
+): AppResult {
+  const { record, members } = observed.inventory;
+  const entries = [...members.values()];
+  const fields = inputs
+    ? {
+        revision: inputs.revision,
+        pins: pinsAtRest(inputs, record),
+        unchanged: entries.filter(isWanted).length,
+        warnings: [...(record?.settled?.warnings ?? []), ...warnings],
+      }
+    : { revision: record?.revision ?? '', pins: record?.revisions.wanted?.pins, warnings };
+  const outcome = appOutcome(app, { ...fields, ...storedFields(observed) });
+  return { app, outcome, record, entries, live: observed.live, pending: [], restarts: [] };
+}
+
+/** The objects before the plan runs. The inventory alone would lack those that another sync has just made. */
+function entriesBefore({ members, changes, inventory }: Plan): InventoryEntry[] {
   const changing = new Set(changes.map(({ key }) => inventory.members.get(key)));
-  return [...members, ...[...changing].flatMap((member) => member ?? [])];
+  return [...members, ...[...changing].flatMap((entry) => entry ?? [])];
 }
 
-/** A sighting from before an object changed would vouch for its old health. */
-function stillSeen(members: InventoryEntry[], seen: Observation): Observation {
-  const still = new Map<string, ObservedMetadata>();
-  for (const member of members) {
-    const key = keyOf(member);
-    const sighting = seen.get(key);
-    if (sighting && matchesFingerprint(member, sighting)) still.set(key, sighting);
+/** Metadata from before an object changed would make the health check reuse its old verdict. */
+function unchangedSince(entries: InventoryEntry[], live: Observation): Observation {
+  const unchanged = new Map<string, ObservedMetadata>();
+  for (const entry of entries) {
+    const key = keyOf(entry);
+    const metadata = live.get(key);
+    if (metadata && matchesFingerprint(entry, metadata)) unchanged.set(key, metadata);
   }
-  return still;
+  return unchanged;
 }
 
-export function resultFor(turn: Turn, look: Look, plan: Plan, fields: Partial<AppOutcome>): Result {
-  const { dryRun } = turn.options;
+function resultOfPlan(plan: Plan, live: Observation, dryRun: boolean, fields: Partial<AppOutcome>): AppResult {
+  // The result lives as long as the pass does, so it lets go of the rendered objects.
+  const { resources, absent, ...app } = plan.app;
   const errors = fields.errors ?? plan.errors;
-  const pending = dryRun && errors.length === 0 && plan.changes.length + plan.restarts.length > 0;
-  const changes = plan.changes.map(({ change }) => (dryRun ? change : { ...change, applied: false }));
-  const outcome = appOutcome(turn.source, {
-    ...common(look),
+  const outOfSync = dryRun && errors.length === 0 && plan.changes.length + plan.restarts.length > 0;
+  const outcome = appOutcome(app, {
+    revision: app.revision,
+    pins: app.pins,
+    ...storedFields(plan),
     unchanged: plan.unchanged,
     warnings: plan.warnings,
-    changes,
+    changes: plan.changes.map(({ change }) => (dryRun ? change : { ...change, applied: false })),
     errors,
-    ...(pending && { state: 'out-of-sync' }),
+    ...(outOfSync && { state: 'out-of-sync' }),
     ...fields,
   });
-  const members = dryRun || !outcome.ok ? standingMembers(plan) : intendedMembers(plan);
+  const entries = dryRun || !outcome.ok ? entriesBefore(plan) : intendedMembers(plan);
   return {
+    app,
     outcome,
-    turn,
-    members,
-    seen: stillSeen(dryRun ? members : plan.members, look.seen),
-    // After a real run only a CRD is still on its way: the server takes a moment to serve it.
-    provides: outcome.ok ? plan.changes.filter(({ target }) => dryRun || groupKind(target.type) === CRD) : [],
+    record: plan.inventory.record,
+    entries,
+    live: unchangedSince(dryRun ? entries : plan.members, live),
+    // After a real run only a CRD is still pending: the server takes a moment to serve it.
+    pending: outcome.ok ? plan.changes.filter(({ target }) => dryRun || groupKind(target.type) === CRD) : [],
     restarts: plan.restarts,
   };
 }
 
-/** With `wait`, an app that has nothing to change is still no success until it is healthy. */
-export async function withHealth(turn: Turn, result: Result, mayWait = true): Promise<Result> {
-  const { options, source, signal, progress } = turn;
-  if (!options.health && !source.policy.wait) return result;
-  const waits = mayWait && source.policy.wait && !options.dryRun;
-  const patience = {
-    timeoutMs: source.policy.timeoutMs,
-    signal,
-    onProgress: (state: { detail?: string }) => progress({ phase: 'waiting', ...state }),
-  };
-  const { health, reason }: HealthVerdict = await healthOf(
-    await turn.scene.vantage(source),
-    result.members,
-    result.seen,
-    waits ? patience : undefined,
-  );
-  const problem = waits ? healthProblem({ health, reason }) : undefined;
-  const failure = problem && {
-    ok: false,
-    state: 'failed' as const,
-    errors: signal?.aborted ? [INTERRUPTED, problem] : [problem],
-  };
-  return { ...result, outcome: { ...result.outcome, health, reason: result.outcome.reason ?? reason, ...failure } };
+/** For a plan that is not applied: a dry run, a plan with errors, or one with nothing to do. */
+export function plannedResult(plan: Plan, live: Observation, { dryRun }: Pick<AppOptions, 'dryRun'>): AppResult {
+  return resultOfPlan(plan, live, dryRun, {});
+}
+
+export function blockedResult(
+  plan: Plan,
+  live: Observation,
+  blocker: Problem,
+  { dryRun }: Pick<AppOptions, 'dryRun'>,
+): AppResult {
+  const errors = [blocker, ...plan.app.errors];
+  return resultOfPlan(plan, live, dryRun, { state: 'blocked', reason: blocker.message, errors });
+}
+
+export function appliedResult(plan: Plan, live: Observation, execution: Execution): AppResult {
+  const result = resultOfPlan(plan, live, false, {
+    changes: execution.changes,
+    errors: [...plan.errors, ...execution.errors],
+    warnings: [...plan.warnings, ...execution.warnings],
+    lastSync: new Date().toISOString(),
+  });
+  return { ...result, entries: execution.members };
+}
+
+/** For a sync that a stage ended by throwing. */
+export function failedResult(
+  app: AppDefinition,
+  inputs: Resolved | undefined,
+  error: unknown,
+  { signal }: Pick<AppOptions, 'signal'>,
+  log: Logger,
+): AppResult {
+  if (!(error instanceof TrueupError)) log.debug({ app: app.name, stack: (error as Error).stack }, 'unexpected error');
+  const errors = [signal?.aborted ? INTERRUPTED : problemOf(error)];
+  const outcome = appOutcome(app, { revision: inputs?.revision ?? '', pins: inputs?.pins, errors });
+  return { app, outcome, entries: [], live: new Map(), pending: [], restarts: [] };
+}
+
+/** The result with more errors, which fail it. */
+export function withFailure(result: AppResult, errors: Problem[]): AppResult {
+  if (errors.length === 0) return result;
+  const { outcome } = result;
+  return { ...result, outcome: { ...outcome, ok: false, state: 'failed', errors: [...outcome.errors, ...errors] } };
+}
+
+/** The outcome as users see it, with the app's three revisions. An app that is being removed has none. */
+export function reportedOutcome({ app, outcome, record }: AppResult): AppOutcome {
+  return app.ending ? outcome : { ...outcome, revisions: revisionsFor(outcome, record) };
 }

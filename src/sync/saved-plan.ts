@@ -3,6 +3,7 @@ import { digest } from '../manifest/json.js';
 import { appKey } from '../model/app.js';
 import type { Action, Outcome } from '../model/outcome.js';
 import { withValue } from '../model/paths.js';
+import { movedPins, type Pin } from '../model/pin.js';
 import { type Problem, UsageError } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
 import { comparable, holdsSecrets, type Plan, type PlannedChange } from '../reconcile/index.js';
@@ -12,7 +13,8 @@ import { runPass } from './pass.js';
 import type { Session } from './session.js';
 import type { PassOptions } from './types.js';
 
-const VERSION = 1;
+// Format 2 added each app's pins. A plan of format 1 opens as one whose pins are not known.
+const VERSION = 2;
 
 /** The flags that shape a plan. They are saved with it, and apply again. */
 export type Shaping = Pick<
@@ -34,6 +36,7 @@ interface SavedApp {
   cluster: string;
   server: string;
   revision: string;
+  pins?: Pin[];
   changes: SavedChange[];
 }
 
@@ -61,14 +64,14 @@ function savedChange({ change, key, live, item, member }: PlannedChange, salt: B
 }
 
 function savedApp(plan: Plan, salt: string): SavedApp {
-  const { name, cluster, revision } = plan.app;
+  const { name, cluster, revision, pins } = plan.app;
   const changes = plan.changes.map((planned) => savedChange(planned, Buffer.from(salt, 'hex'), plan.keyed));
   const restarts = plan.restarts.map(({ change, restart }) => ({
     action: change.action,
     key: keyOf(restart),
     object: describe(change),
   }));
-  return { name, cluster, server: plan.server, revision, changes: [...changes, ...restarts] };
+  return { name, cluster, server: plan.server, revision, pins, changes: [...changes, ...restarts] };
 }
 
 /** Options for a dry pass, after which `saved` gives its plan in the form to save. */
@@ -108,8 +111,8 @@ export function parseSavedPlan(text: string, file: string): SavedPlan {
     typeof plan?.salt === 'string' &&
     plan.options &&
     Array.isArray(plan.apps) &&
-    plan.apps.every((app) => Array.isArray(app?.changes));
-  if (plan?.version !== VERSION || !whole)
+    plan.apps.every((app) => Array.isArray(app?.changes) && Array.isArray(app.pins ?? []));
+  if (!(plan?.version === 1 || plan?.version === VERSION) || !whole)
     throw new UsageError('bad-plan', 'This is no plan that --save-plan wrote', file);
   return plan as SavedPlan;
 }
@@ -130,12 +133,15 @@ function differences(was: SavedApp | undefined, now: SavedApp): string[] {
     if (old.from !== change.from) return `${change.object} changed on the cluster`;
     return old.to && old.to !== change.to ? `${change.object} renders differently` : [];
   });
-  return [
-    ...moved,
-    ...[...before].flatMap(([key, { action, object }]) =>
-      after.has(key) ? [] : `${action} ${object} is no longer needed`,
-    ),
-  ];
+  const dropped = [...before].flatMap(([key, { action, object }]) =>
+    after.has(key) ? [] : `${action} ${object} is no longer needed`,
+  );
+  const changed = [...moved, ...dropped];
+  // Another renderer that gives the same changes is harmless. A secret may have no digest in the plan to compare.
+  const inputs = movedPins(was?.pins ?? [], now.pins ?? []).filter(
+    ({ kind }) => kind !== 'renderer' || changed.length > 0,
+  );
+  return [...inputs.map(({ name, from, version }) => `${name} moved from ${from} to ${version}`), ...changed];
 }
 
 function refusal(what: string): Problem {

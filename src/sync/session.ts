@@ -13,14 +13,14 @@ import type { Repository } from '../sources/git/types.js';
 import { ClusterConnection } from './connection.js';
 import type { SessionOptions } from './types.js';
 
-/** What outlives a pass: connections, mirrors, and all that was learnt. */
+/** What outlives a pass: connections, git mirrors and caches. */
 export class Session {
   readonly settings: Settings;
   readonly log: Logger;
   readonly command: string;
   readonly discovery: AppDiscovery;
-  readonly notes: FingerprintCache;
-  /** Whether a catalog has told of the clusters that git describes. */
+  readonly fingerprints: FingerprintCache;
+  /** Whether the clusters that git describes have been listed. */
   knowsClusters = false;
   private readonly repositories = new Map<string, Repository>();
   private readonly connections = new Map<string, { key: string; connection: Promise<ClusterConnection> }>();
@@ -31,7 +31,7 @@ export class Session {
   constructor(private readonly options: SessionOptions) {
     ({ settings: this.settings, log: this.log, command: this.command } = options);
     this.discovery = new AppDiscovery(this.settings, this.log);
-    this.notes = new FingerprintCache(this.settings.cacheDir);
+    this.fingerprints = new FingerprintCache(this.settings.cacheDir);
   }
 
   repository(name: string): Repository {
@@ -42,7 +42,7 @@ export class Session {
     );
   }
 
-  /** Takes note of the clusters that git describes, and of those whose credentials cannot be had. */
+  /** Stores the clusters that git describes, and of those whose credentials cannot be had. */
   describeClusters(clusters: ClusterSettings[], refused: ReadonlyMap<string, Problem> = new Map()): void {
     for (const cluster of clusters) {
       // Settings without credentials of their own mean KUBECONFIG, and only config.toml may ask for that.
@@ -71,14 +71,22 @@ export class Session {
 
   async connection(name: string): Promise<ClusterConnection> {
     const cluster = this.cluster(name);
-    // Keyed by the whole of it, so that a rotated token gets a new connection in place of the old.
+    // Keyed by all its settings, so that a rotated token gets a new connection in place of the old.
     const key = JSON.stringify(cluster);
     const { log, command: agent, concurrency, metadataLister } = this.options;
     const open = (admin: boolean): Promise<Client> => connect(cluster, { agent, log, concurrency, admin });
     const known = this.connections.get(name);
     if (known?.key === key) return known.connection;
     const connection = open(false).then(
-      (client) => new ClusterConnection(cluster, this.settings.instance, client, () => open(true), metadataLister),
+      (client) =>
+        new ClusterConnection(
+          cluster,
+          this.settings.instance,
+          client,
+          this.fingerprints,
+          () => open(true),
+          metadataLister,
+        ),
     );
     this.connections.set(name, { key, connection });
     known?.connection.then((old) => old.close()).catch(() => {});
@@ -95,9 +103,9 @@ export class Session {
     return (await this.connection(cluster)).client;
   }
 
-  /** With the identity that the app's objects are touched with. */
+  /** With the identity that the app's objects are read and written with. */
   async clientFor(app: Pick<AppDefinition, 'cluster' | 'policy'>): Promise<Client> {
-    return (await (await this.connection(app.cluster)).access(app.policy)).client;
+    return (await (await this.connection(app.cluster)).scopedClient(app.policy)).client;
   }
 
   /** Renders once for each distinct input. */

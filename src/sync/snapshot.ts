@@ -6,6 +6,7 @@ import {
   AllocationTracker,
   createObserver,
   type DigestKey,
+  type FingerprintCache,
   metadataLister,
   type Observer,
   previewInventory,
@@ -13,87 +14,97 @@ import {
   type State,
   storeKey,
 } from '../reconcile/index.js';
-import type { Access, ClusterConnection } from './connection.js';
+import type { ClusterConnection, ScopedClient } from './connection.js';
 
 // Enough apps at once to keep the connection busy when each has only a few objects.
 const PLANS_AT_ONCE = 32;
 
-interface ScopedClient extends Access {
+/** A ScopedClient with what it has listed and allocated during this pass. */
+interface PassClient extends ScopedClient {
   observe: Observer;
-  ledger: AllocationTracker;
+  allocations: AllocationTracker;
 }
 
-interface Reading {
+/** The stored state and the objects' metadata, as of about one moment. */
+interface ClusterView {
   state: State;
-  observers: Map<Access, Observer>;
+  observe: Observer;
 }
 
-/** One cluster during one pass: what all its apps share, each thing read once. */
+/** One cluster during one pass. What its apps share is read once. */
 export class ClusterSnapshot {
-  readonly planning = pLimit(PLANS_AT_ONCE);
-  readonly discovery = once((): Promise<Discovery> => this.link.client.discover({ fresh: true }));
-  private readonly vantages = new Map<Access, ScopedClient>();
-  private readonly previews = new Map<string, Promise<void>>();
-  private lastReading: Promise<unknown> = Promise.resolve();
-  private nextReading?: Promise<Reading>;
-  private digestKey?: Promise<DigestKey>;
+  readonly limitPlanning = pLimit(PLANS_AT_ONCE);
+  readonly discovery = once((): Promise<Discovery> => this.connection.client.discover({ fresh: true }));
+  private readonly clients = new Map<ScopedClient, PassClient>();
+  private readonly statePreviews = new Map<string, Promise<void>>();
+  private runningRead: Promise<unknown> = Promise.resolve();
+  private queuedRead?: Promise<{ state: State; observers: Map<ScopedClient, Observer> }>;
+  private key?: Promise<DigestKey>;
   private readonly storeKeyOnce = once(async (): Promise<void> => {
-    await storeKey((write) => this.own.send(write), this.link.place, await this.key());
-    this.digestKey = undefined;
+    await storeKey((write) => this.stateClient.send(write), this.connection.location, await this.digestKey());
+    this.key = undefined;
   });
 
   constructor(
-    readonly link: ClusterConnection,
-    /** As the pass began. */
+    readonly connection: ClusterConnection,
+    /** The inventories and holds as the pass began. */
     readonly state: State,
-    /** trueup's own identity, which alone writes state. */
-    readonly own: Client,
+    /** Has trueup's own identity, which alone writes state. */
+    readonly stateClient: Client,
   ) {}
 
-  async vantage({ policy }: Pick<AppDefinition, 'policy'>): Promise<ScopedClient> {
-    const access = await this.link.access(policy);
-    return remember(this.vantages, access, () => ({
-      ...access,
-      observe: createObserver(access.client, access.metadataLister, this.link.place.instance),
-      ledger: new AllocationTracker(access.client, this.link.settings.nodePortRange),
+  get fingerprints(): FingerprintCache {
+    return this.connection.fingerprints;
+  }
+
+  /** With the identity that the app's objects are read and written with. */
+  async clientFor({ policy }: Pick<AppDefinition, 'policy'>): Promise<PassClient> {
+    const { location, settings } = this.connection;
+    const scoped = await this.connection.scopedClient(policy);
+    return remember(this.clients, scoped, () => ({
+      ...scoped,
+      observe: createObserver(scoped.client, scoped.metadataLister, location.instance),
+      allocations: new AllocationTracker(scoped.client, settings.nodePortRange),
     }));
   }
 
-  /** The cluster as it is now, past every cache. Apps that ask at about the same time share the lists. */
-  async afresh({ policy }: Pick<AppDefinition, 'policy'>): Promise<{ state: State; observe: Observer }> {
-    const access = await this.link.access(policy);
-    this.nextReading ??= this.lastReading.then(async () => {
-      this.nextReading = undefined;
-      return { state: await this.link.state(true), observers: new Map() };
+  /** The cluster as the pass began or, with `fresh`, as the server has it now, past every cache. */
+  async view(app: Pick<AppDefinition, 'policy'>, { fresh }: { fresh: boolean }): Promise<ClusterView> {
+    if (!fresh) return { state: this.state, observe: (await this.clientFor(app)).observe };
+    const scoped = await this.connection.scopedClient(app.policy);
+    // A read that is already running may be too old. All apps that ask during it share the next one.
+    this.queuedRead ??= this.runningRead.then(async () => {
+      this.queuedRead = undefined;
+      return { state: await this.connection.state(true), observers: new Map() };
     });
-    this.lastReading = this.nextReading.catch(() => {});
-    const { state, observers } = await this.nextReading;
-    const observer = (): Observer =>
-      createObserver(access.client, metadataLister(access.client), this.link.place.instance);
-    return { state, observe: remember(observers, access, observer) };
+    this.runningRead = this.queuedRead.catch(() => {});
+    const { state, observers } = await this.queuedRead;
+    const create = (): Observer =>
+      createObserver(scoped.client, metadataLister(scoped.client), this.connection.location.instance);
+    return { state, observe: remember(observers, scoped, create) };
   }
 
-  key(): Promise<DigestKey> {
-    this.digestKey ??= readKey(this.own, this.link.place, this.link.spareKey);
-    return this.digestKey;
+  digestKey(): Promise<DigestKey> {
+    this.key ??= readKey(this.stateClient, this.connection.location, this.connection.provisionalKey);
+    return this.key;
   }
 
-  /** False when another process stored its key first, so that digests made with `key` are void. */
-  async secure(key: DigestKey): Promise<boolean> {
-    if (!key.stored) await this.storeKeyOnce();
-    return key.stored || (await this.key()).bytes.equals(key.bytes);
+  /** Stores the key if the cluster has none. False when another process stored a different one first. */
+  async storeDigestKey(key: DigestKey): Promise<boolean> {
+    if (key.stored) return true;
+    await this.storeKeyOnce();
+    return (await this.digestKey()).bytes.equals(key.bytes);
   }
 
-  /** Throws where the real run could not keep its state. */
-  async previewState(app: string, hasHead: boolean, key: DigestKey | undefined): Promise<void> {
-    const { own, link } = this;
-    const ofHead = remember(this.previews, `head ${hasHead}`, () => previewInventory(own, link.place, app, hasHead));
-    const ofKey =
-      key &&
-      !key.stored &&
-      remember(this.previews, 'key', () => storeKey((write) => own.dryRun(write), link.place, key));
-    // In this order, so that the same refusal is told each time.
-    for (const result of await Promise.allSettled([ofHead, ofKey]))
-      if (result.status === 'rejected') throw result.reason;
+  /** Dry-runs the writes of the inventory and the digest key, and throws where the real run would be refused. */
+  async previewStateWrites(app: string, hasInventory: boolean, key: DigestKey | undefined): Promise<void> {
+    const { stateClient: client, statePreviews: previews } = this;
+    const { location } = this.connection;
+    const results = await Promise.allSettled([
+      remember(previews, `inventory ${hasInventory}`, () => previewInventory(client, location, app, hasInventory)),
+      key && !key.stored && remember(previews, 'key', () => storeKey((write) => client.dryRun(write), location, key)),
+    ]);
+    // In a fixed order, so that the same refusal is reported each time.
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
   }
 }

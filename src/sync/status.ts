@@ -1,3 +1,4 @@
+import { declaredApps, isDeclared } from '../apps/index.js';
 import type { Reader } from '../cluster/types.js';
 import type { AppDefinition, AppRef } from '../model/app.js';
 import type { AppOutcome, HistoryEntry, Outcome } from '../model/outcome.js';
@@ -16,11 +17,11 @@ import {
   targetOf,
 } from '../reconcile/index.js';
 import { learnClusters } from './catalog.js';
-import { healthOf } from './health.js';
-import { appOutcome, holdFields, outcomeOf } from './outcome.js';
+import { definitionFrom, orphanWarning } from './orphans.js';
+import { appOutcome, holdFields, outcomeOf, recordedFields } from './outcome.js';
 import type { Session } from './session.js';
 import { ClusterSnapshot } from './snapshot.js';
-import { definitionFrom, orphanWarning } from './strays.js';
+import { healthOf } from './stages/health.js';
 
 export interface StatusOptions {
   apps?: string[];
@@ -28,42 +29,47 @@ export interface StatusOptions {
   select?(app: AppDefinition): boolean;
 }
 
-/** An object of a kind that has no health is never read for it, and may still have been deleted. */
-async function absence(
+/** The health check does not read objects of kinds that have no health, so it misses one that was deleted. */
+async function findDeleted(
   reader: Reader,
-  members: InventoryEntry[],
-  seen: Observation,
+  entries: InventoryEntry[],
+  observed: Observation,
 ): Promise<HealthVerdict | undefined> {
-  for (const member of members) {
-    if (!isWanted(member) || member.expired || !member.fingerprint || seen.has(keyOf(member))) continue;
-    const isGone = await reader.get(targetOf(member)).then(
+  for (const entry of entries) {
+    if (!isWanted(entry) || entry.expired || !entry.fingerprint || observed.has(keyOf(entry))) continue;
+    const isGone = await reader.get(targetOf(entry)).then(
       (live) => !live,
       () => false,
     );
-    if (isGone) return { health: 'progressing', reason: `${describe(member)}: it does not exist` };
+    if (isGone) return { health: 'progressing', reason: `${describe(entry)}: it does not exist` };
   }
   return undefined;
 }
 
-async function statusOf(scene: ClusterSnapshot, head: InventoryConfigMap, orphaned: boolean): Promise<AppOutcome> {
-  const { record } = head;
-  const app = definitionFrom(record, scene.link.settings.name);
-  const holds = holdsOn(scene.state.holds, [app.name]);
-  const fields = { revision: record.revision, lastSync: record.history[0]?.time };
+async function statusOf(
+  snapshot: ClusterSnapshot,
+  configMap: InventoryConfigMap,
+  orphaned: boolean,
+): Promise<AppOutcome> {
+  const { record } = configMap;
+  const app = definitionFrom(record, snapshot.connection.settings.name);
+  const holds = holdsOn(snapshot.state.holds, [app.name]);
+  const fields = recordedFields(record);
   try {
-    const members = await head.members();
-    const vantage = await scene.vantage(app);
-    const seen = await vantage.observe(members);
-    const found = await healthOf(vantage, members, seen);
-    const { health, reason } = (found.health === 'healthy' && (await absence(vantage.client, members, seen))) || found;
-    const { command, host } = parseHolder(head.lock);
-    const underWay = head.lock && `a sync by trueup ${command} on ${host} is under way, or was cut short`;
+    const entries = await configMap.entries();
+    const scoped = await snapshot.clientFor(app);
+    const observed = await scoped.observe(entries);
+    const found = await healthOf(scoped, entries, observed);
+    const { health, reason } =
+      (found.health === 'healthy' && (await findDeleted(scoped.client, entries, observed))) || found;
+    const { command, host } = parseHolder(configMap.lock);
+    const underWay = configMap.lock && `a sync by trueup ${command} on ${host} is under way, or was cut short`;
     return appOutcome(app, {
       ...fields,
       state: orphaned ? 'orphaned' : record.state,
-      health: members.length > 0 ? health : 'unknown',
+      health: entries.length > 0 ? health : 'unknown',
       reason: underWay || (record.errors[0]?.message ?? reason),
-      unchanged: members.filter(isWanted).length,
+      unchanged: entries.filter(isWanted).length,
       errors: record.errors,
       warnings: orphaned ? [orphanWarning(app.name)] : (record.settled?.warnings ?? []),
       ...holdFields(holds),
@@ -83,26 +89,24 @@ export async function readStatus(
   const known = new Set(session.settings.apps.map(({ name }) => name));
   const wanted = (name: string): boolean => names.length === 0 || names.includes(name);
 
-  async function on(cluster: string): Promise<AppOutcome[]> {
-    const configured = session.settings.apps.filter(({ stages }) => stages.flat().includes(cluster));
-    const listed = configured
-      .filter(({ name }) => !select && wanted(name) && !name.includes('${'))
-      .map(({ name }) => ({ name, cluster, integration: 'manifests' }));
+  async function statusOn(cluster: string): Promise<AppOutcome[]> {
+    const declared = declaredApps(session.settings, cluster);
+    const listed = declared.filter(({ name }) => !select && wanted(name) && !name.includes('${'));
     try {
-      const link = await session.connection(cluster);
-      const scene = new ClusterSnapshot(link, await link.state(), link.client);
-      const { heads, holds, unreadable } = scene.state;
+      const connection = await session.connection(cluster);
+      const snapshot = new ClusterSnapshot(connection, await connection.state(), connection.client);
+      const { inventories, holds, unreadable } = snapshot.state;
       errors.push(...unreadable.map(problemOf));
-      const stored = new Set(heads.map(({ record }) => record.app));
+      const stored = new Set(inventories.map(({ record }) => record.app));
       for (const name of stored) known.add(name);
-      const inConfig = new Set(configured.flatMap(({ name, policy }) => [name, ...policy.previousNames]));
-      const shown = heads.filter(
+      const inConfig = new Set(declared.flatMap(({ name, previousNames }) => [name, ...previousNames]));
+      const shown = inventories.filter(
         ({ record }) => wanted(record.app) && (select?.(definitionFrom(record, cluster)) ?? true),
       );
-      const found = shown.map((head) => {
-        const { app, integration, origin } = head.record;
-        // Whether git still holds the others takes a sync to tell.
-        return statusOf(scene, head, integration === 'manifests' && !origin.set && !origin.adHoc && !inConfig.has(app));
+      const found = shown.map((configMap) => {
+        const { record } = configMap;
+        // Only a sync can tell whether an app that was discovered in git is still there.
+        return statusOf(snapshot, configMap, isDeclared(record) && !record.origin.adHoc && !inConfig.has(record.app));
       });
       const fresh = listed.filter(({ name }) => !stored.has(name));
       return [
@@ -119,7 +123,7 @@ export async function readStatus(
     }
   }
 
-  const apps = (await Promise.all(session.clusterNames(clusters).map(on)))
+  const apps = (await Promise.all(session.clusterNames(clusters).map(statusOn)))
     .flat()
     .sort((a, b) => (a.name < b.name ? -1 : a.name > b.name ? 1 : 0));
   const missing = errors.length === 0 ? names.find((name) => !apps.some((app) => app.name === name)) : undefined;
@@ -134,15 +138,15 @@ export async function readStatus(
   return outcomeOf(false, apps, errors);
 }
 
-async function headOf(session: Session, { name, cluster }: AppRef): Promise<InventoryConfigMap | undefined> {
-  return (await (await session.connection(cluster)).state()).headOf(name);
+async function readConfigMap(session: Session, { name, cluster }: AppRef): Promise<InventoryConfigMap | undefined> {
+  return (await (await session.connection(cluster)).state()).inventoryOf(name);
 }
 
 /** Newest first. */
 export async function readHistory(session: Session, app: AppRef): Promise<HistoryEntry[]> {
-  return (await headOf(session, app))?.record.history ?? [];
+  return (await readConfigMap(session, app))?.record.history ?? [];
 }
 
 export async function readMembers(session: Session, app: AppRef): Promise<InventoryEntry[]> {
-  return [...(await readInventory(await headOf(session, app), [], session.notes)).members.values()];
+  return [...(await readInventory(await readConfigMap(session, app), [], session.fingerprints)).members.values()];
 }

@@ -54,7 +54,7 @@ export interface PassOptions {
   signalFor?(app: AppDefinition): AbortSignal;
   /** Asked before any write, with the commit of the app's last sync. False fails the app with the code `moved`. */
   mayFollow?(app: AppDefinition, revision: string): boolean;
-  /** How long apps wait for a slow rendering before they are planned without knowing what it wants. Default: for ever. */
+  /** How long the ownership check waits for an app that is slow to render. Default: for ever. */
   contestPatienceMs?: number;
   /** Throws when this process may no longer write. */
   fence?(): void;
@@ -63,4 +63,18 @@ export interface PassOptions {
   onProgress?(progress: Progress): void;
   /** As each app ends. */
   onApp?(outcome: AppOutcome): void;
+}
+
+/** The options of a pass as they apply to one app. Each stage's signature names the ones that it reads. */
+export interface AppOptions
+  extends Pick<PassOptions, 'dryRun' | 'deep' | 'terse' | 'health' | 'holds' | 'mayFollow' | 'fence' | 'review'>,
+    Monitor {
+  /** For the lock and the history. */
+  command: string;
+}
+
+/** How a stage is stopped, and how it reports progress. */
+export interface Monitor {
+  signal?: AbortSignal;
+  onProgress(progress: Omit<Progress, 'app' | 'cluster'>): void;
 }

@@ -4,21 +4,21 @@ import { UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
 import { namesOf } from '../reconcile/index.js';
 import type { Catalog } from './catalog.js';
+import { definitionFrom } from './orphans.js';
 import { outcomeOf } from './outcome.js';
 import { Pass } from './pass.js';
 import type { Session } from './session.js';
-import { definitionFrom } from './strays.js';
 import type { PassOptions } from './types.js';
 
 type UninstallOptions = Pick<PassOptions, 'dryRun' | 'clusters' | 'signal' | 'onProgress'> & {
-  /** Let go of the objects, and delete none. */
+  /** Remove trueup's marks from the objects, and delete none. */
   orphan?: boolean;
 };
 
 const DELAYS = ['suspended', 'prune-delayed', 'api-unavailable'];
 
-/** For a sync these are warnings, since the next one tries again. No uninstall follows by itself. */
-function strictly(outcome: AppOutcome): AppOutcome {
+/** A sync only warns of a delayed prune, since the next sync tries again. Nothing retries an uninstall, so it fails. */
+function failIfDelayed(outcome: AppOutcome): AppOutcome {
   const delay = outcome.warnings.find(({ code }) => DELAYS.includes(code))?.message;
   const why = outcome.state === 'suspended' ? `it is ${outcome.reason}` : delay;
   if (!outcome.ok || !why) return outcome;
@@ -36,7 +36,7 @@ export async function uninstall(
   // With an incomplete listing, the app may be configured after all.
   if (catalog.errors.length > 0) return outcomeOf(options.dryRun, [], catalog.errors);
   const known = new Set<string>();
-  const endings: AppSource[] = [];
+  const emptyApps: AppSource[] = [];
   for (const cluster of session.clusterNames(options.clusters)) {
     if (catalog.apps.some((app) => app.cluster === cluster && namesOf(app).includes(name))) {
       throw new UsageError(
@@ -45,11 +45,11 @@ export async function uninstall(
       );
     }
     const state = await (await session.connection(cluster)).state();
-    for (const { record } of state.heads) known.add(record.app);
-    const record = state.headOf(name)?.record;
+    for (const { record } of state.inventories) known.add(record.app);
+    const record = state.inventoryOf(name)?.record;
     if (!record) continue;
     const app = definitionFrom(record, cluster);
-    endings.push({
+    emptyApps.push({
       ...app,
       policy: { ...app.policy, allowEmpty: true, allowMassDelete: true },
       ending: options.orphan ? 'release' : 'uninstall',
@@ -59,8 +59,11 @@ export async function uninstall(
       }),
     });
   }
-  if (endings.length === 0)
+  if (emptyApps.length === 0)
     throw new UsageError('unknown-app', `No cluster has an app "${name}"${didYouMean(name, known)}`);
-  const pass = new Pass(session, catalog, { ...options, apps: [name] }, endings);
-  return outcomeOf(options.dryRun, (await Promise.all(endings.map((app) => pass.outcomeOf(app)))).flat().map(strictly));
+  const pass = new Pass(session, catalog, { ...options, apps: [name] }, emptyApps);
+  return outcomeOf(
+    options.dryRun,
+    (await Promise.all(emptyApps.map((app) => pass.sync(app)))).flat().map(failIfDelayed),
+  );
 }

@@ -17,6 +17,7 @@ const RECORD = {
   origin: { url: 'x', path: 'app' },
   serial: 0,
   revision: '',
+  revisions: {},
   state: 'synced',
   errors: [],
   history: [],
@@ -31,7 +32,7 @@ async function locker(site) {
       store,
       app: 'shop',
       base,
-      intent: () => ({ record: RECORD, members }),
+      intent: () => ({ record: RECORD, entries: members }),
       command: 'test',
       timeoutMs: 60_000,
       ...more,
@@ -72,7 +73,7 @@ describe('the inventory', () => {
     await site.cluster.createNamespace(site.stateNamespace);
     const head = configMap(
       inventoryName(placeOf(site), 'shop'),
-      { 'record.json': JSON.stringify({ ...RECORD, version: 1, serial: 2, history: [entry] }) },
+      { 'record.json': JSON.stringify({ ...RECORD, revisions: undefined, version: 1, serial: 2, history: [entry] }) },
       state,
     );
     await put(
@@ -86,7 +87,7 @@ describe('the inventory', () => {
     );
 
     expect((await site.report()).actions).toEqual(['create ConfigMap new', 'delete ConfigMap old']);
-    const { record } = await (await locker(site)).store.freshHead('shop');
+    const { record } = await (await locker(site)).store.fetch('shop');
     expect(record.history).toEqual([expect.objectContaining({ counts: { create: 1, delete: 1 } }), entry]);
   });
 
@@ -109,7 +110,7 @@ describe('the inventory', () => {
       await editHead(site, { data: { 'members.json': text }, binaryData: null });
       expect((await refusal()).code).toBe('state-damaged');
     }
-    await editHead(site, { data: { 'record.json': '{"version": 2}' } });
+    await editHead(site, { data: { 'record.json': '{"version": 3}' } });
     expect(await refusal()).toEqual({ code: 'state-too-new', message: expect.stringContaining('Upgrade trueup') });
   });
 
@@ -122,8 +123,8 @@ describe('the inventory', () => {
       [2, 'members.json'],
     ]) {
       const members = Array.from({ length: count }, (_, i) => ({ name: `object-${i}` }));
-      await (await take(await store.freshHead('shop'), members)).release(RECORD, members);
-      expect(await (await store.freshHead('shop')).members()).toEqual(members);
+      await (await take(await store.fetch('shop'), members)).release(RECORD, members);
+      expect(await (await store.fetch('shop')).entries()).toEqual(members);
       const [{ data, binaryData }] = await stateOf(site);
       expect(Object.keys({ ...data, ...binaryData }).sort()).toEqual([key, 'record.json']);
     }
@@ -137,8 +138,8 @@ describe('the inventory', () => {
       digest: randomBytes(32).toString('hex'),
     }));
     await (await take(undefined, members)).release(RECORD, members.slice(1));
-    const large = await store.freshHead('shop');
-    expect(await large.members()).toEqual(members.slice(1));
+    const large = await store.fetch('shop');
+    expect(await large.entries()).toEqual(members.slice(1));
     expect(
       (await stateOf(site))
         .filter(({ immutable }) => immutable)
@@ -149,7 +150,7 @@ describe('the inventory', () => {
 
     await (await take(large)).release(RECORD, members.slice(0, 1));
     expect(await stateOf(site)).toHaveLength(1);
-    expect(await (await store.freshHead('shop')).members()).toEqual(members.slice(0, 1));
+    expect(await (await store.fetch('shop')).entries()).toEqual(members.slice(0, 1));
   });
 
   it('has one writer at a time, and tells the next that it has moved', async () => {
@@ -157,10 +158,10 @@ describe('the inventory', () => {
     const { store, take } = await locker(site);
     const first = await take(undefined, []);
     expect(await take(undefined, [], { signal: AbortSignal.abort() }).catch(({ code }) => code)).toBe('locked');
-    const second = take(await store.freshHead('shop'), []);
+    const second = take(await store.fetch('shop'), []);
     await first.release(RECORD, []);
     expect(await second).toBeUndefined();
-    await (await take(await store.freshHead('shop'), [])).release(RECORD);
+    await (await take(await store.fetch('shop'), [])).release(RECORD);
   });
 
   it("breaks another machine's lock once it is not renewed, and that holder can then store nothing", async () => {
@@ -183,12 +184,12 @@ describe('the inventory', () => {
     expect(writes((await site.report(['sync'], { status: 1 })).events)).toHaveLength(1);
     expect(writes((await site.report(['sync'], { status: 1 })).events)).toEqual([]);
     const { store } = await locker(site);
-    expect((await store.freshHead('shop')).record).toMatchObject({
+    expect((await store.fetch('shop')).record).toMatchObject({
       state: 'failed',
       history: [{ ok: false }, { ok: true }],
     });
     site.commit({ 'app/a.yaml': configMap('one') });
     expect((await site.report()).actions).toEqual([]);
-    expect((await store.freshHead('shop')).record).toMatchObject({ state: 'synced', errors: [] });
+    expect((await store.fetch('shop')).record).toMatchObject({ state: 'synced', errors: [] });
   });
 });

@@ -41,7 +41,7 @@ describe('a saved plan', () => {
   it('is not left behind by a preview that fails, and is refused when newer or damaged', async () => {
     const site = await createSite({ files: { 'app/a.yaml': { ...configMap('one'), dta: {} } } });
     const file = join(site.dir, 'plan.json');
-    writeFileSync(file, '{"version": 2}');
+    writeFileSync(file, '{"version": 3}');
     expect((await apply(site, 2)).errors[0].code).toBe('plan-too-new');
     writeFileSync(file, '{"version": 1');
     expect((await apply(site, 2)).errors[0].code).toBe('bad-plan');

@@ -83,7 +83,7 @@ async function fetchApp(session: Session, request: PinRequest): Promise<ActionCo
 async function commitOnCluster(session: Session, app: AppRef): Promise<string | undefined> {
   const pin = (await readHolds(session, app.cluster)).find((hold) => hold.app === app.name && hold.revision);
   const state = await (await session.connection(app.cluster)).state();
-  return pin?.revision ?? (state.headOf(app.name)?.record.revision || undefined);
+  return pin?.revision ?? (state.inventoryOf(app.name)?.record.revision || undefined);
 }
 
 async function chooseTarget(

@@ -110,7 +110,7 @@ async function sync(cli: Cli, session: Session, apps: string[], flags: Flags): P
       log: cli.log,
       signal: cli.signal,
       onProgress: cli.note,
-      readerFor: async ({ app }) => (await (await session.connection(app.cluster)).access(app.policy)).client,
+      readerFor: async ({ app }) => (await (await session.connection(app.cluster)).scopedClient(app.policy)).client,
     });
   }
   if (flags.savePlan) await writePlan(cli, flags.savePlan, outcome.ok ? recorder?.saved() : undefined);

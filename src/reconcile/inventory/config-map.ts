@@ -5,13 +5,13 @@ import { type JsonObject, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import type { InventoryEntry } from './entry.js';
-import { configMapAt, FORMAT_VERSION, openStored, SHARD_LABEL, type StateLocation } from './location.js';
-import type { AppRecord } from './record.js';
+import { configMapAt, openStored, SHARD_LABEL, type StateLocation } from './location.js';
+import { type AppRecord, migrateRecord, RECORD_VERSION, type StoredRecord } from './record.js';
 
 const RECORD = 'record.json';
 const SHARDS = 'shards';
 const PLAIN = 'members.json';
-const MEMBERS = 'members.json.gz';
+const GZIPPED = 'members.json.gz';
 export const LOCK = 'trueup.dev/lock';
 
 // There may be thousands of small apps, and to set up zlib for each costs more than their bytes do.
@@ -28,7 +28,7 @@ export interface InventoryConfigMap {
   record: AppRecord;
   lock?: string;
   shards: string[];
-  members(): Promise<InventoryEntry[]>;
+  entries(): Promise<InventoryEntry[]>;
 }
 
 function unpacked(parts: string[]): string {
@@ -36,15 +36,15 @@ function unpacked(parts: string[]): string {
   return gunzipSync(packed, { chunkSize: 64 + packed.length * 4 }).toString();
 }
 
-export function parseInventory(object: Resource, place: StateLocation, reader: Reader): InventoryConfigMap {
+export function parseInventory(object: Resource, location: StateLocation, reader: Reader): InventoryConfigMap {
   const { name, uid = '', resourceVersion = '', annotations } = object.metadata;
-  const what = `The inventory in ConfigMap ${place.namespace}/${name}`;
+  const what = `The inventory in ConfigMap ${location.namespace}/${name}`;
   const shards = stringAt(object, 'data', SHARDS)?.split(' ') ?? [];
   const plain = stringAt(object, 'data', PLAIN);
-  const inline = stringAt(object, 'binaryData', MEMBERS);
+  const inline = stringAt(object, 'binaryData', GZIPPED);
 
   async function readShard(shard: string): Promise<string> {
-    const part = stringAt(await reader.get(configMapAt(place, shard)), 'binaryData', MEMBERS);
+    const part = stringAt(await reader.get(configMapAt(location, shard)), 'binaryData', GZIPPED);
     if (part !== undefined) return part;
     throw new TrueupError('state-damaged', `${what} lacks its shard ${shard}. Restore that ConfigMap.`);
   }
@@ -63,20 +63,20 @@ export function parseInventory(object: Resource, place: StateLocation, reader: R
     );
   }
 
-  let members: Promise<InventoryEntry[]> | undefined;
+  let entries: Promise<InventoryEntry[]> | undefined;
   return {
     name,
     uid,
     resourceVersion,
-    record: openStored<AppRecord>(stringAt(object, 'data', RECORD), what),
+    record: migrateRecord(openStored<StoredRecord>(stringAt(object, 'data', RECORD), what, RECORD_VERSION)),
     lock: annotations?.[LOCK],
     shards,
-    members: () => {
-      members ??= read().catch((error: unknown) => {
-        members = undefined;
+    entries: () => {
+      entries ??= read().catch((error: unknown) => {
+        entries = undefined;
         throw error;
       });
-      return members;
+      return entries;
     },
   };
 }
@@ -84,25 +84,25 @@ export function parseInventory(object: Resource, place: StateLocation, reader: R
 export interface Content {
   /** In merge-patch form: null removes a key. */
   fields: { data: JsonObject; binaryData?: JsonObject };
-  /** To be created before the head names them. */
+  /** To be created before the inventory names them. */
   shards: Resource[];
 }
 
-/** Without `members`, those already stored stay. */
+/** Without `entries`, those already stored stay. */
 export function encodeInventory(
-  place: StateLocation,
+  location: StateLocation,
   name: string,
   record: AppRecord,
-  members?: InventoryEntry[],
+  entries?: InventoryEntry[],
 ): Content {
-  const data = { [RECORD]: JSON.stringify({ ...record, version: FORMAT_VERSION }) };
-  if (!members) return { fields: { data }, shards: [] };
+  const data = { [RECORD]: JSON.stringify({ ...record, version: RECORD_VERSION }) };
+  if (!entries) return { fields: { data }, shards: [] };
   // Each form clears the other two.
   const fieldsWith = (form: { plain?: string; inline?: string; shards?: string }): Content['fields'] => ({
     data: { ...data, [PLAIN]: form.plain ?? null, [SHARDS]: form.shards ?? null },
-    binaryData: { [MEMBERS]: form.inline ?? null },
+    binaryData: { [GZIPPED]: form.inline ?? null },
   });
-  const plain = JSON.stringify(members);
+  const plain = JSON.stringify(entries);
   if (plain.length <= PLAIN_BYTES) return { fields: fieldsWith({ plain }), shards: [] };
   const packed = gzipSync(plain, { level: 3 });
   if (packed.length <= INLINE_BYTES) return { fields: fieldsWith({ inline: packed.toString('base64') }), shards: [] };
@@ -115,11 +115,11 @@ export function encodeInventory(
       metadata: {
         // The serial keeps a late sweep of old shards from hitting new ones with the same content.
         name: `${name}-${hash('sha256', `${record.serial}${part}`).slice(0, 12)}`,
-        namespace: place.namespace,
+        namespace: location.namespace,
         labels: { [SHARD_LABEL]: name },
       },
       immutable: true,
-      binaryData: { [MEMBERS]: part },
+      binaryData: { [GZIPPED]: part },
     });
   }
   const names = shards.map((shard) => shard.metadata.name).join(' ');

@@ -40,11 +40,11 @@ export function targetOf({
   return { type: { group, version, kind, plural, namespaced: namespace !== '' }, namespace, name };
 }
 
-export function fingerprintFor({ sharedAs }: { sharedAs?: string }, sighting: ObservedMetadata): string | undefined {
-  return sharedAs ? sighting.sharedFingerprint : sighting.fingerprint;
+export function fingerprintFor({ sharedAs }: { sharedAs?: string }, observed: ObservedMetadata): string | undefined {
+  return sharedAs ? observed.sharedFingerprint : observed.fingerprint;
 }
 
 /** Whether nobody has touched the object since it last matched git. */
-export function matchesFingerprint(member: InventoryEntry, sighting: ObservedMetadata | undefined): boolean {
-  return !!sighting && member.fingerprint !== undefined && member.fingerprint === fingerprintFor(member, sighting);
+export function matchesFingerprint(entry: InventoryEntry, observed: ObservedMetadata | undefined): boolean {
+  return !!observed && entry.fingerprint !== undefined && entry.fingerprint === fingerprintFor(entry, observed);
 }

@@ -6,43 +6,46 @@ import { VERSION } from '../../model/version.js';
 import type { InventoryConfigMap } from './config-map.js';
 import type { AppRecord } from './record.js';
 
-/** What a pass learnt that is not worth a write to the cluster. It holds only while the inventory stands still. */
+/** What a pass found out that is not worth a write to the cluster. It is valid only while the inventory is unchanged. */
 export interface CachedFingerprints extends Pick<AppRecord, 'inputKey' | 'rulesKey' | 'settled'> {
   fingerprints: Record<string, string>;
 }
 
 /** In memory and on disk. A file that is missing, damaged or from another version costs requests and nothing else. */
 export class FingerprintCache {
-  private readonly known = new Map<string, { stamp: string; notes?: CachedFingerprints }>();
+  private readonly known = new Map<string, { stamp: string; cached?: CachedFingerprints }>();
   private readonly folder: string;
-  // Most apps have no notes, and one listing is far cheaper than a failed open for each.
+  // Most apps have no file, and one listing is far cheaper than a failed open for each.
   private readonly files = once(async () => new Set(await readdir(this.folder).catch(() => [])));
 
   constructor(cacheDir: string) {
     this.folder = join(cacheDir, 'fingerprints');
   }
 
-  async read(head: InventoryConfigMap): Promise<CachedFingerprints | undefined> {
-    const stamp = stampOf(head);
-    const known = this.known.get(head.uid);
-    if (known) return known.stamp === stamp ? known.notes : undefined;
+  async read(configMap: InventoryConfigMap): Promise<CachedFingerprints | undefined> {
+    const stamp = stampOf(configMap);
+    const known = this.known.get(configMap.uid);
+    if (known) return known.stamp === stamp ? known.cached : undefined;
     const files = await this.files();
-    const isThere = files.size > 0 && files.has(basename(this.fileOf(head)));
-    const [seal, body = ''] = isThere ? (await readFile(this.fileOf(head), 'utf8').catch(() => '')).split('\n') : [];
-    const notes = seal && seal === sealOf(stamp, body) ? (JSON.parse(body) as CachedFingerprints) : undefined;
-    this.known.set(head.uid, { stamp, notes });
-    return notes;
+    const isThere = files.size > 0 && files.has(basename(this.fileOf(configMap)));
+    const [checksum, body = ''] = isThere
+      ? (await readFile(this.fileOf(configMap), 'utf8').catch(() => '')).split('\n')
+      : [];
+    const cached =
+      checksum && checksum === checksumOf(stamp, body) ? (JSON.parse(body) as CachedFingerprints) : undefined;
+    this.known.set(configMap.uid, { stamp, cached });
+    return cached;
   }
 
-  async write(head: InventoryConfigMap, notes: CachedFingerprints): Promise<void> {
-    const stamp = stampOf(head);
-    this.known.set(head.uid, { stamp, notes });
-    const body = JSON.stringify(notes);
-    const draft = `${this.fileOf(head)}.${process.pid}`;
+  async write(configMap: InventoryConfigMap, cached: CachedFingerprints): Promise<void> {
+    const stamp = stampOf(configMap);
+    this.known.set(configMap.uid, { stamp, cached });
+    const body = JSON.stringify(cached);
+    const temporary = `${this.fileOf(configMap)}.${process.pid}`;
     try {
       await mkdir(this.folder, { recursive: true });
-      await writeFile(draft, `${sealOf(stamp, body)}\n${body}`, { mode: 0o600 });
-      await rename(draft, this.fileOf(head));
+      await writeFile(temporary, `${checksumOf(stamp, body)}\n${body}`, { mode: 0o600 });
+      await rename(temporary, this.fileOf(configMap));
     } catch {
       // A read-only or full disk must not fail a sync.
     }
@@ -57,6 +60,6 @@ function stampOf({ uid, record }: InventoryConfigMap): string {
   return `${VERSION} ${uid} ${record.serial}`;
 }
 
-function sealOf(stamp: string, body: string): string {
+function checksumOf(stamp: string, body: string): string {
   return hash('sha256', `${stamp}\n${body}`);
 }

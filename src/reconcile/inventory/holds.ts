@@ -4,14 +4,15 @@ import type { Hold } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { createState, type Send } from './create.js';
-import { configMapAt, FORMAT_VERSION, holdsName, openStored, type StateLocation, stateMetadata } from './location.js';
+import { configMapAt, holdsName, openStored, type StateLocation, stateMetadata } from './location.js';
 
 const HOLDS = 'holds.json';
+const HOLDS_VERSION = 1;
 
 export function openHolds(object: Resource | undefined): Hold[] {
   if (!object) return [];
   const what = `The list of holds in ConfigMap ${object.metadata.namespace}/${object.metadata.name}`;
-  return openStored<{ holds: Hold[] }>(stringAt(object, 'data', HOLDS), what).holds;
+  return openStored<{ holds: Hold[] }>(stringAt(object, 'data', HOLDS), what, HOLDS_VERSION).holds;
 }
 
 function inForce(holds: Hold[]): Hold[] {
@@ -28,26 +29,26 @@ export function suspensionIn(holds: Hold[]): Hold | undefined {
   return holds.find((hold) => !hold.object && !hold.revision);
 }
 
-export async function fetchHolds(reader: Reader, place: StateLocation): Promise<Hold[]> {
-  return inForce(openHolds(await reader.get(configMapAt(place, holdsName(place)))));
+export async function fetchHolds(reader: Reader, location: StateLocation): Promise<Hold[]> {
+  return inForce(openHolds(await reader.get(configMapAt(location, holdsName(location)))));
 }
 
 /** Takes no app's lock: a hold has to land while a sync is stuck. */
 export async function updateHolds(
   reader: Reader,
   send: Send,
-  place: StateLocation,
+  location: StateLocation,
   change: (holds: Hold[]) => Hold[],
 ): Promise<Hold[]> {
-  const target = configMapAt(place, holdsName(place));
+  const target = configMapAt(location, holdsName(location));
   for (let attempt = 0; attempt < 8; attempt++) {
     const live = await reader.get(target);
     const before = inForce(openHolds(live));
     const holds = change(before);
     if (JSON.stringify(holds) === JSON.stringify(before)) return holds;
-    const data = { [HOLDS]: JSON.stringify({ version: FORMAT_VERSION, holds }) };
+    const data = { [HOLDS]: JSON.stringify({ version: HOLDS_VERSION, holds }) };
     if (!live) {
-      const body = { apiVersion: 'v1', kind: 'ConfigMap', metadata: stateMetadata(place, target.name), data };
+      const body = { apiVersion: 'v1', kind: 'ConfigMap', metadata: stateMetadata(location, target.name), data };
       if ((await createState(send, body)) || !(await reader.get(target))) return holds;
       continue;
     }

@@ -4,38 +4,38 @@ import type { InventoryEntry } from './entry.js';
 import type { FingerprintCache } from './fingerprint-cache.js';
 import type { AppRecord } from './record.js';
 
-/** What is known of an app before it is planned: the cluster's word, and local notes on top. */
+/** An app's inventory as the cluster stores it, with newer fingerprints from the local cache laid over it. */
 export interface Inventory {
-  head?: InventoryConfigMap;
-  /** Heads under the app's previous names. Their members are included. */
-  former: InventoryConfigMap[];
+  configMap?: InventoryConfigMap;
+  /** The inventories under the app's previous names. Their entries are included in `members`. */
+  previous: InventoryConfigMap[];
   record?: AppRecord;
   members: ReadonlyMap<string, InventoryEntry>;
 }
 
 export async function readInventory(
-  head: InventoryConfigMap | undefined,
-  former: InventoryConfigMap[],
+  configMap: InventoryConfigMap | undefined,
+  previous: InventoryConfigMap[],
   cache: FingerprintCache,
 ): Promise<Inventory> {
   const members = new Map<string, InventoryEntry>();
-  for (const old of former)
-    for (const member of await old.members()) members.set(keyOf(member), { ...member, fingerprint: undefined });
-  const notes = head && (await cache.read(head));
-  for (const member of (await head?.members()) ?? []) {
-    const key = keyOf(member);
-    const fingerprint = notes?.fingerprints[key];
-    members.set(key, fingerprint ? { ...member, fingerprint } : member);
+  for (const old of previous)
+    for (const entry of await old.entries()) members.set(keyOf(entry), { ...entry, fingerprint: undefined });
+  const cached = configMap && (await cache.read(configMap));
+  for (const entry of (await configMap?.entries()) ?? []) {
+    const key = keyOf(entry);
+    const fingerprint = cached?.fingerprints[key];
+    members.set(key, fingerprint ? { ...entry, fingerprint } : entry);
   }
-  const stored = (head ?? former[0])?.record;
+  const stored = (configMap ?? previous[0])?.record;
   const record =
-    stored && notes
-      ? { ...stored, inputKey: notes.inputKey, rulesKey: notes.rulesKey, settled: notes.settled }
+    stored && cached
+      ? { ...stored, inputKey: cached.inputKey, rulesKey: cached.rulesKey, settled: cached.settled }
       : stored;
-  return { head, former, record, members };
+  return { configMap, previous, record, members };
 }
 
-/** Whether an app's input is the one that was last delivered. */
+/** Whether an app's inputs are the ones that were last delivered. */
 export function sameInput({ app, inventory }: { app: { inputKey?: string }; inventory: Inventory }): boolean {
   return app.inputKey !== undefined && app.inputKey === inventory.record?.inputKey;
 }

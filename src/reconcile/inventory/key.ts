@@ -12,9 +12,9 @@ export interface DigestKey {
 }
 
 /** The cluster's key, or `spare` where it has none yet. */
-export async function readKey(reader: Reader, place: StateLocation, spare: Buffer): Promise<DigestKey> {
+export async function readKey(reader: Reader, location: StateLocation, spare: Buffer): Promise<DigestKey> {
   const secret = await reader
-    .get({ type: SECRETS, namespace: place.namespace, name: keyName(place) })
+    .get({ type: SECRETS, namespace: location.namespace, name: keyName(location) })
     .catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
       throw new TrueupError(error.code, `Cannot read the key for the digests of Secrets: ${error.message}`);
@@ -24,13 +24,13 @@ export async function readKey(reader: Reader, place: StateLocation, spare: Buffe
   if (bytes.length >= 16) return { bytes, stored: true };
   throw new TrueupError(
     'state-damaged',
-    `Secret ${place.namespace}/${keyName(place)} holds no key. Delete it to get a new one.`,
+    `Secret ${location.namespace}/${keyName(location)} holds no key. Delete it to get a new one.`,
   );
 }
 
 /** Does nothing when someone else stored a key first: read it again to know. */
-export async function storeKey(send: Send, place: StateLocation, { bytes }: DigestKey): Promise<void> {
-  const metadata = { name: keyName(place), namespace: place.namespace };
+export async function storeKey(send: Send, location: StateLocation, { bytes }: DigestKey): Promise<void> {
+  const metadata = { name: keyName(location), namespace: location.namespace };
   await createState(send, {
     apiVersion: 'v1',
     kind: 'Secret',

@@ -9,12 +9,10 @@ export interface StateLocation {
   namespace: string;
 }
 
-/** On heads and holds, with the instance as its value. */
+/** On inventories and holds, with the instance as its value. */
 export const STATE_LABEL = 'trueup.dev/state';
-/** On shards, with the head's name as its value. */
+/** On shards, with the inventory's name as its value. */
 export const SHARD_LABEL = 'trueup.dev/shard-of';
-
-export const FORMAT_VERSION = 1;
 
 function core(kind: string, plural: string, namespaced: boolean): ApiType {
   return { group: '', version: 'v1', kind, plural, namespaced };
@@ -37,8 +35,8 @@ function instanceName({ instance }: StateLocation, what: string): string {
   return `trueup-${what}-${hash('sha256', instance).slice(0, 12)}`;
 }
 
-export const holdsName = (place: StateLocation): string => instanceName(place, 'holds');
-export const keyName = (place: StateLocation): string => instanceName(place, 'key');
+export const holdsName = (location: StateLocation): string => instanceName(location, 'holds');
+export const keyName = (location: StateLocation): string => instanceName(location, 'key');
 
 /** Whether a name in the state namespace is kept for trueup's own objects. */
 export function isStateName(name: string): boolean {
@@ -54,7 +52,7 @@ export function stateMetadata({ instance, namespace }: StateLocation, name: stri
 }
 
 /** Reads one of our stored documents. Damage is an error, never an empty value. */
-export function openStored<T>(text: string | undefined, what: string): T {
+export function openStored<T>(text: string | undefined, what: string, newestVersion: number): T {
   let stored: { version?: unknown } | null = null;
   try {
     stored = JSON.parse(text ?? '');
@@ -64,10 +62,10 @@ export function openStored<T>(text: string | undefined, what: string): T {
   if (typeof stored?.version !== 'number') {
     throw new TrueupError('state-damaged', `${what} is damaged. Restore it, or delete it to start afresh.`);
   }
-  if (stored.version > FORMAT_VERSION) {
+  if (stored.version > newestVersion) {
     throw new TrueupError(
       'state-too-new',
-      `${what} has format version ${stored.version}, and this trueup reads up to ${FORMAT_VERSION}. Upgrade trueup.`,
+      `${what} has format version ${stored.version}, and this trueup reads up to ${newestVersion}. Upgrade trueup.`,
     );
   }
   return stored as T;

@@ -18,10 +18,10 @@ interface LockRequest {
   client: Client;
   store: StateStore;
   app: string;
-  /** The head that the plan was made from. */
+  /** The inventory that the plan was made from. */
   base: InventoryConfigMap | undefined;
   /** What to store with the lock, given the record as it stands. */
-  intent(record: AppRecord | undefined): { record: AppRecord; members?: InventoryEntry[] };
+  intent(record: AppRecord | undefined): { record: AppRecord; entries?: InventoryEntry[] };
   command: string;
   timeoutMs: number;
   signal?: AbortSignal;
@@ -39,106 +39,106 @@ function contended(app: string): TrueupError {
 export async function takeLock(request: LockRequest): Promise<Lock | undefined> {
   const { client, store, app, base } = request;
   const holder = newHolder(request.command);
-  let head = base;
+  let configMap = base;
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    if (head?.lock !== undefined) head = await outwait(head, request);
-    if (head?.uid !== base?.uid || head?.record.serial !== base?.record.serial) return undefined;
-    const { record, members } = request.intent(head?.record);
+    if (configMap?.lock !== undefined) configMap = await awaitUnlock(configMap, request);
+    if (configMap?.uid !== base?.uid || configMap?.record.serial !== base?.record.serial) return undefined;
+    const { record, entries } = request.intent(configMap?.record);
     const change = {
-      record: { ...record, serial: (head?.record.serial ?? 0) + 1 },
-      members,
+      record: { ...record, serial: (configMap?.record.serial ?? 0) + 1 },
+      entries,
       lock: JSON.stringify(holder),
     };
     const asked = performance.now();
-    head = (await writeInventory(client, store, head, change)) ?? (await store.freshHead(app));
+    configMap = (await writeInventory(client, store, configMap, change)) ?? (await store.fetch(app));
     // This also knows a write of ours whose reply was lost.
-    if (head && parseHolder(head.lock).id === holder.id)
-      return new Lock(client, store, holder, head, asked, !!base?.shards.length);
+    if (configMap && parseHolder(configMap.lock).id === holder.id)
+      return new Lock(client, store, holder, configMap, asked, !!base?.shards.length);
   }
   throw contended(app);
 }
 
 /** Waits until the lock is free. One that nobody renews is broken, which counts as a move of the inventory. */
-async function outwait(locked: InventoryConfigMap, request: LockRequest): Promise<InventoryConfigMap | undefined> {
+async function awaitUnlock(locked: InventoryConfigMap, request: LockRequest): Promise<InventoryConfigMap | undefined> {
   const { client, store, app, signal } = request;
   const start = performance.now();
-  let head: InventoryConfigMap | undefined = locked;
-  let seen = { lock: head.lock, at: start };
-  while (head?.lock !== undefined) {
-    const holder = parseHolder(head.lock);
+  let configMap: InventoryConfigMap | undefined = locked;
+  let seen = { lock: configMap.lock, at: start };
+  while (configMap?.lock !== undefined) {
+    const holder = parseHolder(configMap.lock);
     const who = `trueup ${holder.command} on ${holder.host} (pid ${holder.pid})`;
     const now = performance.now();
-    if (head.lock !== seen.lock) seen = { lock: head.lock, at: now };
+    if (configMap.lock !== seen.lock) seen = { lock: configMap.lock, at: now };
     if (isDead(holder) || now - seen.at > (holder.seconds ?? LOCK_SECONDS) * 1000) {
-      await writeInventory(client, store, head, {
-        record: { ...head.record, serial: head.record.serial + 1 },
+      await writeInventory(client, store, configMap, {
+        record: { ...configMap.record, serial: configMap.record.serial + 1 },
         lock: null,
       });
     } else {
-      const patience = Math.max(request.timeoutMs, LOCK_SECONDS * 1500);
-      if (signal?.aborted || now - start > patience)
+      const maxWaitMs = Math.max(request.timeoutMs, LOCK_SECONDS * 1500);
+      if (signal?.aborted || now - start > maxWaitMs)
         throw new TrueupError('locked', `${app} is locked by ${who}. Nothing was changed.`);
       request.onWait?.(`locked by ${who}`);
       await sleep(POLL_MS);
     }
-    head = await store.freshHead(app);
+    configMap = await store.fetch(app);
   }
-  return head;
+  return configMap;
 }
 
 export class Lock {
   private readonly timer = setInterval(() => this.renew(), RENEW_MS).unref();
-  private turn: Promise<unknown> = Promise.resolve();
+  private renewal: Promise<unknown> = Promise.resolve();
   private lost = false;
 
   constructor(
     private readonly client: Client,
     private readonly store: StateStore,
     private readonly holder: Holder,
-    private head: InventoryConfigMap,
+    private configMap: InventoryConfigMap,
     private renewedAt: number,
     private sharded: boolean,
   ) {}
 
   get record(): AppRecord {
-    return this.head.record;
+    return this.configMap.record;
   }
 
   /** Throws unless the lock is surely still ours. */
   readonly fence = (): void => {
-    if (this.lost || performance.now() - this.renewedAt > TRUST_MS) throw this.loss();
+    if (this.lost || performance.now() - this.renewedAt > TRUST_MS) throw this.lostError();
   };
 
   /** Stores the result and lets go. */
-  async release(record: AppRecord, members?: InventoryEntry[]): Promise<void> {
+  async release(record: AppRecord, entries?: InventoryEntry[]): Promise<void> {
     await this.stopRenewing();
-    const final = { ...record, serial: this.head.record.serial + 1, writer: this.holder.id };
-    this.sharded ||= this.head.shards.length > 0;
+    const final = { ...record, serial: this.configMap.record.serial + 1, writer: this.holder.id };
+    this.sharded ||= this.configMap.shards.length > 0;
     if (this.sharded) {
       // Swept under the lock, or the next holder's new shards could go too.
-      await this.write({ record: final, members });
-      await sweepShards(this.client, this.store.place, this.head.name, this.head.shards);
+      await this.write({ record: final, entries });
+      await sweepShards(this.client, this.store.location, this.configMap.name, this.configMap.shards);
     }
-    await this.write({ record: final, members: this.sharded ? undefined : members, lock: null });
+    await this.write({ record: final, entries: this.sharded ? undefined : entries, lock: null });
   }
 
   /** Deletes the inventory, and the lock with it. */
-  async dissolve(): Promise<void> {
+  async deleteInventory(): Promise<void> {
     await this.stopRenewing();
-    while (!(await deleteInventory(this.client, this.store.place, this.head))) await this.reread();
+    while (!(await deleteInventory(this.client, this.store.location, this.configMap))) await this.reread();
   }
 
   private async stopRenewing(): Promise<void> {
     clearInterval(this.timer);
-    await this.turn;
+    await this.renewal;
   }
 
   private renew(): void {
-    this.turn = this.turn.then(async () => {
+    this.renewal = this.renewal.then(async () => {
       const asked = performance.now();
       const lock = JSON.stringify({ ...this.holder, beat: ++this.holder.beat });
       try {
-        await this.write({ record: this.head.record, lock }, this.client.view({ urgent: true }));
+        await this.write({ record: this.configMap.record, lock }, this.client.view({ urgent: true }));
         this.renewedAt = asked;
       } catch {
         // The fence stops the writes if this goes on.
@@ -148,8 +148,8 @@ export class Lock {
 
   private async write(change: InventoryChange, client = this.client): Promise<void> {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      const written = await writeInventory(client, this.store, this.head, change);
-      if (written) this.head = written;
+      const written = await writeInventory(client, this.store, this.configMap, change);
+      if (written) this.configMap = written;
       if (written || (await this.reread())) return;
     }
     throw contended(this.record.app);
@@ -157,17 +157,17 @@ export class Lock {
 
   /** True when our release has landed after all, its reply having been lost. */
   private async reread(): Promise<boolean> {
-    const head = await this.store.freshHead(this.record.app);
-    const ours = parseHolder(head?.lock).id === this.holder.id;
-    if (!head || !(ours || head.record.writer === this.holder.id)) {
+    const configMap = await this.store.fetch(this.record.app);
+    const ours = parseHolder(configMap?.lock).id === this.holder.id;
+    if (!configMap || !(ours || configMap.record.writer === this.holder.id)) {
       this.lost = true;
-      throw this.loss();
+      throw this.lostError();
     }
-    this.head = head;
+    this.configMap = configMap;
     return !ours;
   }
 
-  private loss(): TrueupError {
+  private lostError(): TrueupError {
     return new TrueupError(
       'lock-lost',
       `The lock on ${this.record.app} could not be renewed, so the sync stopped. Run it again.`,

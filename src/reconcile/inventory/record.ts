@@ -1,5 +1,5 @@
 import type { Origin } from '../../model/app.js';
-import type { AppState, HistoryEntry } from '../../model/outcome.js';
+import type { AppState, HistoryEntry, PinnedRevision, Revisions } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
 import type { Identity } from '../../model/resource.js';
 
@@ -12,29 +12,33 @@ export interface Restart extends Identity {
   because: string;
 }
 
-/** All that the cluster remembers of an app, but for its members. */
+export const RECORD_VERSION = 2;
+
+/** All that the cluster stores about an app, apart from the list of its objects. */
 export interface AppRecord {
   app: string;
   integration: string;
   origin: Origin;
-  /** Whose rights its objects are touched with, also once it has left the config. */
+  /** The identity that its objects are written with, kept for when the app has left the config. */
   serviceAccount?: string;
   admin?: boolean;
-  /** That of the kubeconfig at its first sync. */
+  /** The kubeconfig context's namespace at the app's first sync. */
   contextNamespace?: string;
-  /** Rises whenever the members or their objects may have changed. */
+  /** Rises whenever the entries or their objects may have changed. */
   serial: number;
   /** The last holder of the lock that stored its result. */
   writer?: string;
   /** The commit of the last sync that changed something or failed. */
   revision: string;
+  /** `revision` with its pins, as the wanted one, beside the delivered and the last healthy one. */
+  revisions: Revisions;
   state: AppState;
   errors: Problem[];
-  /** The last input that was delivered whole. */
+  /** The input key of the last sync, if that delivered every object. */
   inputKey?: string;
-  /** The policy under which the fingerprints were taken. */
+  /** A hash of the policy under which the fingerprints were taken. */
   rulesKey?: string;
-  /** With the same input and fingerprints there is nothing to do, and these are the warnings. */
+  /** Present if the same inputs and fingerprints mean that there is nothing to do. Holds the warnings to repeat. */
   settled?: { warnings: Problem[] };
   /** Whether a sync ever ran to its end. */
   installed?: boolean;
@@ -45,4 +49,22 @@ export interface AppRecord {
   restartsOwed?: Restart[];
   /** Newest first. */
   history: HistoryEntry[];
+}
+
+/** Format 1 had no `revisions`. */
+export type StoredRecord = Omit<AppRecord, 'revisions'> & { revisions?: Revisions };
+
+/**
+ * Reads a record of any format as the current one. Format 1 stored no pins and no health, so those stay unknown. It is
+ * rewritten only when a sync next has something to record.
+ */
+export function migrateRecord(record: StoredRecord): AppRecord {
+  const { revision, state, history = [], revisions } = record;
+  if (revisions) return { ...record, revisions };
+  const unpinned = (commit: string | undefined): PinnedRevision | undefined =>
+    commit ? { revision: commit, pins: [], time: history.find((entry) => entry.revision === commit)?.time } : undefined;
+  // `annotate` and `openshift-resources-annotate` join the history, and deliver nothing.
+  const lastSuccess = history.find(({ ok, by }) => ok && !by.endsWith('annotate'));
+  const delivered = state === 'synced' ? revision : lastSuccess?.revision;
+  return { ...record, revisions: { wanted: unpinned(revision), delivered: unpinned(delivered) } };
 }

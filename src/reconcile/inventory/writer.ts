@@ -12,27 +12,27 @@ import type { StateStore } from './state.js';
 
 export interface InventoryChange {
   record: AppRecord;
-  members?: InventoryEntry[];
+  entries?: InventoryEntry[];
   /** Null releases it; undefined leaves it. */
   lock?: string | null;
 }
 
-function emptyHead(place: StateLocation, app: string): Resource {
-  const metadata = { ...stateMetadata(place, inventoryName(place, app)), annotations: { [MARK.app]: app } };
+function emptyInventory(location: StateLocation, app: string): Resource {
+  const metadata = { ...stateMetadata(location, inventoryName(location, app)), annotations: { [MARK.app]: app } };
   return { apiVersion: 'v1', kind: 'ConfigMap', metadata };
 }
 
-/** One conditional write of a head. Undefined when it is no longer the `base` that the caller saw. */
+/** One conditional write of an inventory. Undefined when it is no longer the `base` that the caller saw. */
 export async function writeInventory(
   client: Client,
   store: StateStore,
   base: InventoryConfigMap | undefined,
   change: InventoryChange,
 ): Promise<InventoryConfigMap | undefined> {
-  const { place } = store;
-  const name = inventoryName(place, change.record.app);
+  const { location } = store;
+  const name = inventoryName(location, change.record.app);
   const send = client.send.bind(client);
-  const { fields, shards } = encodeInventory(place, name, change.record, change.members ?? (base ? undefined : []));
+  const { fields, shards } = encodeInventory(location, name, change.record, change.entries ?? (base ? undefined : []));
   for (const shard of shards) await createState(send, shard);
   const body = {
     metadata: { resourceVersion: base?.resourceVersion, annotations: { [LOCK]: change.lock } },
@@ -41,43 +41,49 @@ export async function writeInventory(
   let written: Resource | undefined;
   try {
     written = base
-      ? (await send({ verb: 'merge-patch', target: configMapAt(place, name), body })).object
-      : await createState(send, applyMergePatch(emptyHead(place, change.record.app), body));
+      ? (await send({ verb: 'merge-patch', target: configMapAt(location, name), body })).object
+      : await createState(send, applyMergePatch(emptyInventory(location, change.record.app), body));
   } catch (error) {
     if (!hasStatus(error, 404, 409)) throw error;
   }
   return written && (store.learn(written).content as InventoryConfigMap);
 }
 
-/** Deletes the shards of a head that `keep` does not name. Only the holder of its lock may. */
-export async function sweepShards(client: Client, place: StateLocation, head: string, keep: string[]): Promise<void> {
-  const query = { namespace: place.namespace, labelSelector: `${SHARD_LABEL}=${head}` };
+/** Deletes the shards of an inventory that `keep` does not name. Only the holder of its lock may. */
+export async function sweepShards(
+  client: Client,
+  location: StateLocation,
+  inventory: string,
+  keep: string[],
+): Promise<void> {
+  const query = { namespace: location.namespace, labelSelector: `${SHARD_LABEL}=${inventory}` };
   for await (const page of client.listMetadata(CONFIG_MAPS, query)) {
-    for (const { name, uid = '' } of page.items) if (!keep.includes(name)) await remove(client, place, { name, uid });
+    for (const { name, uid = '' } of page.items)
+      if (!keep.includes(name)) await remove(client, location, { name, uid });
   }
 }
 
-/** False when the head has changed since it was read. */
+/** False when the inventory has changed since it was read. */
 export async function deleteInventory(
   client: Client,
-  place: StateLocation,
-  head: InventoryConfigMap,
+  location: StateLocation,
+  configMap: InventoryConfigMap,
 ): Promise<boolean> {
-  if (!(await remove(client, place, head))) return false;
-  if (head.shards.length > 0) await sweepShards(client, place, head.name, []);
+  if (!(await remove(client, location, configMap))) return false;
+  if (configMap.shards.length > 0) await sweepShards(client, location, configMap.name, []);
   return true;
 }
 
 async function remove(
   client: Client,
-  place: StateLocation,
+  location: StateLocation,
   object: { name: string; uid: string; resourceVersion?: string },
 ): Promise<boolean> {
   const { name, uid, resourceVersion } = object;
   try {
     await client.send({
       verb: 'delete',
-      target: configMapAt(place, name),
+      target: configMapAt(location, name),
       uid,
       resourceVersion,
       propagation: 'Background',
@@ -89,18 +95,18 @@ async function remove(
   return true;
 }
 
-/** Fails as the real run would where the head cannot be written. */
+/** Fails as the real run would where the inventory cannot be written. */
 export async function previewInventory(
   previewer: Previewer,
-  place: StateLocation,
+  location: StateLocation,
   app: string,
   exists: boolean,
 ): Promise<void> {
-  const target = configMapAt(place, inventoryName(place, app));
-  if (!exists) await createState(previewer.dryRun.bind(previewer), emptyHead(place, app));
+  const target = configMapAt(location, inventoryName(location, app));
+  if (!exists) await createState(previewer.dryRun.bind(previewer), emptyInventory(location, app));
   if (await previewer.can('patch', target)) return;
   throw new TrueupError(
     'forbidden',
-    `Cannot keep state in namespace "${place.namespace}": patching its ConfigMaps is forbidden. Grant that, or choose another state_namespace.`,
+    `Cannot keep state in namespace "${location.namespace}": patching its ConfigMaps is forbidden. Grant that, or choose another state_namespace.`,
   );
 }

@@ -86,7 +86,7 @@ async function claimFor(input: ObjectInput, ownership: Ownership, item: Item, li
 
 function causeOf(input: ObjectInput, item: Item, live: Resource): Change['cause'] {
   const digests = [input.inventory.members.get(item.key)?.digest, live.metadata.annotations?.[MARK.digest]];
-  const renamed = input.inventory.former.length > 0;
+  const renamed = input.inventory.previous.length > 0;
 
   return digests.includes(item.digest) && !renamed && !mayRegenerate(input, item) ? 'drift' : 'git';
 }

@@ -2,9 +2,10 @@ import { type AppDefinition, type AppSource, DEFAULT_POLICY } from '../model/app
 import type { AppOutcome } from '../model/outcome.js';
 import { type AppRecord, namesOf, type State } from '../reconcile/index.js';
 import type { Catalog } from './catalog.js';
-import { appOutcome } from './outcome.js';
+import { appOutcome, recordedFields } from './outcome.js';
+import type { PassOptions } from './types.js';
 
-/** An app as far as its inventory remembers it. */
+/** An app as its record describes it. */
 export function definitionFrom(
   { app, integration, origin, serviceAccount, admin }: AppRecord,
   cluster: string,
@@ -28,28 +29,27 @@ export function orphanWarning(app: string): AppOutcome['warnings'][number] {
 }
 
 /** The apps that have an inventory on a cluster and are no longer configured for it. */
-export async function straysOn(
+export async function findOrphans(
   cluster: string,
   state: State,
   catalog: Catalog,
-  select: (app: AppDefinition) => boolean,
+  { select }: Pick<PassOptions, 'select'>,
 ): Promise<{ retired: AppSource[]; orphans: AppOutcome[] }> {
   const configured = new Set(catalog.apps.filter((app) => app.cluster === cluster).flatMap(namesOf));
   const retired: AppSource[] = [];
   const orphans: AppOutcome[] = [];
-  for (const head of state.heads) {
-    const { record } = head;
+  for (const configMap of state.inventories) {
+    const { record } = configMap;
     if (configured.has(record.app) || record.origin.adHoc) continue;
     const app = definitionFrom(record, cluster);
-    const successor = catalog.retire?.(app);
-    if (!select(successor ?? app)) continue;
-    if (successor) retired.push({ ...successor, ending: 'retire' });
-    else if (catalog.errors.length === 0 && (await head.members().catch(() => [head])).length > 0) {
+    const emptyApp = catalog.retire?.(app);
+    if (select && !select(emptyApp ?? app)) continue;
+    if (emptyApp) retired.push({ ...emptyApp, ending: 'retire' });
+    else if (catalog.errors.length === 0 && (await configMap.entries().catch(() => [configMap])).length > 0) {
       orphans.push(
         appOutcome(app, {
           state: 'orphaned',
-          revision: record.revision,
-          lastSync: record.history[0]?.time,
+          ...recordedFields(record),
           warnings: [orphanWarning(app.name)],
         }),
       );

@@ -1,0 +1,188 @@
+// How a sync changes an app's record. These are pure functions; stages/record.ts writes what they give.
+import { isDeepStrictEqual } from 'node:util';
+import { redact } from '../log/secrets.js';
+import { digest } from '../manifest/json.js';
+import type { AppDefinition } from '../model/app.js';
+import { groupBy } from '../model/memo.js';
+import type { AppOutcome, HistoryEntry, PinnedRevision, Revisions } from '../model/outcome.js';
+import type { Pin } from '../model/pin.js';
+import type { Problem } from '../model/problem.js';
+import { describe } from '../model/resource.js';
+import { VERSION } from '../model/version.js';
+import { type AppRecord, type Execution, likeRevisions, type Plan } from '../reconcile/index.js';
+
+// Bounds that keep a record far below the size of a ConfigMap.
+const MAX_HISTORY = 20;
+const MAX_LISTED = 10;
+const MAX_MESSAGE_LENGTH = 1000;
+const MAX_SETTLED_WARNINGS = 100;
+const MAX_HOOK_REVISIONS = 50;
+const MAX_PINS_OF_A_KIND = 30;
+
+type Inputs = Pick<AppOutcome, 'revision' | 'pins'>;
+
+/** How a sync ended. */
+export type SyncSummary = Inputs & Pick<AppOutcome, 'state' | 'errors' | 'changes'>;
+
+/** A hash of the settings under which fingerprints are taken. When it changes, the stored ones are void. */
+export function rulesKeyOf({ name, integration, namespace, policy }: AppDefinition): string {
+  const { ignore, prune, allowNamespaces, serviceAccount } = policy;
+  const rules = [VERSION, name, integration, namespace, ignore, prune, allowNamespaces, serviceAccount];
+  return digest(JSON.stringify(rules)).slice(0, 16);
+}
+
+function storedProblems(problems: Problem[]): Problem[] {
+  return problems.map((problem) => ({ ...problem, message: redact(problem.message).slice(0, MAX_MESSAGE_LENGTH) }));
+}
+
+/** A kind with too many pins is stored as one pin, whose version is a hash of them all. */
+function storedPins(pins: Pin[] = []): Pin[] {
+  return [...groupBy(pins, ({ kind }) => kind).values()].flatMap((group) => {
+    const [first] = group;
+    if (!first || group.length <= MAX_PINS_OF_A_KIND) return group;
+    return { kind: first.kind, name: `(${group.length} inputs)`, version: digest(JSON.stringify(group)).slice(0, 16) };
+  });
+}
+
+export function isSameRevision(a: PinnedRevision | undefined, b: PinnedRevision | undefined): boolean {
+  const essence = (of?: PinnedRevision): unknown =>
+    of && [of.revision, of.pins.map(({ kind, name, version }) => [kind, name, version])];
+  return isDeepStrictEqual(essence(a), essence(b));
+}
+
+/** `known` while it names the same inputs, so that its time stays the first. */
+function pinnedRevision({ revision, pins }: Inputs, known: PinnedRevision | undefined, time?: string): PinnedRevision {
+  const next = { revision, pins: storedPins(pins), time };
+  return known && isSameRevision(known, next) ? known : next;
+}
+
+function withRevision(record: AppRecord, role: keyof Revisions, inputs: Inputs): AppRecord {
+  const revision = pinnedRevision(inputs, record.revisions[role], new Date().toISOString());
+  return { ...record, revisions: { ...record.revisions, [role]: revision } };
+}
+
+/** A sync that failed before it pinned its inputs leaves the wanted revision as it was. */
+function withWanted(record: AppRecord, inputs: Inputs): AppRecord {
+  const { revision, pins } = inputs;
+  if (!revision || (!pins && revision === record.revision)) return record;
+  return { ...withRevision(record, 'wanted', inputs), revision };
+}
+
+/** The record with its delivered revision as the last healthy one. */
+export function withHealthy(record: AppRecord): AppRecord {
+  const { delivered } = record.revisions;
+  return delivered ? withRevision(record, 'healthy', delivered) : record;
+}
+
+/** The recorded revisions, with what git asks for now as the wanted one. */
+export function revisionsFor(inputs: Inputs, record: AppRecord | undefined): Revisions {
+  const recorded = record?.revisions ?? {};
+  return inputs.revision ? { ...recorded, wanted: pinnedRevision(inputs, recorded.wanted) } : recorded;
+}
+
+/** Undefined when there are more warnings than a record should hold. Each pass then plans the app again. */
+export function settledOf({ settled }: Plan): AppRecord['settled'] {
+  const fits =
+    settled &&
+    settled.warnings.length <= MAX_SETTLED_WARNINGS &&
+    settled.warnings.every(({ message }) => message.length <= MAX_MESSAGE_LENGTH);
+  return fits ? { warnings: storedProblems(settled.warnings) } : undefined;
+}
+
+/** The record, or a new one, with the app's definition as the config has it today. */
+export function withDefinition(record: AppRecord | undefined, app: AppDefinition): AppRecord {
+  const { serviceAccount, admin } = app.policy;
+  // A `--repo` sync of a configured app does not make it an ad hoc app.
+  const origin = record && app.origin.adHoc && !record.origin.adHoc ? record.origin : app.origin;
+  return {
+    serial: 0,
+    revision: '',
+    revisions: {},
+    state: 'out-of-sync',
+    errors: [],
+    history: [],
+    ...record,
+    app: app.name,
+    integration: app.integration,
+    origin,
+    serviceAccount,
+    admin,
+  };
+}
+
+/** Numbers are left out of the comparison: ports, durations and counts differ from one try to the next. */
+export function isSameEnding(a: Omit<SyncSummary, 'changes'>, b: Omit<SyncSummary, 'changes'>): boolean {
+  const text = (errors: Problem[]): string =>
+    JSON.stringify(storedProblems(errors.slice(0, MAX_LISTED))).replace(/\d+/g, '');
+  return a.state === b.state && a.revision === b.revision && text(a.errors) === text(b.errors);
+}
+
+/** The record after a sync by `command`. It joins the history if it changed something, or failed unlike `previous`. */
+export function withSync(
+  record: AppRecord,
+  sync: SyncSummary,
+  command: string,
+  previous: AppRecord = record,
+): AppRecord {
+  const { revision, pins, state, errors } = sync;
+  const applied = sync.changes.filter((change) => change.applied);
+  const counts: HistoryEntry['counts'] = {};
+  for (const { action } of applied) counts[action] = (counts[action] ?? 0) + 1;
+  const entry: HistoryEntry = {
+    time: new Date().toISOString(),
+    revision,
+    pins: pins && storedPins(pins),
+    by: command,
+    ok: errors.length === 0,
+    counts,
+    changes: applied.slice(0, MAX_LISTED).map((change) => `${change.action} ${describe(change)}`),
+    error: storedProblems(errors)[0]?.message,
+  };
+  const isNew = applied.length > 0 || (state === 'failed' && !isSameEnding(previous, sync));
+  return {
+    ...withWanted(record, sync),
+    state,
+    errors: storedProblems(errors.slice(0, MAX_LISTED)),
+    history: isNew ? [entry, ...record.history].slice(0, MAX_HISTORY) : record.history,
+  };
+}
+
+/** What is stored with the lock, before the first write. After a crash it tells the next sync what is still owed. */
+export function recordBeforeApply(plan: Plan, current: AppRecord | undefined): AppRecord {
+  const { app, hookEvent } = plan;
+  const known = current ?? plan.inventory.record;
+  const restarts = plan.restarts.map(({ restart }) => restart);
+  const revisions = likeRevisions(plan).slice(-MAX_HOOK_REVISIONS);
+  return {
+    ...withWanted(withDefinition(known, app), app),
+    contextNamespace: known?.contextNamespace ?? plan.defaultNamespace,
+    state: 'out-of-sync',
+    errors: [],
+    settled: undefined,
+    hooksOwed: hookEvent,
+    hooksTried: hookEvent && app.inputKey ? { inputKey: app.inputKey, revisions } : undefined,
+    restartsOwed: restarts.length > 0 ? restarts : undefined,
+  };
+}
+
+/** What is stored as the lock is released. */
+export function recordAfterApply(plan: Plan, execution: Execution, locked: AppRecord, command: string): AppRecord {
+  const { app } = plan;
+  const errors = [...plan.errors, ...execution.errors];
+  const state = errors.length > 0 ? 'failed' : 'synced';
+  const sync = { revision: app.revision, pins: app.pins, state, errors, changes: execution.changes } as const;
+  const ended = withSync(locked, sync, command, plan.inventory.record);
+  const record = {
+    ...(execution.delivered && !app.ending ? withRevision(ended, 'delivered', app) : ended),
+    inputKey: execution.delivered ? app.inputKey : undefined,
+  };
+  if (errors.length > 0) return record;
+  return {
+    ...record,
+    rulesKey: rulesKeyOf(app),
+    settled: execution.warnings.length === 0 ? settledOf(plan) : undefined,
+    installed: true,
+    hooksOwed: undefined,
+    hooksTried: undefined,
+  };
+}

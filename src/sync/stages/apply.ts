@@ -1,0 +1,123 @@
+import type { Hold } from '../../model/outcome.js';
+import { TrueupError } from '../../model/problem.js';
+import { describe, keyOf } from '../../model/resource.js';
+import {
+  applyPlan,
+  assess,
+  assessHook,
+  awaitHealthy,
+  type DigestKey,
+  describeHold,
+  type Execution,
+  fetchHolds,
+  holdsOn,
+  INTERRUPTED,
+  type InventoryEntry,
+  intendedMembers,
+  type Lock,
+  namesOf,
+  type Plan,
+  type PlanDependencies,
+  takeLock,
+} from '../../reconcile/index.js';
+import type { Catalog } from '../catalog.js';
+import { recordBeforeApply } from '../record.js';
+import type { ClusterSnapshot } from '../snapshot.js';
+import type { AppOptions, Monitor } from '../types.js';
+import { waitOptions } from './health.js';
+
+/**
+ * Takes the app's lock, and stores what is about to be created in the same write.
+ * Undefined means that the inventory, the holds or the digest key have changed since the plan was made.
+ */
+export async function lockApp(
+  plan: Plan,
+  digestKey: DigestKey | undefined,
+  cluster: ClusterSnapshot,
+  catalog: Pick<Catalog, 'isOvertaken'>,
+  options: Pick<AppOptions, 'command' | 'mayFollow'> & Monitor,
+): Promise<Lock | undefined> {
+  await refuseOlderRevision(plan, catalog, options);
+  // A suspend that came while the app was being planned must still stop it.
+  const [holds, keyHolds] = await Promise.all([
+    currentHolds(plan, cluster),
+    !digestKey || cluster.storeDigestKey(digestKey),
+  ]);
+  if (!keyHolds || JSON.stringify(holds) !== JSON.stringify(plan.holds)) return undefined;
+
+  const entries = entriesToStoreFirst(plan);
+  return takeLock({
+    client: cluster.stateClient,
+    store: cluster.connection.store,
+    app: plan.app.name,
+    base: plan.inventory.configMap,
+    intent: (current) => ({ record: recordBeforeApply(plan, current), entries }),
+    command: options.command,
+    timeoutMs: plan.app.policy.timeoutMs,
+    signal: options.signal,
+    onWait: (detail) => options.onProgress({ phase: 'waiting', detail }),
+  });
+}
+
+/** Another process may have delivered a newer commit since this one read git, and that must not be undone. */
+async function refuseOlderRevision(
+  { app, inventory: { record } }: Plan,
+  catalog: Pick<Catalog, 'isOvertaken'>,
+  { mayFollow }: Pick<AppOptions, 'mayFollow'>,
+): Promise<void> {
+  if (!record || (mayFollow?.(app, record.revision) ?? !(await catalog.isOvertaken(app, record.revision)))) return;
+  throw new TrueupError(
+    'moved',
+    `${app.name} was last synced at ${record.revision.slice(0, 12)}, which may be newer than ${app.revision.slice(0, 12)}`,
+  );
+}
+
+async function currentHolds({ app, location }: Plan, cluster: ClusterSnapshot): Promise<Hold[]> {
+  return holdsOn(await fetchHolds(cluster.stateClient, location), namesOf(app));
+}
+
+/** An object is listed before it is created, so that a crash leaves none unlisted. Undefined: the stored list will do. */
+function entriesToStoreFirst(plan: Plan): InventoryEntry[] | undefined {
+  const { configMap, previous, members } = plan.inventory;
+  const intended = intendedMembers(plan);
+  const grows = intended.some((entry) => !members.has(keyOf(entry)) || entry.secretAt);
+  return !configMap || previous.length > 0 || grows ? intended : undefined;
+}
+
+/** Runs the plan: hooks and waves, the wait for health, and last the prune. Writes stop if the lock is lost. */
+export async function applyAndPrune(
+  plan: Plan,
+  planner: PlanDependencies,
+  lock: Lock,
+  cluster: ClusterSnapshot,
+  options: Pick<AppOptions, 'fence'> & Monitor,
+): Promise<Execution> {
+  const scoped = await cluster.clientFor(plan.app);
+  const client = scoped.client.view({
+    fence: () => {
+      options.fence?.();
+      lock.fence();
+    },
+  });
+  return applyPlan(plan, {
+    client,
+    planner,
+    awaitHealthy: (targets, hooks) =>
+      awaitHealthy(client, targets, {
+        ...waitOptions(plan.app, options),
+        cache: scoped.health,
+        judge: hooks ? assessHook : assess,
+      }),
+    checkHolds: async () => refuseNewHold(plan.holds, await currentHolds(plan, cluster)),
+    signal: options.signal,
+    onProgress: options.onProgress,
+  });
+}
+
+function refuseNewHold(planned: Hold[], current: Hold[]): void {
+  const known = new Set(planned.map((hold) => JSON.stringify(hold)));
+  const hold = current.find((each) => !known.has(JSON.stringify(each)));
+  if (!hold) return;
+  const what = hold.object ? describe(hold.object) : 'the app';
+  throw new TrueupError(INTERRUPTED.code, `${INTERRUPTED.message}: ${what} is now ${describeHold(hold)}`);
+}

@@ -1,0 +1,174 @@
+import { setMaxListeners } from 'node:events';
+import { type AppDefinition, type AppSource, appKey, type Dependency } from '../../model/app.js';
+import { remember } from '../../model/memo.js';
+import type { Problem } from '../../model/problem.js';
+import { describe } from '../../model/resource.js';
+import { describeHold, INTERRUPTED, type Plan, type PlannedChange, sameInput } from '../../reconcile/index.js';
+import type { Catalog } from '../catalog.js';
+import type { ScopedClient } from '../connection.js';
+import { cycleCheck } from '../cycles.js';
+import type { AppResult } from '../result.js';
+import { SharedHealthWait } from '../shared-wait.js';
+import type { AppOptions, Monitor } from '../types.js';
+import { type AwaitedHealth, healthOf } from './health.js';
+import { heldRevision } from './observe.js';
+
+export interface GateResult {
+  /** Why the plan may not be applied. */
+  blocker?: Problem;
+  /** Time was spent waiting for health, so the plan may be out of date. */
+  waited?: boolean;
+}
+
+/** What the gates need from their pass. */
+interface OtherApps {
+  isSelected(app: AppDefinition): boolean;
+  /** An app that is not selected gets a dry run. */
+  resultOf(app: AppSource): Promise<AppResult>;
+  clientFor(app: AppDefinition): Promise<ScopedClient>;
+  /** Called when a wait has seen a dependency healthy. */
+  onHealthy(result: AppResult): Promise<void>;
+}
+
+type GateOptions = Pick<AppOptions, 'dryRun'> & Monitor;
+type GatedApp = AppDefinition & { revision: string };
+
+/**
+ * Whether a plan delivers something new. A drift repair does not: its inputs, the renderer's version among them, have
+ * passed the gate before. An app that does not render fails on that, and has nothing to wait for.
+ */
+export function needsGate({ app, inventory, changes, errors }: Plan): boolean {
+  const isRepair = sameInput({ app, inventory }) && !inventory.record?.hooksOwed;
+  const failsAnyway = app.errors.length > 0 && app.policy.onError === 'stop';
+  return !isRepair && !failsAnyway && (changes.length > 0 || errors.length > 0);
+}
+
+/** Why a dependency's own sync keeps `app` back, whatever its health. The words follow "which". */
+function whyNotReady(
+  app: GatedApp,
+  { needs }: Dependency,
+  { app: other, outcome, entries }: AppResult,
+): string | undefined {
+  if (!outcome.ok) return `${outcome.state === 'blocked' ? 'is blocked' : 'failed'}: ${outcome.errors[0]?.message}`;
+  if (outcome.state === 'suspended' && (needs === 'stage' || entries.length === 0)) return `is ${outcome.reason}`;
+  if (needs !== 'stage') return undefined;
+  // A suspended object has not tried the commit, so its health says nothing about it.
+  const hold = outcome.holds?.find(({ object }) => object);
+  if (hold?.object) return `has ${describe(hold.object)} ${describeHold(hold)}`;
+  if (other.ref === app.ref && outcome.revision !== app.revision)
+    return `is at ${outcome.revision.slice(0, 12)}, not at ${app.revision.slice(0, 12)}`;
+  return undefined;
+}
+
+function blockedBy(app: AppDefinition, { needs, name, cluster }: Dependency, why: string): Problem {
+  const who =
+    needs === 'stage' ? `the stage with ${cluster}` : `app "${name}"${cluster === app.cluster ? '' : ` on ${cluster}`}`;
+  return { code: 'blocked', message: `Waiting for ${who}, which ${why}` };
+}
+
+/** Holds an app back until its `depends_on` and its earlier rollout stages are in sync and healthy. One for each pass. */
+export class Gates {
+  private readonly pending = new Map<string, Promise<PlannedChange[]>>();
+  private readonly waits = new Map<string, SharedHealthWait>();
+  private readonly cycleOf: ReturnType<typeof cycleCheck>;
+
+  constructor(
+    private readonly catalog: Pick<Catalog, 'find'>,
+    private readonly others: OtherApps,
+  ) {
+    this.cycleOf = cycleCheck(catalog.find);
+  }
+
+  /** Throws for an app that would wait for itself. */
+  refuseCycle(app: AppDefinition): void {
+    const cycle = this.cycleOf(app);
+    if (cycle) throw cycle;
+  }
+
+  /** Waits for the selected apps that go first. Gives their changes to the app's cluster that the server does not show yet. */
+  pendingChanges(app: AppDefinition): Promise<PlannedChange[]> {
+    return remember(this.pending, appKey(app), async () => {
+      const predecessors = app.after.flatMap((ref) => this.catalog.find(ref) ?? []).filter(this.others.isSelected);
+      const lists = await Promise.all(
+        predecessors.map(async (other) => {
+          const { pending } = await this.others.resultOf(other);
+          return other.cluster === app.cluster ? [...(await this.pendingChanges(other)), ...pending] : [];
+        }),
+      );
+      return [...new Set(lists.flat())];
+    });
+  }
+
+  /** Returns once the plan may be applied, or is known to be blocked. */
+  async check(plan: Plan, { dryRun, signal, onProgress }: GateOptions): Promise<GateResult> {
+    if (!needsGate(plan)) return {};
+    const { app } = plan;
+    // A rollback that is held on one cluster is not a rollout, so it waits for no earlier stage.
+    const stages = heldRevision(plan.holds) ? [] : this.stagesBefore(app);
+    const dependencies = [...app.after.filter(({ needs }) => needs === 'healthy'), ...stages];
+    // The first dependency that blocks ends the wait for the others.
+    const blocked = new AbortController();
+    const options = { dryRun, onProgress, signal: AbortSignal.any([blocked.signal, ...(signal ? [signal] : [])]) };
+    setMaxListeners(0, options.signal);
+    let blocker: Problem | undefined;
+    const waits = await Promise.all(
+      dependencies.map(async (dependency) => {
+        const { why, waited } = await this.checkDependency(app, dependency, options);
+        if (why) {
+          blocker ??= signal?.aborted ? INTERRUPTED : blockedBy(app, dependency, why);
+          blocked.abort();
+        }
+        return waited;
+      }),
+    );
+    return { blocker, waited: waits.some(Boolean) };
+  }
+
+  /** Every earlier stage, so that a stage with nothing to change cannot let a failed rollout through. */
+  private stagesBefore(app: AppDefinition | undefined): Dependency[] {
+    const direct = app?.after.filter(({ needs }) => needs === 'stage') ?? [];
+    return direct[0] ? [...direct, ...this.stagesBefore(this.catalog.find(direct[0]))] : [];
+  }
+
+  private async checkDependency(
+    app: GatedApp,
+    dependency: Dependency,
+    options: Required<GateOptions>,
+  ): Promise<{ why?: string; waited?: boolean }> {
+    const other = this.catalog.find(dependency);
+    if (!other) return { why: 'is not configured' };
+    const result = await this.others.resultOf(other);
+    const why = whyNotReady(app, dependency, result);
+    if (why) return { why };
+    // Only a dry run ends so. If the dependency is selected, the real run would have synced it by now.
+    if (result.outcome.state === 'out-of-sync')
+      return this.others.isSelected(other) ? {} : { why: `has yet to sync ${result.outcome.revision.slice(0, 12)}` };
+    const { health, reason, waited } = await this.awaitHealth(result, app.policy.timeoutMs, options);
+    // A dry run does not wait, and a rollout that is under way may still succeed.
+    const passes = health === 'healthy' || (options.dryRun && health !== 'failed');
+    return passes ? { waited } : { why: `is not healthy: ${reason}` };
+  }
+
+  private awaitHealth(
+    result: AppResult,
+    timeoutMs: number,
+    { dryRun, signal, onProgress }: Required<GateOptions>,
+  ): Promise<AwaitedHealth> {
+    const { app, entries, live } = result;
+    const key = `${appKey(app)} ${dryRun || timeoutMs}`;
+    if (this.waits.get(key)?.isOver) this.waits.delete(key);
+    const start = (): SharedHealthWait =>
+      new SharedHealthWait(async (watcher) => {
+        const client = await this.others.clientFor(app);
+        if (dryRun) return healthOf(client, entries, live);
+        // The observed metadata dates from the start of the pass, which may be many waits ago.
+        const verdict = await healthOf(client, entries, new Map(), timeoutMs ? { timeoutMs, ...watcher } : undefined);
+        if (verdict.health === 'healthy') await this.others.onHealthy(result);
+        return verdict;
+      });
+    return remember(this.waits, key, start).join({
+      signal,
+      onProgress: ({ detail }) => onProgress({ phase: 'waiting', detail: `${app.name} on ${app.cluster}: ${detail}` }),
+    });
+  }
+}

@@ -1,0 +1,127 @@
+// The first stages of a sync: read what the cluster has stored, pin the inputs, observe the objects, render.
+import type { App, AppDefinition, AppSource, Resolved } from '../../model/app.js';
+import type { Hold } from '../../model/outcome.js';
+import { TrueupError } from '../../model/problem.js';
+import {
+  type FingerprintCache,
+  holdsOn,
+  type Inventory,
+  matchesFingerprint,
+  namesOf,
+  type Observation,
+  type Observer,
+  readInventory,
+  type State,
+  sameInput,
+  suspensionIn,
+} from '../../reconcile/index.js';
+import type { Catalog } from '../catalog.js';
+import { rulesKeyOf } from '../record.js';
+import type { AppOptions, Monitor } from '../types.js';
+
+/** What trueup has stored on the cluster about one app. */
+export interface StoredState {
+  holds: Hold[];
+  inventory: Inventory;
+}
+
+export interface ObservedState extends StoredState {
+  /** The current metadata of the inventory's objects. */
+  live: Observation;
+}
+
+/** The app's inventory, joined with those under its previous names. */
+export async function readAppInventory(
+  app: AppDefinition,
+  state: State,
+  catalog: Pick<Catalog, 'find'>,
+  fingerprints: FingerprintCache,
+): Promise<Inventory> {
+  // A previous name that another app has taken belongs to that app.
+  const previousNames = app.policy.previousNames.filter((name) => !catalog.find({ name, cluster: app.cluster }));
+  const previous = previousNames.flatMap((name) => state.inventoryOf(name) ?? []);
+  return readInventory(state.inventoryOf(app.name), previous, fingerprints);
+}
+
+/** A `--repo` sync under the name of an app from another source would prune all of that app's objects. */
+function refuseOtherSource({ name, origin }: AppDefinition, { record, members }: Inventory): void {
+  if (!origin.adHoc || !record || members.size === 0) return;
+  const { url, path } = record.origin;
+  if (url === origin.url && path === origin.path) return;
+  throw new TrueupError(
+    'other-source',
+    `"${name}" was synced from another source (${url}${path && `, path ${path}`}). Choose another name, or uninstall it first`,
+  );
+}
+
+export async function readStoredState(
+  app: AppDefinition,
+  state: State,
+  catalog: Pick<Catalog, 'find'>,
+  fingerprints: FingerprintCache,
+  options: Pick<AppOptions, 'holds'>,
+): Promise<StoredState> {
+  const holds = holdsOn(options.holds?.(state.holds, app.cluster) ?? state.holds, namesOf(app));
+  const inventory = await readAppInventory(app, state, catalog, fingerprints);
+  if (!suspensionIn(holds)) refuseOtherSource(app, inventory);
+  return { holds, inventory };
+}
+
+/** The commit at which `rollback --hold` keeps the app. */
+export function heldRevision(holds: Hold[]): string | undefined {
+  return holds.find(({ revision }) => revision)?.revision;
+}
+
+/** Fixes each input at a version. Undefined for a suspended app, for which git is not read. */
+export async function pinInputs(
+  app: AppSource,
+  { holds }: StoredState,
+  catalog: Pick<Catalog, 'resolve'>,
+): Promise<Resolved | undefined> {
+  return suspensionIn(holds) ? undefined : catalog.resolve(app, { ref: heldRevision(holds) });
+}
+
+export async function observeObjects({ holds, inventory }: StoredState, observe: Observer): Promise<Observation> {
+  return suspensionIn(holds) ? new Map() : observe([...inventory.members.values()]);
+}
+
+/** Whether the inventory lists exactly the objects that rendering these inputs would give. */
+export function matchesInventory(app: AppDefinition, inputs: Resolved, inventory: Inventory): boolean {
+  const { record, previous } = inventory;
+  return (
+    !!record?.settled &&
+    previous.length === 0 &&
+    sameInput({ app: inputs, inventory }) &&
+    record.rulesKey === rulesKeyOf(app)
+  );
+}
+
+/** Whether neither the inputs nor any object has moved since the last sync, so that there is nothing to render or plan. */
+export function isAtRest(
+  app: AppDefinition,
+  inputs: Resolved,
+  { inventory, live, holds }: ObservedState,
+  { deep }: Pick<AppOptions, 'deep'>,
+): boolean {
+  const { record, members } = inventory;
+  return (
+    !deep &&
+    matchesInventory(app, inputs, inventory) &&
+    record?.state === 'synced' &&
+    !record.restartsOwed &&
+    !holds.some(({ object }) => object) &&
+    [...members].every(
+      ([key, entry]) => entry.hook || (entry.expired && !live.has(key)) || matchesFingerprint(entry, live.get(key)),
+    )
+  );
+}
+
+export function render(
+  app: AppSource,
+  inputs: Resolved,
+  catalog: Pick<Catalog, 'render'>,
+  { onProgress }: Monitor,
+): Promise<App> {
+  onProgress({ phase: 'rendering' });
+  return catalog.render(app, inputs);
+}

@@ -1,0 +1,184 @@
+import type { Logger } from '../../log/logger.js';
+import { messageOf, problemOf } from '../../model/problem.js';
+import { keyOf } from '../../model/resource.js';
+import {
+  type AppRecord,
+  deleteInventory,
+  type Execution,
+  type FingerprintCache,
+  hasHealth,
+  type InventoryEntry,
+  intendedMembers,
+  isWanted,
+  type Lock,
+  type Plan,
+  writeInventory,
+} from '../../reconcile/index.js';
+import {
+  isSameEnding,
+  isSameRevision,
+  recordAfterApply,
+  rulesKeyOf,
+  settledOf,
+  withDefinition,
+  withHealthy,
+  withSync,
+} from '../record.js';
+import { type AppResult, withFailure } from '../result.js';
+import type { ClusterSnapshot } from '../snapshot.js';
+import type { AppOptions } from '../types.js';
+
+const WRITE_ATTEMPTS = 5;
+
+// These are failures of the attempt rather than of the app, or of the stored state that would record them.
+const UNRECORDED_CODES = new Set([
+  'unreachable',
+  'unauthorized',
+  'interrupted',
+  'locked',
+  'moved',
+  'other-source',
+  'plan-moved',
+  'state-damaged',
+  'state-too-new',
+]);
+
+/** Stores how the apply went, and releases the lock in the same write. */
+export async function recordApplied(
+  result: AppResult,
+  plan: Plan,
+  execution: Execution,
+  lock: Lock,
+  cluster: ClusterSnapshot,
+  { command }: Pick<AppOptions, 'command'>,
+): Promise<AppResult> {
+  const ended = recordAfterApply(plan, execution, lock.record, command);
+  // Objects such as ConfigMaps are healthy once they exist, so an app of only those needs no check and no second write.
+  const healthy =
+    result.outcome.health === 'healthy' || !result.entries.some((entry) => isWanted(entry) && hasHealth(entry));
+  const record = healthy && runsDeliveredRevision({ ...result, record: ended }) ? withHealthy(ended) : ended;
+  try {
+    if (plan.app.ending && record.state === 'synced' && result.entries.length === 0) await lock.deleteInventory();
+    else await lock.release(record, result.entries);
+    for (const old of plan.inventory.previous) await deleteInventory(cluster.stateClient, plan.location, old);
+    return { ...result, record: lock.record };
+  } catch (error) {
+    const { code, message } = problemOf(error);
+    const problem = { code, message: `The result could not be recorded: ${message}` };
+    return withFailure({ ...result, record: lock.record, pending: [] }, [problem]);
+  }
+}
+
+/** A real run that applied nothing writes only for a new failure, or for the first sight of a healthy revision. */
+export async function recordUnapplied(
+  result: AppResult,
+  cluster: ClusterSnapshot,
+  options: Pick<AppOptions, 'dryRun' | 'command' | 'mayFollow'>,
+  log: Logger,
+): Promise<AppResult> {
+  const { app, outcome } = result;
+  if (outcome.ok) return outcome.health === 'healthy' ? recordHealthy(result, cluster, options, log) : result;
+  const record = result.record ?? cluster.connection.store.known(app.name)?.record;
+  if (options.dryRun || app.ending || UNRECORDED_CODES.has(outcome.errors[0]?.code ?? '')) return { ...result, record };
+  const written = await recordFailure(result, cluster, options).catch((error: unknown) => {
+    log.warn({ app: app.name, cluster: app.cluster, error: messageOf(error) }, 'could not record the failure');
+  });
+  return { ...result, record: written ?? record };
+}
+
+/** So that `status` can tell of a sync that failed before it wrote anything. The same failure is written once. */
+async function recordFailure(
+  { app, outcome }: AppResult,
+  cluster: ClusterSnapshot,
+  { command, mayFollow }: Pick<AppOptions, 'command' | 'mayFollow'>,
+): Promise<AppRecord | undefined> {
+  const known = cluster.connection.store.known(app.name)?.record;
+  const failure = { ...outcome, revision: outcome.revision || (known?.revision ?? '') };
+  // An older commit must not be written over the record of a sync that came between.
+  const isOvertaken = (record?: AppRecord): boolean => !!record && mayFollow?.(app, record.revision) === false;
+  if (known && (isSameEnding(known, failure) || isOvertaken(known))) return undefined;
+  // A first sync that fails creates no state namespace, and no inventory that would hide one under a previous name.
+  const leavesNoTrace = cluster.state.inventories.length === 0 || app.origin.adHoc || app.policy.previousNames.length;
+  if (!known && leavesNoTrace) return undefined;
+  return updateRecord(cluster, app.name, (record) =>
+    isOvertaken(record) ? undefined : withSync(record ?? withDefinition(undefined, app), failure, command),
+  );
+}
+
+/** Whether the app's health is that of its delivered revision. A suspended object or an owed restart still runs an older one. */
+export function runsDeliveredRevision({ outcome, record }: Pick<AppResult, 'outcome' | 'record'>): boolean {
+  const synced = outcome.state === 'synced' && record?.state === 'synced';
+  return synced && !record.restartsOwed && !outcome.holds?.some(({ object }) => object);
+}
+
+/** For an app that was just seen healthy. It writes once for each delivered revision, and never fails the sync. */
+export async function recordHealthy(
+  result: AppResult,
+  cluster: ClusterSnapshot,
+  { dryRun }: Pick<AppOptions, 'dryRun'>,
+  log: Logger,
+): Promise<AppResult> {
+  const { app, record } = result;
+  const isRecorded = ({ revisions }: AppRecord): boolean =>
+    !revisions.delivered || isSameRevision(revisions.healthy, revisions.delivered);
+  if (dryRun || !record || !runsDeliveredRevision(result) || isRecorded(record)) return result;
+  // With another serial, some other sync has changed the objects since their health was read.
+  const written = await updateRecord(cluster, app.name, (current) =>
+    current?.serial === record.serial && !isRecorded(current) ? withHealthy(current) : undefined,
+  ).catch((error: unknown) => {
+    log.warn({ app: app.name, cluster: app.cluster, error: messageOf(error) }, 'could not record the healthy revision');
+  });
+  return { ...result, record: written ?? record };
+}
+
+/** Changes a record without the lock, and gives what it wrote. If a sync holds the lock, that sync's result will stand. */
+export async function updateRecord(
+  { connection: { store }, stateClient }: ClusterSnapshot,
+  app: string,
+  change: (record: AppRecord | undefined) => AppRecord | undefined,
+): Promise<AppRecord | undefined> {
+  for (let attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
+    const configMap = await store.fetch(app);
+    const record = configMap?.lock === undefined ? change(configMap?.record) : undefined;
+    if (!record || (await writeInventory(stateClient, store, configMap, { record }))) return record;
+  }
+  return undefined;
+}
+
+/** Whether a plan with no changes must still be recorded. New fingerprints alone go to the local cache instead. */
+export function changesInventory(plan: Plan): boolean {
+  const { record, previous, members } = plan.inventory;
+  const entries = intendedMembers(plan);
+  if (!record) return entries.length > 0;
+  // Not the URL, which differs between those who fetch by ssh and by https.
+  const definition = ({ origin, serviceAccount, admin }: AppRecord): string =>
+    JSON.stringify([origin.path, origin.set, origin.folder, origin.adHoc, serviceAccount, !!admin]);
+  const content = ({ uid, digest, left, expired, prune, source }: InventoryEntry): string =>
+    `${uid} ${digest} ${left} ${expired} ${prune} ${plan.prunesBySource && source}`;
+  const differs = (entry: InventoryEntry): boolean => {
+    const stored = members.get(keyOf(entry));
+    return !stored || content(stored) !== content(entry);
+  };
+  return (
+    record.state !== 'synced' ||
+    previous.length > 0 ||
+    (!!plan.app.ending && entries.length === 0) ||
+    definition(record) !== definition(withDefinition(record, plan.app)) ||
+    entries.length !== members.size ||
+    entries.some(differs)
+  );
+}
+
+/** Keeps on local disk what a plan with nothing to do has found out, so that the next pass need not plan again. */
+export async function cacheFingerprints(plan: Plan, cache: FingerprintCache): Promise<void> {
+  const { configMap, record, members } = plan.inventory;
+  if (!configMap || !record) return;
+  const keys = { inputKey: plan.app.inputKey, rulesKey: rulesKeyOf(plan.app), settled: settledOf(plan) };
+  const storedKeys = { inputKey: record.inputKey, rulesKey: record.rulesKey, settled: record.settled };
+  const isKnown = (entry: InventoryEntry): boolean => entry.fingerprint === members.get(keyOf(entry))?.fingerprint;
+  if (JSON.stringify(keys) === JSON.stringify(storedKeys) && plan.members.every(isKnown)) return;
+  const fingerprints = Object.fromEntries(
+    plan.members.flatMap((entry) => (entry.fingerprint ? [[keyOf(entry), entry.fingerprint]] : [])),
+  );
+  await cache.write(configMap, { ...keys, fingerprints });
+}
