@@ -8,6 +8,7 @@ import { clusterNames, isQuiet, type Section, sectionsOf, share } from './group.
 import { bytes, COMMENT_BYTES, firstLines } from './markdown-budget.js';
 import { type Entry, foldedDiffs } from './markdown-diffs.js';
 import { cell, code } from './markup.js';
+import { inputLines } from './pins.js';
 import { safeLine, safeName } from './safe.js';
 import { type ReportOptions, remarksOf, stateOf, summaryOf } from './summary.js';
 import { capitalized, count, figure, shortCommit } from './words.js';
@@ -76,7 +77,9 @@ function objectItems(entries: Entry[]): string[] {
 
 function warningItems({ name, apps, warnings }: Section): string[] {
   return [
-    ...share(apps, remarksOf, String).map(({ first, clusters }) => `- ${inApp(name, clusters)}: ${message(first)}`),
+    ...share(apps, (app) => [...remarksOf(app), ...inputLines(app)], String).map(
+      ({ first, clusters }) => `- ${inApp(name, clusters)}: ${message(first)}`,
+    ),
     ...warnings.map(({ first, clusters }) => `- ${inApp(name, clusters)}: ${problemItem(first)}`),
   ];
 }

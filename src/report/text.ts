@@ -3,6 +3,7 @@ import type { Problem } from '../model/problem.js';
 import { appNames, errorsAcross, isWidespread } from './errors.js';
 import { clusterNames, isQuiet, type Section, sectionsOf, share } from './group.js';
 import { type Paint, painter, STATUS_STYLE } from './paint.js';
+import { inputLines } from './pins.js';
 import { safeName, safeText } from './safe.js';
 import { type ReportOptions, remarksOf, stateOf, summaryOf } from './summary.js';
 import { changeLines } from './text-change.js';
@@ -10,7 +11,7 @@ import { count, shortCommit } from './words.js';
 
 const MOST_QUIET_LINES = 5;
 
-interface Look extends ReportOptions {
+interface TextOptions extends ReportOptions {
   dryRun: boolean;
   paint: Paint;
 }
@@ -22,49 +23,57 @@ export function problemText({ message, source }: Problem): string {
 }
 
 /** One heading for each set of clusters on which the app stands alike. */
-function headingLines({ name, apps }: Section, { dryRun, offline, paint }: Look): string[] {
-  const standing = (app: AppOutcome): unknown => [app.revision, app.state, app.health, app.reason, app.holds];
+function headingLines({ name, apps }: Section, { dryRun, offline, paint }: TextOptions): string[] {
+  const standing = (app: AppOutcome): unknown => [
+    app.revision,
+    app.state,
+    app.health,
+    app.reason,
+    app.holds,
+    inputLines(app),
+  ];
   return share(apps, (app) => [app], standing).flatMap(({ first: app, clusters }) => {
     const commit = app.revision && paint('dim', ` at ${safeName(shortCommit(app.revision))}`);
-    const style = STATUS_STYLE[app.state === 'synced' && app.health !== 'unknown' ? app.health : app.state];
-    const state = offline ? '' : `: ${paint(style, stateOf(app, dryRun))}`;
+    const colour = STATUS_STYLE[app.state === 'synced' && app.health !== 'unknown' ? app.health : app.state];
+    const state = offline ? '' : `: ${paint(colour, stateOf(app, dryRun))}`;
     return [
       `${paint('bold', safeName(name))} on ${clusterNames(clusters)}${commit}${state}`,
       ...remarksOf(app).map((line) => `  ${line}`),
+      ...inputLines(app).map((line) => `  ${paint('dim', line)}`),
     ];
   });
 }
 
-function sectionLines(section: Section, look: Look): string[] {
+function sectionLines(section: Section, style: TextOptions): string[] {
   const { apps, changes, warnings } = section;
   const where = (clusters: string[]): string => (clusters.length < apps.length ? ` on ${clusterNames(clusters)}` : '');
-  const blocks = changes.map((change) => changeLines(change, { ...look, where: where(change.clusters) }));
+  const blocks = changes.map((change) => changeLines(change, { ...style, where: where(change.clusters) }));
   const spaced = blocks.flatMap((block, i) =>
     block.length > 3 || (blocks[i - 1]?.length ?? 0) > 3 ? ['', ...block] : block,
   );
   const warned = warnings.map(
-    ({ first, clusters }) => `${look.paint('yellow', `warning${where(clusters)}:`)} ${problemText(first)}`,
+    ({ first, clusters }) => `${style.paint('yellow', `warning${where(clusters)}:`)} ${problemText(first)}`,
   );
   const gap = warned.length && (blocks.at(-1)?.length ?? 0) > 3 ? [''] : [];
-  return [...headingLines(section, look), ...[...spaced, ...gap, ...warned].map((line) => line && `  ${line}`)];
+  return [...headingLines(section, style), ...[...spaced, ...gap, ...warned].map((line) => line && `  ${line}`)];
 }
 
-function quietLines(outcome: Outcome, look: Look): string[] {
+function quietLines(outcome: Outcome, style: TextOptions): string[] {
   const quiet = outcome.apps.filter(isQuiet);
-  const lines = look.offline ? [] : sectionsOf(quiet, outcome).flatMap((section) => headingLines(section, look));
+  const lines = style.offline ? [] : sectionsOf(quiet, outcome).flatMap((section) => headingLines(section, style));
   if (lines.length <= MOST_QUIET_LINES) return lines;
   return [
-    look.paint('green', `${count(quiet.length, quiet.length < outcome.apps.length ? 'other app' : 'app')} in sync.`),
+    style.paint('green', `${count(quiet.length, quiet.length < outcome.apps.length ? 'other app' : 'app')} in sync.`),
   ];
 }
 
 /** For a terminal. Errors and the summary come last, where the eye lands after a long plan. */
 export function textReport(outcome: Outcome, options: ReportOptions & { colour: boolean }): string {
   const paint = painter(options.colour);
-  const look = { ...options, dryRun: outcome.dryRun, paint };
+  const style = { ...options, dryRun: outcome.dryRun, paint };
   const sections = sectionsOf(
     outcome.apps.filter((app) => !isQuiet(app)),
-    look,
+    style,
   );
   const shared = errorsAcross(sections);
   const errors = [
@@ -77,7 +86,7 @@ export function textReport(outcome: Outcome, options: ReportOptions & { colour: 
     app.state === 'failed' && !app.changes.length && !app.warnings.length && !remarksOf(app).length;
   const shown = sections.filter(({ name, apps }) => !(fallen.has(name) && apps.every(bare)));
   const summary = summaryOf(outcome, options).map((line) => paint(outcome.ok ? 'bold' : 'red', line));
-  return [...shown.map((section) => sectionLines(section, look)), quietLines(outcome, look), errors, summary]
+  return [...shown.map((section) => sectionLines(section, style)), quietLines(outcome, style), errors, summary]
     .filter((lines) => lines.length)
     .map((lines) => lines.join('\n'))
     .join('\n\n');

@@ -73,7 +73,16 @@ describe('the inventory', () => {
     await site.cluster.createNamespace(site.stateNamespace);
     const head = configMap(
       inventoryName(placeOf(site), 'shop'),
-      { 'record.json': JSON.stringify({ ...RECORD, revisions: undefined, version: 1, serial: 2, history: [entry] }) },
+      {
+        'record.json': JSON.stringify({
+          ...RECORD,
+          revisions: undefined,
+          version: 1,
+          serial: 2,
+          revision: entry.revision,
+          history: [entry],
+        }),
+      },
       state,
     );
     await put(
@@ -86,8 +95,11 @@ describe('the inventory', () => {
       site.stateNamespace,
     );
 
+    const unpinned = { revision: entry.revision, pins: [], time: entry.time };
+    expect((await site.report(['status'])).apps[0].revisions).toEqual({ wanted: unpinned, delivered: unpinned });
     expect((await site.report()).actions).toEqual(['create ConfigMap new', 'delete ConfigMap old']);
     const { record } = await (await locker(site)).store.fetch('shop');
+    expect(record.version).toBe(2);
     expect(record.history).toEqual([expect.objectContaining({ counts: { create: 1, delete: 1 } }), entry]);
   });
 

@@ -38,6 +38,23 @@ describe('a saved plan', () => {
     expect((await site.get('ConfigMap', 'two')).data.key).toBe('2');
   });
 
+  it('holds the pins and is refused when one has moved, and opens in format 1, which has none', async () => {
+    const site = await createSite({ files: { 'app/a.yaml': configMap('one') } });
+    const file = join(site.dir, 'plan.json');
+    const [{ pins, revision }] = (await save(site)).apps;
+    const { salt, apps } = JSON.parse(readFileSync(file, 'utf8'));
+    const [{ server, changes, ...app }] = apps;
+    expect(app.pins).toEqual(pins);
+    const write = (version, more) => {
+      const apps = [{ name: 'shop', cluster: 'lab', server, revision, changes, ...more }];
+      writeFileSync(file, JSON.stringify({ version, instance: site.name, salt, options: {}, apps }));
+    };
+    write(2, { pins: [{ ...pins[0], version: 'older' }] });
+    expect((await apply(site, 1)).said).toContain(`moved from older to ${revision}`);
+    write(1);
+    expect((await apply(site)).actions).toEqual(['create ConfigMap one']);
+  });
+
   it('is not left behind by a preview that fails, and is refused when newer or damaged', async () => {
     const site = await createSite({ files: { 'app/a.yaml': { ...configMap('one'), dta: {} } } });
     const file = join(site.dir, 'plan.json');

@@ -1,5 +1,6 @@
 import type { AppOutcome, Outcome } from '../../model/outcome.js';
 import { STATUS_STYLE } from '../../report/paint.js';
+import { otherRevisions } from '../../report/pins.js';
 import { safeLine } from '../../report/safe.js';
 import { holdOf } from '../../report/summary.js';
 import { type Cell, table } from '../../report/table.js';
@@ -10,10 +11,11 @@ import { type CommandSpec, EXIT } from '../command.js';
 import { withSession } from '../reconcile/session.js';
 import { problemLines } from './problems.js';
 
-function reasonOf({ holds = [], reason, errors }: AppOutcome): string {
+function reasonOf(app: AppOutcome): string {
+  const { holds = [], reason, errors } = app;
   // Otherwise the reason is the hold or the error over again.
   const own = errors[0] ? problemText(errors[0]) : holds.every(({ object }) => object) && reason;
-  return safeLine([...holds.map(holdOf), own].filter(Boolean).join('; '));
+  return safeLine([...holds.map(holdOf), ...otherRevisions(app), own].filter(Boolean).join('; '));
 }
 
 function rowOf(app: AppOutcome): Cell[] {

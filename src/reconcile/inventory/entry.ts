@@ -1,11 +1,10 @@
-import type { Target } from '../../cluster/types.js';
-import type { Identity } from '../../model/resource.js';
 import type { ObservedMetadata } from '../observe/metadata.js';
+import type { ObjectAddress } from '../observe/target.js';
+
+export { targetOf } from '../observe/target.js';
 
 /** One line of an app's inventory. */
-export interface InventoryEntry extends Identity {
-  version: string;
-  plural: string;
+export interface InventoryEntry extends ObjectAddress {
   source: string;
   /** Absent while it is only an intent: we were about to create the object. */
   uid?: string;
@@ -27,17 +26,6 @@ export interface InventoryEntry extends Identity {
 /** Whether git asks for it, other than as a hook. */
 export function isWanted({ hook, left }: InventoryEntry): boolean {
   return !hook && !left;
-}
-
-export function targetOf({
-  group,
-  version,
-  kind,
-  plural,
-  namespace,
-  name,
-}: Identity & { version: string; plural: string }): Target {
-  return { type: { group, version, kind, plural, namespaced: namespace !== '' }, namespace, name };
 }
 
 export function fingerprintFor({ sharedAs }: { sharedAs?: string }, observed: ObservedMetadata): string | undefined {
