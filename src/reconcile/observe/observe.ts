@@ -2,21 +2,24 @@ import { hasStatus, type Reader } from '../../cluster/types.js';
 import { INSTANCE_LABEL } from '../../model/marks.js';
 import { groupBy, remember } from '../../model/memo.js';
 import { keyOf } from '../../model/resource.js';
-import { type InventoryEntry, targetOf } from '../inventory/entry.js';
 import { inParallel } from '../parallel.js';
 import { type MetadataLister, namespacedName, type ObservedMetadata, observeMetadata } from './metadata.js';
+import { type ObjectAddress, targetOf } from './target.js';
+
+/** What the observer reads of an inventory's entry. */
+type Entry = ObjectAddress & { sharedAs?: string; hook?: true };
 
 /** Live metadata by `keyOf`. A missing entry could not be read, which does not prove that the object is gone. */
 export type Observation = ReadonlyMap<string, ObservedMetadata>;
 
-export type Observer = (members: readonly InventoryEntry[]) => Promise<Observation>;
+export type Observer = (members: readonly Entry[]) => Promise<Observation>;
 
 type Listed = ReadonlyMap<string, ObservedMetadata> | 'forbidden';
 
-type Group = [InventoryEntry, ...InventoryEntry[]];
+type Group = [Entry, ...Entry[]];
 
 /** Entries with the same key share one list request. Shared objects lack our label, so they need a list without it. */
-function listKey({ group, plural, sharedAs }: InventoryEntry): string {
+function listKey({ group, plural, sharedAs }: Entry): string {
   return `${group}/${plural}/${!sharedAs}`;
 }
 
@@ -24,7 +27,7 @@ function listKey({ group, plural, sharedAs }: InventoryEntry): string {
 export function createObserver(reader: Reader, listMetadata: MetadataLister, instance: string): Observer {
   const lists = new Map<string, Promise<Listed>>();
 
-  function list(sample: InventoryEntry, namespace: string): Promise<Listed> {
+  function list(sample: Entry, namespace: string): Promise<Listed> {
     return remember(lists, `${listKey(sample)}/${namespace}`, async () => {
       const labelSelector = sample.sharedAs ? undefined : `${INSTANCE_LABEL}=${instance}`;
       try {
@@ -38,7 +41,7 @@ export function createObserver(reader: Reader, listMetadata: MetadataLister, ins
     });
   }
 
-  async function byName(members: InventoryEntry[]): Promise<ReadonlyMap<string, ObservedMetadata>> {
+  async function byName(members: Entry[]): Promise<ReadonlyMap<string, ObservedMetadata>> {
     const found = new Map<string, ObservedMetadata>();
     await inParallel(members, async (member) => {
       const target = targetOf(member);
@@ -50,7 +53,7 @@ export function createObserver(reader: Reader, listMetadata: MetadataLister, ins
 
   return async (members) => {
     const seen = new Map<string, ObservedMetadata>();
-    const take = (member: InventoryEntry, listed: ReadonlyMap<string, ObservedMetadata>): void => {
+    const take = (member: Entry, listed: ReadonlyMap<string, ObservedMetadata>): void => {
       const metadata = listed.get(namespacedName(member));
       if (metadata) seen.set(keyOf(member), metadata);
     };
@@ -62,7 +65,7 @@ export function createObserver(reader: Reader, listMetadata: MetadataLister, ins
     ] as Group[];
     // Thousands of apps may be waiting here at once, so each holds as little as it can.
     const clusterWide = await Promise.all(kinds.map(([first]) => list(first, '')));
-    const forbidden: InventoryEntry[] = [];
+    const forbidden: Entry[] = [];
     for (const [index, listed] of clusterWide.entries()) {
       for (const member of kinds[index] ?? []) {
         if (listed === 'forbidden') forbidden.push(member);
