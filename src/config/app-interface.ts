@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import { registerSecret } from '../log/secrets.js';
 import type { Policy } from '../model/app.js';
 import {
+  type ConfigDefaults,
   cron,
   defaulted,
   matching,
@@ -10,7 +11,6 @@ import {
   onDisk,
   optional,
   ref,
-  type Surroundings,
   table,
   text,
 } from './fields.js';
@@ -82,14 +82,14 @@ export function storeEntry(values: [string, Buffer][], allowNamespaces?: string[
 export function resolveAppInterface(
   section: z.output<typeof appInterfaceSchema>,
   secrets: z.output<typeof secretsSchema>,
-  around: Surroundings,
+  defaults: ConfigDefaults,
 ): AppInterfaceSettings {
   const entries = Object.entries(secrets).map(([path, { [ALLOW_NAMESPACES]: allowed, ...values }]) => {
     const bytes = Object.entries(values).map(([key, value]): [string, Buffer] => [key, Buffer.from(value)]);
     return [path, storeEntry(bytes, allowed)] as const;
   });
   return {
-    source: section.source ?? around.source,
+    source: section.source ?? defaults.source,
     ref: section.ref,
     path: posix.join(section.path ?? '', '.').replace(/^\.?\/?$|\/$/, ''),
     integrations: section.integrations,
@@ -98,6 +98,6 @@ export function resolveAppInterface(
     schedule: section.schedule,
     policy: resolvePolicy({ ...section, prune: true, allow_empty: true }),
     secrets: new Map(entries),
-    secretsDir: onDisk(around.folder, section.secrets_dir),
+    secretsDir: onDisk(defaults.folder, section.secrets_dir),
   };
 }

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import {
+  type ConfigDefaults,
   cron,
   defaulted,
   matching,
@@ -8,7 +9,6 @@ import {
   optional,
   ref,
   required,
-  type Surroundings,
   table,
   text,
 } from './fields.js';
@@ -74,11 +74,11 @@ function tidy(path: string): string {
   return posix.normalize(path).replace(/\/$/, '');
 }
 
-export function resolveApp(name: string, app: z.output<typeof appSchema>, around: Surroundings): AppSettings {
+export function resolveApp(name: string, app: z.output<typeof appSchema>, defaults: ConfigDefaults): AppSettings {
   return {
     name,
-    source: app.source ?? around.source,
-    stages: app.stages ?? [app.clusters ?? [app.cluster ?? around.cluster]],
+    source: app.source ?? defaults.source,
+    stages: app.stages ?? [app.clusters ?? [app.cluster ?? defaults.cluster]],
     path: tidy(app.path ?? '').replace(/^\.$/, ''),
     namespace: app.namespace,
     ref: app.ref,
@@ -87,7 +87,7 @@ export function resolveApp(name: string, app: z.output<typeof appSchema>, around
     include: app.include ?? [],
     exclude: app.exclude ?? [],
     substitute: app.substitute,
-    sopsKeyFile: onDisk(around.folder, app.sops_key_file),
+    sopsKeyFile: onDisk(defaults.folder, app.sops_key_file),
     helm: app.helm && {
       release: app.helm.release,
       values: app.helm.values ?? [],
@@ -97,11 +97,15 @@ export function resolveApp(name: string, app: z.output<typeof appSchema>, around
   };
 }
 
-export function resolveAppSet(name: string, set: z.output<typeof appSetSchema>, around: Surroundings): AppSetSettings {
+export function resolveAppSet(
+  name: string,
+  set: z.output<typeof appSetSchema>,
+  defaults: ConfigDefaults,
+): AppSetSettings {
   return {
     name,
     glob: tidy(set.glob),
     pruneVanished: set.prune_vanished,
-    app: { ...resolveApp(set.name, set, around), path: set.path === undefined ? '' : tidy(set.path) },
+    app: { ...resolveApp(set.name, set, defaults), path: set.path === undefined ? '' : tidy(set.path) },
   };
 }

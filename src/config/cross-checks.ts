@@ -16,7 +16,7 @@ import type { Fault } from './faults.js';
 import { NAME, NAME_HINT } from './fields.js';
 import { DEFAULT_CLUSTER } from './schema.js';
 
-// These read the file as written, so that they can report beside the schema. A value of the wrong type is passed over.
+// These read the raw file, so that their errors are listed with the schema's. They skip a value of the wrong type.
 
 function namesIn(raw: JsonObject, section: string): string[] {
   return Object.keys(objectAt(raw, section) ?? {});

@@ -17,7 +17,7 @@ export function required<T extends z.ZodMiniType>(type: T, description: string):
   return type.check(z.describe(description));
 }
 
-/** For a schema that nothing else shares. Unlike a check, this costs nothing for each key that an app leaves out. */
+/** For a schema that nothing else shares. It is faster than a zod check, which also runs for absent keys. */
 function described<T extends z.ZodMiniType>(type: T, description: string): T {
   z.globalRegistry.add(type, { description });
   return type;
@@ -89,7 +89,7 @@ export function onDisk(folder: string, path: string | undefined): string | undef
 }
 
 /** Where the config file lies, and what an app that names no source or cluster gets. */
-export interface Surroundings {
+export interface ConfigDefaults {
   folder: string;
   source: string;
   cluster: string;

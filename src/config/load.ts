@@ -39,7 +39,7 @@ function refusal(faults: Fault[], text: string, file: string): UsageError {
 export async function loadSettings(file: string): Promise<Settings> {
   const text = await readConfig(file);
   const raw = parseToml(text, file);
-  // A file caught in mid-save must not pass for one that lists no apps.
+  // An editor empties the file while it saves. That must not be read as a config with no apps.
   if (text.trim() === '') throw new UsageError('bad-config', 'the config file is empty', file);
   const result = await configSchema.safeParseAsync(raw, { error: wording });
   const faults = [...faultsOf(result.error?.issues ?? [], raw), ...crossCheck(raw)];

@@ -6,6 +6,7 @@ import { appInterfaceSchema, resolveAppInterface, secretsSchema } from './app-in
 import { clusterSchema, resolveCluster } from './cluster.js';
 import { daemonSchema, resolveDaemon } from './daemon.js';
 import {
+  type ConfigDefaults,
   defaulted,
   matching,
   NAME,
@@ -13,7 +14,6 @@ import {
   onDisk,
   optional,
   required,
-  type Surroundings,
   table,
   text,
 } from './fields.js';
@@ -66,15 +66,15 @@ export function resolveSettings(config: Config, folder: string): Settings {
   const clusters = each(clustersOf(config), resolveCluster, folder);
   const [source = ''] = sources.keys();
   const [cluster = ''] = clusters.keys();
-  const around: Surroundings = { folder, source, cluster };
+  const defaults: ConfigDefaults = { folder, source, cluster };
   return {
     instance: config.instance,
     cacheDir: onDisk(folder, config.cache_dir) ?? defaultCacheDir(),
     sources,
     clusters,
-    apps: [...each(config.apps, resolveApp, around).values()],
-    appSets: [...each(config.app_sets, resolveAppSet, around).values()],
-    appInterface: config.app_interface && resolveAppInterface(config.app_interface, config.secrets ?? {}, around),
+    apps: [...each(config.apps, resolveApp, defaults).values()],
+    appSets: [...each(config.app_sets, resolveAppSet, defaults).values()],
+    appInterface: config.app_interface && resolveAppInterface(config.app_interface, config.secrets ?? {}, defaults),
     daemon: resolveDaemon(config.daemon, folder),
   };
 }

@@ -2,7 +2,7 @@ import { parse, TomlError } from 'smol-toml';
 import { entriesOf, isObject, type Json, type JsonObject, type Path, toPointer } from '../model/json.js';
 import { UsageError } from '../model/problem.js';
 
-/** A date would pass for an empty table. No key takes one, so it becomes null, which no key takes either. */
+/** The schema would take a TOML date for an empty table. No key accepts a date, so it becomes null, which is refused. */
 function withoutDates(value: unknown): Json {
   if (value instanceof Date) return null;
   if (Array.isArray(value)) return value.map(withoutDates);

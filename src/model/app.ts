@@ -41,7 +41,7 @@ export interface Policy {
   maxDeletes?: number;
   allowEmpty?: boolean;
   allowMassDelete?: boolean;
-  /** Its deletes end someone's access, so a neighbour that fails to render does not delay them. */
+  /** Its deletes revoke someone's access, so they do not wait for another app that fails to render. */
   revokes?: boolean;
   /** `flux`, `argocd`, `helm`, `kapp`, `qontract`, `qontract:INTEGRATION`, `app:NAME`, `instance:NAME`... */
   takeOver: string[];
@@ -111,13 +111,13 @@ export interface AppDefinition extends AppRef {
   schedule?: string;
   policy: Policy;
   after: Dependency[];
-  /** All that it could ever hold. While it fails to render, only these wait for it before they are pruned. */
+  /** The namespaces and kinds that it can hold. While it fails to render, other apps do not prune objects in this scope. */
   scope?: { namespaces?: string[]; kinds?: string[] };
   /** Its objects are generated from data that many apps share, so its `inputs` say nothing about this one app. */
   generated?: boolean;
   /** `Rendering.spare` protects what a file that cannot be listed may still want, so listing errors delay no prune. */
   sparesUnlisted?: boolean;
-  /** Set on the empty app that ends one: its inventory goes with its last member. `release` deletes nothing. */
+  /** Set on the empty app that replaces a removed one. The inventory is deleted once it is empty. `release` deletes nothing. */
   ending?: 'retire' | 'uninstall' | 'release';
 }
 
@@ -125,13 +125,13 @@ export interface Rendering {
   resources: Desired[];
   /** Objects that git orders deleted, whoever made them. */
   absent?: (Identity & { source: string })[];
-  /** Why a member that is not among the resources may not have left git after all. It is then not pruned. */
+  /** A reason not to prune an object that is missing from the resources, such as a broken file that may still declare it. */
   spare?(member: Identity & { source: string }): string | undefined;
   /** Inputs that only the rendering came to know. They join those of `Resolved`, and replace one of the same name. */
   pins?: Pin[];
   /** Replaces the key of `Resolved`, when a renderer turned out to have another version than the pinned one. */
   inputKey?: string;
-  /** With any error the resources are incomplete, and prove nothing about what left git. */
+  /** With any error the resources are incomplete, so nothing may be pruned. */
   errors: Problem[];
   warnings: Problem[];
 }
@@ -145,7 +145,7 @@ export interface Capabilities {
 export interface ResolveRequest {
   /** A ref or commit in place of the app's own. */
   ref?: string;
-  /** Use no key: a stand-in, which changes when the stored form does, takes each secret's place. Never applied. */
+  /** Decrypt nothing: each secret becomes a stand-in, which changes when its ciphertext does. The result is never applied. */
   sealed?: boolean;
   /** Absent when there is no cluster. Called only by what needs it. */
   capabilities?: () => Promise<Capabilities>;
@@ -155,8 +155,9 @@ export interface ResolveRequest {
 export interface Resolved {
   revision: string;
   /**
-   * A hash of everything that the rendering depends on, and not of the commit. While it and the cluster stand still,
-   * nothing is rendered. It is stored on the cluster: leave it out when it would depend on a secret.
+   * A hash of all that the rendering depends on: the files that it reads (not their commit), its settings and its other
+   * pins. While neither it nor the cluster changes, nothing is rendered. It is stored on the cluster, so leave it out
+   * when it would depend on a secret's value.
    */
   inputKey?: string;
   /** Every input that is known before rendering. */

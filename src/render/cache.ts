@@ -6,7 +6,7 @@ import { VERSION } from '../model/version.js';
 import type { Store } from './store.js';
 import type { Renderer, RendererVersions } from './versions.js';
 
-export interface Built {
+export interface BuildResult {
   rendering: Rendering;
   /** Something decrypted went into it. */
   fromSecrets: boolean;
@@ -16,7 +16,7 @@ function isRandom({ resources }: Rendering): boolean {
   return resources.some(({ volatileAt }) => volatileAt);
 }
 
-function mayBeStored({ rendering, fromSecrets }: Built): boolean {
+function mayBeStored({ rendering, fromSecrets }: BuildResult): boolean {
   const holdsSecret = rendering.resources.some(({ resource }) => isSecret(resource));
   return !fromSecrets && !holdsSecret && !isRandom(rendering) && rendering.errors.length === 0;
 }
@@ -32,12 +32,12 @@ export class RenderCache {
   ) {}
 
   /** Calls `build` unless its result is known. The result pins the version that the renderer has now. */
-  async render(renderer: Renderer, input: Json, build: () => Promise<Built>): Promise<Rendering> {
+  async render(renderer: Renderer, input: Json, build: () => Promise<BuildResult>): Promise<Rendering> {
     const { pin, buildId } = await this.versions.current(renderer);
     return { ...(await this.shared(digest([VERSION, buildId, input]), build)), pins: [pin] };
   }
 
-  private async shared(key: string, build: () => Promise<Built>): Promise<Rendering> {
+  private async shared(key: string, build: () => Promise<BuildResult>): Promise<Rendering> {
     const running = this.running.get(key);
     // Two clusters must not get the same generated password.
     if (running) return isRandom(await running) ? (await build()).rendering : running;
@@ -46,7 +46,7 @@ export class RenderCache {
     return run;
   }
 
-  private async storedOrBuilt(key: string, build: () => Promise<Built>): Promise<Rendering> {
+  private async storedOrBuilt(key: string, build: () => Promise<BuildResult>): Promise<Rendering> {
     const stored = await this.store.get(key);
     if (stored) return parseJson(stored.toString()) as unknown as Rendering;
     const built = await build();

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { checkSize, overLimit } from '../manifest/limits.js';
 import { TrueupError } from '../model/problem.js';
+import { closest } from '../model/suggest.js';
 import type { Tree, TreeEntry } from '../sources/tree.js';
 
 const MAX_LINK_DEPTH = 32;
@@ -9,7 +10,7 @@ const MAX_FILES = 500_000;
 const MAX_INPUT_BYTES = 256 * 2 ** 20;
 
 /** What a path leads to, with every symlink on the way followed. */
-export interface Place {
+export interface TreeNode {
   real: string;
   /** Absent for a folder. */
   file?: TreeEntry;
@@ -68,7 +69,7 @@ async function targetOf(tree: Tree, link: TreeEntry, depth: number): Promise<str
 }
 
 /** Undefined when nothing is there. */
-export async function locate(tree: Tree, path: string, depth = 0): Promise<Place | undefined> {
+export async function locate(tree: Tree, path: string, depth = 0): Promise<TreeNode | undefined> {
   for (let prefix = path; ; prefix = parentOf(prefix)) {
     const entries = await tree.list(prefix);
     const self = entries[0]?.path === prefix ? entries[0] : undefined;
@@ -81,10 +82,10 @@ export async function locate(tree: Tree, path: string, depth = 0): Promise<Place
 }
 
 /** Every file in a folder, through symlinks. `skip` is asked first, so what it rules out is never followed. */
-export async function filesIn(tree: Tree, folder: Place, skip?: (name: string) => boolean): Promise<FoundFile[]> {
+export async function filesIn(tree: Tree, folder: TreeNode, skip?: (name: string) => boolean): Promise<FoundFile[]> {
   const found: FoundFile[] = [];
   let seen = 0;
-  const walk = async ({ real, entries }: Place, prefix: string, above: string[]): Promise<void> => {
+  const walk = async ({ real, entries }: TreeNode, prefix: string, above: string[]): Promise<void> => {
     for (const entry of entries) {
       if (++seen > MAX_FILES) throw overLimit(`the folder holds over ${MAX_FILES} files`, folder.real);
       const name = prefix + nameWithin(real, entry.path);
@@ -102,4 +103,22 @@ export async function filesIn(tree: Tree, folder: Place, skip?: (name: string) =
   };
   await walk(folder, '', [folder.real]);
   return found;
+}
+
+/** The path with its first missing step respelt, if that leads somewhere. */
+async function closestPath(tree: Tree, path: string): Promise<string | undefined> {
+  let folder = parentOf(path);
+  while (folder !== '' && !(await tree.idOf(folder))) folder = parentOf(folder);
+  const [step = '', ...rest] = nameWithin(folder, path).split('/');
+  const names = (await tree.list(folder)).map((entry) => nameWithin(folder, entry.path).replace(/\/.*/s, ''));
+  const near = closest(step, new Set(names));
+  const guess = near && posix.join(folder, near, ...rest);
+  return guess && (await locate(tree, guess)) ? guess : undefined;
+}
+
+export async function missingPath(tree: Tree, path: string): Promise<TrueupError> {
+  // A failure of the search must not hide what is wrong.
+  const guess = await closestPath(tree, path).catch(() => undefined);
+  const hint = guess ? ` (did you mean "${guess}"?)` : '';
+  return new TrueupError('missing-path', `there is no "${path}" at commit ${tree.commit.slice(0, 12)}${hint}`);
 }

@@ -6,26 +6,25 @@ import { mergePins, type Pin } from '../model/pin.js';
 import { VERSION } from '../model/version.js';
 import { ScratchFolders } from '../programs/scratch.js';
 import { RenderCache } from './cache.js';
-import { joinInside, locate, type Place } from './files.js';
+import { joinInside, locate, missingPath, type TreeNode } from './files.js';
+import { refuseUnusedKeys, warnOfUnreadFiles } from './ignored.js';
 import { CHART, KUSTOMIZATIONS, namesIn } from './markers.js';
-import { missingPath } from './missing-path.js';
-import { folderRecipe } from './plain/index.js';
+import { folderJob } from './plain/index.js';
 import { failed, merged } from './rendering.js';
 import { openStore } from './store.js';
-import type { Recipe, RenderRequest, RenderServices, Tool } from './types.js';
-import { foreignFiles, refuseIdleKeys } from './unheeded.js';
+import type { AppFormat, RenderJob, RenderRequest, RenderServices } from './types.js';
 import { RendererVersions } from './versions.js';
 
-function toolFor(place: Place, { app }: RenderRequest): Tool {
-  const isChart = namesIn(place, [CHART]).length > 0;
-  if (namesIn(place, KUSTOMIZATIONS).length > 0 && !(isChart && app.helm)) return 'kustomization';
+function formatAt(node: TreeNode, { app }: RenderRequest): AppFormat {
+  const isChart = namesIn(node, [CHART]).length > 0;
+  if (namesIn(node, KUSTOMIZATIONS).length > 0 && !(isChart && app.helm)) return 'kustomization';
   return isChart ? 'chart' : 'folder';
 }
 
-async function recipeFor(tool: Tool, request: RenderRequest, place: Place): Promise<Recipe> {
-  if (tool === 'chart') return (await import('./helm/index.js')).chartRecipe(request, place);
-  if (tool === 'kustomization') return (await import('./kustomize/index.js')).kustomizeRecipe(request, place);
-  return folderRecipe(request, place);
+async function jobFor(format: AppFormat, request: RenderRequest, node: TreeNode): Promise<RenderJob> {
+  if (format === 'chart') return (await import('./helm/index.js')).chartJob(request, node);
+  if (format === 'kustomization') return (await import('./kustomize/index.js')).kustomizeJob(request, node);
+  return folderJob(request, node);
 }
 
 export function openRenderServices(cacheDir: string): RenderServices {
@@ -39,29 +38,29 @@ export function openRenderServices(cacheDir: string): RenderServices {
 export async function prepare(request: RenderRequest): Promise<Resolved> {
   const { tree, vars } = request;
   const path = joinInside('', request.path);
-  const place = await locate(tree, path);
-  if (!place) throw await missingPath(tree, path);
-  const tool = toolFor(place, request);
-  let recipe: Recipe;
+  const node = await locate(tree, path);
+  if (!node) throw await missingPath(tree, path);
+  const format = formatAt(node, request);
+  let job: RenderJob;
   try {
-    recipe = await recipeFor(tool, request, place);
-    await refuseIdleKeys(tool, request, place, recipe);
+    job = await jobFor(format, request, node);
+    await refuseUnusedKeys(format, request, node, job);
   } catch (error) {
     return { revision: tree.commit, render: async () => failed(error) };
   }
-  const warnings = await foreignFiles(tool, request, place);
+  const warnings = await warnOfUnreadFiles(format, request, node);
   // The tree counts by the files that are read, not by its commit, so that a commit elsewhere changes nothing.
-  const content = [VERSION, tool, recipe.input, vars ?? null, warnings.map(({ source }) => source ?? '')];
+  const content = [VERSION, format, job.input, vars ?? null, warnings.map(({ source }) => source ?? '')];
   const keyWith = (pins: Pin[]): string => digest([...content, ...pins.map(({ name, version }) => [name, version])]);
-  const pins = mergePins(recipe.pins);
+  const pins = mergePins(job.pins);
   const inputKey = keyWith(pins);
   return {
     revision: tree.commit,
     inputKey,
     pins,
-    inputs: [...new Set([path, place.real, ...recipe.paths])],
+    inputs: [...new Set([path, node.real, ...job.paths])],
     async render() {
-      const rendering = merged([await recipe.run().catch(failed), { warnings }]);
+      const rendering = merged([await job.run().catch(failed), { warnings }]);
       const actual = mergePins(pins, rendering.pins);
       return isDeepStrictEqual(actual, pins) ? rendering : { ...rendering, inputKey: keyWith(actual) };
     },

@@ -1,4 +1,4 @@
-import { nameWithin, type Place } from './files.js';
+import { nameWithin, type TreeNode } from './files.js';
 
 // The files that make a folder more than a folder of manifests.
 
@@ -10,6 +10,6 @@ export function isManifestName(name: string): boolean {
 }
 
 /** Those of the names that lie directly in the folder. */
-export function namesIn({ real, file, entries }: Place, names: string[]): string[] {
+export function namesIn({ real, file, entries }: TreeNode, names: string[]): string[] {
   return file ? [] : entries.map(({ path }) => nameWithin(real, path)).filter((name) => names.includes(name));
 }

@@ -17,7 +17,7 @@ interface OutputReader {
 
 /** What a program printed. Its line numbers mean nothing to the user, so none is passed on. */
 export async function readOutput(output: Buffer, { sourceAt, adapt, substitution }: OutputReader): Promise<Rendering> {
-  const placed = (problem: Problem): Problem & { source: string } => ({
+  const withSourceLine = (problem: Problem): Problem & { source: string } => ({
     ...problem,
     source: sourceAt(Number(/:(\d+)$/.exec(problem.source ?? '')?.[1] ?? 0)),
   });
@@ -25,7 +25,7 @@ export async function readOutput(output: Buffer, { sourceAt, adapt, substitution
   try {
     parsed = await parseDocuments(decodeText(output, 'output'), 'output');
   } catch (error) {
-    const { code, message, source } = placed(problemOf(error));
+    const { code, message, source } = withSourceLine(problemOf(error));
     throw new TrueupError(code, `in what it renders to, ${message}`, source);
   }
   const parts = parsed.documents.map((document) => {
@@ -35,5 +35,5 @@ export async function readOutput(output: Buffer, { sourceAt, adapt, substitution
     const part = substitution ? substitutedResources(documents, file, substitution) : resourcesOf(documents, file);
     return { ...part, resources: part.resources.map(({ resource, source }) => ({ resource, source })) };
   });
-  return merged([...parts, { warnings: parsed.warnings.map(placed) }]);
+  return merged([...parts, { warnings: parsed.warnings.map(withSourceLine) }]);
 }

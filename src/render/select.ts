@@ -6,7 +6,7 @@ interface Selection {
 }
 
 /** As in .gitignore, a pattern with no slash matches at any depth, and one that matches a folder takes all in it. */
-function spelledOut(pattern: string): string[] {
+function globsFor(pattern: string): string[] {
   const bare = pattern.replace(/\/$/, '');
   const glob = bare.includes('/') ? bare.replace(/^\.?\//, '') : `**/${bare}`;
   return [glob, `${glob}/**`];
@@ -19,7 +19,7 @@ export async function selectionOf({ include, exclude }: RenderRequest): Promise<
   const matcher = async (patterns: string[], otherwise: boolean): Promise<(name: string) => boolean> => {
     if (patterns.length === 0) return () => otherwise;
     const { default: picomatch } = await import('picomatch');
-    const matches = picomatch(patterns.flatMap(spelledOut), { dot: true, nonegate: true });
+    const matches = picomatch(patterns.flatMap(globsFor), { dot: true, nonegate: true });
     return (name) => matches(name);
   };
   return { isExcluded: await matcher(exclude, false), isIncluded: await matcher(include, true) };

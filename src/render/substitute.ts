@@ -18,17 +18,17 @@ export interface Substitution {
   secrets: string[];
 }
 
-interface Places {
+interface FieldRules {
   isSecret?(path: Path): boolean;
   takesOnlyText?(path: Path): boolean;
 }
 
-/** Fills in variables after parsing, so a value cannot add structure. Each fault goes to `complain`. */
+/** Fills in variables after parsing, so a value cannot add structure. Each fault goes to `report`. */
 export function fillIn(
   value: Json,
   { vars, secrets }: Substitution,
-  complain: (message: string) => void,
-  { isSecret, takesOnlyText }: Places = {},
+  report: (message: string) => void,
+  { isSecret, takesOnlyText }: FieldRules = {},
 ): Json {
   return mapText(value, (marked, path) => {
     if (!marked.includes('${')) return marked;
@@ -43,7 +43,7 @@ export function fillIn(
         isSecret?.(path) ||
         secrets.some((secret) => secret.includes('${') && (written.includes(secret) || secret.includes(written)));
       const fault = isHidden ? 'a variable in a secret value is not defined' : messageOf(error);
-      complain(`at ${toPointer(path)}, ${fault}; write $\${ for a literal \${`);
+      report(`at ${toPointer(path)}, ${fault}; write $\${ for a literal \${`);
       return written;
     }
   });
@@ -54,9 +54,9 @@ export function withFilledIn(secrets: string[], vars: StringMap | undefined): st
   return vars ? [...new Set(secrets.flatMap((secret) => [secret, tryExpand(secret, vars) ?? secret]))] : secrets;
 }
 
-function inObject(object: JsonObject, substitution: Substitution, complain: (message: string) => void): Json {
+function inObject(object: JsonObject, substitution: Substitution, report: (message: string) => void): Json {
   if (isList(object) && Array.isArray(object.items)) {
-    const items = object.items.map((item) => (isObject(item) ? inObject(item, substitution, complain) : item));
+    const items = object.items.map((item) => (isObject(item) ? inObject(item, substitution, report) : item));
     return { ...object, items };
   }
   const setting = ['annotations', 'labels'].map((field) => stringAt(object, 'metadata', field, FLUX_SWITCH));
@@ -67,7 +67,7 @@ function inObject(object: JsonObject, substitution: Substitution, complain: (mes
   return fillIn(
     object,
     substitution,
-    (fault) => complain(withoutMarks(`${describe({ kind, name, namespace })}: ${fault}`)),
+    (fault) => report(withoutMarks(`${describe({ kind, name, namespace })}: ${fault}`)),
     {
       isSecret: (path) => kind === 'Secret' && path[0] !== 'metadata',
       takesOnlyText: (path) =>

@@ -4,9 +4,9 @@ import type { StringMap } from '../model/resource.js';
 import { REFERENCE, tryExpand } from './vars.js';
 
 // `replicas: ${n}` means a number and `"${n}"` means text, but no parser keeps the quotes, and nor does kustomize.
-// So a mark goes after the first sort beforehand. One that lands inside longer text is just taken out again.
+// So before parsing, a mark is appended to each unquoted variable. A mark that ends up inside longer text is removed.
 
-// With no punctuation, at which a kustomize replacement could split it.
+// It has no punctuation, since a kustomize replacement could split the value there.
 const MARK = 'TrueupUnquoted';
 const REFERENCES = `(?:${REFERENCE.source})+`;
 const UNQUOTED = new RegExp(`(?=\\$)(?<=[:-][ \\t]+(?:&\\S+[ \\t]+)?)${REFERENCES}(?=[ \\t]*$|[ \\t]+#)`, 'gm');

@@ -5,17 +5,17 @@ import { gitPin } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import type { SecretReader, SecretStore } from '../../secrets/store.js';
 import type { ListingContext, OrphanedApp } from '../types.js';
+import type { CrdDependencies } from './crd-order.js';
 import { tokenFor } from './credentials.js';
-import { attempt, Fault, ifSound } from './data/fault.js';
+import { attempt, Fault, ifValid } from './data/fault.js';
 import type { Data } from './data/load.js';
-import type { Definers } from './definers.js';
 import type { Integration } from './integration.js';
 import { appName, namespaceOfApp } from './names.js';
-import { isDue, type Job, renderWish, wishOf } from './render.js';
+import { type AppTarget, desiredStateOf, isEnabled, renderDesiredState } from './render.js';
 import type { Snapshot } from './snapshot.js';
 
-/** A tree at one commit, and the way to others. */
-export interface Site {
+/** The tree at one commit. `read` gives it at another. */
+export interface TreeContext {
   context: ListingContext;
   settings: AppInterfaceSettings;
   url: string;
@@ -24,7 +24,7 @@ export interface Site {
   store: SecretStore;
   /** The clusters' tokens, as this listing read them. */
   tokens: SecretReader;
-  definers: Definers;
+  crdDependencies: CrdDependencies;
   read(ref: string | undefined): Promise<{ snapshot: Snapshot; revision: string }>;
 }
 
@@ -43,17 +43,17 @@ function definitionOf(
   cluster: string,
   namespace: string | undefined,
   path: string,
-  site: Site,
+  scope: TreeContext,
 ): AppDefinition {
-  const { source, ref, schedule } = site.settings;
+  const { source, ref, schedule } = scope.settings;
   const earlier = integration.per === 'namespace' ? integration.after : [];
   return {
     name: appName(integration.name, namespace),
     cluster,
     integration: integration.name,
-    origin: { url: site.url, path },
+    origin: { url: scope.url, path },
     ...{ source, ref, schedule, namespace },
-    policy: policyOf(integration, site.settings),
+    policy: policyOf(integration, scope.settings),
     after: earlier.map(({ name }) => ({ name: appName(name, namespace), cluster, needs: 'order' })),
     generated: true,
     sparesUnlisted: true,
@@ -61,82 +61,83 @@ function definitionOf(
   };
 }
 
-/** Whether the job's objects are touched with the admin token, or why they should be and cannot. */
-function asAdmin({ integration, cluster, namespace }: Job, { context, tokens }: Site): boolean | Fault {
+/** Whether the app uses the admin token. A Fault if it needs that token and cannot have it. */
+function asAdmin({ integration, cluster, namespace }: AppTarget, { context, tokens }: TreeContext): boolean | Fault {
   if (integration.kinds?.includes('Namespace') || context.settings.clusters.has(cluster.name)) return false;
   return attempt(() => Boolean(namespace?.clusterAdmin && tokenFor(cluster, 'clusterAdminAutomationToken', tokens)));
 }
 
-/** The same job in another commit's data. */
-function counterpart({ integration, cluster, namespace }: Job, data: Data, ref: string): Job {
+/** The same target in another commit's data. */
+function sameTargetIn({ integration, cluster, namespace }: AppTarget, data: Data, ref: string): AppTarget {
   const there = {
     integration,
     cluster: data.clusters.find(({ name }) => name === cluster.name),
     namespace: data.namespaces.find((other) => other.name === namespace?.name && other.cluster.name === cluster.name),
   };
-  const job = there.cluster && (there.namespace || !namespace) ? { ...there, cluster: there.cluster } : undefined;
-  if (job && attempt(() => isDue(job))) return job;
+  const target = there.cluster && (there.namespace || !namespace) ? { ...there, cluster: there.cluster } : undefined;
+  if (target && attempt(() => isEnabled(target))) return target;
   throw new TrueupError('missing-path', `${appName(integration.name, namespace?.name)} is not described at ${ref}`);
 }
 
-function resolved(job: Job, site: Site, request: ResolveRequest): Resolved {
-  const { settings, snapshot, revision } = site;
+function resolved(target: AppTarget, scope: TreeContext, request: ResolveRequest): Resolved {
+  const { settings, snapshot, revision } = scope;
   // No input key: a role expires, and a secret changes, with no commit.
   return {
     revision,
-    pins: [gitPin(site.url, revision)],
+    pins: [gitPin(scope.url, revision)],
     inputs: ['data', 'resources'].map((folder) => posix.join(settings.path, folder)),
     render() {
-      const wish = wishOf(job, snapshot);
-      const admin = request.capabilities && (wish.resources?.length || wish.entries?.length) && asAdmin(job, site);
-      return renderWish(admin instanceof Fault ? { faults: [admin] } : wish, job.namespace, site, request);
+      const state = desiredStateOf(target, snapshot);
+      const admin =
+        request.capabilities && (state.resources?.length || state.entries?.length) && asAdmin(target, scope);
+      return renderDesiredState(admin instanceof Fault ? { faults: [admin] } : state, target.namespace, scope, request);
     },
   };
 }
 
-export function appOf(job: Job, site: Site): AppSource {
-  const { integration, cluster, namespace } = job;
-  const definition = definitionOf(integration, cluster.name, namespace?.name, (namespace ?? cluster).place.file, site);
-  if (asAdmin(job, site) === true) definition.policy.admin = true;
-  // Only an integration of any kind can hold CRDs. Routes and rules follow it in their own namespace.
-  const definers = namespace && !integration.kinds ? site.definers.get(namespace) : undefined;
-  for (const { name } of definers ?? []) {
+export function appOf(target: AppTarget, scope: TreeContext): AppSource {
+  const { integration, cluster, namespace } = target;
+  const definition = definitionOf(integration, cluster.name, namespace?.name, (namespace ?? cluster).place.file, scope);
+  if (asAdmin(target, scope) === true) definition.policy.admin = true;
+  // Only openshift-resources, which has no fixed kinds, waits for CRDs. Routes and rules already run after it.
+  const crdDependencies = namespace && !integration.kinds ? scope.crdDependencies.get(namespace) : undefined;
+  for (const { name } of crdDependencies ?? []) {
     definition.after.push({ name: appName(integration.name, name), cluster: cluster.name, needs: 'order' });
   }
   return {
     ...definition,
     async resolve(request) {
-      if (!request.ref) return resolved(job, site, request);
-      const other = { ...site, ...(await site.read(request.ref)) };
-      return resolved(counterpart(job, other.snapshot.data, request.ref), other, request);
+      if (!request.ref) return resolved(target, scope, request);
+      const other = { ...scope, ...(await scope.read(request.ref)) };
+      return resolved(sameTargetIn(target, other.snapshot.data, request.ref), other, request);
     },
   };
 }
 
-/** An empty app for one whose namespace has left git, if its integration wants one and the leaving is certain. */
+/** An empty app for one whose namespace has left git, if its integration asks for that and no broken file may still describe it. */
 export function retired(
   { name, cluster, origin }: OrphanedApp,
   integration: Integration,
-  site: Site,
+  scope: TreeContext,
 ): AppSource | undefined {
-  const { snapshot, revision } = site;
+  const { snapshot, revision } = scope;
   const { data } = snapshot;
   const namespace = namespaceOfApp(name);
   const retire = integration.per === 'namespace' && integration.retire;
   const home = data.clusters.find((each) => each.name === cluster);
-  if (!retire || !namespace || !home || origin.url !== site.url) return undefined;
-  if (!ifSound(() => !home.disable?.integrations.includes(integration.name))) return undefined;
+  if (!retire || !namespace || !home || origin.url !== scope.url) return undefined;
+  if (!ifValid(() => !home.disable?.integrations.includes(integration.name))) return undefined;
   const described = data.namespaces.some((each) => each.name === namespace && each.cluster === home);
-  const obscured = data.files.has(origin.path) && !data.namespaces.some(({ place }) => place.file === origin.path);
+  const isUnreadable = data.files.has(origin.path) && !data.namespaces.some(({ place }) => place.file === origin.path);
   const named = new RegExp(`\\bname["']?\\s*:\\s*["']?${namespace.replace(/[^\w-]/g, '')}(?![\\w-])`);
-  if (described || obscured || data.unclear.some(({ text }) => named.test(text))) return undefined;
+  if (described || isUnreadable || data.unreadableNamespaces.some(({ text }) => named.test(text))) return undefined;
   return {
-    ...definitionOf(integration, cluster, namespace, origin.path, site),
+    ...definitionOf(integration, cluster, namespace, origin.path, scope),
     ending: 'retire',
     resolve: async (request) => ({
       revision,
-      pins: [gitPin(site.url, revision)],
-      render: () => renderWish(retire(snapshot), undefined, site, request),
+      pins: [gitPin(scope.url, revision)],
+      render: () => renderDesiredState(retire(snapshot), undefined, scope, request),
     }),
   };
 }

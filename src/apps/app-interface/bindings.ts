@@ -3,14 +3,14 @@ import { equal, type JsonObject } from '../../model/json.js';
 import type { Problem } from '../../model/problem.js';
 import { Fault } from './data/fault.js';
 import { type Cluster, type Namespace, SCHEMA } from './data/schemas.js';
-import type { Doubt, Holder } from './grants.js';
-import { type Inputs, type Integration, RECREATE, type Wish } from './integration.js';
+import type { Grantee, UncertainGrant } from './grants.js';
+import { type DesiredState, type Inputs, type Integration, RECREATE } from './integration.js';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
 /** What both kinds of binding have in common. */
-export const ACCESS: Pick<Integration, 'gathers' | 'policy'> = {
-  gathers: [SCHEMA.user, SCHEMA.bot, SCHEMA.role],
+export const ACCESS: Pick<Integration, 'scansSchemas' | 'policy'> = {
+  scansSchemas: [SCHEMA.user, SCHEMA.bot, SCHEMA.role],
   // A role that expires takes all its bindings at once, with nobody there to confirm it.
   policy: { revokes: true, allowMassDelete: true, onError: 'continue' },
 };
@@ -22,43 +22,43 @@ function userKeys({ auth }: Cluster): UserKey[] {
   return keys.length ? keys : ['github_username'];
 }
 
-/** By the name that ends the binding's. */
-function subjectsOf(holder: Holder, keys: UserKey[]): [string, JsonObject][] {
-  if ('org_username' in holder) {
-    return keys.flatMap((key) => holder[key] ?? []).map((name) => [name, { apiGroup: RBAC, kind: 'User', name }]);
+/** Each subject, with the suffix of its binding's name. */
+function subjectsOf(grantee: Grantee, keys: UserKey[]): [string, JsonObject][] {
+  if ('org_username' in grantee) {
+    return keys.flatMap((key) => grantee[key] ?? []).map((name) => [name, { apiGroup: RBAC, kind: 'User', name }]);
   }
-  const [namespace, name] = holder.openshift_serviceaccount?.split('/') ?? [];
+  const [namespace, name] = grantee.openshift_serviceaccount?.split('/') ?? [];
   return name ? [[`${namespace}-${name}`, { kind: 'ServiceAccount', name, namespace }]] : [];
 }
 
 /** Keeps the bindings that a broken file may still ask for, and no others. */
-export function sparing({ data, grants }: Inputs, target?: Namespace | Cluster): Wish['spare'] {
+export function spareUncertain({ data, grants }: Inputs, target?: Namespace | Cluster): DesiredState['spare'] {
   return ({ name, source }) => {
-    const covers = (doubt: Doubt): boolean =>
-      (!doubt.target || doubt.target === target) &&
-      (!doubt.role || name.startsWith(`${doubt.role}-`)) &&
-      (doubt.file === source || doubt.names.some((end) => name.endsWith(`-${end}`)));
-    const doubt = grants().doubts.find(covers);
-    if (doubt) return `${doubt.cause} is broken, and may still grant it`;
-    const isHolder = [...data.users, ...data.bots].some(({ place }) => place.file === source);
-    return data.files.has(source) && !isHolder
+    const covers = (uncertain: UncertainGrant): boolean =>
+      (!uncertain.target || uncertain.target === target) &&
+      (!uncertain.role || name.startsWith(`${uncertain.role}-`)) &&
+      (uncertain.file === source || uncertain.names.some((end) => name.endsWith(`-${end}`)));
+    const uncertain = grants().uncertain.find(covers);
+    if (uncertain) return `${uncertain.cause} is broken, and may still grant it`;
+    const isGrantee = [...data.users, ...data.bots].some(({ place }) => place.file === source);
+    return data.files.has(source) && !isGrantee
       ? `the $schema of ${source} is no longer a user's or a bot's`
       : undefined;
   };
 }
 
 /** One binding for each subject and role: RoleBindings in a namespace, else ClusterRoleBindings. */
-export function bindings(cluster: Cluster, namespace: Namespace | undefined, inputs: Inputs): Wish {
+export function bindings(cluster: Cluster, namespace: Namespace | undefined, inputs: Inputs): DesiredState {
   const target = namespace ?? cluster;
   const keys = userKeys(cluster);
   const wanted = new Map<string, Desired>();
   const faults: Fault[] = [];
-  const warnings = new Map<Holder, Problem>();
-  for (const { holder, role, local } of inputs.grants().byTarget.get(target) ?? []) {
-    const source = holder.place.file;
-    const subjects = subjectsOf(holder, keys);
-    if (subjects.length === 0 && 'org_username' in holder) {
-      warnings.set(holder, {
+  const warnings = new Map<Grantee, Problem>();
+  for (const { grantee, role, local } of inputs.grants().byTarget.get(target) ?? []) {
+    const source = grantee.place.file;
+    const subjects = subjectsOf(grantee, keys);
+    if (subjects.length === 0 && 'org_username' in grantee) {
+      warnings.set(grantee, {
         code: 'no-username',
         message: `the user has no ${keys[0]}, so gets no access here`,
         source,
@@ -81,10 +81,15 @@ export function bindings(cluster: Cluster, namespace: Namespace | undefined, inp
       if (!earlier) wanted.set(name, { resource, source });
       else if (!equal(earlier.resource, resource)) {
         faults.push(
-          new Fault('duplicate', `another binding, for ${earlier.source}, is also named "${name}"`, holder.place),
+          new Fault('duplicate', `another binding, for ${earlier.source}, is also named "${name}"`, grantee.place),
         );
       }
     }
   }
-  return { resources: [...wanted.values()], faults, warnings: [...warnings.values()], spare: sparing(inputs, target) };
+  return {
+    resources: [...wanted.values()],
+    faults,
+    warnings: [...warnings.values()],
+    spare: spareUncertain(inputs, target),
+  };
 }

@@ -5,7 +5,7 @@ import { registerSecret } from '../../log/secrets.js';
 import { at, listAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { type SecretReader, type StoredSecret, textIn } from '../../secrets/store.js';
-import { Fault, ifSound, within } from './data/fault.js';
+import { Fault, ifValid, within } from './data/fault.js';
 import type { Cluster } from './data/schemas.js';
 
 const TOKEN_FIELDS = ['automationToken', 'clusterAdminAutomationToken'] as const;
@@ -68,7 +68,7 @@ export function directAccess(cluster: Cluster, tokens: SecretReader): ClusterSet
   return {
     ...access,
     // Only the namespaces that ask for the admin token fail without it.
-    adminToken: ifSound(() => tokenFor(cluster, 'clusterAdminAutomationToken', tokens).token),
+    adminToken: ifValid(() => tokenFor(cluster, 'clusterAdminAutomationToken', tokens).token),
     // Where the store names a CA, git cannot turn the check off.
     insecureSkipTlsVerify: !access.ca && cluster.insecureSkipTLSVerify,
   };

@@ -1,22 +1,22 @@
 import { remember } from '../../model/memo.js';
-import { attempt, Fault, ifSound } from './data/fault.js';
+import { attempt, Fault, ifValid } from './data/fault.js';
 import type { Data } from './data/load.js';
 import type { Access, Bot, Cluster, Namespace, Role, User } from './data/schemas.js';
 
-export type Holder = User | Bot;
+export type Grantee = User | Bot;
 
 export interface Grant {
-  holder: Holder;
+  grantee: Grantee;
   role: string;
   /** Written as `role:` and not `clusterRole:`. */
   local: boolean;
 }
 
-/** Access that a broken file may or may not still give. Whatever is absent could be anything. */
-export interface Doubt {
+/** Access that a broken file may still give. An absent `role` or `target` matches any. */
+export interface UncertainGrant {
   /** The broken file. */
   cause: string;
-  /** The holder's file, and the names that end its bindings. */
+  /** The file of the user or bot, and the suffixes of its bindings' names. */
   file: string;
   names: string[];
   role?: string;
@@ -25,7 +25,7 @@ export interface Doubt {
 
 export interface Grants {
   byTarget: Map<Namespace | Cluster, Grant[]>;
-  doubts: Doubt[];
+  uncertain: UncertainGrant[];
 }
 
 const NAME_FIELD = /\b(?:org_username|github_username|openshift_serviceaccount)["']?\s*:\s*["']?([^\s"',}]+)/g;
@@ -37,51 +37,51 @@ function namesIn(text = ''): string[] {
 
 /** Who holds which role where, on the given UTC day. */
 export function collectGrants(data: Data, today: string): Grants {
-  const grants: Grants = { byTarget: new Map(), doubts: [] };
+  const grants: Grants = { byTarget: new Map(), uncertain: [] };
 
-  function doubt({ place }: Fault, file: string, known: Pick<Doubt, 'role' | 'target'> = {}): void {
-    grants.doubts.push({ cause: place.file, file, names: namesIn(data.files.get(file)?.text), ...known });
+  function addUncertain({ place }: Fault, file: string, known: Pick<UncertainGrant, 'role' | 'target'> = {}): void {
+    grants.uncertain.push({ cause: place.file, file, names: namesIn(data.files.get(file)?.text), ...known });
   }
 
-  function grant(holder: Holder, access: Access, obstacle?: Fault): void {
+  function grant(grantee: Grantee, access: Access, obstacle?: Fault): void {
     const target = attempt(() => access.namespace ?? access.cluster);
     const role = attempt(
-      () => (target === ifSound(() => access.cluster) ? undefined : access.role) ?? access.clusterRole,
+      () => (target === ifValid(() => access.cluster) ? undefined : access.role) ?? access.clusterRole,
     );
-    // A fault in another file means that the reference is sound, and that no app is listed for where it leads.
+    // If the fault is in the target's own file, that target has no app, so nothing is pruned there.
     if (!target || !role || (target instanceof Fault && target.place.file !== access.place.file)) return;
     const fault = [obstacle, target, role].find((part) => part instanceof Fault);
     const known = {
       role: role instanceof Fault ? undefined : role,
       target: target instanceof Fault ? undefined : target,
     };
-    if (fault) doubt(fault, holder.place.file, known);
+    if (fault) addUncertain(fault, grantee.place.file, known);
     else if (known.role && known.target) {
-      const local = known.role === ifSound(() => access.role);
-      remember(grants.byTarget, known.target, (): Grant[] => []).push({ holder, role: known.role, local });
+      const local = known.role === ifValid(() => access.role);
+      remember(grants.byTarget, known.target, (): Grant[] => []).push({ grantee, role: known.role, local });
     }
   }
 
-  function hold(holder: Holder, role: Role, obstacle?: Fault): void {
+  function grantRole(grantee: Grantee, role: Role, obstacle?: Fault): void {
     const ends = attempt(() => role.expirationDate);
     if (typeof ends === 'string' && ends <= today) return;
     for (const access of itemsOf(() => role.access)) {
-      if (access instanceof Fault) doubt(access, holder.place.file);
-      else grant(holder, access, ends instanceof Fault ? ends : obstacle);
+      if (access instanceof Fault) addUncertain(access, grantee.place.file);
+      else grant(grantee, access, ends instanceof Fault ? ends : obstacle);
     }
   }
 
-  for (const holder of [...data.users, ...data.bots]) {
+  for (const grantee of [...data.users, ...data.bots]) {
     const named = attempt(() =>
-      'org_username' in holder ? [holder.org_username, holder.github_username] : holder.openshift_serviceaccount,
+      'org_username' in grantee ? [grantee.org_username, grantee.github_username] : grantee.openshift_serviceaccount,
     );
-    for (const role of itemsOf(() => holder.roles)) {
-      if (role instanceof Fault) doubt(role, holder.place.file);
-      else hold(holder, role, named instanceof Fault ? named : undefined);
+    for (const role of itemsOf(() => grantee.roles)) {
+      if (role instanceof Fault) addUncertain(role, grantee.place.file);
+      else grantRole(grantee, role, named instanceof Fault ? named : undefined);
     }
   }
-  // A file that does not parse could be a user's. Its old bindings, which name it as their source, tell.
-  for (const { path, fault } of data.files.values()) if (fault) doubt(fault, path);
+  // A file that does not parse could be a user's, so the bindings that came from it are kept.
+  for (const { path, fault } of data.files.values()) if (fault) addUncertain(fault, path);
   return grants;
 }
 

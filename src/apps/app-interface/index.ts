@@ -6,14 +6,14 @@ import { openFolderStore } from '../../secrets/folder/index.js';
 import { SecretReader, type SecretStore } from '../../secrets/store.js';
 import type { Tree } from '../../sources/git/types.js';
 import type { Lister, Listing, ListingContext } from '../types.js';
-import { appOf, retired, type Site } from './apps.js';
+import { appOf, retired, type TreeContext } from './apps.js';
 import { directAccess, settingsOf, tokenPaths } from './credentials.js';
+import { danglingRefs } from './data/dangling-refs.js';
 import { attempt, Fault } from './data/fault.js';
 import { type Data, loadData } from './data/load.js';
-import { strayRefs } from './data/stray-refs.js';
 import type { Integration } from './integration.js';
 import { INTEGRATIONS } from './integrations/index.js';
-import { isDue, type Job, wishOf } from './render.js';
+import { type AppTarget, desiredStateOf, isEnabled } from './render.js';
 import { Snapshot } from './snapshot.js';
 
 export function enabledIntegrations({ integrations }: AppInterfaceSettings): Integration[] {
@@ -28,23 +28,23 @@ export function enabledIntegrations({ integrations }: AppInterfaceSettings): Int
   return INTEGRATIONS.filter(({ name }) => integrations?.includes(name) ?? true);
 }
 
-/** A job is kept when a broken field hides whether it is due, so that it fails where it can be seen. */
-function jobsOf(integrations: Integration[], { clusters, namespaces }: Data): Job[] {
+/** If a broken field hides whether a target is enabled, it is kept, so that its app reports the error. */
+function targetsOf(integrations: Integration[], { clusters, namespaces }: Data): AppTarget[] {
   return integrations
-    .flatMap((integration): Job[] =>
+    .flatMap((integration): AppTarget[] =>
       integration.per === 'cluster'
         ? clusters.map((cluster) => ({ integration, cluster }))
         : namespaces.map((namespace) => ({ integration, namespace, cluster: namespace.cluster })),
     )
-    .filter((job) => attempt(() => isDue(job)));
+    .filter((target) => attempt(() => isEnabled(target)));
 }
 
 /** The faults that no app reports as its own. */
-function unclaimed(jobs: Job[], { snapshot }: Site): Fault[] {
+function unreportedFaults(targets: AppTarget[], { snapshot }: TreeContext): Fault[] {
   const { data } = snapshot;
   if (data.faults.length === 0) return [];
   const claimed = new Set<unknown>();
-  for (const { faults = [], entries = [] } of jobs.map((job) => wishOf(job, snapshot))) {
+  for (const { faults = [], entries = [] } of targets.map((target) => desiredStateOf(target, snapshot))) {
     for (const fault of [...faults, ...entries.map((entry) => attempt(() => entry.path))]) claimed.add(fault);
   }
   // A file that cannot be read could hold anything, so the list of apps may be incomplete.
@@ -56,7 +56,7 @@ async function clustersOf({
   snapshot: { data },
   settings,
   tokens,
-}: Site): Promise<Pick<Listing, 'clusters' | 'unreachable'>> {
+}: TreeContext): Promise<Pick<Listing, 'clusters' | 'unreachable'>> {
   const clusters: ClusterSettings[] = [];
   const unreachable = new Map<string, Problem>();
   for (const cluster of data.clusters.filter(({ name }) => !context.settings.clusters.has(name))) {
@@ -101,7 +101,7 @@ export class AppInterface implements Lister {
     const { settings, store } = this;
     const integrations = enabledIntegrations(settings);
     const tokens = new SecretReader(store);
-    const read: Site['read'] = async (ref) => {
+    const read: TreeContext['read'] = async (ref) => {
       const tree = await context.tree(settings.source, ref);
       const snapshot = await this.snapshotOf(tree);
       const described = snapshot.data.clusters.filter(({ name }) => !context.settings.clusters.has(name));
@@ -110,17 +110,17 @@ export class AppInterface implements Lister {
     };
     const { snapshot, revision } = await read(settings.ref);
     const { data } = snapshot;
-    const [definers, url] = [await snapshot.definers(), context.urlOf(settings.source)];
-    const site: Site = { context, settings, store, tokens, snapshot, definers, revision, url, read };
-    const jobs = jobsOf(integrations, data);
+    const [crdDependencies, url] = [await snapshot.crdDependencies(), context.urlOf(settings.source)];
+    const scope: TreeContext = { context, settings, store, tokens, snapshot, crdDependencies, revision, url, read };
+    const targets = targetsOf(integrations, data);
     return {
-      ...(await clustersOf(site)),
-      apps: jobs.map((job) => appOf(job, site)),
-      errors: await Promise.all(unclaimed(jobs, site).map(data.problemOf)),
-      audit: () => Promise.all(strayRefs(data).map(data.problemOf)),
+      ...(await clustersOf(scope)),
+      apps: targets.map((target) => appOf(target, scope)),
+      errors: await Promise.all(unreportedFaults(targets, scope).map(data.problemOf)),
+      audit: () => Promise.all(danglingRefs(data).map(data.problemOf)),
       retire(orphan) {
         const integration = integrations.find(({ name }) => name === orphan.integration);
-        return integration && retired(orphan, integration, site);
+        return integration && retired(orphan, integration, scope);
       },
     };
   }

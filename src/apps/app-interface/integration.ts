@@ -18,7 +18,7 @@ export interface Inputs {
 }
 
 /** What an integration wants in one namespace or on one cluster. */
-export interface Wish extends Partial<Pick<Rendering, 'absent' | 'spare' | 'warnings'>> {
+export interface DesiredState extends Partial<Pick<Rendering, 'absent' | 'spare' | 'warnings'>> {
   resources?: Desired[];
   /** Items of `openshiftResources`, to be rendered. */
   entries?: Entry[];
@@ -36,12 +36,12 @@ interface Common<Target> {
   /** The kinds that it makes, where they are known in advance. */
   kinds?: string[];
   /** The schemas of files that it reads although its target does not refer to them. A broken one fails its run. */
-  gathers?: string[];
+  scansSchemas?: string[];
   policy?: Partial<Policy>;
   /** False leaves the target, and whatever was made for it before, alone. Default: true. */
   covers?(target: Target): boolean;
   /** Pure. It need not look for broken fields: reading one throws, and fails this app alone. */
-  desire(target: Target, inputs: Inputs): Wish;
+  desire(target: Target, inputs: Inputs): DesiredState;
 }
 
 export interface NamespaceIntegration extends Common<Namespace> {
@@ -51,7 +51,7 @@ export interface NamespaceIntegration extends Common<Namespace> {
   /** It also runs on a namespace with `delete: true`. */
   deletes?: boolean;
   /** What to do once the namespace's file has gone. Default: leave everything running. */
-  retire?(inputs: Inputs): Wish;
+  retire?(inputs: Inputs): DesiredState;
 }
 
 export interface ClusterIntegration extends Common<Cluster> {

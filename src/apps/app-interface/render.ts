@@ -3,12 +3,12 @@ import type { Rendering, ResolveRequest } from '../../model/app.js';
 import type { SecretStore } from '../../secrets/store.js';
 import { attempt, Fault } from './data/fault.js';
 import type { Cluster, Namespace } from './data/schemas.js';
-import type { Inputs, Integration, Wish } from './integration.js';
+import type { DesiredState, Inputs, Integration } from './integration.js';
 import { renderEntries } from './providers/index.js';
 import { secretsFor } from './providers/secrets.js';
 
-/** One integration in one place: what becomes an app. */
-export interface Job {
+/** One integration in one namespace, or on one cluster. Each becomes an app. */
+export interface AppTarget {
   integration: Integration;
   cluster: Cluster;
   /** Absent for an integration that works on whole clusters. */
@@ -16,40 +16,40 @@ export interface Job {
 }
 
 /** Throws a Fault when the fields that decide it are broken. */
-export function isDue({ integration, cluster, namespace }: Job): boolean {
+export function isEnabled({ integration, cluster, namespace }: AppTarget): boolean {
   const disabled = cluster.disable?.integrations ?? [];
   if (disabled.includes(integration.name) || disabled.includes(integration.mark ?? '')) return false;
   if (integration.per === 'cluster') return integration.covers?.(cluster) ?? true;
   return namespace !== undefined && (integration.covers?.(namespace) ?? true);
 }
 
-export function wishOf(job: Job, inputs: Inputs): Wish {
-  const { integration, cluster, namespace } = job;
-  const wish = attempt((): Wish => {
-    isDue(job);
+export function desiredStateOf(target: AppTarget, inputs: Inputs): DesiredState {
+  const { integration, cluster, namespace } = target;
+  const state = attempt((): DesiredState => {
+    isEnabled(target);
     if (integration.per === 'cluster') return integration.desire(cluster, inputs);
     if (!namespace) return {};
-    // Its objects go with it. The empty app then forgets them, rather than staying on as an orphan.
+    // Deleting the namespace deletes its objects. The app stays listed, empty, so that it is not reported as an orphan.
     if (namespace.delete && !integration.deletes)
       return { spare: () => 'with delete: true, it goes when the namespace does' };
     return integration.desire(namespace, inputs);
   });
-  return wish instanceof Fault ? { faults: [wish] } : wish;
+  return state instanceof Fault ? { faults: [state] } : state;
 }
 
-export async function renderWish(
-  wish: Wish,
+export async function renderDesiredState(
+  state: DesiredState,
   namespace: Namespace | undefined,
   { snapshot: { data }, settings, store }: { snapshot: Inputs; settings: AppInterfaceSettings; store: SecretStore },
   request: ResolveRequest,
 ): Promise<Rendering> {
-  const { resources = [], faults = [], warnings = [], entries = [], absent, spare } = wish;
+  const { resources = [], faults = [], warnings = [], entries = [], absent, spare } = state;
   const errors = await Promise.all(faults.map(data.problemOf));
   if (!namespace || entries.length === 0) return { resources, absent, spare, errors, warnings };
   // A pull request's job has neither cluster nor store, and can still check all the rest.
   const storeless = !request.capabilities && !settings.secretsDir && settings.secrets.size === 0;
   const secrets = secretsFor(namespace, data, store, request.sealed || storeless);
-  const provided = await renderEntries(wish, { namespace, data, secrets });
+  const provided = await renderEntries(state, { namespace, data, secrets });
   if (storeless && !request.sealed && secrets.used()) {
     const message = 'there is no secret store, so stand-ins took the place of its values';
     provided.warnings.push({ code: 'no-secret-store', message, source: namespace.place.file });

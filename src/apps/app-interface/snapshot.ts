@@ -1,14 +1,14 @@
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import { once } from '../../model/memo.js';
+import { type CrdDependencies, findCrdDependencies } from './crd-order.js';
 import type { Data } from './data/load.js';
-import { type Definers, definersIn } from './definers.js';
 import { collectGrants, type Grants } from './grants.js';
 import type { Inputs } from './integration.js';
 
 /** The data of one commit, and what is computed from it once for all apps. */
 export class Snapshot implements Inputs {
   readonly supportRoleRef: boolean;
-  readonly definers = once((): Promise<Definers> => definersIn(this.data));
+  readonly crdDependencies = once((): Promise<CrdDependencies> => findCrdDependencies(this.data));
   private collected?: { day: string; grants: Grants };
 
   constructor(

@@ -1,11 +1,15 @@
 import { NAME, NAME_HINT } from '../../config/fields.js';
 import type { AppSetSettings, Settings } from '../../config/settings.js';
+import type { AppSource } from '../../model/app.js';
+import { groupBy } from '../../model/memo.js';
+import { gitPin } from '../../model/pin.js';
 import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
 import type { StringMap } from '../../model/resource.js';
 import { didYouMean } from '../../model/suggest.js';
 import { expand } from '../../render/vars.js';
 import type { Tree } from '../../sources/tree.js';
-import type { ListingContext } from '../types.js';
+import type { ListingContext, OrphanedApp } from '../types.js';
+import { definitionOf } from './app-source.js';
 import { type Placement, placementsOf } from './placement.js';
 import { parseGlob, type SetGlob } from './set-glob.js';
 
@@ -20,12 +24,7 @@ function stagesFor({ app }: AppSetSettings, { cluster }: StringMap): string[][] 
 }
 
 /** The app that a folder makes, on each of its clusters. */
-export function placementsFor(
-  set: AppSetSettings,
-  folder: string,
-  captures: StringMap,
-  settings: Settings,
-): Placement[] {
+function placementsFor(set: AppSetSettings, folder: string, captures: StringMap, settings: Settings): Placement[] {
   const odd = Object.values(captures).find((value) => !PLAIN.test(value));
   if (odd !== undefined) {
     const rule = 'lower-case letters and digits, with "-", "_" or "." between them';
@@ -43,14 +42,14 @@ async function foldersIn(tree: Tree, { root, depth }: SetGlob): Promise<Set<stri
   const folders = new Set<string>();
   for (const { path, type } of await tree.list(root)) {
     const steps = path.split('/');
-    // A link in a folder's place counts, or turning a folder into one would look like its removal.
+    // A symlink counts as a folder, or replacing a folder with a symlink would look like its removal.
     const linked = type === 'symlink' && steps.length === depth && !/\.\w+$/.test(path);
     if (steps.length > depth || linked) folders.add(steps.slice(0, depth).join('/'));
   }
   return folders;
 }
 
-export interface SetListing {
+interface SetListing {
   placements: Placement[];
   errors: Problem[];
   /** For each set that could be read: at which commit, and the folders that match. */
@@ -90,4 +89,70 @@ export async function listSets(context: ListingContext): Promise<SetListing> {
     }
   }
   return listing;
+}
+
+function describe({ folder, set }: Placement): string {
+  return `${folder} (app set ${set})`;
+}
+
+/** A folder never displaces an app that config.toml names. Folders that want the same name both lose. */
+export function withoutCollisions(
+  named: Placement[],
+  fromSets: Placement[],
+): { placements: Placement[]; errors: Problem[] } {
+  const reserved = new Map(
+    named.flatMap(({ app }) => [app.name, ...app.policy.previousNames].map((name) => [name, app.name] as const)),
+  );
+  const placements = [...named];
+  const errors: Problem[] = [];
+  for (const [name, claims] of groupBy(fromSets, ({ app }) => app.name)) {
+    const folders = [...new Set(claims.map(describe))].join(' and ');
+    const byCluster = new Map(claims.map((claim) => [claim.cluster, claim]));
+    if (reserved.has(name)) {
+      const message = `${folders} would be app ${name}, a name that [apps.${reserved.get(name)}] has; rename the folder`;
+      const apps = [...new Set([name, reserved.get(name) ?? name])];
+      errors.push({ code: 'name-collision', message, source: claims[0]?.folder, apps });
+    } else if (byCluster.size < claims.length || claims.some(({ set }) => set !== claims[0]?.set)) {
+      const error = new TrueupError('name-collision', `${folders} would each be app ${name}; rename a folder`);
+      for (const claim of byCluster.values()) placements.push({ ...claim, error });
+    } else {
+      placements.push(...claims);
+    }
+  }
+  return { placements, errors };
+}
+
+/**
+ * For an app whose folder left a set with `prune_vanished`: an empty app with the same service account and prune guards.
+ * An app dropped by a change to config.toml (the glob, the name, the source, the clusters) is only an orphan.
+ */
+export function retire(orphan: OrphanedApp, sets: SetListing, context: ListingContext): AppSource | undefined {
+  const { origin } = orphan;
+  const set = context.settings.appSets.find(({ name }) => name === origin.set);
+  const seen = set && sets.seen.get(set.name);
+  if (!set?.pruneVanished || !seen || origin.url !== context.urlOf(set.app.source)) return undefined;
+  const { folder = '' } = origin;
+  const captures = parseGlob(set.glob).capture(folder);
+  // A set that matches nothing at all is more often a moved parent folder than a wish to delete every app.
+  if (!captures || seen.folders.has(folder) || seen.folders.size === 0) return undefined;
+  try {
+    const was = placementsFor(set, folder, captures, context.settings).find(
+      ({ app, cluster, error }) => app.name === orphan.name && cluster === orphan.cluster && !error,
+    );
+    return (
+      was && {
+        ...definitionOf(was, context),
+        ending: 'retire',
+        policy: { ...was.app.policy, allowEmpty: true },
+        resolve: async () => ({
+          revision: seen.commit,
+          pins: [gitPin(origin.url, seen.commit)],
+          render: async () => ({ resources: [], errors: [], warnings: [] }),
+        }),
+      }
+    );
+  } catch (error) {
+    if (error instanceof TrueupError) return undefined;
+    throw error;
+  }
 }

@@ -4,7 +4,7 @@ import { gitPin, mergePins } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
 import { prepare } from '../../render/index.js';
-import type { Keys } from '../../secrets/sops/open.js';
+import type { SopsKeys } from '../../secrets/sops/open.js';
 import type { ListingContext } from '../types.js';
 import type { Placement } from './placement.js';
 
@@ -32,7 +32,7 @@ function afterOf({ app, cluster }: Placement, clustersOf: ClustersOf): Dependenc
   ];
 }
 
-function keysOf({ sopsKeyFile, policy }: AppSettings, sealed?: boolean): Keys {
+function keysOf({ sopsKeyFile, policy }: AppSettings, sealed?: boolean): SopsKeys {
   if (sealed) return { use: 'sealed' };
   if (sopsKeyFile) return { use: 'file', file: sopsKeyFile };
   return { use: policy.serviceAccount || policy.allowNamespaces ? 'none' : 'ambient' };
@@ -81,7 +81,7 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
           name: app.name,
           helm: app.helm,
           renamed: app.policy.previousNames.length > 0,
-          isOfSet: set !== undefined,
+          fromAppSet: set !== undefined,
         },
         include: app.include,
         exclude: app.exclude,

@@ -1,11 +1,9 @@
 import type { Settings } from '../../config/settings.js';
 import type { AppDefinition } from '../../model/app.js';
 import type { Listing, ListingContext, Provider } from '../types.js';
-import { listSets } from './app-sets.js';
+import { listSets, retire, withoutCollisions } from './app-sets.js';
 import { appSource, INTEGRATION } from './app-source.js';
-import { withoutCollisions } from './collisions.js';
 import { placementsOf } from './placement.js';
-import { retire } from './retire.js';
 
 /** The apps of `[apps]` and `[app_sets]`, one for each cluster. Only app sets need git to be listed. */
 async function list(context: ListingContext): Promise<Listing> {

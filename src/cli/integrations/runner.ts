@@ -1,10 +1,10 @@
-import { concerns } from '../../apps/app-interface/concerns.js';
-import { ifSound } from '../../apps/app-interface/data/fault.js';
+import { ifValid } from '../../apps/app-interface/data/fault.js';
 import type { Data } from '../../apps/app-interface/data/load.js';
 import { enabledIntegrations } from '../../apps/app-interface/index.js';
 import type { Integration } from '../../apps/app-interface/integration.js';
 import { namespaceOfApp } from '../../apps/app-interface/names.js';
 import { appInterfaceProvider } from '../../apps/app-interface/provider.js';
+import { affectsRun } from '../../apps/app-interface/run-errors.js';
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { Settings } from '../../config/settings.js';
 import type { AppDefinition } from '../../model/app.js';
@@ -38,7 +38,7 @@ function clustersFor(session: Session, data: Data, named: string[], flags: Flags
   const isWanted = (name: string): boolean => {
     const cluster = data.clusters.find((each) => each.name === name);
     // A cluster whose `internal` field is invalid matches neither --internal nor --external.
-    return !(internal || external) || ifSound(() => cluster?.internal) === Boolean(internal);
+    return !(internal || external) || ifValid(() => cluster?.internal) === Boolean(internal);
   };
   return session.clusterNames(named).filter((name) => !excludeCluster.includes(name) && isWanted(name));
 }
@@ -74,9 +74,9 @@ export async function openRunner(cli: Cli, integration: Integration, flags: Flag
       integration,
       clusters: named,
       namespaces: namespaceName,
-      bySide: !!(flags.internal || flags.external),
+      byInternal: !!(flags.internal || flags.external),
     };
-    const errors = catalog.errors.filter((problem) => concerns(problem, run, data));
+    const errors = catalog.errors.filter((problem) => affectsRun(problem, run, data));
     for (const { message, ...problem } of catalog.errors.filter((each) => !errors.includes(each))) {
       cli.log.warn(problem, `${message}; this run does not depend on it`);
     }

@@ -4,7 +4,7 @@ import { decodeText } from '../../manifest/text.js';
 import { type Json, listAt, stringAt } from '../../model/json.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import type { Tree, TreeEntry } from '../../sources/tree.js';
-import { filesIn, joinInside, locate, type Place, parentOf, readOne } from '../files.js';
+import { filesIn, joinInside, locate, parentOf, readOne, type TreeNode } from '../files.js';
 import { CHART, namesIn } from '../markers.js';
 
 /** A dependency that is not in git. */
@@ -82,7 +82,7 @@ function downloadOf(
   return { name, version, repository, into: `${prefix}charts/${name}-${version}.tgz`, source };
 }
 
-export async function chartOf(tree: Tree, root: Place, allowed: string[]): Promise<Chart> {
+export async function chartOf(tree: Tree, root: TreeNode, allowed: string[]): Promise<Chart> {
   const chart: Chart = { files: new Map(), downloads: [], folders: [], warnings: [] };
 
   async function complete(prefix: string, folder: string, above: string[]): Promise<void> {
@@ -112,20 +112,20 @@ export async function chartOf(tree: Tree, root: Place, allowed: string[]): Promi
         chart.downloads.push(downloadOf(dependency, pin, allowed, prefix, source));
         continue;
       }
-      const place = await locate(tree, joinInside(folder, repository.slice('file://'.length), source));
-      if (!place || namesIn(place, [CHART]).length === 0) throw refusal(`there is no chart at ${repository}`, source);
-      if (above.includes(place.real)) throw refusal(`the dependency ${name} depends on this chart in turn`, source);
-      await add(place, `${prefix}charts/${name}/`, above);
+      const node = await locate(tree, joinInside(folder, repository.slice('file://'.length), source));
+      if (!node || namesIn(node, [CHART]).length === 0) throw refusal(`there is no chart at ${repository}`, source);
+      if (above.includes(node.real)) throw refusal(`the dependency ${name} depends on this chart in turn`, source);
+      await add(node, `${prefix}charts/${name}/`, above);
     }
   }
 
-  async function add(place: Place, prefix: string, above: string[]): Promise<void> {
-    if (chart.folders.push(place.real) > MAX_LOCAL_CHARTS)
+  async function add(node: TreeNode, prefix: string, above: string[]): Promise<void> {
+    if (chart.folders.push(node.real) > MAX_LOCAL_CHARTS)
       throw overLimit(`it holds over ${MAX_LOCAL_CHARTS} charts`, root.real);
-    const found = await filesIn(tree, place);
+    const found = await filesIn(tree, node);
     for (const { name, entry } of found) chart.files.set(prefix + name, entry);
     for (const { name, entry } of found.filter((file) => /^(charts\/[^/]+\/)*Chart\.yaml$/.test(file.name))) {
-      await complete(prefix + name.slice(0, -CHART.length), parentOf(entry.path), [...above, place.real]);
+      await complete(prefix + name.slice(0, -CHART.length), parentOf(entry.path), [...above, node.real]);
     }
   }
 

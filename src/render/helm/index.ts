@@ -2,9 +2,9 @@ import type { Pin } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import { findProgram } from '../../programs/run.js';
 import type { TreeEntry } from '../../sources/tree.js';
-import { joinInside, locate, type Place, readAll } from '../files.js';
+import { joinInside, locate, readAll, type TreeNode } from '../files.js';
 import { CHART } from '../markers.js';
-import type { Recipe, RenderRequest } from '../types.js';
+import type { RenderJob, RenderRequest } from '../types.js';
 import type { Renderer } from '../versions.js';
 import { type Chart, chartOf } from './chart.js';
 import { type Release, template } from './template.js';
@@ -25,8 +25,8 @@ async function valuesFile({ tree }: RenderRequest, folder: string, name: string)
   throw new TrueupError('missing-path', `helm.values names "${name}", and there is no file ${path} in this commit`);
 }
 
-/** A chart that never asks is not rendered again each time the cluster gains a CRD. Packed charts may all ask. */
-async function asksForApis(
+/** If it does not, a new CRD on the cluster is no reason to render again. Packed charts are assumed to read them. */
+async function readsCapabilities(
   { tree }: RenderRequest,
   chart: Chart,
   values: TreeEntry[],
@@ -46,15 +46,16 @@ function withoutLogin(address: string): string {
   return address.replace(/\/\/[^/]*@/, '//');
 }
 
-export async function chartRecipe(request: RenderRequest, place: Place): Promise<Recipe> {
+export async function chartJob(request: RenderRequest, node: TreeNode): Promise<RenderJob> {
   const { tree, app, namespace = 'default' } = request;
-  const folder = place.real;
+  const folder = node.real;
   const source = joinInside(folder, CHART);
   const name = releaseName(request, source);
-  const chart = await chartOf(tree, place, app.helm?.repositories ?? []);
+  const chart = await chartOf(tree, node, app.helm?.repositories ?? []);
   const values = await Promise.all((app.helm?.values ?? []).map((file) => valuesFile(request, folder, file)));
   const capabilities = await request.capabilities?.();
-  const apis = capabilities && (await asksForApis(request, chart, values, folder)) ? capabilities.apiVersions : [];
+  const apis =
+    capabilities && (await readsCapabilities(request, chart, values, folder)) ? capabilities.apiVersions : [];
   const flags = [
     `--namespace=${namespace}`,
     ...(capabilities ? [`--kube-version=${capabilities.kubeVersion}`] : []),

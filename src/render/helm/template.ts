@@ -3,10 +3,10 @@ import { decodeText } from '../../manifest/text.js';
 import type { Rendering } from '../../model/app.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import { runProgram, scrubbedEnvironment } from '../../programs/run.js';
-import { type Decoys, withDerived } from '../../secrets/sops/derived.js';
-import { traced, withoutValues } from '../../secrets/sops/trace.js';
+import { type AlteredCopies, markDerivedSecrets } from '../../secrets/sops/derived.js';
+import { markSecretValues, withoutValues } from '../../secrets/sops/trace.js';
 import type { TreeEntry } from '../../sources/tree.js';
-import type { Built } from '../cache.js';
+import type { BuildResult } from '../cache.js';
 import { joinInside, readAll } from '../files.js';
 import { CHART } from '../markers.js';
 import { merged } from '../rendering.js';
@@ -14,7 +14,7 @@ import type { RenderRequest } from '../types.js';
 import type { Chart } from './chart.js';
 import { download } from './download.js';
 import { readTemplated, skippedHooks } from './output.js';
-import { surveyOf } from './survey.js';
+import { scanChart } from './scan.js';
 import { valuesOf } from './values.js';
 import { withVolatile } from './volatile.js';
 
@@ -27,7 +27,7 @@ export interface Release {
   flags: string[];
 }
 
-/** Helm copes with every other way of saving a file. */
+/** The one encoding that Helm cannot read. */
 function isUtf16(bytes: Buffer): boolean {
   return ['fffe', 'feff'].includes(bytes.toString('hex', 0, 2));
 }
@@ -36,14 +36,14 @@ async function inputsOf(
   helm: string,
   release: Release,
   request: RenderRequest,
-): Promise<{ files: Map<string, Buffer>; secrets?: string[]; decoys: Map<string, Decoys> }> {
+): Promise<{ files: Map<string, Buffer>; secrets?: string[]; altered: Map<string, AlteredCopies> }> {
   const { chart, values, folder } = release;
   const entries = new Map([
     ...[...chart.files].map(([name, entry]) => [`chart/${name}`, entry] as const),
     ...values.map((entry, i) => [`values-${i}`, entry] as const),
   ]);
   const files = await readAll(request.tree, entries, folder);
-  const decoys = new Map<string, Decoys>();
+  const altered = new Map<string, AlteredCopies>();
   let secrets: string[] | undefined;
   for (const [name, { path }] of entries) {
     const stored = files.get(name) as Buffer;
@@ -51,11 +51,11 @@ async function inputsOf(
     if (name !== 'chart/values.yaml' && !name.startsWith('values-')) continue;
     const read = await valuesOf(stored, path, request);
     files.set(name, read.bytes);
-    decoys.set(name, read.decoys);
+    altered.set(name, read.altered);
     if (read.secrets) secrets = [...(secrets ?? []), ...read.secrets];
   }
   for (const wanted of chart.downloads) files.set(`chart/${wanted.into}`, await download(helm, wanted, request));
-  return { files, secrets, decoys };
+  return { files, secrets, altered };
 }
 
 function failure(stderr: string, { folder, values }: Release, sourceOf: (name: string) => string): TrueupError {
@@ -70,11 +70,11 @@ function failure(stderr: string, { folder, values }: Release, sourceOf: (name: s
 }
 
 /** Renders twice, to find what is random. */
-export async function template(helm: string, release: Release, request: RenderRequest): Promise<Built> {
-  const { files, secrets, decoys } = await inputsOf(helm, release, request);
+export async function template(helm: string, release: Release, request: RenderRequest): Promise<BuildResult> {
+  const { files, secrets, altered } = await inputsOf(helm, release, request);
   const sourceOf = (name: string): string => release.chart.files.get(name)?.path ?? joinInside(release.folder, name);
   const source = sourceOf(CHART);
-  const { schemaReachesOut, readsClock } = surveyOf(files);
+  const { hasExternalSchema, readsClock } = scanChart(files);
   const run = async (cwd: string, skipSchema: boolean): Promise<Rendering> => {
     const args = [
       ...['template', '--include-crds', ...release.flags],
@@ -88,17 +88,19 @@ export async function template(helm: string, release: Release, request: RenderRe
   };
   const rendering = await request.scratch.use(files, secrets !== undefined, async (cwd) => {
     // Stand-ins for secrets would not fit a schema.
-    const skipSchema = schemaReachesOut || (request.keys.use === 'sealed' && secrets !== undefined);
+    const skipSchema = hasExternalSchema || (request.keys.use === 'sealed' && secrets !== undefined);
     const first = await run(cwd, skipSchema);
     // A timestamp shows as changing only once the second has.
     if (readsClock) await setTimeout(1005 - (Date.now() % 1000));
     return withVolatile(first, await run(cwd, skipSchema), source);
   });
-  const resources = await withDerived(traced(rendering.resources, secrets ?? []), decoys, (replaced) =>
-    request.scratch.use(new Map([...files, ...replaced]), true, (cwd) => run(cwd, true)),
+  const resources = await markDerivedSecrets(
+    markSecretValues(rendering.resources, secrets ?? []),
+    altered,
+    (replaced) => request.scratch.use(new Map([...files, ...replaced]), true, (cwd) => run(cwd, true)),
   );
   const message = 'the values were not checked against values.schema.json, which refers to something outside itself';
-  const warnings: Problem[] = schemaReachesOut ? [{ code: 'schema-skipped', message, source }] : [];
+  const warnings: Problem[] = hasExternalSchema ? [{ code: 'schema-skipped', message, source }] : [];
   return {
     rendering: merged([{ ...rendering, resources }, { warnings }, { warnings: release.chart.warnings }]),
     fromSecrets: secrets !== undefined,

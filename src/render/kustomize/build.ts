@@ -4,16 +4,16 @@ import type { Rendering } from '../../model/app.js';
 import { isObject, type Json, objectAt, stringAt } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
 import { runProgram, scrubbedEnvironment } from '../../programs/run.js';
-import { type Decoys, mapDecoys, withDerived } from '../../secrets/sops/derived.js';
-import { type Hidden, openEncrypted } from '../../secrets/sops/open.js';
-import { traced } from '../../secrets/sops/trace.js';
-import type { Built } from '../cache.js';
+import { type AlteredCopies, mapAlteredCopies, markDerivedSecrets } from '../../secrets/sops/derived.js';
+import { type DecryptedValue, openEncrypted } from '../../secrets/sops/open.js';
+import { markSecretValues } from '../../secrets/sops/trace.js';
+import type { BuildResult } from '../cache.js';
 import { readOutput } from '../output.js';
 import { withFilledIn } from '../substitute.js';
 import type { RenderRequest } from '../types.js';
 import { markUnquoted } from '../unquoted.js';
 import type { Renderer } from '../versions.js';
-import { type Closure, readClosure } from './closure.js';
+import { type BuildFiles, readBuildFiles } from './build-files.js';
 import { failure } from './failure.js';
 import type { Use } from './references.js';
 
@@ -23,7 +23,7 @@ export interface Kustomize extends Renderer {
 
 const ORIGIN = ['metadata', 'annotations', 'config.kubernetes.io/origin'];
 
-function endsInSecret(use: Use, role: Hidden['role']): boolean {
+function endsInSecret(use: Use, role: DecryptedValue['role']): boolean {
   return use.startsWith('secret-') || (role === 'data' && use !== 'data');
 }
 
@@ -31,12 +31,17 @@ interface Inputs {
   files: Map<string, Buffer>;
   secrets: string[];
   /** Those that may end up outside a Secret's data. */
-  loose: string[];
-  decoys: Map<string, Decoys>;
+  outsideSecrets: string[];
+  altered: Map<string, AlteredCopies>;
 }
 
-async function inputsOf(closure: Closure, { tree, keys, vars, scratch }: RenderRequest): Promise<Inputs> {
-  const inputs: Inputs = { files: await readClosure(tree, closure), secrets: [], loose: [], decoys: new Map() };
+async function inputsOf(buildFiles: BuildFiles, { tree, keys, vars, scratch }: RenderRequest): Promise<Inputs> {
+  const inputs: Inputs = {
+    files: await readBuildFiles(tree, buildFiles),
+    secrets: [],
+    outsideSecrets: [],
+    altered: new Map(),
+  };
   const add = async (name: string, path: string, uses: Use[]): Promise<void> => {
     const prepared = async (bytes: Buffer): Promise<Buffer> => {
       // A generator stores its file byte for byte. Kustomize cannot split the rest into documents unless it is UTF-8.
@@ -45,42 +50,44 @@ async function inputsOf(closure: Closure, { tree, keys, vars, scratch }: RenderR
       return Buffer.from(uses.some((use) => use.endsWith('env')) ? text : markUnquoted(text, vars));
     };
     const stored = inputs.files.get(name) as Buffer;
-    const { bytes = stored, hidden = [], decoys } = (await openEncrypted(stored, path, keys, scratch)) ?? {};
-    const loose = hidden.filter(({ role }) => closure.copiesValues || !uses.every((use) => endsInSecret(use, role)));
+    const { bytes = stored, hidden = [], altered } = (await openEncrypted(stored, path, keys, scratch)) ?? {};
+    const outsideSecrets = hidden.filter(
+      ({ role }) => buildFiles.copiesValues || !uses.every((use) => endsInSecret(use, role)),
+    );
     for (const { text } of hidden) inputs.secrets.push(text);
-    for (const { text, role } of loose) if (role !== 'incidental') inputs.loose.push(text);
-    if (decoys && loose.length > 0) inputs.decoys.set(name, await mapDecoys(decoys(), prepared));
+    for (const { text, role } of outsideSecrets) if (role !== 'incidental') inputs.outsideSecrets.push(text);
+    if (altered && outsideSecrets.length > 0) inputs.altered.set(name, await mapAlteredCopies(altered(), prepared));
     inputs.files.set(name, await prepared(bytes));
   };
   const errors: unknown[] = [];
-  for (const [name, { entry, uses }] of closure.files)
+  for (const [name, { entry, uses }] of buildFiles.files)
     await add(name, entry.path, [...uses]).catch((error) => errors.push(error));
   if (errors.length > 0) throw new AggregateError(errors);
-  for (const [name, text] of closure.written) inputs.files.set(name, Buffer.from(text));
+  for (const [name, text] of buildFiles.written) inputs.files.set(name, Buffer.from(text));
   return inputs;
 }
 
 /** Takes off the annotation that we asked for, and gives the file that it names. */
-function withoutOrigin(value: Json, folder: string, closure: Closure): { value: Json; source?: string } {
+function withoutOrigin(value: Json, folder: string, buildFiles: BuildFiles): { value: Json; source?: string } {
   const origin = stringAt(value, ...ORIGIN);
   if (origin === undefined || !isObject(value)) return { value };
   const [, written = ''] = /^(?:path|configuredIn): (.*)$/m.exec(origin) ?? [];
   const path = posix.join(folder, written.replace(/^'(.*)'$/, '$1').replace(/^"(.*)"$/, '$1'));
-  const source = closure.files.get(path)?.entry.path ?? (closure.paths.has(path) ? path : undefined);
-  if (closure.keepsOrigin) return { value, source };
+  const source = buildFiles.files.get(path)?.entry.path ?? (buildFiles.paths.has(path) ? path : undefined);
+  if (buildFiles.keepsOrigin) return { value, source };
   const isAlone = Object.keys(objectAt(value, 'metadata', 'annotations') ?? {}).length === 1;
   return { value: withValue(value, isAlone ? ORIGIN.slice(0, 2) : ORIGIN, undefined), source };
 }
 
 export async function build(
   { program, verb }: Kustomize,
-  closure: Closure,
+  buildFiles: BuildFiles,
   folder: string,
   request: RenderRequest,
-): Promise<Built> {
-  const { files, secrets, loose, decoys } = await inputsOf(closure, request);
+): Promise<BuildResult> {
+  const { files, secrets, outsideSecrets, altered } = await inputsOf(buildFiles, request);
   const { vars } = request;
-  const source = closure.root;
+  const source = buildFiles.root;
   const fromSecrets = secrets.length > 0;
   const run = async (replaced: [string, Buffer][]): Promise<Rendering> => {
     const output = await request.scratch.use(new Map([...files, ...replaced]), fromSecrets, async (cwd) => {
@@ -90,15 +97,19 @@ export async function build(
         source,
       });
       if (result.ok) return result.stdout;
-      throw await failure(result.stderr, cwd, closure, { files, secrets });
+      throw await failure(result.stderr, cwd, buildFiles, { files, secrets });
     });
     return readOutput(output, {
       sourceAt: () => source,
-      adapt: (value) => withoutOrigin(value, folder, closure),
+      adapt: (value) => withoutOrigin(value, folder, buildFiles),
       substitution: vars && { vars, secrets },
     });
   };
   const rendering = await run([]);
-  const resources = await withDerived(traced(rendering.resources, withFilledIn(loose, vars)), decoys, run);
+  const resources = await markDerivedSecrets(
+    markSecretValues(rendering.resources, withFilledIn(outsideSecrets, vars)),
+    altered,
+    run,
+  );
   return { rendering: { ...rendering, resources }, fromSecrets };
 }

@@ -4,7 +4,7 @@ import { eachLeaf } from '../../model/leaves.js';
 import { TrueupError } from '../../model/problem.js';
 import { withoutValues } from '../../secrets/sops/trace.js';
 import { withoutMarks } from '../unquoted.js';
-import { BROUGHT_IN, type Closure } from './closure.js';
+import { type BuildFiles, COPIES_FOLDER } from './build-files.js';
 import { fold } from './references.js';
 
 const EACH_BASE =
@@ -33,10 +33,10 @@ async function secretsIn(text: string): Promise<string[]> {
   return [...found, ...(await Promise.all(inner.map(secretsIn))).flat()];
 }
 
-/** Those that git holds in the clear. Kustomize quotes its input when it fails, and that ends up in pull requests. */
-async function plainSecrets(closure: Closure, files: ReadonlyMap<string, Buffer>): Promise<string[]> {
+/** Secret values that are unencrypted in git. Kustomize quotes its input when it fails, and errors end up in pull requests. */
+async function plainSecrets(buildFiles: BuildFiles, files: ReadonlyMap<string, Buffer>): Promise<string[]> {
   const lists = [...files].map(([name, bytes]) => {
-    if (closure.files.get(name)?.uses.has('secret-env')) return bytes.toString().split(/\r?\n/).map(afterEquals);
+    if (buildFiles.files.get(name)?.uses.has('secret-env')) return bytes.toString().split(/\r?\n/).map(afterEquals);
     return /secret/i.test(bytes.toString()) ? secretsIn(bytes.toString()) : [];
   });
   return (await Promise.all(lists)).flat();
@@ -46,16 +46,16 @@ async function plainSecrets(closure: Closure, files: ReadonlyMap<string, Buffer>
 export async function failure(
   stderr: string,
   scratch: string,
-  closure: Closure,
+  buildFiles: BuildFiles,
   { files, secrets }: { files: ReadonlyMap<string, Buffer>; secrets: string[] },
 ): Promise<TrueupError> {
   const said = withoutMarks(stderr)
     .replace(/^# Warning: .*\n?/gm, '')
-    .replace(new RegExp(`[^\\s'"]*${BROUGHT_IN}/`, 'g'), '')
+    .replace(new RegExp(`[^\\s'"]*${COPIES_FOLDER}/`, 'g'), '')
     .replaceAll(`${scratch}/`, '')
     .replace(/^error: /i, '')
     .replace(EACH_BASE, '');
-  const [, cause = said, file = closure.root] = BAD_FILE.exec(said) ?? [];
-  const hidden = [...secrets, ...(await plainSecrets(closure, files))];
+  const [, cause = said, file = buildFiles.root] = BAD_FILE.exec(said) ?? [];
+  const hidden = [...secrets, ...(await plainSecrets(buildFiles, files))];
   return new TrueupError('kustomize-failed', `kustomize: ${withoutValues(cause, hidden)}`, file);
 }

@@ -4,7 +4,7 @@ import { isObject, type Json, type JsonObject, listAt, stringAt } from '../../mo
 import { TrueupError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
 import type { Tree, TreeEntry } from '../../sources/tree.js';
-import { joinInside, locate, type Place, readOne } from '../files.js';
+import { joinInside, locate, readOne, type TreeNode } from '../files.js';
 import { KUSTOMIZATIONS, namesIn } from '../markers.js';
 import { fold, KUSTOMIZATION, PATHLESS } from './references.js';
 
@@ -32,12 +32,12 @@ export function refuseRemote(reference: string): void {
 }
 
 /** What a path in a kustomization leads to. */
-export async function follow(tree: Tree, folder: string, reference: string): Promise<Place & { path: string }> {
+export async function follow(tree: Tree, folder: string, reference: string): Promise<TreeNode & { path: string }> {
   refuseRemote(reference);
   const path = joinInside(folder, reference);
-  const place = await locate(tree, path);
-  if (!place) throw new TrueupError('missing-path', `it names "${reference}", and there is no ${path} in this commit`);
-  return { ...place, path };
+  const node = await locate(tree, path);
+  if (!node) throw new TrueupError('missing-path', `it names "${reference}", and there is no ${path} in this commit`);
+  return { ...node, path };
 }
 
 function checkKeys(value: JsonObject, file: string): void {
@@ -49,7 +49,7 @@ function checkKeys(value: JsonObject, file: string): void {
   }
 }
 
-export async function readKustomization(tree: Tree, folder: Place): Promise<Kustomization> {
+export async function readKustomization(tree: Tree, folder: TreeNode): Promise<Kustomization> {
   const [name, second] = namesIn(folder, KUSTOMIZATIONS);
   if (!name) throw refusal(`the folder ${folder.real || '.'} has no kustomization.yaml`);
   const path = joinInside(folder.real, name);
@@ -85,13 +85,13 @@ export async function readPlugins(
   const parse = async (text: string, file: string): Promise<JsonObject[]> =>
     (await parseDocuments(text, file)).documents.map(({ value }) => builtin(value));
   if (/\n|^\{/.test(reference)) return parse(reference, '');
-  const place = await follow(tree, folder, reference);
-  if (place.file) {
-    onRead(place.file);
-    return parse(decodeText(await readOne(tree, place.file), place.real), place.real);
+  const node = await follow(tree, folder, reference);
+  if (node.file) {
+    onRead(node.file);
+    return parse(decodeText(await readOne(tree, node.file), node.real), node.real);
   }
-  if (above.includes(place.real)) throw refusal(`${place.real} includes itself`);
-  const { entry, value } = await readKustomization(tree, place);
+  if (above.includes(node.real)) throw refusal(`${node.real} includes itself`);
+  const { entry, value } = await readKustomization(tree, node);
   onRead(entry);
   // A patch could put any path or address into the settings after they were checked.
   const other = Object.keys(value).find(
@@ -100,6 +100,6 @@ export async function readPlugins(
   if (other)
     throw refusal(`a folder of generators or transformers may only list resources, and this has ${other}`, entry.path);
   const members = [...listAt(value, 'resources'), ...listAt(value, 'bases')];
-  const found = members.map((member) => readPlugins(tree, place.real, String(member), onRead, [...above, place.real]));
+  const found = members.map((member) => readPlugins(tree, node.real, String(member), onRead, [...above, node.real]));
   return (await Promise.all(found)).flat();
 }

@@ -9,7 +9,7 @@ import { mayBeEncrypted } from '../../secrets/sops/marker.js';
 import type { TreeEntry } from '../../sources/tree.js';
 import { failed, merged } from '../rendering.js';
 import { substitutedResources, withFilledIn } from '../substitute.js';
-import type { Recipe, RenderRequest } from '../types.js';
+import type { RenderJob, RenderRequest } from '../types.js';
 import { markUnquoted } from '../unquoted.js';
 
 // Only this much of a large folder is held as bytes at a time.
@@ -41,7 +41,7 @@ async function load(bytes: Buffer, file: string, { keys, vars, scratch }: Render
   const stored = await loadManifests(bytes, file);
   // An encrypted values file is skipped like any other, and needs no key.
   if (stored.resources.length + stored.errors.length === 0) return stored;
-  const [{ openEncrypted }, { traced }] = await Promise.all([
+  const [{ openEncrypted }, { markSecretValues }] = await Promise.all([
     import('../../secrets/sops/open.js'),
     import('../../secrets/sops/trace.js'),
   ]);
@@ -49,7 +49,7 @@ async function load(bytes: Buffer, file: string, { keys, vars, scratch }: Render
   if (!opened) return objectsIn(bytes, file, vars);
   const values = opened.hidden.filter(({ role }) => role !== 'data').map(({ text }) => text);
   const rendering = await objectsIn(opened.bytes, file, vars, values);
-  return { ...rendering, resources: traced(rendering.resources, withFilledIn(values, vars)) };
+  return { ...rendering, resources: markSecretValues(rendering.resources, withFilledIn(values, vars)) };
 }
 
 /** Skipping it would apply its patches as manifests, and its objects without their changes. */
@@ -61,7 +61,7 @@ function refuseKustomization(rendering: Rendering, file: string): Rendering {
   throw new TrueupError('bad-kustomization', message, file);
 }
 
-export function plainRecipe(request: RenderRequest, entries: TreeEntry[]): Recipe {
+export function plainJob(request: RenderRequest, entries: TreeEntry[]): RenderJob {
   const { tree, keys } = request;
   return {
     input: [keys, entries.map(({ path, id }) => `${id} ${path}`)],

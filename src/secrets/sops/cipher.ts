@@ -43,7 +43,7 @@ export function decryptLeaves({ leaves, metadata }: Layout, key: Uint8Array, fil
     const stored = decrypt(stringAt(metadata, 'mac') ?? '', key, stringAt(metadata, 'lastmodified') ?? '');
     if (stored.toString() === mac.digest('hex').toUpperCase()) return plain;
   } catch {
-    // A value that was moved or altered fails its own check first, and means the same.
+    // A moved or altered value fails to decrypt before the MAC is compared. Both mean that the file was changed.
   }
   const message = 'its MAC does not match: the file was changed after SOPS encrypted it. Make changes with `sops edit`';
   throw new TrueupError('sops-tampered', message, file);

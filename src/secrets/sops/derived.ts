@@ -5,14 +5,15 @@ import type { Resource } from '../../model/resource.js';
 import { type Format, type Leaf, spliced } from './format.js';
 import { withSecretsAt } from './trace.js';
 
-// A hash or a fragment of a secret looks like nothing in it. It gives itself away by changing when the secret does.
+// A search for a secret's text misses a hash or a fragment of it. To find those, the app is rendered again with its
+// secrets altered, and every value that changes is masked.
 
 /** Booleans are changed in a run of their own, since they switch whole parts on and off. */
-const SORTS = ['text', 'boolean'] as const;
-type Sort = (typeof SORTS)[number];
+const VALUE_TYPES = ['text', 'boolean'] as const;
+type ValueType = (typeof VALUE_TYPES)[number];
 
-/** A decrypted file with its secrets of one sort changed. */
-export type Decoys = Partial<Record<Sort, Buffer>>;
+/** A decrypted file with its secrets of one type altered. */
+export type AlteredCopies = Partial<Record<ValueType, Buffer>>;
 
 const HASH = /[\da-f]{32}/;
 
@@ -22,32 +23,35 @@ export function shifted(text: string): string {
   return text.replace(/[a-z\d]/gi, (char) => wrapped[char] ?? String.fromCharCode(char.charCodeAt(0) + 1));
 }
 
-export function decoysOf(plain: string, format: Format, secrets: Leaf[]): Decoys {
+export function alteredCopiesOf(plain: string, format: Format, secrets: Leaf[]): AlteredCopies {
   const spelling = ({ value }: Leaf): string => {
     if (typeof value === 'boolean') return String(!value);
     return typeof value === 'string' ? format.quote(shifted(value)) : String(value).replace(/\d/g, shifted);
   };
-  const decoys: Decoys = {};
-  for (const [sort, leaves] of groupBy(secrets, ({ value }) => (typeof value === 'boolean' ? 'boolean' : 'text'))) {
+  const altered: AlteredCopies = {};
+  for (const [type, leaves] of groupBy(secrets, ({ value }) => (typeof value === 'boolean' ? 'boolean' : 'text'))) {
     const edits = leaves.map((leaf) => ({
       ...leaf,
       text: spelling(leaf) + (plain[leaf.end - 1] === '\n' ? '\n' : ''),
     }));
-    decoys[sort as Sort] = Buffer.from(spliced(plain, edits));
+    altered[type as ValueType] = Buffer.from(spliced(plain, edits));
   }
-  return decoys;
+  return altered;
 }
 
-export function mapDecoys(decoys: Decoys, change: (bytes: Buffer) => Promise<Buffer>): Promise<Decoys> {
-  const changed = Object.entries(decoys).map(async ([sort, bytes]) => [sort, await change(bytes)] as const);
+export function mapAlteredCopies(
+  altered: AlteredCopies,
+  change: (bytes: Buffer) => Promise<Buffer>,
+): Promise<AlteredCopies> {
+  const changed = Object.entries(altered).map(async ([type, bytes]) => [type, await change(bytes)] as const);
   return Promise.all(changed).then(Object.fromEntries);
 }
 
-/** By name, or by position where a secret is part of the name. */
-function twinsAmong(real: Desired[], decoyed: Desired[]): (desired: Desired) => Resource | undefined {
+/** Finds an object in the second rendering: by name, or by position where a secret is part of the name. */
+function matchObjects(real: Desired[], rerendered: Desired[]): (desired: Desired) => Resource | undefined {
   const originOf = ({ resource, source }: Desired): string => `${resource.kind} ${source}`;
   const nameOf = ({ resource: { metadata } }: Desired): string => `${metadata.namespace}/${metadata.name}`;
-  const [ours, theirs] = [groupBy(real, originOf), groupBy(decoyed, originOf)];
+  const [ours, theirs] = [groupBy(real, originOf), groupBy(rerendered, originOf)];
   return (desired) => {
     const [peers = [], others = []] = [ours.get(originOf(desired)), theirs.get(originOf(desired))];
     const named = others.find((other) => nameOf(other) === nameOf(desired));
@@ -55,30 +59,30 @@ function twinsAmong(real: Desired[], decoyed: Desired[]): (desired: Desired) => 
   };
 }
 
-/** Sets `secretAt` wherever a value comes out differently when `render` is given decoys in place of some files. */
-export async function withDerived(
+/** Sets `secretAt` wherever a value comes out differently when `render` is given altered copies of the decrypted files. */
+export async function markDerivedSecrets(
   real: Desired[],
-  decoys: ReadonlyMap<string, Decoys>,
+  altered: ReadonlyMap<string, AlteredCopies>,
   render: (replaced: [string, Buffer][]) => Promise<Rendering>,
 ): Promise<Desired[]> {
   // Names are always shown, so nothing is gained by hiding a reference to one.
   const names = new Set(real.map(({ resource }) => resource.metadata.name));
   let resources = real;
-  for (const sort of SORTS) {
-    const replaced = [...decoys].flatMap(([name, { [sort]: bytes }]): [string, Buffer][] =>
+  for (const type of VALUE_TYPES) {
+    const replaced = [...altered].flatMap(([name, { [type]: bytes }]): [string, Buffer][] =>
       bytes ? [[name, bytes]] : [],
     );
     if (replaced.length === 0) continue;
-    // A chart may check its values, and refuse the decoys.
-    const decoyed = await render(replaced).catch(() => undefined);
-    const twinOf = twinsAmong(resources, decoyed?.resources ?? []);
+    // A chart may check its values, and refuse the altered ones.
+    const rerendered = await render(replaced).catch(() => undefined);
+    const matchOf = matchObjects(resources, rerendered?.resources ?? []);
     resources = resources.map((desired) => {
-      const twin = twinOf(desired);
+      const match = matchOf(desired);
       return withSecretsAt(desired, (value, path) => {
-        const other = at(twin, ...path);
-        if (other === undefined) return sort === 'text' && HASH.test(String(value));
+        const other = at(match, ...path);
+        if (other === undefined) return type === 'text' && HASH.test(String(value));
         return (
-          other !== value && (sort === 'text' ? !names.has(String(value)) : /\b(true|false)\b/i.test(String(value)))
+          other !== value && (type === 'text' ? !names.has(String(value)) : /\b(true|false)\b/i.test(String(value)))
         );
       });
     });

@@ -5,7 +5,7 @@ import { TrueupError } from '../../model/problem.js';
 import type { ScratchFolders } from '../../programs/scratch.js';
 import { ambientIdentities, dataKeyOf, identitiesFromFile } from './age.js';
 import { decryptLeaves, encryptedType } from './cipher.js';
-import { type Decoys, decoysOf, shifted } from './derived.js';
+import { type AlteredCopies, alteredCopiesOf, shifted } from './derived.js';
 import { dotenv, ini } from './flat.js';
 import { type Format, type Layout, type Leaf, spliced } from './format.js';
 import { mayBeEncrypted } from './marker.js';
@@ -13,9 +13,9 @@ import { decryptWithProgram } from './program.js';
 import { isIdentity, standInFor, standInForFile } from './stand-in.js';
 
 /** What may decrypt an app's files. `sealed` decrypts nothing and puts stand-ins where the secrets are. */
-export type Keys = { use: 'file'; file: string } | { use: 'ambient' | 'none' | 'sealed' };
+export type SopsKeys = { use: 'file'; file: string } | { use: 'ambient' | 'none' | 'sealed' };
 
-export interface Hidden {
+export interface DecryptedValue {
   text: string;
   /** `data` lies in a Secret's data. `incidental` is a label, a type or a boolean, too common to look for elsewhere. */
   role: 'data' | 'incidental' | 'other';
@@ -24,9 +24,9 @@ export interface Hidden {
 interface Opened {
   bytes: Buffer;
   /** What was encrypted. */
-  hidden: Hidden[];
+  hidden: DecryptedValue[];
   /** Absent when nothing was decrypted. */
-  decoys?(): Decoys;
+  altered?(): AlteredCopies;
 }
 
 interface Encrypted {
@@ -58,11 +58,11 @@ async function recognise(bytes: Buffer, file: string): Promise<Encrypted | undef
 }
 
 /** `leaves` have their plain values, and `isHidden` says which of them were encrypted. */
-function hiddenAmong(leaves: Leaf[], isHidden: (leaf: Leaf) => boolean): Hidden[] {
+function decryptedValuesAmong(leaves: Leaf[], isHidden: (leaf: Leaf) => boolean): DecryptedValue[] {
   const header = (key: string): Map<number, Leaf['value']> =>
     new Map(leaves.filter(({ path }) => path.join() === key).map(({ document, value }) => [document, value]));
   const [kinds, versions] = [header('kind'), header('apiVersion')];
-  return leaves.filter(isHidden).flatMap(({ path, value, document }): Hidden[] => {
+  return leaves.filter(isHidden).flatMap(({ path, value, document }): DecryptedValue[] => {
     const [text, kind] = [String(value), kinds.get(document)];
     if (kind && isIdentity(path)) return [];
     const inSecret = kind === 'Secret' && versions.get(document) === 'v1';
@@ -95,7 +95,7 @@ function rewritten(
     changed.add(now);
   }
   const bytes = Buffer.from(spliced(text, [...edits, ...layout.extras]));
-  return { bytes, hidden: hiddenAmong(leaves, (leaf) => changed.has(leaf)) };
+  return { bytes, hidden: decryptedValuesAmong(leaves, (leaf) => changed.has(leaf)) };
 }
 
 function sealed(encrypted: Encrypted): Opened {
@@ -120,21 +120,21 @@ async function throughProgram(
   const bytes = await decryptWithProgram(text, isBinary ? 'binary' : format.name, layout.metadata, file, scratch);
   if (isBinary) return { bytes, hidden: [{ text: bytes.toString(), role: 'other' }] };
   const { leaves } = format.read(bytes.toString(), file);
-  return { bytes, hidden: hiddenAmong(leaves, wasEncryptedIn(layout)) };
+  return { bytes, hidden: decryptedValuesAmong(leaves, wasEncryptedIn(layout)) };
 }
 
-function decoysFor({ file, format, layout, isBinary }: Encrypted, bytes: Buffer): Decoys {
+function alteredCopiesFor({ file, format, layout, isBinary }: Encrypted, bytes: Buffer): AlteredCopies {
   if (isBinary) return { text: Buffer.from(shifted(bytes.toString('latin1')), 'latin1') };
   const wasEncrypted = wasEncryptedIn(layout);
   const { leaves } = format.read(bytes.toString(), file);
-  return decoysOf(
+  return alteredCopiesOf(
     bytes.toString(),
     format,
     leaves.filter((leaf) => wasEncrypted(leaf) && !isIdentity(leaf.path)),
   );
 }
 
-async function decrypted(encrypted: Encrypted, keys: Keys, scratch: ScratchFolders): Promise<Opened> {
+async function decrypted(encrypted: Encrypted, keys: SopsKeys, scratch: ScratchFolders): Promise<Opened> {
   const { file, layout } = encrypted;
   if (keys.use === 'none') {
     const message = "it is encrypted with SOPS, and a tenant's app decrypts only with a sops_key_file of its own";
@@ -156,7 +156,7 @@ async function decrypted(encrypted: Encrypted, keys: Keys, scratch: ScratchFolde
 export async function openEncrypted(
   bytes: Buffer,
   file: string,
-  keys: Keys,
+  keys: SopsKeys,
   scratch: ScratchFolders,
 ): Promise<Opened | undefined> {
   const encrypted = await recognise(bytes, file);
@@ -164,5 +164,5 @@ export async function openEncrypted(
   if (keys.use === 'sealed') return sealed(encrypted);
   const opened = await decrypted(encrypted, keys, scratch);
   for (const { text, role } of opened.hidden) if (role !== 'incidental') registerSecret(text);
-  return { ...opened, decoys: () => decoysFor(encrypted, opened.bytes) };
+  return { ...opened, altered: () => alteredCopiesFor(encrypted, opened.bytes) };
 }

@@ -48,7 +48,7 @@ export function withSecretsAt(desired: Desired, isHidden: (value: Json, path: Pa
 }
 
 /** Sets `secretAt` wherever one of the values ended up, as it is, inside other text or in base64. */
-export function traced(resources: Desired[], values: string[]): Desired[] {
+export function markSecretValues(resources: Desired[], values: string[]): Desired[] {
   if (values.length === 0) return resources;
   const pattern = patternFor(values, 100);
   // A template may paste a block of text in as YAML, which splits it into many values.

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { affects } from '../../../src/apps/index.js';
 import { configMap, project } from '../../render/project.js';
 
 const CLUSTERS = ['canary', 'eu', 'us'].map((name) => `[clusters.${name}]\nvars = { zone = "${name}-1" }\n`).join('');
@@ -156,4 +157,16 @@ allow_namespaces = ["\${team}"]
     const { retire } = await list();
     expect([retire(db)?.name, retire(web)?.name]).toEqual([undefined, 'red-web']);
   });
+});
+
+test('an error of the listing affects the apps that it names, or else those that are discovered in git', async () => {
+  const { apps, errors } = await project(
+    { 'teams/Bad Name/a.yaml': '', 'teams/shop/a.yaml': '', 'teams/web/a.yaml': '' },
+    '[apps.app]\n[apps.shop]\n[app_sets.teams]\nglob = "teams/{team}"\nname = "${team}"',
+  ).list();
+  const affected = (error) => apps.filter((app) => affects(error, app)).map(({ name }) => name);
+  expect(errors.map((error) => [error.code, affected(error)])).toEqual([
+    ['bad-folder', ['web']],
+    ['name-collision', ['shop']],
+  ]);
 });

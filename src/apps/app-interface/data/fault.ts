@@ -1,7 +1,7 @@
 import type { Path } from '../../../model/json.js';
 
 /** A spot in a file. Its line is looked up only when there is something to report. */
-export interface Place {
+export interface FilePosition {
   file: string;
   path: Path;
   line?: number;
@@ -15,7 +15,7 @@ export class Fault extends Error {
   constructor(
     readonly code: string,
     message: string,
-    readonly place: Place,
+    readonly place: FilePosition,
   ) {
     super(message);
   }
@@ -31,12 +31,12 @@ export function attempt<T>(read: () => T): T | Fault {
 }
 
 /** Undefined when it is broken. For callers to whom broken and absent are the same. */
-export function ifSound<T>(read: () => T): T | undefined {
+export function ifValid<T>(read: () => T): T | undefined {
   const value = attempt(read);
   return value instanceof Fault ? undefined : value;
 }
 
-export function breakField(record: object, key: string, fault: Fault): void {
+export function invalidateField(record: object, key: string, fault: Fault): void {
   Object.defineProperty(record, key, {
     configurable: true,
     get() {
@@ -45,6 +45,6 @@ export function breakField(record: object, key: string, fault: Fault): void {
   });
 }
 
-export function within(place: Place, ...steps: Path): Place {
+export function within(place: FilePosition, ...steps: Path): FilePosition {
   return { file: place.file, path: [...place.path, ...steps] };
 }

@@ -15,7 +15,7 @@ async function behind(tree: Tree, link: string, root: string): Promise<[string, 
   const found: [string, TreeEntry][] = place.file
     ? [[link, place.file]]
     : (await filesIn(tree, place)).map(({ name, entry }) => [`${link}/${name}`, entry]);
-  // A change out there would go unnoticed.
+  // The data is read again only when something under `root` changes.
   if (root && found.some(([, { path }]) => !path.startsWith(`${root}/`))) {
     throw new TrueupError('outside-repository', `this symlink leads outside ${root}/`);
   }

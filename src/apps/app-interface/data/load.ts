@@ -3,8 +3,8 @@ import { type LineFinder, lineFinder } from '../../../manifest/parse.js';
 import { once, remember } from '../../../model/memo.js';
 import { type Problem, TrueupError } from '../../../model/problem.js';
 import type { Tree, TreeEntry } from '../../../sources/tree.js';
-import { breakNamesakes, duplicates } from './duplicates.js';
-import { type Fault, ifSound, type Place } from './fault.js';
+import { duplicates, invalidateDuplicates } from './duplicates.js';
+import { type Fault, type FilePosition, ifValid } from './fault.js';
 import { type DataFile, readDataFiles } from './files.js';
 import { type Folder, readFolder } from './links.js';
 import { type Bot, type Cluster, FIELDS, type Namespace, OTHER_SCHEMA, SCHEMA, type User } from './schemas.js';
@@ -12,7 +12,7 @@ import { type Context, fill, flag } from './shapes.js';
 
 /** An app-interface tree, with its references followed. Reading a field that is broken throws a Fault. */
 export interface Data {
-  /** Only those whose name, and cluster, are beyond doubt. */
+  /** Only those with a valid name and, for a namespace, a valid cluster. */
   clusters: Cluster[];
   namespaces: Namespace[];
   users: User[];
@@ -20,9 +20,9 @@ export interface Data {
   /** Every file under `data/`, by its path from the repository's root. */
   files: Map<string, DataFile>;
   /** The files that may describe a namespace which is not among `namespaces`. */
-  unclear: DataFile[];
+  unreadableNamespaces: DataFile[];
   faults: Fault[];
-  /** The file at a `$ref` that nothing demands to be sound. */
+  /** The file at a `$ref`. It may be broken. */
   referredTo(ref: string): DataFile | undefined;
   /** A file that a provider names. */
   resource(path: string): Promise<Buffer>;
@@ -79,7 +79,7 @@ function link(files: Map<string, DataFile>, referredTo: Data['referredTo'], reso
 
 function locator(files: Map<string, DataFile>): Data['problemOf'] {
   const finders = new Map<string, Promise<LineFinder>>();
-  const lineAt = async ({ file, path }: Place): Promise<number | undefined> => {
+  const lineAt = async ({ file, path }: FilePosition): Promise<number | undefined> => {
     const find = await remember(finders, file, () => lineFinder(files.get(file)?.text ?? ''));
     // A field that is missing is reported at what should hold it.
     for (let length = path.length; length > 0; length--) {
@@ -117,23 +117,23 @@ export async function loadData(tree: Tree, root: string): Promise<Data> {
   ];
   const identify = ({ name, cluster }: Namespace): string => `the namespace "${name}" on "${cluster.name}"`;
   faults.push(
-    ...breakNamesakes(clusters, ({ name }) => `the cluster "${name}"`),
-    ...breakNamesakes(namespaces, identify),
+    ...invalidateDuplicates(clusters, ({ name }) => `the cluster "${name}"`),
+    ...invalidateDuplicates(namespaces, identify),
   );
   for (const key of ['org_username', 'github_username'] as const) {
     faults.push(...duplicates(users, key, (user) => user[key] && `the ${key} "${user[key]}"`).values());
   }
-  const known = namespaces.filter((namespace) => ifSound(() => identify(namespace)));
+  const known = namespaces.filter((namespace) => ifValid(() => identify(namespace)));
   const knownFiles = new Set(known.map(({ place }) => place.file));
   // One git process serves every app.
   const contents = once(async () => new Map((await tree.read(used)).map((bytes, i) => [used[i]?.path, bytes])));
   return {
-    clusters: clusters.filter((cluster) => ifSound(() => cluster.name)),
+    clusters: clusters.filter((cluster) => ifValid(() => cluster.name)),
     namespaces: known,
     users,
     bots: all<Bot>(SCHEMA.bot),
     files,
-    unclear: [...files.values()].filter(
+    unreadableNamespaces: [...files.values()].filter(
       (file) => file.fault || (file.schema === SCHEMA.namespace && !knownFiles.has(file.path)),
     ),
     faults,

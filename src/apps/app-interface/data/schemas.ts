@@ -102,10 +102,10 @@ const access = {
   clusterRole: optional(rbacName),
 };
 
-/** Half an item gives nothing, which would read as a revocation. */
+/** An item without its role or its target is an error: ignoring it would revoke access. */
 const wholeAccess: Shape<Access> = (value, place, context) => {
   const item = record(access)(value, place, context);
-  // A broken field has its own fault, and what the others say narrows the doubt.
+  // A broken field has its own fault. The other fields still limit which bindings are kept.
   const has = (key: keyof typeof access): boolean => attempt(() => item[key]) !== undefined;
   const inNamespace = has('namespace') && (has('role') || has('clusterRole'));
   if (inNamespace || (has('cluster') && (has('clusterRole') || item.raw.group))) return item;

@@ -1,25 +1,28 @@
 import { keyName } from '../../../config/faults.js';
 import { entriesOf, isObject, type Json, type JsonObject, own } from '../../../model/json.js';
 import type { StringMap } from '../../../model/resource.js';
-import { attempt, breakField, Fault, type Place, within } from './fault.js';
+import { attempt, Fault, type FilePosition, invalidateField, within } from './fault.js';
 
 export interface Context {
   /** Gets every fault, whether or not anything ever reads the field. */
   faults: Fault[];
   /** The document at a `$ref`, which may not be filled in yet. */
-  follow(ref: string, schema: string, place: Place): object;
+  follow(ref: string, schema: string, place: FilePosition): object;
   /** Checks a provider's path, and gives it from the repository's root. */
-  resource(path: string, place: Place): string;
+  resource(path: string, place: FilePosition): string;
 }
 
 /** Checks a value and gives it typed, or throws a Fault. Null counts as absent. */
-export type Shape<T> = (value: Json | undefined, place: Place, context: Context) => T;
+export type Shape<T> = (value: Json | undefined, place: FilePosition, context: Context) => T;
 
 export type Fields = Record<string, Shape<unknown>>;
-export type Read<F extends Fields> = { readonly [K in keyof F]: ReturnType<F[K]> } & { place: Place; raw: JsonObject };
+export type Read<F extends Fields> = { readonly [K in keyof F]: ReturnType<F[K]> } & {
+  place: FilePosition;
+  raw: JsonObject;
+};
 
 /** Records a fault. The message continues the field's name. */
-export function flag(context: Context, place: Place, message: string, code = 'bad-data'): Fault {
+export function flag(context: Context, place: FilePosition, message: string, code = 'bad-data'): Fault {
   const fault = new Fault(code, `${keyName(place.path)} ${message}`, place);
   context.faults.push(fault);
   return fault;
@@ -91,7 +94,7 @@ function isSlip(typed: string, meant: string): boolean {
 }
 
 /** Checks each field by itself: reading one that is broken throws its Fault. */
-export function fill(into: object, fields: Fields, raw: JsonObject, place: Place, context: Context): void {
+export function fill(into: object, fields: Fields, raw: JsonObject, place: FilePosition, context: Context): void {
   const unknown = Object.keys(raw).filter((key) => !Object.hasOwn(fields, key));
   Object.assign(into, { place, raw });
   for (const [key, shape] of Object.entries(fields)) {
@@ -101,7 +104,7 @@ export function fill(into: object, fields: Fields, raw: JsonObject, place: Place
     const value = slip
       ? flag(context, within(place, slip), `is not a known field (did you mean "${key}"?)`)
       : attempt(() => shape(given, within(place, key), context));
-    if (value instanceof Fault) breakField(into, key, value);
+    if (value instanceof Fault) invalidateField(into, key, value);
     else Object.assign(into, { [key]: value });
   }
 }

@@ -7,7 +7,7 @@ export const namespaces: NamespaceIntegration = {
   after: [],
   kinds: ['Namespace'],
   deletes: true,
-  // A namespace goes only when git says so, and its labels and annotations are others' business.
+  // A namespace is deleted only by `delete: true`. This integration does not manage its labels and annotations.
   policy: { prune: false, ignore: [{ pointers: ['/metadata/labels', '/metadata/annotations'] }] },
   covers: (namespace) => !namespace.managedByExternal,
   desire({ name, delete: doomed, place }) {

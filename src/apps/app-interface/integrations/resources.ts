@@ -12,7 +12,7 @@ export const resources: NamespaceIntegration = {
   summary: 'apply manifests and templates from resources/',
   mark: 'openshift_resources',
   per: 'namespace',
-  // Pods are admitted under the labels, limits and quotas that stand when they start.
+  // Admission checks a Pod only when it is created, so labels, limits and quotas go first.
   after: [namespaces, namespaceLabels, limitRanges, resourceQuotas, networkPolicies, vaultSecrets],
   desire: (namespace, inputs) => provided(namespace, inputs, 'resource', 'resource-template'),
 };

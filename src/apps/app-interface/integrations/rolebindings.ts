@@ -1,4 +1,4 @@
-import { ACCESS, bindings, sparing } from '../bindings.js';
+import { ACCESS, bindings, spareUncertain } from '../bindings.js';
 import type { NamespaceIntegration } from '../integration.js';
 import { namespaces } from './namespaces.js';
 import { resources } from './resources.js';
@@ -13,6 +13,6 @@ export const roleBindings: NamespaceIntegration = {
   ...ACCESS,
   covers: (namespace) => namespace.managedRoles,
   desire: (namespace, inputs) => bindings(namespace.cluster, namespace, inputs),
-  // Access that no file describes any more could never be revoked.
-  retire: (inputs) => ({ spare: sparing(inputs) }),
+  // When a namespace's file goes, its bindings are deleted, since no later commit could revoke them.
+  retire: (inputs) => ({ spare: spareUncertain(inputs) }),
 };

@@ -3,17 +3,17 @@ import { bind } from './builtin.js';
 import { fail, TemplateError } from './error.js';
 import { evaluate, evaluateArguments } from './evaluate.js';
 import { textOf } from './print.js';
-import type { Held, Run, Scope } from './run.js';
+import type { Run, Scope, Tracked } from './run.js';
 import { dedent } from './strings.js';
 import type { Expression, FilterCall, Loop, Macro, Statement, Target } from './syntax.js';
 import { Attributes, type Callable, itemsOf, truthy, Undefined, type Value } from './values.js';
 
 /** What a template prints, piece by piece. */
 export class Output {
-  readonly pieces: Held<string>[] = [];
+  readonly pieces: Tracked<string>[] = [];
   private size = 0;
 
-  add(piece: Held<string>): void {
+  add(piece: Tracked<string>): void {
     this.size += piece.value.length;
     allowSize(this.size);
     const last = this.pieces.at(-1);
@@ -87,7 +87,7 @@ function perform(node: Statement, scope: Scope, run: Run, output: Output): void 
   }
 }
 
-function filtered(body: Held<string>, filters: FilterCall[], scope: Scope, run: Run): Held {
+function filtered(body: Tracked<string>, filters: FilterCall[], scope: Scope, run: Run): Tracked {
   return run.follow(() => {
     if (body.secret) run.readSecret();
     return filters.reduce<Value>(
@@ -97,7 +97,7 @@ function filtered(body: Held<string>, filters: FilterCall[], scope: Scope, run: 
   });
 }
 
-function capture(body: Statement[], scope: Scope, run: Run): Held<string> {
+function capture(body: Statement[], scope: Scope, run: Run): Tracked<string> {
   const output = new Output();
   execute(body, scope, run, output);
   const { pieces } = output;
@@ -172,7 +172,7 @@ function macro({ parameters, body }: Macro, scope: Scope, run: Run): Callable {
       let value = args[i];
       if (value === undefined)
         value = fallback ? evaluate(fallback, inner, run) : new Undefined(`the argument "${name}" is missing`);
-      // The expression that calls the macro answers for any secret among its arguments.
+      // A secret argument already marks the result of the calling expression as secret.
       inner.names.set(name, { value, secret: false });
     }
     return capture(body, inner, run).value;

@@ -5,7 +5,7 @@ import { fail, TemplateError, WithheldError } from './error.js';
 import { execute, Output } from './execute.js';
 import type { Dialect } from './lexer.js';
 import { parse } from './parse.js';
-import { type Held, Run, type Scope } from './run.js';
+import { Run, type Scope, type Tracked } from './run.js';
 import { asString, type Callable, truthy, type Value } from './values.js';
 
 export interface TemplateRequest {
@@ -18,9 +18,9 @@ export interface TemplateRequest {
 }
 
 interface TemplateResult {
-  pieces: Held<string>[];
+  pieces: Tracked<string>[];
   /** A secret decided what was printed, so even the other pieces may tell of it. */
-  steered: boolean;
+  secretAffectsAll: boolean;
 }
 
 async function yamlParser(template: string): Promise<(text: string) => Json> {
@@ -72,5 +72,5 @@ export async function renderTemplate(request: TemplateRequest): Promise<Template
     const code = error instanceof WithheldError ? 'template-secret' : 'template';
     throw new TrueupError(code, error.message, error.line ? `${file}:${error.line}` : file);
   }
-  return { pieces: output.pieces, steered: run.steered };
+  return { pieces: output.pieces, secretAffectsAll: run.secretAffectsAll };
 }

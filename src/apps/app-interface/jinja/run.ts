@@ -12,13 +12,13 @@ import { Undefined, type Value } from './values.js';
 const DEEPEST = 400;
 
 /** A value, and whether a secret went into it. */
-export interface Held<T = Value> {
+export interface Tracked<T = Value> {
   value: T;
   secret: boolean;
 }
 
 export interface Scope {
-  names: Map<string, Held>;
+  names: Map<string, Tracked>;
   parent?: Scope;
 }
 
@@ -28,7 +28,7 @@ export interface Scope {
  */
 export class Run extends Budget {
   /** A secret chose a branch or went into a value in place, so any part of the output may tell of it. */
-  steered = false;
+  secretAffectsAll = false;
   private secretReads = 0;
   private mutations = 0;
   private depth = 0;
@@ -53,9 +53,9 @@ export class Run extends Budget {
 
   lookup(name: string, innermost: Scope): Value {
     for (let scope: Scope | undefined = innermost; scope; scope = scope.parent) {
-      const held = scope.names.get(name);
-      if (held?.secret) this.readSecret();
-      if (held) return held.value;
+      const tracked = scope.names.get(name);
+      if (tracked?.secret) this.readSecret();
+      if (tracked) return tracked.value;
     }
     return FUNCTIONS.get(name) ?? new Undefined(`"${name}" is undefined`);
   }
@@ -69,15 +69,15 @@ export class Run extends Budget {
   }
 
   /** Computes a value and tells whether a secret went into it. */
-  follow<T>(compute: () => T): Held<T> {
+  follow<T>(compute: () => T): Tracked<T> {
     const { secretReads, mutations } = this;
     try {
       const value = compute();
       const secret = this.secretReads > secretReads;
-      if (secret && this.mutations > mutations) this.steered = true;
+      if (secret && this.mutations > mutations) this.secretAffectsAll = true;
       return { value, secret };
     } catch (error) {
-      if (this.steered || this.secretReads > secretReads) throw new WithheldError();
+      if (this.secretAffectsAll || this.secretReads > secretReads) throw new WithheldError();
       throw error;
     }
   }
@@ -85,7 +85,7 @@ export class Run extends Budget {
   /** Computes what decides which statements run. */
   decide<T>(compute: () => T): T {
     const { value, secret } = this.follow(compute);
-    if (secret) this.steered = true;
+    if (secret) this.secretAffectsAll = true;
     return value;
   }
 

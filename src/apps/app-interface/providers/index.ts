@@ -6,20 +6,20 @@ import { Fault } from '../data/fault.js';
 import type { Data } from '../data/load.js';
 import type { Entry } from '../data/providers.js';
 import type { Namespace } from '../data/schemas.js';
-import type { Wish } from '../integration.js';
+import type { DesiredState } from '../integration.js';
 import { invalidJsonIn, manifestsIn } from './manifest.js';
 import { withTls } from './route.js';
 import { admit } from './scope.js';
 import type { Secrets } from './secrets.js';
 import { vaultSecret } from './vault-secret.js';
 
-interface Site {
+interface EntryContext {
   namespace: Namespace;
   data: Data;
   secrets: Secrets;
 }
 
-async function provide(entry: Entry, { namespace, data, secrets }: Site): Promise<Rendering> {
+async function provide(entry: Entry, { namespace, data, secrets }: EntryContext): Promise<Rendering> {
   if (entry.provider === 'vault-secret') return { resources: [vaultSecret(entry, secrets)], errors: [], warnings: [] };
   const file = entry.path;
   const bytes = await data.resource(file);
@@ -42,7 +42,7 @@ async function provide(entry: Entry, { namespace, data, secrets }: Site): Promis
     : rendering;
 }
 
-/** An error that names no file of its own is the entry's. */
+/** An error that names no file is reported at the entry. */
 async function located(error: unknown, entry: Entry, data: Data): Promise<Problem> {
   if (error instanceof Fault) return data.problemOf(error);
   if (!(error instanceof TrueupError)) throw error;
@@ -50,12 +50,12 @@ async function located(error: unknown, entry: Entry, data: Data): Promise<Proble
 }
 
 /** Renders items of `openshiftResources`, and reports every one that fails. */
-export async function renderEntries({ entries = [], types }: Wish, site: Site): Promise<Rendering> {
+export async function renderEntries({ entries = [], types }: DesiredState, context: EntryContext): Promise<Rendering> {
   const all: Rendering = { resources: [], errors: [], warnings: [] };
   const seen = new Map<string, Entry>();
   for (const entry of entries) {
     try {
-      const { resources, errors, warnings } = await site.secrets.run(() => provide(entry, site));
+      const { resources, errors, warnings } = await context.secrets.run(() => provide(entry, context));
       all.errors.push(...errors);
       all.warnings.push(...warnings);
       for (const desired of resources) {
@@ -64,12 +64,12 @@ export async function renderEntries({ entries = [], types }: Wish, site: Site): 
         if (earlier)
           throw new TrueupError('duplicate', `${describe(identity)} is already provided by ${earlier.place.file}`);
         seen.set(keyOf(identity), entry);
-        all.resources.push(admit(desired, site.namespace, types));
+        all.resources.push(admit(desired, context.namespace, types));
       }
     } catch (error) {
-      const problem = await located(error, entry, site.data);
+      const problem = await located(error, entry, context.data);
       // A stand-in is not the JSON, or the number, that the real value may be.
-      if (site.secrets.sealed && problem.code === 'template-secret') {
+      if (context.secrets.sealed && problem.code === 'template-secret') {
         all.warnings.push({ ...problem, message: 'left out: it does not render with stand-ins for its secrets' });
       } else all.errors.push(problem);
     }

@@ -42,16 +42,16 @@ async function objectsIn(parts: string[], file: string): Promise<Rendering> {
 
 export async function templated(request: TemplateRequest): Promise<Rendering> {
   const { file } = request;
-  const { pieces, steered } = await renderTemplate(request);
+  const { pieces, secretAffectsAll } = await renderTemplate(request);
   const real = await objectsIn(
     pieces.map(({ value }) => value),
     file,
   );
   const hidden = pieces.filter(({ secret }) => secret);
-  if (!steered && hidden.length === 0) return real;
+  if (!secretAffectsAll && hidden.length === 0) return real;
 
   for (const { value } of hidden) registerSecret(value.trim());
-  const blanked = steered
+  const blanked = secretAffectsAll
     ? undefined
     : await objectsIn(
         pieces.map(({ value, secret }) => (secret ? BLANK : value)),
@@ -69,9 +69,9 @@ export async function templated(request: TemplateRequest): Promise<Rendering> {
   if (blanked?.resources.some(({ resource }) => keyOf(identityOf(resource)).includes(BLANK))) {
     throw new TrueupError('secret-refused', "a secret cannot be part of an object's name, which is always shown", file);
   }
-  const twins = blanked?.resources.length === real.resources.length ? blanked.resources : [];
+  const withBlanks = blanked?.resources.length === real.resources.length ? blanked.resources : [];
   return {
-    resources: real.resources.map((desired, i) => ({ ...desired, secretAt: secretPointers(desired, twins[i]) })),
+    resources: real.resources.map((desired, i) => ({ ...desired, secretAt: secretPointers(desired, withBlanks[i]) })),
     errors: [],
     warnings: blanked?.warnings ?? [],
   };

@@ -133,9 +133,9 @@ describe('secrets are followed', () => {
     [`{% macro m(v) %}[{{ v }}]{% endmacro %}{{ m(${secret}) }}`],
     [`{% macro m() %}{{ ${secret} }}{% endmacro %}{% filter upper %}{{ m() }}{% endfilter %}`],
   ])('through %s', async (template) => {
-    const { pieces, steered } = await run(`{{ name }}:${template}:{{ n }}`);
+    const { pieces, secretAffectsAll } = await run(`{{ name }}:${template}:{{ n }}`);
     expect(pieces.filter((piece) => !piece.secret).map(({ value }) => value)).toEqual(['web:', ':3']);
-    expect(steered).toBe(false);
+    expect(secretAffectsAll).toBe(false);
   });
 
   test.each([
@@ -145,7 +145,7 @@ describe('secrets are followed', () => {
     [`{% set ns = namespace() %}{% set ns.v = ${secret} %}{{ ns.v }}`],
     [`{% set held = [ports, ${secret}] %}{% set _ = held[0].append(held[1]) %}{{ ports }}`],
   ])('into everything with %s', async (template) => {
-    expect((await run(template)).steered).toBe(true);
+    expect((await run(template)).secretAffectsAll).toBe(true);
   });
 
   test.each([

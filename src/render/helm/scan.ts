@@ -4,9 +4,9 @@ import { eachLeaf } from '../../model/leaves.js';
 const MAX_UNPACKED_BYTES = 128 * 2 ** 20;
 const MAX_NESTING = 8;
 
-export interface Survey {
+export interface ChartScan {
   /** A values schema refers to an address or a file, which helm would fetch. Also when we cannot tell. */
-  schemaReachesOut: boolean;
+  hasExternalSchema: boolean;
   readsClock: boolean;
 }
 
@@ -32,7 +32,7 @@ function* tarEntries(tar: Buffer): Generator<[string, Buffer]> {
   }
 }
 
-function reachesOut(schema: Buffer): boolean {
+function hasExternalRef(schema: Buffer): boolean {
   let found = false;
   eachLeaf(
     JSON.parse(
@@ -52,8 +52,8 @@ function reachesOut(schema: Buffer): boolean {
 }
 
 /** Looks through a chart's files, and inside its packed dependencies. */
-export function surveyOf(files: Iterable<[string, Buffer]>): Survey {
-  const survey = { schemaReachesOut: false, readsClock: false };
+export function scanChart(files: Iterable<[string, Buffer]>): ChartScan {
+  const scan = { hasExternalSchema: false, readsClock: false };
   let room = MAX_UNPACKED_BYTES;
   const look = (entries: Iterable<[string, Buffer]>, depth: number): void => {
     for (const [name, bytes] of entries) {
@@ -62,15 +62,15 @@ export function surveyOf(files: Iterable<[string, Buffer]>): Survey {
         const tar = gunzipSync(bytes, { maxOutputLength: room });
         room -= tar.length;
         look(tarEntries(tar), depth + 1);
-      } else if (name.includes('values.schema.json')) survey.schemaReachesOut ||= reachesOut(bytes);
+      } else if (name.includes('values.schema.json')) scan.hasExternalSchema ||= hasExternalRef(bytes);
       else if (name.includes('templates/'))
-        survey.readsClock ||= /(\{\{-?|[(|=]|\bdate \S+)\s*now\b/.test(bytes.toString('latin1'));
+        scan.readsClock ||= /(\{\{-?|[(|=]|\bdate \S+)\s*now\b/.test(bytes.toString('latin1'));
     }
   };
   try {
     look(files, 0);
-    return survey;
+    return scan;
   } catch {
-    return { ...survey, schemaReachesOut: true };
+    return { ...scan, hasExternalSchema: true };
   }
 }

@@ -3,20 +3,20 @@ import { digest, serialize } from '../../manifest/json.js';
 import { type JsonObject, listAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Tree, TreeEntry } from '../../sources/tree.js';
-import { joinInside, type Place, readAll } from '../files.js';
+import { joinInside, readAll, type TreeNode } from '../files.js';
 import type { RenderRequest } from '../types.js';
 import { markUnquoted } from '../unquoted.js';
 import { follow, type Kustomization, readKustomization, readPlugins, refuseRemote } from './read.js';
 import { BUILTIN, fold, KUSTOMIZATION, rewriteReferences, type Use } from './references.js';
 
 /** In each kustomization's folder, the place for copies of the files that it names outside that folder. */
-export const BROUGHT_IN = '.trueup-copies';
+export const COPIES_FOLDER = '.trueup-copies';
 
 /**
  * All that a build reads, laid out for a folder that holds nothing else. Kustomize never sees a kustomization as it
  * was written, only what we read and checked, so no difference between two YAML parsers can hide a path from us.
  */
-export interface Closure {
+export interface BuildFiles {
   /** The kustomization that the build starts from. */
   root: string;
   files: Map<string, { entry: TreeEntry; uses: Set<Use> }>;
@@ -30,18 +30,18 @@ export interface Closure {
 }
 
 /** Its files as git holds them. */
-export function readClosure(tree: Tree, { files, root }: Closure): Promise<Map<string, Buffer>> {
+export function readBuildFiles(tree: Tree, { files, root }: BuildFiles): Promise<Map<string, Buffer>> {
   return readAll(tree, new Map([...files].map(([name, { entry }]) => [name, entry])), root);
 }
 
-function placed(error: unknown, reference: string, { entry, text }: Kustomization): unknown {
+function withSourceLine(error: unknown, reference: string, { entry, text }: Kustomization): unknown {
   if (!(error instanceof TrueupError) || (error.source && !error.source.startsWith(':'))) return error;
   const line = text.split('\n').findIndex((row) => !/^\s*#/.test(row) && row.includes(reference)) + 1;
   return new TrueupError(error.code, error.message, line ? `${entry.path}:${line}` : entry.path);
 }
 
-export async function closureOf({ tree, vars }: RenderRequest, start: Place): Promise<Closure> {
-  const closure: Closure = {
+export async function collectBuildFiles({ tree, vars }: RenderRequest, start: TreeNode): Promise<BuildFiles> {
+  const buildFiles: BuildFiles = {
     root: '',
     files: new Map(),
     written: new Map(),
@@ -51,7 +51,7 @@ export async function closureOf({ tree, vars }: RenderRequest, start: Place): Pr
   };
   const errors: TrueupError[] = [];
   const visited = new Set<string>();
-  const count = ({ path }: TreeEntry): void => void closure.paths.add(path);
+  const count = ({ path }: TreeEntry): void => void buildFiles.paths.add(path);
 
   async function rewritePlugins(folder: string, reference: string): Promise<string> {
     const plugins = await readPlugins(tree, folder, reference, count);
@@ -59,9 +59,9 @@ export async function closureOf({ tree, vars }: RenderRequest, start: Place): Pr
       rewriteReferences(plugin, BUILTIN, (path, use) => rewrite(folder, path, use)),
     );
     const text = (await Promise.all(checked)).map(serialize).join('\n---\n');
-    const name = `${BROUGHT_IN}/${digest(text).slice(0, 16)}.yaml`;
-    closure.written.set(joinInside(folder, name), text);
-    closure.copiesValues = true;
+    const name = `${COPIES_FOLDER}/${digest(text).slice(0, 16)}.yaml`;
+    buildFiles.written.set(joinInside(folder, name), text);
+    buildFiles.copiesValues = true;
     return name;
   }
 
@@ -71,49 +71,49 @@ export async function closureOf({ tree, vars }: RenderRequest, start: Place): Pr
     if (use === 'plugin') return rewritePlugins(folder, reference);
     if (use === 'patch' && /\n|^\{/.test(reference)) return markUnquoted(reference, vars);
     const key = use.endsWith('data') ? reference.slice(0, reference.indexOf('=') + 1) : '';
-    const place = await follow(tree, folder, reference.slice(key.length));
-    if (!place.file) {
+    const node = await follow(tree, folder, reference.slice(key.length));
+    if (!node.file) {
       if (use !== 'resource') throw new TrueupError('bad-kustomization', `"${reference}" is a folder, not a file`);
-      await visit(place);
-      return `./${posix.relative(`/${folder}`, `/${place.real}`)}`;
+      await visit(node);
+      return `./${posix.relative(`/${folder}`, `/${node.real}`)}`;
     }
-    // Flux lets a kustomization name files outside its folder. Copying them in spares us lifting kustomize's own limit.
-    const isInside = folder === '' || place.path.startsWith(`${folder}/`);
-    const name = isInside ? posix.relative(`/${folder}`, `/${place.path}`) : `${BROUGHT_IN}/${place.path}`;
+    // Flux lets a kustomization name files outside its folder. They are copied in, so kustomize's load restrictor can stay on.
+    const isInside = folder === '' || node.path.startsWith(`${folder}/`);
+    const name = isInside ? posix.relative(`/${folder}`, `/${node.path}`) : `${COPIES_FOLDER}/${node.path}`;
     const target = joinInside(folder, name);
-    closure.files.set(target, {
-      entry: place.file,
-      uses: (closure.files.get(target)?.uses ?? new Set<Use>()).add(use),
+    buildFiles.files.set(target, {
+      entry: node.file,
+      uses: (buildFiles.files.get(target)?.uses ?? new Set<Use>()).add(use),
     });
-    count(place.file);
+    count(node.file);
     return key + name;
   }
 
-  async function visit(folder: Place): Promise<void> {
+  async function visit(folder: TreeNode): Promise<void> {
     if (visited.has(folder.real)) return;
     visited.add(folder.real);
     const kustomization = await readKustomization(tree, folder);
     count(kustomization.entry);
     const value: JsonObject = await rewriteReferences(kustomization.value, KUSTOMIZATION, (reference, use) =>
       rewrite(folder.real, reference, use).catch((error: unknown) => {
-        const fault = placed(error, reference, kustomization);
+        const fault = withSourceLine(error, reference, kustomization);
         if (!(fault instanceof TrueupError)) throw fault;
         errors.push(fault);
         return reference;
       }),
     );
-    closure.copiesValues ||= Object.keys(value).some((key) => ['replacements', 'vars'].includes(fold(key)));
+    buildFiles.copiesValues ||= Object.keys(value).some((key) => ['replacements', 'vars'].includes(fold(key)));
     if (folder === start) {
       const asked = listAt(value, 'buildMetadata');
-      closure.root = kustomization.entry.path;
-      closure.keepsOrigin = asked.includes('originAnnotations');
+      buildFiles.root = kustomization.entry.path;
+      buildFiles.keepsOrigin = asked.includes('originAnnotations');
       value.buildMetadata = [...new Set([...asked, 'originAnnotations'])];
     }
-    closure.written.set(joinInside(folder.real, kustomization.name), serialize(value));
+    buildFiles.written.set(joinInside(folder.real, kustomization.name), serialize(value));
   }
 
   await visit(start);
   const order = ({ source, message }: TrueupError): string => `${source} ${message}`;
   if (errors.length > 0) throw new AggregateError(errors.sort((a, b) => order(a).localeCompare(order(b))));
-  return closure;
+  return buildFiles;
 }
