@@ -4,7 +4,7 @@ const POLL_MS = 500;
 
 /**
  * Polls the content, because editors and the kubelet replace the file or a link to it, which file watches miss.
- * A change counts once it has stood for two looks, so that a file is not read half written. Returns the way to stop.
+ * A change counts once two polls agree, so that a half-written file is not loaded. Returns a function that stops it.
  */
 export async function watchConfig(file: string, onChange: () => void): Promise<() => void> {
   const read = (): Promise<string | undefined> => readFile(file, 'latin1').catch(() => undefined);

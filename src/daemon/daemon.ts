@@ -3,22 +3,24 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Address } from '../config/daemon.js';
 import type { Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
-import { type Problem, problemOf, UsageError } from '../model/problem.js';
+import { problemOf, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
 import { readHistory } from '../sync/status.js';
 import { dashboardRoutes } from './dashboard/index.js';
-import { eventPlaceOf, membersOf } from './details.js';
 import { Engine } from './engine/engine.js';
-import { Flights } from './engine/flights.js';
+import { InFlightWrites } from './engine/in-flight-writes.js';
 import { apiRoutes } from './http/api.js';
 import { type HttpServer, startServer } from './http/server.js';
 import { webhookRoute } from './http/webhook.js';
-import { Leadership } from './leading/leadership.js';
+import { Leadership } from './leader-election/leadership.js';
+import { eventPlaceOf, membersOf } from './live-objects.js';
 import { createStore } from './memory-store.js';
 import { createMetrics } from './metrics.js';
+import { WorkQueue } from './queue/work-queue.js';
 import { startReports } from './reports/index.js';
 import { readSecret } from './secret-file.js';
 import type { Shard } from './shard.js';
+import type { DaemonProblem } from './store.js';
 
 interface DaemonOptions {
   settings: Settings;
@@ -32,9 +34,9 @@ interface DaemonOptions {
 }
 
 interface Daemon {
-  /** Where it first listened. */
+  /** The address that it listened on at its start. */
   url: string;
-  /** Never rejects: when the new settings cannot be had or used, the last good ones stay. */
+  /** Never rejects: when the new settings cannot be loaded or used, the last good ones stay. */
   reload(load: () => Promise<Settings>): Promise<void>;
   /** Finishes what is in flight, then gives up its Leases. */
   stop(): Promise<void>;
@@ -42,8 +44,8 @@ interface Daemon {
 
 const LAST_REPORTS_MS = 5000;
 
-/** Finds at once what would otherwise fail at the first request, or leave the daemon with nothing to do. */
-async function check({ daemon, clusters, appInterface }: Settings, only: string[]): Promise<void> {
+/** Fails early for an unknown cluster, or for a secret file that cannot be read. */
+async function checkSettings({ daemon, clusters, appInterface }: Settings, only: string[]): Promise<void> {
   const unknown = appInterface ? undefined : only.find((name) => !clusters.has(name));
   if (unknown) throw new UsageError('usage', `there is no cluster "${unknown}"${didYouMean(unknown, clusters.keys())}`);
   const files = [
@@ -58,18 +60,18 @@ async function check({ daemon, clusters, appInterface }: Settings, only: string[
 export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const { log, dryRun, shard = { id: 0, count: 1 }, clusters = [] } = options;
   let { settings } = options;
-  let configProblem: Problem | undefined;
+  let configProblem: DaemonProblem | undefined;
   let [ready, stopping] = [false, false];
-  let turn = Promise.resolve();
+  let reloading = Promise.resolve();
   let closed: Promise<unknown> = Promise.resolve();
-  await check(settings, clusters);
+  await checkSettings(settings, clusters);
 
   const store = createStore(
     { instance: settings.instance, dryRun, shard, clusters: [], errors: [] },
     {
       members: (app) => membersOf(engine.session, app),
       history: (app) => readHistory(engine.session, app),
-      awaited: () => engine.awaited(),
+      awaitingFirstSync: () => engine.awaitingFirstSync(),
     },
     log,
   );
@@ -79,14 +81,15 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     log,
     placeOf: (app) => eventPlaceOf(engine.session, app, leadership.termOn(app.cluster)),
   });
-  const fetchNow = (sources: string[]): void => engine.refresh('webhook', () => true, sources);
-  const onChange = (): void => engine.followLeadership();
-  const flights = new Flights();
-  const writing = flights.writing.bind(flights);
+  const fetchNow = (sources: string[]): void => engine.fetchAndEnqueue('webhook', () => true, sources);
+  const onChange = (): void => engine.onLeadership();
+  const queue = new WorkQueue((cluster) => engine.onReady(cluster));
+  const writes = new InFlightWrites();
+  const writing = writes.on.bind(writes);
   const leadership = new Leadership({ dryRun, shard, log, writing, onChange, onPush: fetchNow });
   const onProblems = (): void => store.setInfo({ errors: [configProblem ?? [], engine.problems()].flat() });
   const newEngine = (): Engine =>
-    new Engine({ settings, clusters, leadership, store, metrics, flights, shard, dryRun, log, onProblems });
+    new Engine({ settings, clusters, leadership, queue, store, metrics, writes, shard, dryRun, log, onProblems });
   let engine = newEngine();
 
   function notReady(): string | undefined {
@@ -103,7 +106,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       sources: () => [...settings.sources.values()],
       onPush(sources) {
         fetchNow(sources);
-        for (const source of sources) leadership.relay(source);
+        for (const source of sources) leadership.forwardPush(source);
       },
       onAnswer: metrics.webhook,
     }),
@@ -117,7 +120,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   }
 
   async function replace(next: Settings): Promise<void> {
-    await check(next, clusters);
+    await checkSettings(next, clusters);
     if (!options.listen && !isDeepStrictEqual(next.daemon.listen, settings.daemon.listen)) {
       const old = server;
       server = await listen(next.daemon.listen);
@@ -142,7 +145,8 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       log.info({}, 'config reloaded');
     } catch (error) {
       const { code, message, source } = problemOf(error);
-      configProblem = { code, source, message: `the config did not reload, and the last good one stays: ${message}` };
+      const explained = `the config did not reload, and the last good one stays: ${message}`;
+      configProblem = { code, source, message: explained, subject: 'config' };
       log.error({ code, source, error: message }, 'config not reloaded');
     }
     metrics.reloaded(!configProblem);
@@ -155,12 +159,12 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   return {
     url: server.url,
     reload(load) {
-      turn = turn.then(() => reload(load));
-      return turn;
+      reloading = reloading.then(() => reload(load));
+      return reloading;
     },
     async stop() {
       stopping = true;
-      await turn;
+      await reloading;
       await engine.stop();
       // A write that is stalled on one cluster must not keep a standby from the others.
       if (writing().length > 0) leadership.keepOnly((cluster) => writing(cluster).length > 0);

@@ -28,7 +28,7 @@ function withinBudget(changes: Change[]): Change[] {
   });
 }
 
-/** Drift that stays unrepaired is found by every pass, and is news only once. */
+/** Drift that stays unrepaired is found by every pass, and is reported only once. */
 function newDrift(changes: Change[], previous: AppRecord | undefined, time: string): Drift[] {
   const pending = previous?.outcome.changes.filter((change) => change.cause === 'drift' && !change.applied) ?? [];
   const known = new Map(pending.map((change) => [describe(change), change]));
@@ -44,7 +44,7 @@ function inOrder({ outcome: a }: AppRecord, { outcome: b }: AppRecord): number {
 
 export function createStore(
   first: DaemonInfo,
-  details: Pick<AppStore, 'members' | 'history'> & Partial<Pick<AppStore, 'awaited'>>,
+  details: Pick<AppStore, 'members' | 'history'> & Partial<Pick<AppStore, 'awaitingFirstSync'>>,
   log: Logger,
 ): WritableStore {
   let info = first;
@@ -52,7 +52,7 @@ export function createStore(
   const listeners = new Set<(event: StoreEvent) => void>();
   const list = (): AppRecord[] => [...records.values()].sort(inOrder);
 
-  function tell(event: StoreEvent): void {
+  function emit(event: StoreEvent): void {
     for (const listener of listeners) {
       try {
         listener(event);
@@ -66,12 +66,12 @@ export function createStore(
     const previous = records.get(appKey(record.outcome));
     records.set(appKey(record.outcome), record);
     if (!isDeepStrictEqual(previous, { ...record, checkedAt: previous?.checkedAt })) {
-      tell({ type: 'app', record, previous, drift });
+      emit({ type: 'app', record, previous, drift });
     }
   }
 
   return {
-    awaited: () => [],
+    awaitingFirstSync: () => [],
     ...details,
     list,
     info: () => info,
@@ -79,7 +79,8 @@ export function createStore(
     outcome() {
       const apps = list().map((record) => record.outcome);
       const ok = info.errors.length === 0 && apps.every((app) => app.ok);
-      return { version: 1, dryRun: info.dryRun, ok, errors: info.errors, apps };
+      const errors = info.errors.map(({ subject, ...problem }) => problem);
+      return { version: 1, dryRun: info.dryRun, ok, errors, apps };
     },
     subscribe(listener) {
       listeners.add(listener);
@@ -108,13 +109,13 @@ export function createStore(
       if (record) put(change(record));
     },
     remove({ name, cluster }) {
-      if (records.delete(appKey({ name, cluster }))) tell({ type: 'removed', app: { name, cluster } });
+      if (records.delete(appKey({ name, cluster }))) emit({ type: 'removed', app: { name, cluster } });
     },
     setInfo(change) {
       const next = { ...info, ...change };
       if (isDeepStrictEqual(info, next)) return;
       info = next;
-      tell({ type: 'info', info });
+      emit({ type: 'info', info });
     },
   };
 }

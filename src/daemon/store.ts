@@ -8,9 +8,9 @@ export interface Drift extends Change {
 }
 
 export interface AppRecord {
-  /** The latest. Its `changes` are pending, except those marked `applied`. */
+  /** The latest outcome. Its `changes` are pending, except those marked `applied`. */
   outcome: AppOutcome;
-  /** When it was last looked at. A new time alone tells no subscriber. */
+  /** When it was last synced or read. Subscribers are not told when only this changes. */
   checkedAt: string;
   /** From a pass of this process. A standby only reads the cluster's inventories, so it has no diffs. */
   led: boolean;
@@ -37,6 +37,11 @@ export interface AppMember {
   reason?: string;
 }
 
+export interface DaemonProblem extends Problem {
+  /** The cluster, source or file that it is about. It identifies the problem while its message changes. */
+  subject?: string;
+}
+
 export interface DaemonInfo {
   instance: string;
   dryRun: boolean;
@@ -44,7 +49,7 @@ export interface DaemonInfo {
   /** Each cluster, and whether this process runs its passes. */
   clusters: { name: string; leading: boolean }[];
   /** What belongs to no one app: a source that cannot be fetched, a config that did not load. */
-  errors: Problem[];
+  errors: DaemonProblem[];
 }
 
 export type StoreEvent =
@@ -53,7 +58,7 @@ export type StoreEvent =
   | { type: 'removed'; app: AppRef }
   | { type: 'info'; info: DaemonInfo };
 
-/** What the daemon knows, for those who show it. Values are never changed in place. */
+/** The daemon's state, as the API, the page, metrics and notifications read it. Values are never changed in place. */
 export interface AppStore {
   info(): DaemonInfo;
   /** By name, then cluster. */
@@ -62,10 +67,10 @@ export interface AppStore {
   /** The document of `/api/v1/apps`. */
   outcome(): Outcome;
   /** Apps that this process is about to sync for the first time. */
-  awaited(): { cluster: string; source: string }[];
+  awaitingFirstSync(): { cluster: string; source: string }[];
   /** These two read the cluster, and reject when it cannot be read. */
   members(app: AppRef): Promise<AppMember[]>;
   history(app: AppRef): Promise<HistoryEntry[]>;
-  /** Hears of real changes only. Returns the way to stop. */
+  /** The listener is called only when something differs. Returns a function that unsubscribes. */
   subscribe(listener: (event: StoreEvent) => void): () => void;
 }

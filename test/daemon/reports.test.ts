@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { Fights } from '../../src/daemon/drift/fights.js';
+import { ConflictBackoff } from '../../src/daemon/drift/conflict-backoff.js';
 import { startServer } from '../../src/daemon/http/server.js';
 import { createMetrics } from '../../src/daemon/metrics.js';
-import { followNews } from '../../src/daemon/reports/news.js';
+import { subscribeToNotifications } from '../../src/daemon/reports/notifications.js';
 import { createNotifier } from '../../src/daemon/reports/notifier.js';
 import { silentLogger as log } from '../../src/log/logger.js';
 import { registerSecret } from '../../src/log/secrets.js';
@@ -14,24 +14,24 @@ const failed = (message: string, fields = {}) =>
   outcome({ ok: false, state: 'failed', errors: [{ code: 'rejected', message }], ...fields });
 
 function following() {
-  const [store, news] = [emptyStore(), []];
-  followNews(store, ({ topic, message }) => news.push(`${topic}: ${message}`));
-  return { store, news };
+  const [store, reported] = [emptyStore(), []];
+  subscribeToNotifications(store, ({ topic, message }) => reported.push(`${topic}: ${message}`));
+  return { store, reported };
 }
 
-describe('news', () => {
+describe('what is reported', () => {
   it('tells of a failure once, and of recovery only when the app is in sync again', () => {
-    const { store, news } = following();
+    const { store, reported } = following();
     const passes = [outcome(), failed('no'), failed('still no'), outcome({ state: 'blocked' }), outcome(), outcome()];
     for (const pass of passes) store.record(pass, led);
-    expect(news).toEqual(['failure: no', 'recovery: recovered at aaaaaaa']);
+    expect(reported).toEqual(['failure: no', 'recovery: recovered at aaaaaaa']);
   });
 
   it('tells of drift that stays once, and of each repair', () => {
-    const { store, news } = following();
+    const { store, reported } = following();
     for (const applied of [undefined, undefined, true, true])
       store.record(outcome({ changes: [drift({ applied })] }), led);
-    expect(news.map((line) => line.replace('drift: Deployment shop/web was changed by scaler, and ', ''))).toEqual([
+    expect(reported.map((line) => line.replace('drift: Deployment shop/web was changed by scaler, and ', ''))).toEqual([
       'is not repaired',
       'is repaired',
       'is repaired',
@@ -39,20 +39,28 @@ describe('news', () => {
   });
 
   it('comes from the leader alone, and holds no secret', () => {
-    const { store, news } = following();
+    const { store, reported } = following();
     registerSecret('correct-horse');
     store.record(failed('seen by a standby'), { led: false });
     store.record(failed('refused correct-horse'), led);
-    expect(news).toEqual(['failure: refused ***']);
+    expect(reported).toEqual(['failure: refused ***']);
   });
 
   it('covers a source that cannot be fetched', () => {
-    const { store, news } = following();
+    const { store, reported } = following();
     for (const why of ['timeout', 'timeout again']) {
       store.setInfo({ errors: [{ code: 'git', message: `cannot fetch source main: ${why}` }] });
     }
     store.setInfo({ errors: [] });
-    expect(news.map((line) => line.split(':')[0])).toEqual(['failure', 'recovery']);
+    expect(reported.map((line) => line.split(':')[0])).toEqual(['failure', 'recovery']);
+  });
+
+  it('tells errors apart by their subject, whatever their words, and keeps the subject out of the API', () => {
+    const { store, reported } = following();
+    const [a, b] = ['a', 'b'].map((name) => ({ code: 'git', message: 'no answer', subject: `source ${name}` }));
+    for (const errors of [[a], [a, b], [{ ...a, message: 'reworded' }, b]]) store.setInfo({ errors });
+    expect(reported).toEqual(['failure: no answer', 'failure: no answer']);
+    expect(store.outcome().errors[1]).toEqual({ code: 'git', message: 'no answer' });
   });
 });
 
@@ -67,7 +75,7 @@ describe('notifications', () => {
       log,
       onResult: (ok) => results.push(ok),
     });
-    followNews(store, notifier.tell);
+    subscribeToNotifications(store, notifier.notify);
     for (const each of outcomes) store.record(each, led);
     await notifier.flush();
     return { bodies, results };
@@ -146,23 +154,23 @@ describe('a fight', () => {
   const KEY = 'apps/Deployment/shop/web';
 
   function after(times: number[], fields = {}) {
-    const fights = new Fights();
-    for (const time of times) fights.note([drift({ applied: true, ...fields })], time);
-    return fights;
+    const conflicts = new ConflictBackoff();
+    for (const time of times) conflicts.recordRepairs([drift({ applied: true, ...fields })], time);
+    return conflicts;
   }
 
   it('begins with the fifth repair in a row, names the rival, and ends when a repair lasts', () => {
     expect(after([1, 2, 3, 4]).defers(KEY, 5)).toBe(false);
-    const fights = after([1, 2, 3, 4, 5]);
-    expect(fights.warnings()).toMatchObject([
+    const conflicts = after([1, 2, 3, 4, 5]);
+    expect(conflicts.warnings()).toMatchObject([
       { code: 'fight', message: expect.stringContaining('scaler keeps changing') },
     ]);
-    expect([fights.defers(KEY, 6), fights.defers('another', 6), fights.defers(KEY, 6000)]).toEqual([
+    expect([conflicts.defers(KEY, 6), conflicts.defers('another', 6), conflicts.defers(KEY, 6000)]).toEqual([
       true,
       false,
       false,
     ]);
-    expect([fights.expire(20_000), fights.expire(40_000), fights.warnings()]).toEqual([false, true, []]);
+    expect([conflicts.expire(20_000), conflicts.expire(40_000), conflicts.warnings()]).toEqual([false, true, []]);
   });
 
   it('is never with kubectl, nor made of repairs far apart', () => {

@@ -1,8 +1,8 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { backoffMs } from '../../src/daemon/time/backoff.js';
 import { coalesce } from '../../src/daemon/time/coalesce.js';
-import { parseCron, startBeat } from '../../src/daemon/time/cron.js';
-import { createCalendar } from '../../src/daemon/time/windows.js';
+import { parseCron, Scheduler, startTicker } from '../../src/daemon/time/cron.js';
+import { createCalendar, detectCalendarChanges } from '../../src/daemon/time/windows.js';
 
 function firings(expression: string, zone: string, from: string, to: string) {
   const last = parseCron(expression, zone);
@@ -57,14 +57,14 @@ describe('a schedule', () => {
   });
 });
 
-describe('the beat', () => {
+describe('the tick', () => {
   afterEach(() => void vi.useRealTimers());
 
   it('drops no tick when the process was held up past it', async () => {
     vi.useFakeTimers({ now: Date.parse('2027-07-01T00:04:58Z') });
     const last = parseCron('*/5 * * * *', 'UTC');
     const ticks = [];
-    const stop = startBeat((from, to) => ticks.push(last(from, to)));
+    const stop = startTicker((from, to) => ticks.push(last(from, to)));
     await vi.advanceTimersByTimeAsync(1000);
     vi.setSystemTime(Date.parse('2027-07-01T00:06:30Z'));
     await vi.advanceTimersByTimeAsync(3000);
@@ -72,14 +72,76 @@ describe('the beat', () => {
     expect(ticks.filter(Boolean)).toEqual([Date.parse('2027-07-01T00:05:00Z')]);
   });
 
-  it('keeps beating when the clock is set back', async () => {
+  it('keeps ticking when the clock is set back', async () => {
     vi.useFakeTimers({ now: Date.parse('2027-07-01T12:00:00Z') });
-    const beat = vi.fn();
-    const stop = startBeat(beat);
+    const tick = vi.fn();
+    const stop = startTicker(tick);
     vi.setSystemTime(Date.parse('2027-07-01T10:00:00Z'));
     await vi.advanceTimersByTimeAsync(3000);
     stop();
-    expect(beat).toHaveBeenCalledTimes(3);
+    expect(tick).toHaveBeenCalledTimes(3);
+  });
+});
+
+describe('the scheduler', () => {
+  afterEach(() => void vi.useRealTimers());
+
+  /** `play` may set the clock or let time pass. */
+  async function fired(expression, zone, from, play) {
+    vi.useFakeTimers({ now: Date.parse(from) });
+    const times = [];
+    const scheduler = new Scheduler(zone, () => times.push(new Date().toISOString().slice(5, 19)));
+    scheduler.set([expression]);
+    const stop = startTicker((from, to) => scheduler.catchUp(from, to));
+    await play(scheduler);
+    stop();
+    scheduler.set([]);
+    return times;
+  }
+  const minutes = (count) => () => vi.advanceTimersByTimeAsync(count * 60_000);
+
+  it.each([
+    ['the 13th alone', '0 6 13 * fri', 'UTC', '2027-07-13T05:59Z', 2, ['07-13T06:00:00']],
+    ['a Friday alone', '0 6 13 * fri', 'UTC', '2027-07-09T05:59Z', 2, ['07-09T06:00:00']],
+    ['Friday the 13th, once', '0 6 13 * fri', 'UTC', '2027-08-13T05:59Z', 2, ['08-13T06:00:00']],
+    ['a time that spring skips', '30 2 * * *', 'Europe/Paris', '2027-03-28T00:59Z', 35, ['03-28T01:00:00']],
+    [
+      'a time that autumn repeats',
+      '59 2 * * *',
+      'Europe/Paris',
+      '2027-10-31T00:58Z',
+      63,
+      ['10-31T00:59:00', '10-31T01:59:00'],
+    ],
+    [
+      'after a start in the repeated hour',
+      '*/30 * * * *',
+      'Europe/Paris',
+      '2027-10-31T01:29Z',
+      32,
+      ['10-31T01:30:00', '10-31T02:00:00'],
+    ],
+    ['nothing for a schedule that matches no date', '0 0 */31 2 1#5', 'UTC', '2027-02-01T00:00Z', 1, []],
+  ])('fires %s', async (_, expression, zone, from, count, expected) => {
+    expect(await fired(expression, zone, from, minutes(count))).toEqual(expected);
+  });
+
+  it.each([
+    ['forward past a firing', '2027-07-01T13:06:30Z', ['07-01T13:06:31']],
+    ['back', '2027-07-01T09:59:00Z', ['07-01T10:00:00']],
+  ])('follows a clock that is set %s', async (_, to, expected) => {
+    const play = () => vi.setSystemTime(Date.parse(to)) && minutes(2)();
+    expect(await fired('0 * * * *', 'UTC', '2027-07-01T12:30Z', play)).toEqual(expected);
+  });
+
+  it('has node-cron fire a schedule until it is dropped', async () => {
+    const times = await fired('* * * * *', 'UTC', '2027-07-01T12:00:30Z', async (scheduler) => {
+      scheduler.catchUp = () => {};
+      await minutes(2)();
+      scheduler.set([]);
+      await minutes(2)();
+    });
+    expect(times).toEqual(['07-01T12:01:00', '07-01T12:02:00']);
   });
 });
 
@@ -96,7 +158,7 @@ describe('the calendar', () => {
     expect(calendar({ name: 'shop', cluster: 'staging' }, Date.parse('2027-07-03T08:00Z'))).toBeUndefined();
   });
 
-  it('lets a freeze beat an open window, and gives its reason', () => {
+  it('lets a freeze tick an open window, and gives its reason', () => {
     const freeze = {
       ...all,
       from: Date.parse('2027-07-01T10:00Z'),
@@ -108,6 +170,12 @@ describe('the calendar', () => {
       calendar(shop, Date.parse(`2027-07-01T${time}Z`)),
     );
     expect(reasons).toEqual([undefined, 'in a freeze: sale', undefined, 'outside its sync windows']);
+  });
+
+  it('says when a window has opened or closed', () => {
+    const changed = detectCalendarChanges({ windows: [{ ...all, recurs: office }], freezes: [] });
+    const times = ['06:00', '06:59', '07:00', '14:59', '15:00'];
+    expect(times.map((time) => changed(Date.parse(`2027-07-01T${time}Z`)))).toEqual([true, false, true, false, true]);
   });
 
   it('knows of a freeze that began days before the daemon did', () => {

@@ -21,7 +21,7 @@ export default {
 
     const { log, dryRun, clusters, configFile, signal } = cli;
     const { watchConfig } = await import('../../daemon/config-watch.js');
-    // Both are heard from before the config is first read, so that no change falls between.
+    // The file watch and SIGHUP are set up before the config is first read, so that no change is missed.
     const reload = (): void =>
       void starting.then(
         (daemon) => daemon.reload(() => loadSettings(configFile)),

@@ -28,16 +28,16 @@ function logOutcome(log: Logger, { dryRun, apps, errors }: Outcome): void {
   }
 }
 
-function remember(store: WritableStore, { apps, errors }: Outcome): void {
+function recordOutcome(store: WritableStore, { apps, errors }: Outcome): void {
   const seen = new Set(apps.map(appKey));
-  // With errors, an app that is missing may only be hidden.
+  // With errors, an app that is missing may still be in git.
   const gone = errors.length > 0 ? [] : store.list().filter(({ outcome }) => !seen.has(appKey(outcome)));
   for (const { outcome } of gone) store.remove(outcome);
   for (const app of apps) store.record(app, { led: true });
   store.setInfo({ errors });
 }
 
-/** Passes until the signal, with the daemon's probes and metrics. */
+/** Runs pass after pass until it is stopped, and serves the daemon's probes and metrics. */
 export async function repeat(cli: Cli, { session, pass }: Runner, loop: Loop, shard: Shard): Promise<void> {
   const { log, dryRun, signal } = cli;
   const { instance, daemon } = session.settings;
@@ -64,12 +64,14 @@ export async function repeat(cli: Cli, { session, pass }: Runner, loop: Loop, sh
       });
       const seconds = (performance.now() - start) / 1000;
       passes++;
-      remember(store, outcome);
+      recordOutcome(store, outcome);
       metrics.passEnded('schedule', seconds);
       logOutcome(log, outcome);
       log.info({ ok: outcome.ok, apps: outcome.apps.length, seconds }, 'pass ended');
-      const stalled = !outcome.ok && outcome.apps.length === 0;
-      await sleep(stalled ? Math.min(loop.retryMs, loop.sleepMs) : loop.sleepMs, undefined, { signal }).catch(() => {});
+      const nothingRan = !outcome.ok && outcome.apps.length === 0;
+      await sleep(nothingRan ? Math.min(loop.retryMs, loop.sleepMs) : loop.sleepMs, undefined, { signal }).catch(
+        () => {},
+      );
     }
   } finally {
     await server.close();

@@ -79,7 +79,7 @@ export async function postStatus(target: CommitStatusSettings, status: Status): 
     });
     const answer = await body.text();
     if (statusCode >= 200 && statusCode < 300) return undefined;
-    // GitLab refuses to go from pending to pending, which leaves the state as we want it.
+    // GitLab refuses to go from pending to pending, which leaves the state as we want it. Its answer has no code, only text.
     if (status.state === 'pending' && statusCode === 400 && answer.includes('Cannot transition status'))
       return undefined;
     return {

@@ -11,7 +11,7 @@ const LONGEST_WAIT_MS = 3_600_000;
 const MOST_QUEUED = 500;
 
 function report(store: AppStore, target: CommitStatusSettings, log: Logger, everyMs: number): () => Promise<void> {
-  const news = trackStatuses(store, target);
+  const takeChanged = trackStatuses(store, target);
   /** The latest for each commit and context, so an outage ends in one request for each. */
   const queue = new Map<string, Status>();
   let failures = 0;
@@ -19,7 +19,7 @@ function report(store: AppStore, target: CommitStatusSettings, log: Logger, ever
   let sending: Promise<void> | undefined;
 
   function collect(): void {
-    for (const status of news()) {
+    for (const status of takeChanged()) {
       const key = `${status.commit} ${status.context}`;
       queue.delete(key);
       queue.set(key, status);
@@ -65,7 +65,7 @@ function report(store: AppStore, target: CommitStatusSettings, log: Logger, ever
   };
 }
 
-/** Keeps the forges told of how each commit stands. The function that it returns sends what is left, and stops. */
+/** Posts each commit's status to the forges. The function that it returns sends what is left, and stops. */
 export function reportCommitStatuses(
   store: AppStore,
   targets: CommitStatusSettings[],

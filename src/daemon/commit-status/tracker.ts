@@ -32,7 +32,9 @@ export function trackStatuses(store: AppStore, target: CommitStatusSettings): ()
     const cluster = records[0]?.outcome.cluster;
     if (!commit || !cluster) return [];
     const last = before?.status;
-    const awaited = store.awaited().filter((app) => app.cluster === cluster && app.source === target.source).length;
+    const awaited = store
+      .awaitingFirstSync()
+      .filter((app) => app.cluster === cluster && app.source === target.source).length;
     // A fetch that fails later does not undo a sync.
     const incomplete = store.info().errors.length > 0 && !(last?.commit === commit && last.state === 'success');
     const status = {

@@ -12,7 +12,7 @@ export function followsItsRef({ led, outcome }: AppRecord): boolean {
   return led && outcome.revision !== '' && !held;
 }
 
-function standingOf(record: AppRecord, commit: string): string {
+function statusOf(record: AppRecord, commit: string): string {
   const { ok, state, health, revision } = record.outcome;
   // An app whose folder has gone fails before it has a commit.
   if (record.led && state === 'failed' && (revision === commit || revision === '')) return 'failed';
@@ -31,11 +31,10 @@ export function verdictOf(
   commit: string,
   { awaited, incomplete }: { awaited: number; incomplete: boolean },
 ): Verdict {
-  const apps = records.map((record) => ({ name: record.outcome.name, standing: standingOf(record, commit) }));
-  const having = (standing: string): string[] =>
-    apps.filter((app) => app.standing === standing).map(({ name }) => name);
-  const named = (standings: string[]): string[] =>
-    standings.flatMap((standing) => (having(standing).length ? `${standing}: ${having(standing).join(', ')}` : []));
+  const apps = records.map((record) => ({ name: record.outcome.name, status: statusOf(record, commit) }));
+  const having = (status: string): string[] => apps.filter((app) => app.status === status).map(({ name }) => name);
+  const named = (statuses: string[]): string[] =>
+    statuses.flatMap((status) => (having(status).length ? `${status}: ${having(status).join(', ')}` : []));
   const synced = having('synced').length;
   const total = apps.length + awaited;
 

@@ -5,21 +5,21 @@ import type { Logger } from '../../log/logger.js';
 import { remember } from '../../model/memo.js';
 import type { MetadataLister } from '../../reconcile/index.js';
 import type { WatchCount } from '../metrics.js';
-import { type Trace, trace } from './trace.js';
+import { type WatchedMetadata, watchedMetadata } from './edits.js';
 
 /** A session's watch caches: one for each cluster and identity. */
 export class Watches {
-  private readonly caches = new Map<string, WatchCache<Trace>[]>();
+  private readonly caches = new Map<string, WatchCache<WatchedMetadata>[]>();
   private closed = false;
 
   constructor(
-    private readonly onMove: (cluster: string, movement: Movement<Trace>) => void,
+    private readonly onMove: (cluster: string, event: Movement<WatchedMetadata>) => void,
     private readonly log: Logger,
   ) {}
 
-  readonly spotter = (cluster: string, client: Client): MetadataLister => {
-    const onMove = (movement: Movement<Trace>): void => this.onMove(cluster, movement);
-    const cache = createWatchCache(client, { keep: trace, onMove, log: this.log.child({ cluster }) });
+  readonly listerFor = (cluster: string, client: Client): MetadataLister => {
+    const onMove = (event: Movement<WatchedMetadata>): void => this.onMove(cluster, event);
+    const cache = createWatchCache(client, { keep: watchedMetadata, onMove, log: this.log.child({ cluster }) });
     remember(this.caches, cluster, () => []).push(cache);
     if (this.closed) cache.close();
     return cache.read;

@@ -5,69 +5,122 @@ import type { AppOutcome, Progress } from '../../model/outcome.js';
 import { problemOf, TrueupError } from '../../model/problem.js';
 import { appOutcome } from '../../sync/outcome.js';
 import { runPass } from '../../sync/pass.js';
-import type { Post } from './post.js';
-import type { Context, Run, Snapshot, Trigger } from './types.js';
+import type { Trigger } from '../queue/item.js';
+import type { RunningSync } from '../queue/work-queue.js';
+import type { ClusterApps } from './cluster-apps.js';
+import { syncResultOf } from './outcomes.js';
+import type { Services } from './services.js';
+import type { GitSnapshot } from './sources.js';
 
-/** How long the apps of a pass wait for one that is slow to render. */
-const CONTEST_PATIENCE_MS = 2000;
+/** How long the apps of a pass wait for one that is slow to render, to learn whether it claims their objects. */
+const SLOW_RENDER_WAIT_MS = 2000;
 const SHOWN_PHASES: Progress['phase'][] = ['applying', 'waiting', 'pruning'];
 
-/** Apps of one cluster that go in one pass. */
-export interface Batch {
-  snapshot: Snapshot;
+export interface BatchOptions {
+  term: Term;
+  snapshot: GitSnapshot;
   trigger: Trigger;
   dryRun: boolean;
   apps: AppDefinition[];
-  /** Makes it a search for apps that have left the config: asked which of them to take on. */
-  strays?(app: AppDefinition): boolean;
-  /** As each app is free again. There is no outcome for one with no resources and no inventory. */
+  /** Makes the pass look for apps that have left the config, and says which of them it takes. */
+  takesOrphan?(app: AppDefinition): boolean;
+  /** Called as each app ends. An app with no resources and no inventory has no outcome. */
   onEnd(app: AppDefinition, outcome: AppOutcome | undefined, aborted: boolean): void;
 }
 
-/**
- * Claims the apps before it first yields, and frees each as it ends, so that a slow one holds up no other.
- * True when nothing went wrong with the pass itself.
- */
-export async function runBatch(post: Post, term: Term, batch: Batch, context: Context): Promise<boolean> {
-  const { cluster } = post;
-  const { snapshot, trigger, dryRun } = batch;
-  const claims = new Map<string, { app: AppDefinition; run: Run }>();
-  const began = performance.now();
-  let land: (() => void) | undefined;
-  // Not AbortSignal.any(): on Node 20 each use leaves something behind on a signal that lives long.
-  const abort = new AbortController();
-  setMaxListeners(0, abort.signal);
-  const stop = (): void => {
-    abort.abort();
-    for (const { run } of claims.values()) run.abort.abort();
-  };
+export type BatchServices = Pick<
+  Services,
+  'session' | 'queue' | 'store' | 'metrics' | 'writes' | 'log' | 'stopping' | 'stopped'
+>;
 
-  function claim(app: AppDefinition): void {
-    const run = { abort: new AbortController(), writes: () => land !== undefined };
-    claims.set(app.name, { app, run });
-    post.runs.set(app.name, run);
+/** One pass over apps of one cluster. Each app is finished in the queue as it ends, so a slow one holds up no other. */
+export class Batch {
+  private readonly syncs = new Map<string, { app: AppDefinition; sync: RunningSync }>();
+  // Not AbortSignal.any(): on Node 20 each use leaks a little on a long-lived signal.
+  private readonly aborter = new AbortController();
+  /** Set from the first write on. */
+  private endWrites?: () => void;
+
+  constructor(
+    private readonly apps: ClusterApps,
+    private readonly options: BatchOptions,
+    private readonly services: BatchServices,
+  ) {
+    setMaxListeners(0, this.aborter.signal);
   }
 
-  function end(name: string, outcome: AppOutcome | undefined): void {
-    const { app, run } = claims.get(name) ?? {};
-    if (!app || !run || post.runs.get(name) !== run) return;
-    post.runs.delete(name);
-    batch.onEnd(app, outcome, run.abort.signal.aborted);
+  /** Starts the apps in the queue before it first yields. True unless the pass as a whole had an error. */
+  async run(): Promise<boolean> {
+    const { stopping, stopped } = this.services;
+    const startedAt = performance.now();
+    const listeners = [
+      [stopping, this.abort],
+      [this.options.term.signal, this.abort],
+      [stopped, this.releaseUnlessWriting],
+    ] as const;
+    for (const app of this.options.apps) this.start(app);
+    for (const [signal, listener] of listeners) signal.addEventListener('abort', listener);
+    try {
+      return await this.pass();
+    } catch (error) {
+      for (const { app } of this.syncs.values()) this.end(app.name, appOutcome(app, { errors: [problemOf(error)] }));
+      return false;
+    } finally {
+      for (const [signal, listener] of listeners) signal.removeEventListener('abort', listener);
+      for (const name of this.syncs.keys()) this.end(name, undefined);
+      this.endWrites?.();
+      if (this.options.apps.length > 0) this.report(performance.now() - startedAt);
+    }
   }
 
-  function select(app: AppDefinition): boolean {
-    if (app.cluster !== cluster) return false;
-    if (!context.stopped && !claims.has(app.name) && !post.runs.has(app.name) && batch.strays?.(app)) claim(app);
-    return claims.has(app.name);
+  private async pass(): Promise<boolean> {
+    const { apps, options } = this;
+    const { cluster } = apps;
+    const { signal } = this.aborter;
+    const { errors } = await runPass(this.services.session, options.snapshot.catalog, {
+      dryRun: options.dryRun,
+      clusters: [cluster],
+      select: (app) => app.cluster === cluster && this.select(app),
+      orphans: options.takesOrphan !== undefined,
+      health: true,
+      contestPatienceMs: SLOW_RENDER_WAIT_MS,
+      signal,
+      signalFor: (app) => (app.cluster === cluster && this.syncs.get(app.name)?.sync.signal) || signal,
+      mayFollow(app, revision) {
+        apps.guard.observe(app.name, revision);
+        return apps.isFresh(app, options.snapshot);
+      },
+      fence: () => this.beforeWrite(),
+      onProgress: (progress) => progress.cluster === cluster && this.progress(progress),
+      onApp: (outcome) => outcome.cluster === cluster && this.end(outcome.name, outcome),
+    });
+    return errors.length === 0;
   }
 
-  function onProgress({ app: name, cluster: where, phase }: Progress): void {
-    const { app, run } = (where === cluster && claims.get(name)) || {};
-    if (!app || !run || run.phase === phase || post.runs.get(name) !== run) return;
-    run.phase = phase;
-    if (run.superseded) post.supersede(name);
-    if (dryRun || context.stopped || !SHOWN_PHASES.includes(phase)) return;
-    const { store } = context;
+  private start(app: AppDefinition): void {
+    const sync = this.services.queue.start(app);
+    if (sync) this.syncs.set(app.name, { app, sync });
+  }
+
+  private select(app: AppDefinition): boolean {
+    const free = !this.syncs.has(app.name) && !this.apps.isRunning(app.name) && !this.services.stopped.aborted;
+    if (free && this.options.takesOrphan?.(app)) this.start(app);
+    return this.syncs.has(app.name);
+  }
+
+  private beforeWrite(): void {
+    const { stopped, writes } = this.services;
+    if (stopped.aborted && !this.endWrites) throw new TrueupError('interrupted', 'the daemon has stopped this pass');
+    this.options.term.fence();
+    this.endWrites ??= writes.begin(this.apps.cluster);
+  }
+
+  private progress({ app: name, phase }: Progress): void {
+    const { store, stopped } = this.services;
+    const { app, sync } = this.syncs.get(name) ?? {};
+    if (!app || !sync || sync.isFinished() || this.apps.queueItem(name).running?.phase === phase) return;
+    sync.progress(phase);
+    if (this.options.dryRun || stopped.aborted || !SHOWN_PHASES.includes(phase)) return;
     if (!store.get(app)) {
       const first = appOutcome(app, { state: 'out-of-sync', reason: 'its first sync is under way' });
       store.record(first, { led: true, source: app.source, ref: app.ref });
@@ -75,42 +128,28 @@ export async function runBatch(post: Post, term: Term, batch: Batch, context: Co
     store.amend(app, (record) => ({ ...record, phase }));
   }
 
-  for (const app of batch.apps) claim(app);
-  for (const signal of [context.signal, term.signal]) signal.addEventListener('abort', stop);
-  try {
-    const { errors } = await runPass(context.session, snapshot.catalog, {
-      dryRun,
-      clusters: [cluster],
-      select,
-      orphans: batch.strays !== undefined,
-      health: true,
-      contestPatienceMs: CONTEST_PATIENCE_MS,
-      signal: abort.signal,
-      signalFor: (app) => (app.cluster === cluster && claims.get(app.name)?.run.abort.signal) || abort.signal,
-      mayFollow(app, revision) {
-        post.provenance.saw(app.name, revision);
-        return post.isFresh(app, snapshot);
-      },
-      fence() {
-        if (context.stopped && !land) throw new TrueupError('interrupted', 'the daemon has stopped this pass');
-        term.fence();
-        land ??= context.flights.takeOff(cluster);
-      },
-      onProgress,
-      onApp: (outcome) => outcome.cluster === cluster && end(outcome.name, outcome),
-    });
-    return errors.length === 0;
-  } catch (error) {
-    for (const { app } of claims.values()) end(app.name, appOutcome(app, { errors: [problemOf(error)] }));
-    return false;
-  } finally {
-    for (const signal of [context.signal, term.signal]) signal.removeEventListener('abort', stop);
-    for (const name of claims.keys()) end(name, undefined);
-    land?.();
-    const seconds = (performance.now() - began) / 1000;
-    if (batch.apps.length > 0) {
-      context.metrics.passEnded(trigger, seconds);
-      context.log.info({ cluster, trigger, dryRun, apps: claims.size, ms: Math.round(seconds * 1000) }, 'pass ended');
-    }
+  private end(name: string, outcome: AppOutcome | undefined): void {
+    const { app, sync } = this.syncs.get(name) ?? {};
+    if (!app || !sync || sync.isFinished()) return;
+    // An orphan needs no retry of its own: the next sweep finds it again.
+    sync.finish(outcome && !this.options.takesOrphan ? syncResultOf(outcome) : undefined);
+    this.options.onEnd(app, outcome, sync.signal.aborted);
+  }
+
+  private readonly abort = (): void => {
+    this.aborter.abort();
+    for (const { sync } of this.syncs.values()) sync.abort();
+  };
+
+  /** A read from a dead cluster can hang for minutes, and must not keep the apps from the next engine. */
+  private readonly releaseUnlessWriting = (): void => {
+    if (!this.endWrites) for (const { sync } of this.syncs.values()) sync.finish();
+  };
+
+  private report(ms: number): void {
+    const { trigger, dryRun } = this.options;
+    const fields = { cluster: this.apps.cluster, trigger, dryRun, apps: this.syncs.size, ms: Math.round(ms) };
+    this.services.metrics.passEnded(trigger, ms / 1000);
+    this.services.log.info(fields, 'pass ended');
   }
 }

@@ -6,17 +6,20 @@ import { type AppRef, type AppSource, appKey } from '../../model/app.js';
 import { groupBy, remember } from '../../model/memo.js';
 import { messageOf, type Problem, problemOf, TrueupError } from '../../model/problem.js';
 import { openSession, type Session } from '../../sync/session.js';
-import type { Trace } from '../drift/trace.js';
+import type { WatchedMetadata } from '../drift/edits.js';
 import { Watches } from '../drift/watches.js';
-import type { Leadership } from '../leading/leadership.js';
+import type { Leadership } from '../leader-election/leadership.js';
+import type { Trigger } from '../queue/item.js';
 import { inShard } from '../shard.js';
-import { type Cron, parseCron, startBeat } from '../time/cron.js';
-import { createCalendar } from '../time/windows.js';
+import type { DaemonProblem } from '../store.js';
+import { Scheduler, startTicker } from '../time/cron.js';
+import { createCalendar, detectCalendarChanges } from '../time/windows.js';
+import { BlockedApps } from './blocked-apps.js';
+import { type AppSelector, ClusterWorker, type Fetcher } from './cluster-worker.js';
+import type { Services } from './services.js';
 import { NOT_FETCHED, Sources } from './sources.js';
-import type { Context, Trigger } from './types.js';
-import { Worker } from './worker.js';
 
-interface EngineOptions extends Pick<Context, 'store' | 'metrics' | 'flights' | 'shard' | 'dryRun' | 'log'> {
+interface EngineOptions extends Pick<Services, 'queue' | 'store' | 'metrics' | 'writes' | 'shard' | 'dryRun' | 'log'> {
   settings: Settings;
   /** Empty: all. */
   clusters: string[];
@@ -26,206 +29,254 @@ interface EngineOptions extends Pick<Context, 'store' | 'metrics' | 'flights' | 
 }
 
 const WIND_DOWN_MS = 1000;
+const NO_APP: AppSelector = () => false;
 
-/** All that lives as long as one version of the config. */
-export class Engine {
+/**
+ * Everything that lives as long as one version of the config. The path of a commit through it:
+ *
+ *   schedule or webhook -> fetchAndEnqueue -> ClusterWorker.onListing -> WorkQueue -> SyncRunner -> Batch -> runPass
+ */
+export class Engine implements Fetcher {
   readonly session: Session;
   readonly watches: Watches;
-  private readonly context: Context;
+  private readonly services: Services;
   private readonly sources: Sources;
-  private readonly workers = new Map<string, Worker>();
-  private readonly refusals = new Map<string, Problem>();
-  private readonly crons = new Map<string, Cron>();
-  private readonly stirredAt = new Map<string, number>();
-  private readonly work = new Set<Promise<unknown>>();
+  private readonly scheduler: Scheduler;
+  private readonly calendarChanged: (now: number) => boolean;
+  private readonly workers = new Map<string, ClusterWorker>();
+  /** The clusters whose credentials cannot be had, and why. */
+  private readonly unusableClusters = new Map<string, Problem>();
+  /** The keys of the apps that asked for a fetch in this turn of the event loop, by source. */
+  private readonly refetches = new Map<string | undefined, Set<string>>();
+  private readonly tasks = new Set<Promise<unknown>>();
   private readonly stopping = new AbortController();
-  private readonly stoppers: (() => void)[] = [];
+  private readonly stopped = new AbortController();
   private listingErrors: Problem[] = [];
 
   constructor(private readonly options: EngineOptions) {
-    const { settings, store, metrics, flights, shard, dryRun, log } = options;
-    const { signal } = this.stopping;
-    setMaxListeners(0, signal);
-    this.watches = new Watches((cluster, movement) => this.moved(cluster, movement), log);
-    this.session = openSession({ settings, log, command: 'daemon', metadataLister: this.watches.spotter });
-    const { session, spawn, refresh } = this;
-    const relist = this.list.bind(this);
-    const calendar = createCalendar(settings.daemon);
-    this.context = {
-      session,
+    const { settings, queue, store, metrics, writes, shard, dryRun, log } = options;
+    setMaxListeners(0, this.stopping.signal, this.stopped.signal);
+    this.watches = new Watches((cluster, event) => this.onWatchEvent(cluster, event), log);
+    this.session = openSession({ settings, log, command: 'daemon', metadataLister: this.watches.listerFor });
+    this.services = {
+      session: this.session,
+      queue,
       store,
       metrics,
-      flights,
-      calendar,
+      writes,
+      blocked: new BlockedApps(),
+      calendar: createCalendar(settings.daemon),
       shard,
       dryRun,
       log,
-      signal,
-      stopped: false,
-      spawn,
-      refresh,
-      relist,
+      stopping: this.stopping.signal,
+      stopped: this.stopped.signal,
+      spawn: (task) => this.spawn(task),
     };
-    this.sources = new Sources(session, this.context);
+    this.sources = new Sources(this.services);
+    this.scheduler = new Scheduler(settings.daemon.timezone, (schedule) => this.onSchedule(schedule));
+    this.calendarChanged = detectCalendarChanges(settings.daemon);
   }
 
   start(): void {
-    this.stoppers.push(
-      startBeat((from, to) => this.spawn(async () => this.beat(from, to))),
-      this.options.store.subscribe((event) => event.type === 'app' && this.stir(event.record.outcome)),
-    );
-    this.staff(false);
-    this.refresh('start', () => false);
+    const stopTicker = startTicker((from, to) => this.spawn(async () => this.onTick(from, to)));
+    const unsubscribe = this.options.store.subscribe((event) => {
+      if (event.type === 'app') this.services.blocked.changed(event.record.outcome);
+    });
+    this.stopping.signal.addEventListener('abort', () => {
+      stopTicker();
+      unsubscribe();
+      this.scheduler.set([]);
+    });
+    this.updateSchedules();
+    this.updateWorkers(false);
+    this.fetchAndEnqueue('start', NO_APP);
   }
 
-  /** Nothing new starts and waits end. A pass that is still writing goes on until `close` resolves. */
+  /** Ends waits and starts nothing new. A pass that is writing goes on until `close` resolves. */
   async stop(): Promise<void> {
     this.stopping.abort();
-    for (const stop of this.stoppers) stop();
-    // On a dead cluster the work could take minutes.
-    await Promise.race([Promise.all(this.work), sleep(WIND_DOWN_MS, undefined, { ref: false })]);
-    this.context.stopped = true;
-    this.options.flights.dropReaders();
+    // On a dead cluster the tasks could take minutes.
+    await Promise.race([Promise.all(this.tasks), sleep(WIND_DOWN_MS, undefined, { ref: false })]);
+    this.stopped.abort();
+    this.options.queue.clear();
   }
 
-  /** After `stop`: it lets the writes in flight land, and then closes its connections. */
+  /** After `stop`: waits for the writes in flight, and then closes the connections. */
   async close(): Promise<void> {
-    await Promise.all(this.options.flights.writing());
+    await Promise.all(this.options.writes.on());
     this.watches.close();
     await this.session.close();
   }
 
-  readonly refresh: Context['refresh'] = (trigger, wanted, sources = this.sources.names) => {
+  /** Fetches each source, and then enqueues the selected ones among its apps. */
+  fetchAndEnqueue(trigger: Trigger, selected: AppSelector, sources: Iterable<string> = this.sources.names): void {
     for (const source of sources) {
       if (!this.sources.names.includes(source)) continue;
       this.spawn(async () => {
         await this.sources.fetch(source);
-        await this.list(trigger, (app) => app.source === source && wanted(app));
+        await this.listAndEnqueue(trigger, (app) => app.source === source && selected(app));
       });
     }
-  };
-
-  /** Brings each cluster's worker in line with its election. */
-  followLeadership(): void {
-    const { leadership, store } = this.options;
-    if (this.stopping.signal.aborted) return;
-    for (const [cluster, worker] of this.workers) worker.follow(leadership.termOn(cluster), this.problemOn(cluster));
-    store.setInfo({ clusters: [...this.workers].map(([name, { post }]) => ({ name, leading: !!post.term })) });
-    this.showProblems();
   }
 
-  problems(): Problem[] {
+  /** Apps that ask together, as after a `resume` of a whole cluster, share one listing. */
+  refetch(app: AppRef, source?: string): void {
+    const keys = remember(this.refetches, source, () => {
+      queueMicrotask(() => {
+        this.refetches.delete(source);
+        this.fetchAndEnqueue('moved', (each) => keys.has(appKey(each)), source ? [source] : undefined);
+      });
+      return new Set();
+    });
+    keys.add(appKey(app));
+  }
+
+  /** The queue has apps of this cluster that are ready to be synced. */
+  onReady(cluster: string): void {
+    this.workers.get(cluster)?.runner.startReady();
+  }
+
+  /** Tells each cluster's worker how its election stands. */
+  onLeadership(): void {
+    const { leadership, store } = this.options;
+    if (this.stopping.signal.aborted) return;
+    for (const [name, worker] of this.workers) worker.onLeadership(leadership.termOn(name), this.problemOn(name));
+    store.setInfo({ clusters: [...this.workers].map(([name, { apps }]) => ({ name, leading: !!apps.term })) });
+    this.recordProblems();
+  }
+
+  /** The errors that belong to no one app. */
+  problems(): DaemonProblem[] {
+    const about = (subject: string, problem?: Problem): DaemonProblem[] => (problem ? [{ ...problem, subject }] : []);
     return [
-      ...[...this.workers.keys()].flatMap((cluster) => this.problemOn(cluster) ?? []),
-      ...this.sources.names.flatMap((source) => this.sources.problemOf(source) ?? []),
-      ...this.listingErrors.filter(({ code }) => code !== NOT_FETCHED),
+      ...[...this.workers.keys()].flatMap((name) => about(`cluster ${name}`, this.problemOn(name))),
+      ...this.sources.names.flatMap((name) => about(`source ${name}`, this.sources.problemOf(name))),
+      // One that names no file has nothing but its message to tell it from another.
+      ...this.listingErrors.flatMap((error) =>
+        error.code === NOT_FETCHED ? [] : about(error.source ?? error.message, error),
+      ),
     ];
   }
 
-  awaited(): AppSource[] {
-    return [...this.workers.values()].flatMap(({ post }) =>
-      [...post.slots.values()]
-        .filter(({ app, due }) => post.term && (due ?? post.runs.has(app.name)) && !this.options.store.get(app)?.led)
-        .map(({ app }) => app),
-    );
+  awaitingFirstSync(): AppSource[] {
+    return [...this.workers.values()].flatMap((worker) => worker.awaitingFirstSync());
   }
 
-  private readonly spawn = (work: () => Promise<unknown>): void => {
-    if (this.stopping.signal.aborted) return;
-    const done = work().catch((error: unknown) => {
-      // A cluster or source that is out of reach is reported by the passes that need it.
-      const expected = error instanceof TrueupError || this.stopping.signal.aborted;
-      this.options.log[expected ? 'debug' : 'error']({ error: messageOf(error) }, 'background work failed');
-    });
-    this.work.add(done);
-    void done.then(() => this.work.delete(done));
-  };
-
-  private moved(cluster: string, movement: Movement<Trace>): void {
-    const name = movement.after?.app ?? movement.before?.app;
-    if (name) this.stir({ name, cluster });
-    this.workers.get(cluster)?.moved(movement);
+  private onWatchEvent(cluster: string, event: Movement<WatchedMetadata>): void {
+    const name = event.after?.app ?? event.before?.app;
+    if (name) this.services.blocked.changed({ name, cluster });
+    this.workers.get(cluster)?.onWatchEvent(event);
   }
 
-  private stir(app: AppRef): void {
-    this.stirredAt.set(appKey(app), performance.now());
-  }
-
-  private beat(from: number, to: number): void {
-    const { schedule, timezone } = this.session.settings.daemon;
-    const fired = new Map<string, boolean>();
-    const fires = (cron: string): boolean =>
-      remember(fired, cron, () => remember(this.crons, cron, () => parseCron(cron, timezone))(from, to) !== undefined);
-    const due = (app: AppSource): boolean => fires(app.schedule ?? schedule);
-    const apps = [...this.workers.values()].flatMap(({ post }) => [...post.slots.values()].map(({ app }) => app));
-    this.refresh('schedule', due, fires(schedule) ? undefined : new Set(apps.filter(due).map(({ source }) => source)));
-    this.refresh('retry', () => false, this.sources.takeRetries(to));
-    for (const worker of this.workers.values()) {
-      worker.beat(to, (app) => this.stirredAt.get(appKey(app)) ?? 0);
-      if (fires(schedule)) worker.look();
+  private onSchedule(schedule: string): void {
+    const fallback = this.session.settings.daemon.schedule;
+    const due: AppSelector = (app) => (app.schedule ?? fallback) === schedule;
+    if (schedule === fallback) {
+      // Every source, since any may have gained an app.
+      this.fetchAndEnqueue('schedule', due);
+      for (const worker of this.workers.values()) worker.onSchedule();
+    } else {
+      const apps = this.listedApps().filter(due);
+      this.fetchAndEnqueue('schedule', due, new Set(apps.map(({ source }) => source)));
     }
-    // Long enough for every blocked app to have seen it.
-    for (const [key, at] of this.stirredAt) if (performance.now() - at > 600_000) this.stirredAt.delete(key);
   }
 
-  private async list(trigger: Trigger, wanted: (app: AppSource) => boolean): Promise<void> {
-    const snapshot = await this.sources.snapshot().catch((error: unknown) => {
-      this.noteErrors([problemOf(error)]);
-    });
+  /** Runs once a second, so it visits only the apps that have something outstanding. */
+  private onTick(from: number, now: number): void {
+    this.scheduler.catchUp(from, now);
+    this.fetchAndEnqueue('retry', NO_APP, this.sources.takeRetries(now));
+    if (this.calendarChanged(now)) for (const worker of this.workers.values()) worker.onCalendarChange(now);
+    for (const worker of this.workers.values()) worker.onTick();
+    // Listed again, since a blocked app's snapshot may have its dependency at an older commit than it now runs.
+    const unblocked = this.services.blocked.takeUnblocked();
+    if (unblocked.size > 0) this.spawn(() => this.listAndEnqueue('dependency', (app) => unblocked.has(appKey(app))));
+  }
+
+  /** Lists the apps in what has been fetched, and gives each cluster's worker its share. */
+  private async listAndEnqueue(trigger: Trigger, selected: AppSelector): Promise<void> {
+    const snapshot = await this.sources.snapshot().catch((error: unknown) => this.setListingErrors([problemOf(error)]));
     if (snapshot && !this.stopping.signal.aborted) {
       const { apps, errors } = snapshot.catalog;
-      this.noteErrors(errors);
-      this.staff(errors.length === 0);
-      const ours = groupBy(
-        apps.filter((app) => inShard(app, this.options.shard)),
-        ({ cluster }) => cluster,
-      );
-      for (const [cluster, worker] of this.workers) worker.adopt(snapshot, ours.get(cluster) ?? [], trigger, wanted);
+      this.setListingErrors(errors);
+      this.updateWorkers(errors.length === 0);
+      const ours = apps.filter((app) => inShard(app, this.options.shard));
+      const byCluster = groupBy(ours, ({ cluster }) => cluster);
+      for (const [name, worker] of this.workers)
+        worker.onListing(snapshot, byCluster.get(name) ?? [], trigger, selected);
+      this.updateSchedules();
     }
-    this.showProblems();
+    this.recordProblems();
   }
 
-  private noteErrors(errors: Problem[]): void {
-    const known = new Set(this.listingErrors.map(({ message }) => message));
+  private listedApps(): AppSource[] {
+    return [...this.workers.values()].flatMap(({ apps }) => [...apps.listed.values()].map(({ app }) => app));
+  }
+
+  private updateSchedules(): void {
+    const ofApps = this.listedApps().flatMap(({ schedule }) => schedule ?? []);
+    this.scheduler.set([this.session.settings.daemon.schedule, ...ofApps]);
+  }
+
+  /** Gives each cluster a worker and an election. Only a listing without errors proves that a cluster is gone. */
+  private updateWorkers(listingIsComplete: boolean): void {
+    const { clusters: only, leadership, store } = this.options;
+    const { session, workers } = this;
+    const names = new Set(session.clusterNames().filter((name) => only.length === 0 || only.includes(name)));
+    const usable: ClusterSettings[] = [];
+    this.unusableClusters.clear();
+    for (const name of names) {
+      remember(workers, name, () => new ClusterWorker(name, this, this.services));
+      try {
+        usable.push(session.cluster(name));
+      } catch (error) {
+        this.unusableClusters.set(name, problemOf(error));
+      }
+    }
+    leadership.campaign(usable, session.settings);
+    if (listingIsComplete) {
+      for (const [name, worker] of workers) {
+        if (names.has(name)) continue;
+        worker.retire();
+        workers.delete(name);
+      }
+      leadership.keepOnly((name) => names.has(name));
+      for (const { outcome } of store.list()) if (!names.has(outcome.cluster)) store.remove(outcome);
+    }
+    this.onLeadership();
+  }
+
+  /** Why this process cannot lead a cluster. */
+  private problemOn(cluster: string): Problem | undefined {
+    return this.unusableClusters.get(cluster) ?? this.options.leadership.problemOn(cluster);
+  }
+
+  /** Logs each error once. */
+  private setListingErrors(errors: Problem[]): void {
+    const logged = new Set(this.listingErrors.map(({ message }) => message));
     for (const { code, message, source } of errors) {
-      if (code !== NOT_FETCHED && !known.has(message)) this.options.log.error({ code, source }, message);
+      if (code !== NOT_FETCHED && !logged.has(message)) this.options.log.error({ code, source }, message);
     }
     this.listingErrors = errors;
   }
 
-  /** Has a worker, and stands for leader, on each cluster. Only a `complete` listing shows that one has gone. */
-  private staff(complete: boolean): void {
-    const { clusters: only, leadership, store } = this.options;
-    const { session, workers } = this;
-    const usable: ClusterSettings[] = [];
-    this.refusals.clear();
-    for (const name of session.clusterNames().filter((name) => only.length === 0 || only.includes(name))) {
-      remember(workers, name, () => new Worker(name, this.context));
-      try {
-        usable.push(session.cluster(name));
-      } catch (error) {
-        this.refusals.set(name, problemOf(error));
-      }
-    }
-    leadership.contest(usable, session.settings);
-    if (complete) {
-      leadership.keepOnly((name) => workers.has(name));
-      for (const { outcome } of store.list()) if (!workers.has(outcome.cluster)) store.remove(outcome);
-    }
-    this.followLeadership();
-  }
-
-  /** Why a cluster cannot be led. */
-  private problemOn(cluster: string): Problem | undefined {
-    return this.refusals.get(cluster) ?? this.options.leadership.problemOn(cluster);
-  }
-
-  private showProblems(): void {
+  private recordProblems(): void {
     if (this.stopping.signal.aborted) return;
-    for (const [cluster, worker] of this.workers) {
-      const lease = this.problemOn(cluster);
-      worker.showStalled(({ source }) => (worker.post.term ? this.sources.problemOf(source) : lease));
+    for (const [name, worker] of this.workers) {
+      const onCluster = this.problemOn(name);
+      worker.recordStalled(({ source }) => (worker.apps.term ? this.sources.problemOf(source) : onCluster));
     }
     this.options.onProblems();
+  }
+
+  private spawn(task: () => Promise<unknown>): void {
+    if (this.stopping.signal.aborted) return;
+    const done = task().catch((error: unknown) => {
+      // A cluster or a source that cannot be reached is reported by the passes that need it.
+      const expected = error instanceof TrueupError || this.stopping.signal.aborted;
+      this.options.log[expected ? 'debug' : 'error']({ error: messageOf(error) }, 'background work failed');
+    });
+    this.tasks.add(done);
+    void done.then(() => this.tasks.delete(done));
   }
 }

@@ -1,42 +1,41 @@
 import type { Logger } from '../../log/logger.js';
 import type { AppOutcome } from '../../model/outcome.js';
-import type { Problem } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
-import { backoffMs } from '../time/backoff.js';
-import type { Slot, Trigger } from './types.js';
+import type { SyncResult, Trigger } from '../queue/item.js';
 
 const CHANGES_LOGGED = 20;
+const INTERRUPTIONS = ['interrupted', 'not-leader'];
 
-export function hasError({ errors }: AppOutcome, code: string): boolean {
-  return errors.some((error) => error.code === code);
+/** Someone else synced the app from a commit that this daemon may not have fetched, so the sync did nothing. */
+export function wasOvertaken({ errors }: AppOutcome): boolean {
+  return errors.some(({ code }) => code === 'moved');
 }
 
-/** A pass that the daemon cut short has not failed, and has not succeeded. */
-export function cutShort(outcome: AppOutcome): AppOutcome {
-  if (!hasError(outcome, 'interrupted') && !hasError(outcome, 'not-leader')) return outcome;
-  if (outcome.errors.some(({ code }) => !['interrupted', 'not-leader', 'not-ready'].includes(code))) return outcome;
+/** What the queue needs to know of a sync. */
+export function syncResultOf(outcome: AppOutcome): SyncResult | undefined {
+  if (wasOvertaken(outcome)) return undefined;
+  return {
+    retry: outcome.state === 'failed' || outcome.state === 'blocked',
+    holdsExpireAt: (outcome.holds ?? []).flatMap(({ until }) => (until ? Date.parse(until) : [])),
+  };
+}
+
+/** A sync that the daemon itself interrupted has neither failed nor succeeded. */
+export function withoutInterruption(outcome: AppOutcome): AppOutcome {
+  const codes = outcome.errors.map(({ code }) => code);
+  const interrupted = codes.some((code) => INTERRUPTIONS.includes(code));
+  const failedToo = codes.some((code) => !INTERRUPTIONS.includes(code) && code !== 'not-ready');
+  if (!interrupted || failedToo) return outcome;
   return { ...outcome, errors: [], state: 'out-of-sync', reason: outcome.reason ?? 'its pass was cut short' };
 }
 
-/** Adds what only the daemon knows. */
-export function annotated(outcome: AppOutcome, closed: string | undefined, warnings: Problem[]): AppOutcome {
-  const held = closed && outcome.state === 'out-of-sync' ? ({ state: 'suspended', reason: closed } as const) : {};
-  return { ...outcome, ...held, warnings: [...outcome.warnings, ...warnings] };
+/** An app whose changes wait for a sync window, or for the end of a freeze, shows as suspended. */
+export function withWindow(outcome: AppOutcome, closedReason: string | undefined): AppOutcome {
+  if (!closedReason || outcome.state !== 'out-of-sync') return outcome;
+  return { ...outcome, state: 'suspended', reason: closedReason };
 }
 
-/** Says when the app is to go again by itself: for another try, or at the end of a hold. */
-export function planNext(slot: Slot, outcome: AppOutcome, began: number): void {
-  const now = Date.now();
-  const stuck = outcome.state === 'failed' || outcome.state === 'blocked';
-  slot.attempts = stuck ? slot.attempts + 1 : 0;
-  slot.blockedAt = outcome.state === 'blocked' ? began : undefined;
-  const ends = (outcome.holds ?? []).flatMap(({ until }) => (until ? Math.max(Date.parse(until), now + 1000) : []));
-  const alarms = ends.map((at): NonNullable<Slot['alarm']> => ({ at, trigger: 'hold' }));
-  if (stuck) alarms.push({ at: now + backoffMs(slot.attempts), trigger: 'retry' });
-  slot.alarm = alarms.sort((a, b) => a.at - b.at)[0];
-}
-
-/** A line for each app that has something to say. */
+/** A sync that changed nothing is logged at debug level, and a warning only when it first appears. */
 export function logOutcome(log: Logger, outcome: AppOutcome, trigger: Trigger, previous?: AppOutcome): void {
   const { name: app, cluster, revision, state, health, reason, errors, warnings } = outcome;
   const changes = outcome.changes.slice(0, CHANGES_LOGGED).map((change) => ({

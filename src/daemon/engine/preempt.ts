@@ -4,13 +4,13 @@ import { numberAt, stringAt } from '../../model/json.js';
 import { groupKind, type Resource } from '../../model/resource.js';
 import { targetOf } from '../../reconcile/index.js';
 import type { Session } from '../../sync/session.js';
-import { knownMembers } from '../details.js';
-import type { Post } from './post.js';
-import type { Context } from './types.js';
+import { knownMembers } from '../live-objects.js';
+import type { RunningSync } from '../queue/work-queue.js';
+import type { Services } from './services.js';
 
-const LOOK_MS = 1000;
+const POLL_MS = 1000;
 
-/** What tells whether a new commit matters to an app. */
+/** Differs between two commits when the later one changes the app. */
 async function inputOf(app: AppSource): Promise<string | undefined> {
   const resolved = await app.resolve({}).catch(() => undefined);
   return resolved?.inputKey ?? resolved?.revision;
@@ -18,7 +18,7 @@ async function inputOf(app: AppSource): Promise<string | undefined> {
 
 function isRunning(live: Resource | undefined): boolean {
   if (live?.kind === 'Pod') return stringAt(live, 'status', 'phase') === 'Running';
-  // A pod that cannot be scheduled or pulled is active too. Only old servers do not count the ready ones.
+  // `active` also counts a pod that cannot be scheduled or pulled, so it serves only on old servers without `ready`.
   return (numberAt(live, 'status', 'ready') ?? numberAt(live, 'status', 'active') ?? 0) > 0;
 }
 
@@ -30,18 +30,25 @@ async function hasRunningHook(session: Session, app: AppSource): Promise<boolean
 }
 
 /**
- * Ends the waits of a pass whose app a new commit changes. Not while a hook is running, which may be a migration:
- * the next pass would delete it.
+ * Ends the wait of a running sync when a new commit changes its app. It holds off while a hook is running: the hook
+ * may be a migration, and the next sync would delete it.
  */
-export async function preempt(post: Post, running: AppSource, next: AppSource, context: Context): Promise<void> {
-  const { name } = running;
-  const run = post.runs.get(name);
-  const [before, after] = await Promise.all([inputOf(running), inputOf(next)]);
-  if (!run || run.outdated || !after || before === after) return;
-  run.outdated = true;
-  while (post.runs.get(name) === run) {
-    const idle = run.phase === 'waiting' && !(await hasRunningHook(context.session, running).catch(() => true));
-    if (idle && run.phase === 'waiting' && post.runs.get(name) === run) return post.supersede(name);
-    await sleep(LOOK_MS, undefined, { signal: context.signal });
+export class Preemptor {
+  private readonly outdated = new WeakSet<RunningSync>();
+
+  constructor(private readonly services: Pick<Services, 'session' | 'queue' | 'stopping'>) {}
+
+  async preemptIfChanged(current: AppSource, next: AppSource): Promise<void> {
+    const { session, queue, stopping } = this.services;
+    const sync = queue.runningSync(current);
+    const [before, after] = await Promise.all([inputOf(current), inputOf(next)]);
+    if (!sync || this.outdated.has(sync) || !after || before === after) return;
+    this.outdated.add(sync);
+    const isWaiting = (): boolean => !sync.isFinished() && queue.get(current).running?.phase === 'waiting';
+    while (!sync.isFinished()) {
+      const noHookRuns = isWaiting() && !(await hasRunningHook(session, current).catch(() => true));
+      if (noHookRuns && isWaiting()) return queue.supersede(current);
+      await sleep(POLL_MS, undefined, { signal: stopping });
+    }
   }
 }

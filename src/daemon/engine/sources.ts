@@ -1,13 +1,19 @@
 import type { Settings } from '../../config/settings.js';
-import type { Logger } from '../../log/logger.js';
 import { remember } from '../../model/memo.js';
 import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
-import { openCatalog } from '../../sync/catalog.js';
-import type { Session } from '../../sync/session.js';
-import type { Metrics } from '../metrics.js';
+import { type Catalog, openCatalog } from '../../sync/catalog.js';
 import { backoffMs } from '../time/backoff.js';
 import { coalesce } from '../time/coalesce.js';
-import type { Snapshot } from './types.js';
+import type { Services } from './services.js';
+
+/** The apps in git, as of the last fetch of each source. */
+export interface GitSnapshot {
+  catalog: Catalog;
+  /** When each source's last successful fetch began, on the steady clock. */
+  fetchedAt: ReadonlyMap<string, number>;
+  /** The sources whose last fetch failed. */
+  failing: ReadonlySet<string>;
+}
 
 const FETCH_GAP_MS = 250;
 export const NOT_FETCHED = 'not-fetched';
@@ -24,32 +30,33 @@ export class Sources {
   private readonly failures = new Map<string, { problem: Problem; attempts: number; retryAt: number }>();
   private readonly fetchers = new Map<string, () => Promise<void>>();
 
-  constructor(
-    private readonly session: Session,
-    private readonly context: { metrics: Metrics; log: Logger; signal: AbortSignal },
-  ) {
-    this.names = sourcesInUse(session.settings);
+  constructor(private readonly services: Pick<Services, 'session' | 'metrics' | 'log' | 'stopping'>) {
+    this.names = sourcesInUse(services.session.settings);
   }
 
   fetch(source: string): Promise<void> {
     return remember(this.fetchers, source, () => coalesce(() => this.fetchNow(source), FETCH_GAP_MS))();
   }
 
-  readonly snapshot = coalesce(async (): Promise<Snapshot> => {
+  readonly snapshot = coalesce(async (): Promise<GitSnapshot> => {
     const [fetchedAt, failing] = [new Map(this.fetchedAt), new Set(this.failures.keys())];
-    // Asked for a tree before its first fetch, a repository would fetch, and hold up the listing of every other app.
+    // The listing must not wait for a source's first fetch, which would delay the apps of every other source.
     const fetch = (source: string): boolean => {
       if (this.fetchedAt.has(source)) return false;
       throw new TrueupError(NOT_FETCHED, `source ${source} is not fetched yet`);
     };
-    return { catalog: await openCatalog(this.session, { fetch, signal: this.context.signal }), fetchedAt, failing };
+    return {
+      catalog: await openCatalog(this.services.session, { fetch, signal: this.services.stopping }),
+      fetchedAt,
+      failing,
+    };
   });
 
   problemOf(source: string): Problem | undefined {
     return this.failures.get(source)?.problem;
   }
 
-  /** The failed sources whose next try has come. Each is named once. */
+  /** The failed sources that are due for a retry. Each is returned once for each failure. */
   takeRetries(now: number): string[] {
     const due = [...this.failures].filter(([, { retryAt }]) => retryAt <= now);
     for (const [, failure] of due) failure.retryAt = Number.POSITIVE_INFINITY;
@@ -57,11 +64,11 @@ export class Sources {
   }
 
   private async fetchNow(source: string): Promise<void> {
-    const { metrics, log, signal } = this.context;
+    const { metrics, log, stopping: signal } = this.services;
     const began = performance.now();
     try {
       signal.throwIfAborted();
-      await this.session.repository(source).fetch(signal);
+      await this.services.session.repository(source).fetch(signal);
       this.fetchedAt.set(source, began);
       this.failures.delete(source);
     } catch (error) {

@@ -5,7 +5,7 @@ import { reportCommitStatuses } from '../commit-status/index.js';
 import type { Metrics } from '../metrics.js';
 import type { AppStore } from '../store.js';
 import { createEventWriter, type EventPlace } from './events.js';
-import { followNews } from './news.js';
+import { subscribeToNotifications } from './notifications.js';
 import { createNotifier, type Notifier } from './notifier.js';
 
 export interface Reports {
@@ -20,14 +20,14 @@ interface ReportOptions {
   placeOf(app: AppRef): Promise<EventPlace | undefined>;
 }
 
-/** Tells the world of the store's changes. What has been told is remembered across reloads. */
+/** Sends Events, notifications and commit statuses for the store's changes. A reload repeats none of them. */
 export function startReports(store: AppStore, { metrics, log, placeOf }: ReportOptions): Reports {
   const { dryRun } = store.info();
   const events = dryRun ? [] : [createEventWriter(placeOf, log)];
   let notifiers: Notifier[] = [];
   let statuses: { key: string; stop(): Promise<void> } | undefined;
-  const unsubscribe = followNews(store, (news) => {
-    for (const notifier of [...events, ...notifiers]) notifier.tell(news);
+  const unsubscribe = subscribeToNotifications(store, (notification) => {
+    for (const notifier of [...events, ...notifiers]) notifier.notify(notification);
   });
   return {
     configure({ instance, daemon: { notifications, commitStatuses } }) {

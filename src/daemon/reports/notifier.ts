@@ -4,15 +4,15 @@ import { messageOf } from '../../model/problem.js';
 import { readSecret } from '../secret-file.js';
 import { coalesce } from '../time/coalesce.js';
 import { covers } from '../time/windows.js';
-import type { News } from './news.js';
+import type { Notification } from './notifications.js';
 
 export interface Notifier {
-  tell(news: News): void;
-  /** Resolves when what was told so far is sent or given up. */
+  notify(notification: Notification): void;
+  /** Resolves when everything so far is sent or given up. */
   flush(): Promise<void>;
 }
 
-interface Context {
+interface NotifierOptions {
   instance: string;
   dryRun: boolean;
   log: Logger;
@@ -24,7 +24,7 @@ const GAP_MS = 1000;
 const MOST_EVENTS = 200;
 const MOST_LINES = 20;
 
-function genericBody(batch: News[], dropped: number, { instance, dryRun }: Context): object {
+function genericBody(batch: Notification[], dropped: number, { instance, dryRun }: NotifierOptions): object {
   const events = batch.map(({ topic, app, ...rest }) => ({
     type: topic,
     app: app?.name,
@@ -35,7 +35,7 @@ function genericBody(batch: News[], dropped: number, { instance, dryRun }: Conte
   return { version: 1, instance, dryRun, events, dropped };
 }
 
-function slackBody(batch: News[], dropped: number, { instance, dryRun }: Context): object {
+function slackBody(batch: Notification[], dropped: number, { instance, dryRun }: NotifierOptions): object {
   const who = `trueup${instance === 'default' ? '' : ` ${instance}`}${dryRun ? ' (dry run)' : ''}`;
   const lines = batch.slice(0, MOST_LINES).map(({ topic, app, message }) => {
     const where = app ? `${app.name} on ${app.cluster}: ` : '';
@@ -56,25 +56,29 @@ async function post(target: NotificationSettings, body: string): Promise<void> {
 }
 
 /** Sends what happens together as one message, in order, and never holds up a pass. */
-export function createNotifier(target: NotificationSettings, context: Context): Notifier {
-  const queue: News[] = [];
+export function createNotifier(target: NotificationSettings, options: NotifierOptions): Notifier {
+  const queue: Notification[] = [];
   let dropped = 0;
   let sending = Promise.resolve();
   const send = coalesce(async () => {
-    const body = (target.format === 'slack' ? slackBody : genericBody)(queue.splice(0), dropped, context);
+    const body = (target.format === 'slack' ? slackBody : genericBody)(queue.splice(0), dropped, options);
     dropped = 0;
     try {
       await post(target, JSON.stringify(body));
-      context.onResult(true);
+      options.onResult(true);
     } catch (error) {
-      context.onResult(false);
-      context.log.warn({ error: messageOf(error) }, 'could not send a notification');
+      options.onResult(false);
+      options.log.warn({ error: messageOf(error) }, 'could not send a notification');
     }
   }, GAP_MS);
   return {
-    tell(news) {
-      if (!target.on.some((topic) => topic === news.topic) || (news.app && !covers(target, news.app))) return;
-      if (queue.length < MOST_EVENTS) queue.push(news);
+    notify(notification) {
+      if (
+        !target.on.some((topic) => topic === notification.topic) ||
+        (notification.app && !covers(target, notification.app))
+      )
+        return;
+      if (queue.length < MOST_EVENTS) queue.push(notification);
       else dropped++;
       sending = send();
     },

@@ -24,7 +24,7 @@ async function postOnce(url: string, body: string): Promise<Dispatcher.ResponseD
   }
 }
 
-/** Tries again after a passing fault, and follows no redirect. */
+/** Retries a network error, a 429 or a 5xx, and follows no redirect. */
 export async function postJson(url: string, body: string): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     const answer = await postOnce(url, body).catch((error: unknown) => {

@@ -1,13 +1,25 @@
-import { createTask, parse } from 'node-cron';
+import { createTask, parse, type ScheduledTask } from 'node-cron';
+import { remember } from '../../model/memo.js';
+
+// node-cron runs the schedules. This file makes up for the four places where it differs from what the manual promises:
+// - It wants both day fields to match, where cron wants either. `alternatives` splits such a schedule in two.
+// - It drops a firing that is a second late. `missedExecutionTolerance` turns that off.
+// - It fires nothing in the hour that repeats in autumn, or for a time that spring skips. `catchUp` fires those.
+// - Its timers do not notice that the clock was set. `catchUp` restarts them.
+// It also cannot say when a schedule last fired, which `catchUp` and sync windows need. `parseCron` does.
 
 const MINUTE = 60_000;
 /** Time zones change their offset only on a quarter of an hour. */
 const QUARTER = 15 * MINUTE;
+/** No time zone moves its clocks by this much. */
+const CLOCK_CHANGE_MS = 180 * MINUTE;
+/** Ticks that are further apart mean that the clock was set, or that the process was paused. */
+const LONGEST_TICK_MS = 2000;
 
 /** The last time that a schedule fires after `from` and no later than `to`. */
 export type Cron = (from: number, to: number) => number | undefined;
 
-/** cron fires when either day field matches, unless one starts with `*`. node-cron always wants both. */
+/** cron fires when either day field matches, unless one of them starts with `*`. */
 function alternatives(expression: string): string[] {
   const fields = expression.trim().split(/\s+/);
   const days = [-3, -1];
@@ -28,10 +40,7 @@ function offsets(timeZone: string): (time: number) => number {
   };
 }
 
-/**
- * Reads the zone's wall clock itself, because node-cron sleeps through the hour that repeats in autumn and drops the one
- * that spring skips. Here the first fires again, and the second fires as the clock jumps.
- */
+/** A time that repeats in autumn fires twice, and one that spring skips fires as the clock jumps. */
 export function parseCron(expression: string, timezone: string): Cron {
   const { second, minute } = parse(expression);
   const offsetAt = offsets(timezone);
@@ -58,22 +67,92 @@ export function parseCron(expression: string, timezone: string): Cron {
   };
 }
 
+interface Schedule {
+  tasks: ScheduledTask[];
+  lastFiring: Cron;
+  firedAt?: number;
+}
+
+function startTask(task: ScheduledTask): void {
+  try {
+    void task.start();
+  } catch {
+    // node-cron throws for a valid schedule that matches no date, such as the fifth Monday when it is the 1st.
+  }
+}
+
+/** Runs a changing set of schedules. */
+export class Scheduler {
+  private readonly schedules = new Map<string, Schedule>();
+  private readonly offsetNow: (time: number) => number;
+  private readonly offsetEarlier: (time: number) => number;
+
+  constructor(
+    private readonly timezone: string,
+    private readonly onFire: (expression: string) => void,
+  ) {
+    this.offsetNow = offsets(timezone);
+    this.offsetEarlier = offsets(timezone);
+  }
+
+  /** Runs these schedules from now on, and no others. */
+  set(expressions: string[]): void {
+    const wanted = new Set(expressions);
+    for (const [expression, { tasks }] of this.schedules) {
+      if (wanted.has(expression)) continue;
+      for (const task of tasks) void task.destroy();
+      this.schedules.delete(expression);
+    }
+    for (const expression of wanted) remember(this.schedules, expression, () => this.start(expression));
+  }
+
+  /** To be called on each tick. It does nothing unless the clock was set, or changed for daylight saving. */
+  catchUp(from: number, to: number): void {
+    const clockWasSet = to <= from || to - from > LONGEST_TICK_MS;
+    if (!clockWasSet && this.offsetNow(to) === this.offsetEarlier(to - CLOCK_CHANGE_MS)) return;
+    for (const [expression, { tasks, lastFiring }] of this.schedules) {
+      for (const task of clockWasSet ? tasks : []) {
+        void task.stop();
+        startTask(task);
+      }
+      this.fire(expression, lastFiring(from, Date.now()));
+    }
+  }
+
+  private start(expression: string): Schedule {
+    const { timezone } = this;
+    const options = { timezone, missedExecutionTolerance: Number.POSITIVE_INFINITY, suppressMissedWarning: true };
+    const tasks = alternatives(expression).map((part) =>
+      createTask(part, ({ date }) => this.fire(expression, date.getTime()), options),
+    );
+    tasks.forEach(startTask);
+    return { tasks, lastFiring: parseCron(expression, timezone) };
+  }
+
+  /** Both alternatives of a schedule, and `catchUp`, may report the same time. */
+  private fire(expression: string, at: number | undefined): void {
+    const schedule = this.schedules.get(expression);
+    if (!schedule || at === undefined || at === schedule.firedAt) return;
+    schedule.firedAt = at;
+    this.onFire(expression);
+  }
+}
+
 /**
- * Calls back each second with the time since the last call. The spans leave no gap, so however late a beat comes,
- * every tick falls in one. Returns the way to stop.
+ * Calls back once a second with the wall-clock times of the last call and of this one, which are equal when the clock
+ * was set back. Returns a function that stops it.
  */
-export function startBeat(onBeat: (from: number, to: number) => void): () => void {
+export function startTicker(onTick: (from: number, to: number) => void): () => void {
   let last = Date.now();
   let timer: NodeJS.Timeout;
-  const beat = (): void => {
+  const tick = (): void => {
     const from = last;
     last = Date.now();
     arm();
-    onBeat(Math.min(from, last), last);
+    onTick(Math.min(from, last), last);
   };
-  // Not a node-cron task, which sleeps for as long as the clock is set back.
   const arm = (): void => {
-    timer = setTimeout(beat, 1000 - (Date.now() % 1000));
+    timer = setTimeout(tick, 1000 - (Date.now() % 1000));
   };
   arm();
   return () => clearTimeout(timer);

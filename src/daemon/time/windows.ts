@@ -27,24 +27,35 @@ function recurrence({
   };
 }
 
-function timed(period: PeriodSettings): PeriodSettings & { holds(now: number): boolean } {
+function timed(period: PeriodSettings): PeriodSettings & { isActive(now: number): boolean } {
   const { recurs, from = 0, until = Number.POSITIVE_INFINITY } = period;
   const recursAt = recurs ? recurrence(recurs) : (): boolean => true;
-  return { ...period, holds: (now) => now >= from && now < until && recursAt(now) };
+  return { ...period, isActive: (now) => now >= from && now < until && recursAt(now) };
 }
 
 function withReason(text: string, reason: string | undefined): string {
   return reason ? `${text}: ${reason}` : text;
 }
 
+/** Returns a function that says whether any window or freeze has begun or ended since it was last called. */
+export function detectCalendarChanges(settings: Pick<DaemonSettings, 'windows' | 'freezes'>): (now: number) => boolean {
+  const periods = [...settings.windows, ...settings.freezes].map(timed);
+  let last: string | undefined;
+  return (now) => {
+    const before = last;
+    last = periods.map((period) => period.isActive(now)).join();
+    return last !== before;
+  };
+}
+
 export function createCalendar(settings: Pick<DaemonSettings, 'windows' | 'freezes'>): Calendar {
   const windows = settings.windows.map(timed);
   const freezes = settings.freezes.map(timed);
   return (app, now) => {
-    const freeze = freezes.find((period) => period.holds(now) && covers(period, app));
+    const freeze = freezes.find((period) => period.isActive(now) && covers(period, app));
     if (freeze) return withReason('in a freeze', freeze.reason);
     const own = windows.filter((period) => covers(period, app));
-    if (own.length === 0 || own.some((period) => period.holds(now))) return undefined;
+    if (own.length === 0 || own.some((period) => period.isActive(now))) return undefined;
     return withReason('outside its sync windows', own.find((period) => period.reason)?.reason);
   };
 }

@@ -22,7 +22,7 @@ it('turns green only when every app has reached the commit, and says nothing twi
 });
 
 it('waits for an app that has had no pass yet', () => {
-  const store = storeOf([at('A', 'shop')], { awaited: () => [{ cluster: 'prod', source: 'main' }] });
+  const store = storeOf([at('A', 'shop')], { awaitingFirstSync: () => [{ cluster: 'prod', source: 'main' }] });
   expect(track(store)()).toEqual(['trueup/prod A pending: 1 of 2 apps synced']);
 });
 

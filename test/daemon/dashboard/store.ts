@@ -6,7 +6,7 @@ export function storeOf(apps, details = {}, info = {}) {
   const clusters = ['prod', 'staging'].map((name) => ({ name, leading: true }));
   const store = createStore(
     { instance: 'default', dryRun: false, shard: { id: 0, count: 1 }, clusters, errors: [], ...info },
-    { members: async () => [], history: async () => [], awaited: () => [], ...details },
+    { members: async () => [], history: async () => [], awaitingFirstSync: () => [], ...details },
     silentLogger,
   );
   const put = (app, from = {}) => store.record(app, { led: true, source: 'main', ...from });

@@ -13,42 +13,42 @@ import {
 } from '../reconcile/index.js';
 import type { ScopedClient } from '../sync/connection.js';
 import type { Session } from '../sync/session.js';
-import { changeKey } from './drift/fights.js';
+import { changeKey } from './drift/conflict-backoff.js';
 import type { EventPlace } from './reports/events.js';
 import type { AppMember } from './store.js';
 
-/** As the inventory was when this process last read or wrote it. */
+/** The app's inventory entries, as they were when this process last read or wrote it. */
 export async function knownMembers(
   session: Session,
   { name, cluster }: AppRef,
 ): Promise<ReadonlyMap<string, InventoryEntry>> {
-  const head = (await session.connection(cluster)).store.known(name);
-  return (await readInventory(head, [], session.fingerprints)).members;
+  const inventory = (await session.connection(cluster)).store.known(name);
+  return (await readInventory(inventory, [], session.fingerprints)).members;
 }
 
-/** An app's members as the watches see them. It starts those that are missing. */
+/** An app's inventory entries, and their objects as the watches see them. Starts any watch that is missing. */
 export async function observeApp(
   session: Session,
   app: AppRef,
-): Promise<{ members: InventoryEntry[]; seen: Observation; access: ScopedClient }> {
-  const link = await session.connection(app.cluster);
-  const access = await link.scopedClient(link.store.known(app.name)?.record);
+): Promise<{ members: InventoryEntry[]; seen: Observation; scoped: ScopedClient }> {
+  const connection = await session.connection(app.cluster);
+  const scoped = await connection.scopedClient(connection.store.known(app.name)?.record);
   const members = [...(await knownMembers(session, app)).values()];
   return {
     members,
-    access,
-    seen: await createObserver(access.client, access.metadataLister, link.location.instance)(members),
+    scoped,
+    seen: await createObserver(scoped.client, scoped.metadataLister, connection.location.instance)(members),
   };
 }
 
 /** An app's objects, each with its health. */
 export async function membersOf(session: Session, app: AppRef): Promise<AppMember[]> {
   await (await session.connection(app.cluster)).state();
-  const { members, seen, access } = await observeApp(session, app);
+  const { members, seen, scoped } = await observeApp(session, app);
   const targets = members
     .filter((member) => hasHealth(member) && !member.hook)
     .map((member) => ({ ...targetOf(member), resourceVersion: seen.get(keyOf(member))?.resourceVersion }));
-  const { objects } = await checkHealth(access.client, targets, access.health);
+  const { objects } = await checkHealth(scoped.client, targets, scoped.health);
   return members.map((member) => {
     const { kind, namespace, name, source } = member;
     const { health, reason } = objects.get(keyOf(member)) ?? {};
@@ -60,14 +60,14 @@ export async function membersOf(session: Session, app: AppRef): Promise<AppMembe
 export async function eventPlaceOf(session: Session, app: AppRef, term?: Term): Promise<EventPlace | undefined> {
   if (!term) return undefined;
   const { client, location, store } = await session.connection(app.cluster);
-  const head = {
+  const inventory = {
     namespace: location.namespace,
     name: inventoryName(location, app.name),
     uid: store.known(app.name)?.uid,
   };
   return {
     client: client.view({ fence: term.fence }),
-    inventory: { apiVersion: 'v1', kind: 'ConfigMap', ...head },
+    inventory: { apiVersion: 'v1', kind: 'ConfigMap', ...inventory },
     uidOf: async (object) => (await knownMembers(session, app)).get(changeKey(object))?.uid,
   };
 }

@@ -7,8 +7,8 @@ import { messageOf } from '../../model/problem.js';
 /** For each source, a token that is new with each push. */
 export type Pushes = Record<string, string>;
 
-export interface Relay {
-  /** Makes sure that the watch runs. It costs no request when it does. */
+export interface PushForwarder {
+  /** Starts the watch on our own Lease. It makes no request when the watch is running. */
   listen(): void;
   send(lease: Target, pushes: Pushes): Promise<void>;
   close(): void;
@@ -17,11 +17,11 @@ export interface Relay {
 const PREFIX = 'push.trueup.dev/';
 
 /** A webhook reaches one replica of one shard. It tells the others by annotating their Leases, which they watch. */
-export function startRelay(
+export function startPushForwarder(
   client: Client,
   own: Target,
   { onPush, onMove, log }: { onPush(pushes: Pushes): void; onMove(): void; log: Logger },
-): Relay {
+): PushForwarder {
   const cache = createWatchCache(client, {
     log,
     keep: (_type, { resourceVersion = '', annotations = {} }) => ({ resourceVersion, annotations }),
@@ -38,7 +38,7 @@ export function startRelay(
     listen() {
       cache.read(own.type, { namespace: own.namespace, fieldSelector: `metadata.name=${own.name}` }).then(
         () => {
-          // It may have been given up just before the watch began.
+          // The Lease may have been released just before the watch began.
           if (!listed) onMove();
           listed = true;
         },
@@ -50,7 +50,7 @@ export function startRelay(
       try {
         await client.send({ verb: 'merge-patch', target, body: { metadata: { annotations } }, manager: FIELD_MANAGER });
       } catch (error) {
-        // A shard that has never run will fetch when it does.
+        // A shard with no Lease has never run, and will fetch when it starts.
         if (!hasStatus(error, 404)) log.warn({ to: target.name, error: messageOf(error) }, 'could not pass a push on');
       }
     },

@@ -9,7 +9,7 @@ import type { ClusterSettings } from '../../config/settings.js';
 import type { Logger } from '../../log/logger.js';
 import { messageOf, type Problem } from '../../model/problem.js';
 import type { Shard } from '../shard.js';
-import { type Pushes, type Relay, startRelay } from './relay.js';
+import { type Pushes, type PushForwarder, startPushForwarder } from './push-forwarder.js';
 
 interface ElectionOptions {
   instance: string;
@@ -22,22 +22,22 @@ interface ElectionOptions {
 
 const RECONNECT_MS = 5000;
 
-/** The number of shards is no part of it, so that changing the number hands each Lease on. */
+/** The name omits the number of shards, so old and new pods compete for the same Lease when that number changes. */
 function leaseName(instance: string, shardId: number): string {
   const plain = /^[a-z0-9-]+$/.test(instance) ? instance : hash('sha256', instance).slice(0, 12);
   return `trueup-${plain}-${shardId}`;
 }
 
-/** This process's bid to lead one shard on one cluster. It has a connection of its own, which no pass can crowd. */
+/** The leader election for one shard on one cluster. It has its own connection, so a busy pass cannot delay a renewal. */
 export class Election {
   term?: Term;
-  /** Why it neither leads nor knows that another does. */
+  /** Why the Lease cannot be read or written. */
   problem?: Problem;
   /** Whether it has ever read the Lease. */
   reached = false;
-  // Not one for the process: an election that a reload ends must not release the Lease of the next.
+  // Unique to this election, so that one that a reload ends cannot release the Lease of its successor.
   private readonly identity = `${hostname()}_${process.pid}_${randomUUID().slice(0, 8)}`;
-  private parts?: { client: Client; candidate: Candidate; relay: Relay };
+  private parts?: { client: Client; candidate: Candidate; forwarder: PushForwarder };
   private readonly stopping = new AbortController();
   private readonly started: Promise<void>;
   private readonly log: Logger;
@@ -51,13 +51,13 @@ export class Election {
   }
 
   /** Tells the leader of every shard, unless that is this process. */
-  async relay(pushes: Pushes): Promise<void> {
+  async forwardPush(pushes: Pushes): Promise<void> {
     const { id: own, count } = this.options.shard;
     const others = Array.from({ length: count }, (_, id) => id).filter((id) => id !== own || !this.term);
-    await Promise.all(others.map((id) => this.parts?.relay.send(this.lease(id), pushes)));
+    await Promise.all(others.map((id) => this.parts?.forwarder.send(this.lease(id), pushes)));
   }
 
-  /** Whether its connection is not one to keep: it does not work, or the kubeconfig now names another server. */
+  /** True when its connection does not work, or the kubeconfig now names another server. */
   async isOutdated(): Promise<boolean> {
     if (this.problem) return true;
     const now = await this.connect().catch(() => undefined);
@@ -68,7 +68,7 @@ export class Election {
   async stop(): Promise<void> {
     this.stopping.abort();
     await this.started;
-    this.parts?.relay.close();
+    this.parts?.forwarder.close();
     const released = this.parts?.candidate.stop().catch((error: unknown) => {
       this.log.warn({ error: messageOf(error) }, 'could not release the Lease; it will expire');
     });
@@ -88,7 +88,7 @@ export class Election {
     const { signal } = this.stopping;
     while (!signal.aborted) {
       try {
-        return this.stand(await this.connect());
+        return this.campaign(await this.connect());
       } catch (error) {
         this.roundEnded(error);
         await sleep(RECONNECT_MS, undefined, { signal }).catch(() => {});
@@ -96,19 +96,19 @@ export class Election {
     }
   }
 
-  private stand(client: Client): void {
+  private campaign(client: Client): void {
     const { seconds, shard, onPush } = this.options;
     const target = this.lease(shard.id);
-    const hurried = client.view({ urgent: true, timeoutMs: Math.max(1000, (seconds * 1000) / 3) });
-    const candidate = new Candidate(hurried, {
+    const urgentClient = client.view({ urgent: true, timeoutMs: Math.max(1000, (seconds * 1000) / 3) });
+    const candidate = new Candidate(urgentClient, {
       target,
       identity: this.identity,
       seconds,
       onTerm: (term) => this.begin(term),
       onRound: (error) => this.roundEnded(error),
     });
-    const relay = startRelay(client, target, { onPush, onMove: () => candidate.nudge(), log: this.log });
-    this.parts = { client, candidate, relay };
+    const forwarder = startPushForwarder(client, target, { onPush, onMove: () => candidate.nudge(), log: this.log });
+    this.parts = { client, candidate, forwarder };
   }
 
   private begin(term: Term): void {
@@ -124,7 +124,7 @@ export class Election {
 
   private roundEnded(error: unknown): void {
     if (this.stopping.signal.aborted) return;
-    if (!error) this.parts?.relay.listen();
+    if (!error) this.parts?.forwarder.listen();
     if (!error && !this.reached && !this.term) this.log.info({ identity: this.identity }, 'standing by');
     const message = `cannot hold the Lease on cluster ${this.cluster.name}: ${messageOf(error)}`;
     const problem = error && !this.term ? { code: 'lease', message } : undefined;

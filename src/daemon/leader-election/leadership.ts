@@ -7,7 +7,7 @@ import type { Problem } from '../../model/problem.js';
 import type { Shard } from '../shard.js';
 import { coalesce } from '../time/coalesce.js';
 import { Election } from './election.js';
-import type { Pushes } from './relay.js';
+import type { Pushes } from './push-forwarder.js';
 
 interface LeadershipOptions {
   dryRun: boolean;
@@ -19,25 +19,25 @@ interface LeadershipOptions {
   onPush(sources: string[]): void;
 }
 
-const UNOPPOSED: Term = { signal: new AbortController().signal, fence: () => {} };
-const RELAY_GAP_MS = 500;
+const WITHOUT_ELECTION: Term = { signal: new AbortController().signal, fence: () => {} };
+const FORWARD_GAP_MS = 500;
 
-/** One election for each cluster, so that a dead cluster stops no other. They outlive a reload that leaves them alone. */
+/** One election for each cluster, so that a dead cluster stops no other. A reload keeps those whose settings are unchanged. */
 export class Leadership {
   private readonly elections = new Map<string, { key: string; election?: Election }>();
-  private readonly leaving = new Set<Promise<void>>();
-  private readonly heard = new Map<string, string>();
-  private readonly relays = new Map<string, () => Promise<void>>();
+  private readonly releasing = new Set<Promise<void>>();
+  private readonly lastPushTokens = new Map<string, string>();
+  private readonly forwarders = new Map<string, () => Promise<void>>();
 
   constructor(private readonly options: LeadershipOptions) {}
 
-  /** Stands on these clusters. A dry run takes no Lease: it would keep the real daemon out. */
-  contest(clusters: ClusterSettings[], { instance, daemon }: Settings): void {
+  /** Joins the election on each of these clusters. A dry run takes no Lease, which would lock out the real daemon. */
+  campaign(clusters: ClusterSettings[], { instance, daemon }: Settings): void {
     const { dryRun, shard, log, onChange } = this.options;
     const elected = daemon.leaderElection && !dryRun;
     const keyOf = (cluster: ClusterSettings): string =>
       JSON.stringify([{ ...cluster, vars: undefined }, instance, elected, daemon.leaseSeconds]);
-    const options = { instance, seconds: daemon.leaseSeconds, shard, log, onChange, onPush: this.hear };
+    const options = { instance, seconds: daemon.leaseSeconds, shard, log, onChange, onPush: this.onForwardedPush };
     for (const cluster of clusters) {
       if (this.elections.get(cluster.name)?.key !== keyOf(cluster)) this.withdraw(cluster.name);
       remember(this.elections, cluster.name, () => ({
@@ -47,7 +47,7 @@ export class Leadership {
     }
   }
 
-  /** For a reload, whose passes read the kubeconfigs anew: a Lease on one server is no right to write to another. */
+  /** A reload reads the kubeconfigs again, and a Lease on the old server gives no right to write to a new one. */
   async withdrawOutdated(): Promise<void> {
     for (const [name, { election }] of this.elections) if (await election?.isOutdated()) this.withdraw(name);
   }
@@ -58,45 +58,45 @@ export class Leadership {
 
   termOn(cluster: string): Term | undefined {
     const entry = this.elections.get(cluster);
-    return entry && (entry.election ? entry.election.term : UNOPPOSED);
+    return entry && (entry.election ? entry.election.term : WITHOUT_ELECTION);
   }
 
   problemOn(cluster: string): Problem | undefined {
     return this.elections.get(cluster)?.election?.problem;
   }
 
-  /** Whether it could lead anywhere. */
+  /** Whether it has read the Lease of at least one cluster. */
   reached(): boolean {
     return [...this.elections.values()].some(({ election }) => election?.reached ?? true);
   }
 
   /** Passes a push on to the other replicas and shards. */
-  relay(source: string): void {
+  forwardPush(source: string): void {
     const send = async (): Promise<void> => {
       const token = randomUUID();
-      this.heard.set(source, token);
-      for (const { election } of this.elections.values()) void election?.relay({ [source]: token });
+      this.lastPushTokens.set(source, token);
+      for (const { election } of this.elections.values()) void election?.forwardPush({ [source]: token });
     };
-    void remember(this.relays, source, () => coalesce(send, RELAY_GAP_MS))();
+    void remember(this.forwarders, source, () => coalesce(send, FORWARD_GAP_MS))();
   }
 
   async stop(): Promise<void> {
     this.keepOnly(() => false);
-    await Promise.all(this.leaving);
+    await Promise.all(this.releasing);
   }
 
-  /** One push comes by way of every cluster. */
-  private readonly hear = (pushes: Pushes): void => {
-    const fresh = Object.entries(pushes).filter(([source, token]) => this.heard.get(source) !== token);
-    for (const [source, token] of fresh) this.heard.set(source, token);
+  /** The same push arrives through the Lease of every cluster, and is acted on once. */
+  private readonly onForwardedPush = (pushes: Pushes): void => {
+    const fresh = Object.entries(pushes).filter(([source, token]) => this.lastPushTokens.get(source) !== token);
+    for (const [source, token] of fresh) this.lastPushTokens.set(source, token);
     this.options.onPush(fresh.map(([source]) => source));
   };
 
   private withdraw(cluster: string): void {
     const election = this.elections.get(cluster)?.election;
-    const left = election && Promise.all(this.options.writing(cluster)).then(() => election.stop());
+    const released = election && Promise.all(this.options.writing(cluster)).then(() => election.stop());
     this.elections.delete(cluster);
-    if (left) this.leaving.add(left);
-    void left?.then(() => this.leaving.delete(left));
+    if (released) this.releasing.add(released);
+    void released?.then(() => this.releasing.delete(released));
   }
 }

@@ -7,8 +7,8 @@ import { describe } from '../../model/resource.js';
 import { count, series, shortCommit } from '../../report/words.js';
 import type { AppStore, DaemonInfo, StoreEvent } from '../store.js';
 
-/** Something that people want to be told once. It holds no secret and no diff. */
-export interface News {
+/** What goes into a Kubernetes Event or to a notification target. It holds no secret and no diff. */
+export interface Notification {
   topic: Topic | 'sync';
   time: string;
   message: string;
@@ -19,11 +19,11 @@ export interface News {
   repaired?: boolean;
 }
 
-type Item = Omit<News, 'time' | 'app'>;
+type Item = Omit<Notification, 'time' | 'app'>;
 
 const LONGEST_MESSAGE = 1000;
 
-function troubleOf({ state, health, errors, reason, warnings }: AppOutcome): Problem | undefined {
+function failureOf({ state, health, errors, reason, warnings }: AppOutcome): Problem | undefined {
   if (state === 'failed') return errors[0] ?? { code: 'failed', message: reason ?? 'the sync failed' };
   if (health === 'failed') return { code: 'unhealthy', message: reason ?? 'an object has failed' };
   return warnings.find(({ code }) => code === 'fight');
@@ -37,17 +37,17 @@ function driftItem(change: Change): Item {
   return { topic: 'drift', message, object: { apiVersion, kind, namespace, name }, managers, repaired };
 }
 
-function placed({ source, message }: Problem): string {
+function withSource({ source, message }: Problem): string {
   return source ? `${source}: ${message}` : message;
 }
 
-/** Turns the store's changes into news. A failure is told when it begins, and again only when its kind changes. */
-export function followNews(store: AppStore, tell: (news: News) => void): () => void {
+/** Turns the store's changes into notifications. A failure is reported when it begins, and again only when its code changes. */
+export function subscribeToNotifications(store: AppStore, notify: (notification: Notification) => void): () => void {
   const failing = new Map<string, string>();
-  let troubles = new Map<string, Problem>();
+  let reported = new Map<string, Problem>();
 
-  function publish(item: Item, app?: News['app']): void {
-    tell({ ...item, app, time: new Date().toISOString(), message: redact(item.message).slice(0, LONGEST_MESSAGE) });
+  function publish(item: Item, app?: Notification['app']): void {
+    notify({ ...item, app, time: new Date().toISOString(), message: redact(item.message).slice(0, LONGEST_MESSAGE) });
   }
 
   function* ofApp({ record, previous, drift }: Extract<StoreEvent, { type: 'app' }>): Generator<Item> {
@@ -58,10 +58,10 @@ export function followNews(store: AppStore, tell: (news: News) => void): () => v
       yield { topic: 'sync', message: `made ${count(fromGit.length, 'change')} for ${commit}` };
     }
     yield* drift.map(driftItem);
-    const [trouble, before] = [troubleOf(outcome), failing.get(appKey(outcome))];
-    if (trouble) {
-      failing.set(appKey(outcome), trouble.code);
-      if (trouble.code !== before) yield { topic: 'failure', message: placed(trouble) };
+    const [failure, before] = [failureOf(outcome), failing.get(appKey(outcome))];
+    if (failure) {
+      failing.set(appKey(outcome), failure.code);
+      if (failure.code !== before) yield { topic: 'failure', message: withSource(failure) };
     } else if (before && (outcome.state === 'synced' || store.info().dryRun) && outcome.health !== 'progressing') {
       failing.delete(appKey(outcome));
       yield { topic: 'recovery', message: `recovered at ${commit}` };
@@ -69,15 +69,15 @@ export function followNews(store: AppStore, tell: (news: News) => void): () => v
   }
 
   function* ofDaemon({ errors, clusters }: DaemonInfo): Generator<Item> {
-    // A standby shares the leader's troubles with git, and the leader tells of those.
+    // A standby has the same errors from git as the leader, which reports them.
     const leading = clusters.some((cluster) => cluster.leading);
-    const now = new Map(errors.map((error) => [`${error.code} ${error.message.split(':')[0]}`, error]));
-    for (const [key, error] of troubles) {
-      if (!now.has(key)) yield { topic: 'recovery', message: `no longer so: ${placed(error)}` };
+    const now = new Map(errors.map((error) => [`${error.code} ${error.subject}`, error]));
+    for (const [key, error] of reported) {
+      if (!now.has(key)) yield { topic: 'recovery', message: `no longer so: ${withSource(error)}` };
     }
-    const told = troubles;
-    troubles = new Map([...now].filter(([key, { code }]) => leading || code === 'lease' || told.has(key)));
-    for (const [key, error] of troubles) if (!told.has(key)) yield { topic: 'failure', message: placed(error) };
+    const before = reported;
+    reported = new Map([...now].filter(([key, { code }]) => leading || code === 'lease' || before.has(key)));
+    for (const [key, error] of reported) if (!before.has(key)) yield { topic: 'failure', message: withSource(error) };
   }
 
   return store.subscribe((event) => {

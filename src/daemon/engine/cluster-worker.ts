@@ -1,0 +1,188 @@
+import { setMaxListeners } from 'node:events';
+import type { Term } from '../../cluster/lease.js';
+import type { Movement } from '../../cluster/watch-cache-mirror.js';
+import type { AppRef, AppSource } from '../../model/app.js';
+import type { Hold } from '../../model/outcome.js';
+import type { Problem } from '../../model/problem.js';
+import { hasHealth, holdsName, inventoryName, isStateName } from '../../reconcile/index.js';
+import { readHolds } from '../../sync/holds.js';
+import { appOutcome } from '../../sync/outcome.js';
+import { DriftDetector } from '../drift/detector.js';
+import type { WatchedMetadata } from '../drift/edits.js';
+import type { Trigger } from '../queue/item.js';
+import { coalesce } from '../time/coalesce.js';
+import { ClusterApps } from './cluster-apps.js';
+import { Preemptor } from './preempt.js';
+import type { Services } from './services.js';
+import type { GitSnapshot } from './sources.js';
+import { StatusRefresher } from './status-refresher.js';
+import { SyncRunner } from './sync-runner.js';
+
+export type AppSelector = (app: AppSource) => boolean;
+
+export interface Fetcher {
+  /** Fetches every source, and then enqueues the selected apps. */
+  fetchAndEnqueue(trigger: Trigger, selected: AppSelector): void;
+  /** The same for one app. Without a source, it fetches all. */
+  refetch(app: AppRef, source?: string): void;
+}
+
+/** Turns what happens on one cluster, and to its apps in git, into items in the queue. */
+export class ClusterWorker {
+  readonly apps: ClusterApps;
+  readonly runner: SyncRunner;
+  private readonly drift: DriftDetector;
+  private readonly status: StatusRefresher;
+  private readonly preemptor: Preemptor;
+  private readonly checkHolds = coalesce(() => this.enqueueChangedHolds());
+  private role?: Term | 'standby' | 'unreachable';
+  /** Keyed by content. Absent until they are first read. */
+  private holds?: Map<string, Hold>;
+
+  constructor(
+    cluster: string,
+    private readonly fetcher: Fetcher,
+    private readonly services: Services,
+  ) {
+    this.apps = new ClusterApps(cluster, services, (app, source) => fetcher.refetch(app, source));
+    this.drift = new DriftDetector(this.apps, services);
+    this.status = new StatusRefresher(this.apps, services);
+    this.runner = new SyncRunner(this.apps, this.drift, this.status, services);
+    this.preemptor = new Preemptor(services);
+  }
+
+  /** With a term this process leads, and without one it stands by. `problem` is why the Lease cannot be reached. */
+  onLeadership(term: Term | undefined, problem: Problem | undefined): void {
+    const role = term ?? (problem ? 'unreachable' : 'standby');
+    if (role === this.role) return;
+    this.role = role;
+    const { apps } = this;
+    apps.term = term;
+    apps.inventoriesReadAt = undefined;
+    if (term) setMaxListeners(0, term.signal);
+    else this.markNotLed();
+    this.services.spawn(async () => {
+      await this.status.refreshAll();
+      if (!term || apps.term !== term) return;
+      apps.inventoriesReadAt = performance.now();
+      this.fetcher.fetchAndEnqueue('start', (app) => app.cluster === apps.cluster);
+      await this.checkHolds();
+    });
+  }
+
+  /** `listing` is this shard's apps on this cluster. Those that are selected, new or stale are enqueued at the snapshot. */
+  onListing(snapshot: GitSnapshot, listing: AppSource[], trigger: Trigger, selected: AppSelector): void {
+    const { apps } = this;
+    for (const app of listing) {
+      const known = apps.listed.get(app.name);
+      const sourceIsBack = known?.snapshot.failing.has(app.source) && !snapshot.failing.has(app.source);
+      if (known && !selected(app) && !sourceIsBack && apps.isFresh(app, known.snapshot)) continue;
+      if (apps.isRunning(app.name)) this.services.spawn(() => this.preemptor.preemptIfChanged(known?.app ?? app, app));
+      apps.listed.set(app.name, { app, snapshot, closedReason: known?.closedReason });
+      apps.enqueue(app.name, trigger);
+    }
+    // A listing with errors may lack apps that are still in git.
+    if (snapshot.catalog.errors.length === 0) this.keepOnly(new Set(listing.map(({ name }) => name)));
+    this.runner.sweepOrphans(snapshot);
+  }
+
+  onWatchEvent(event: Movement<WatchedMetadata>): void {
+    const { object, before, after } = event;
+    const { session, spawn } = this.services;
+    const app = after?.app ?? before?.app;
+    const isState = object.kind === 'ConfigMap' && isStateName(object.name);
+    const location = { instance: session.settings.instance, namespace: object.namespace };
+    if (isState && object.name === holdsName(location)) {
+      spawn(() => (this.apps.term ? this.checkHolds() : this.status.refreshAll()));
+    }
+    if (app && isState && !after && object.name === inventoryName(location, app)) this.onInventoryDeleted(app);
+    if (app && (isState || hasHealth(object))) this.status.markStale(app);
+    if (this.apps.term && !isState) this.drift.onWatchEvent(event);
+  }
+
+  /** A sync window or a freeze has begun or ended. */
+  onCalendarChange(now: number): void {
+    if (!this.apps.term) return;
+    for (const [name, { app, closedReason }] of this.apps.listed) {
+      if (closedReason !== this.services.calendar(app, now)) this.apps.enqueue(name, 'window');
+    }
+  }
+
+  onTick(): void {
+    if (this.apps.term) this.drift.onTick();
+  }
+
+  /** A standby reads the status on the schedule too, since its watches may never have started. */
+  onSchedule(): void {
+    if (!this.apps.term) this.services.spawn(() => this.status.refreshAll());
+  }
+
+  /** Records an error for each app that cannot be synced at all, because its source or the Lease cannot be reached. */
+  recordStalled(problemFor: (app: AppSource) => Problem | undefined): void {
+    const { apps } = this;
+    for (const { app, snapshot } of apps.listed.values()) {
+      const problem = apps.isFresh(app, snapshot) || apps.isRunning(app.name) ? undefined : problemFor(app);
+      const from = { led: apps.term !== undefined, source: app.source, ref: app.ref };
+      if (problem) this.services.store.record(appOutcome(app, { errors: [problem] }), from);
+    }
+  }
+
+  /** The apps that this process is about to sync for the first time. */
+  awaitingFirstSync(): AppSource[] {
+    if (!this.apps.term) return [];
+    return [...this.apps.listed.values()].flatMap(({ app }) => {
+      const { pending, running } = this.apps.queueItem(app.name);
+      return (pending || running) && !this.services.store.get(app)?.led ? [app] : [];
+    });
+  }
+
+  /** The cluster is no longer in git or in the config. */
+  retire(): void {
+    this.apps.term = undefined;
+    this.keepOnly(new Set());
+  }
+
+  private keepOnly(names: Set<string>): void {
+    for (const [name, { app }] of this.apps.listed) {
+      if (names.has(name)) continue;
+      this.apps.listed.delete(name);
+      this.drift.forget(name);
+      this.services.blocked.forget(app);
+      this.services.queue.remove(app);
+    }
+  }
+
+  private async enqueueChangedHolds(): Promise<void> {
+    const { apps, holds: before } = this;
+    const read = await readHolds(this.services.session, apps.cluster);
+    const after = new Map(read.map((hold) => [JSON.stringify(hold), hold]));
+    this.holds = after;
+    if (!before) return;
+    const changed = [...before, ...after].filter(([key]) => !before.has(key) || !after.has(key));
+    // A hold that names no app covers the whole cluster.
+    const names = new Set(changed.flatMap(([, { app }]) => app ?? [...apps.listed.keys()]));
+    for (const name of names) {
+      if (!apps.listed.has(name)) continue;
+      // `resume` usually follows the push of a fix.
+      apps.refetchBeforeSync(name);
+      apps.enqueue(name, 'hold');
+      this.services.queue.supersede(apps.ref(name));
+    }
+  }
+
+  /** Whoever removed the app may know a newer commit. A sync from an older one would bring the app back. */
+  private onInventoryDeleted(name: string): void {
+    const { apps } = this;
+    if (!apps.term || !apps.listed.has(name)) return;
+    apps.refetchBeforeSync(name);
+    this.services.queue.runningSync(apps.ref(name))?.abort();
+  }
+
+  private markNotLed(): void {
+    const { store } = this.services;
+    for (const { outcome } of store.list()) {
+      if (outcome.cluster !== this.apps.cluster) continue;
+      store.amend(outcome, (record) => ({ ...record, led: false, phase: undefined }));
+    }
+  }
+}

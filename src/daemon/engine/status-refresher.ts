@@ -1,0 +1,95 @@
+import type { AppDefinition } from '../../model/app.js';
+import type { AppOutcome } from '../../model/outcome.js';
+import { messageOf } from '../../model/problem.js';
+import { readStatus } from '../../sync/status.js';
+import { inShard } from '../shard.js';
+import type { AppRecord } from '../store.js';
+import { coalesce } from '../time/coalesce.js';
+import type { ClusterApps } from './cluster-apps.js';
+import type { Services } from './services.js';
+
+const GAP_MS = 1000;
+
+/** Updates the health in a sync's record. A blocked or suspended app keeps its own reason. */
+function withHealth(record: AppRecord, { health, reason }: AppOutcome): AppRecord {
+  const { outcome } = record;
+  if (outcome.state !== 'synced' && health === outcome.health) return record;
+  const held = outcome.state === 'blocked' || outcome.state === 'suspended';
+  return { ...record, outcome: { ...outcome, health, reason: held ? outcome.reason : reason } };
+}
+
+/**
+ * Reads inventories and health between syncs. On a standby, that is all that the store holds. On the leader it keeps
+ * health current, and notices a sync by someone else.
+ */
+export class StatusRefresher {
+  private readonly stale = new Set<string>();
+  private readonly refreshSoon = coalesce(() => this.refreshStale(), GAP_MS);
+
+  constructor(
+    private readonly apps: ClusterApps,
+    private readonly services: Pick<Services, 'session' | 'store' | 'shard' | 'log' | 'stopping' | 'spawn'>,
+  ) {}
+
+  markStale(name: string): void {
+    if (!inShard(this.apps.ref(name), this.services.shard)) return;
+    this.stale.add(name);
+    this.refreshIfStale(name);
+  }
+
+  /** An app that is being synced is left until its sync has ended. */
+  refreshIfStale(name: string): void {
+    if (this.stale.has(name) && !this.apps.isRunning(name)) this.services.spawn(this.refreshSoon);
+  }
+
+  async refreshAll(): Promise<void> {
+    const { store, shard } = this.services;
+    const wanted = (name: string): boolean => inShard(this.apps.ref(name), shard);
+    const records = store.list().filter(({ outcome }) => outcome.cluster === this.apps.cluster && wanted(outcome.name));
+    await this.refresh(wanted, records);
+  }
+
+  private async refreshStale(): Promise<void> {
+    const names = new Set([...this.stale].filter((name) => !this.apps.isRunning(name)));
+    for (const name of names) this.stale.delete(name);
+    const records = [...names].flatMap((name) => this.services.store.get(this.apps.ref(name)) ?? []);
+    if (names.size > 0) await this.refresh((name) => names.has(name), records);
+  }
+
+  /** `records` is what the store now has of the wanted apps. */
+  private async refresh(wanted: (name: string) => boolean, records: AppRecord[]): Promise<void> {
+    const { apps } = this;
+    const { cluster, listed } = apps;
+    const { session, store, stopping, log } = this.services;
+    if (stopping.aborted) return;
+    const select = ({ name, origin }: AppDefinition): boolean => wanted(name) && (!origin.adHoc || listed.has(name));
+    const status = await readStatus(session, { clusters: [cluster], select }).catch((error: unknown) =>
+      log.debug({ cluster, error: messageOf(error) }, 'cannot read the status'),
+    );
+    if (!status || stopping.aborted) return;
+
+    const checkedAt = new Map(records.map((record) => [record.outcome.name, record.checkedAt]));
+    const syncedMeanwhile = (name: string): boolean =>
+      apps.isRunning(name) || store.get({ name, cluster })?.checkedAt !== checkedAt.get(name);
+    for (const outcome of status.apps) {
+      if (!syncedMeanwhile(outcome.name)) this.record(outcome);
+      else if (apps.term) this.markStale(outcome.name);
+    }
+    if (status.errors.length > 0) return;
+    const found = new Set(status.apps.map(({ name }) => name));
+    for (const { outcome } of records) {
+      if (found.has(outcome.name) || syncedMeanwhile(outcome.name)) continue;
+      if (!apps.term || !listed.has(outcome.name)) store.remove(outcome);
+    }
+  }
+
+  private record(outcome: AppOutcome): void {
+    const { apps } = this;
+    const { store } = this.services;
+    const app = apps.listed.get(outcome.name)?.app;
+    const syncedByOthers = apps.term && apps.guard.observe(outcome.name, outcome.revision);
+    if (syncedByOthers && apps.inventoriesReadAt !== undefined) apps.refetch(outcome.name);
+    if (apps.term && store.get(outcome)?.led) store.amend(outcome, (record) => withHealth(record, outcome));
+    else store.record(outcome, { led: false, source: app?.source, ref: app?.ref });
+  }
+}
