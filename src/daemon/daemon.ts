@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { providerUse } from '../apps/index.js';
 import type { Address } from '../config/daemon.js';
 import type { Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
@@ -45,8 +46,9 @@ interface Daemon {
 const LAST_REPORTS_MS = 5000;
 
 /** Fails early for an unknown cluster, or for a secret file that cannot be read. */
-async function checkSettings({ daemon, clusters, appInterface }: Settings, only: string[]): Promise<void> {
-  const unknown = appInterface ? undefined : only.find((name) => !clusters.has(name));
+async function checkSettings(settings: Settings, only: string[]): Promise<void> {
+  const { daemon, clusters } = settings;
+  const unknown = providerUse(settings).discoversClusters ? undefined : only.find((name) => !clusters.has(name));
   if (unknown) throw new UsageError('usage', `there is no cluster "${unknown}"${didYouMean(unknown, clusters.keys())}`);
   const files = [
     daemon.apiTokenFile,

@@ -1,4 +1,4 @@
-import type { Settings } from '../../config/settings.js';
+import { providerUse } from '../../apps/index.js';
 import { remember } from '../../model/memo.js';
 import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
 import { type Catalog, openCatalog } from '../../sync/catalog.js';
@@ -18,11 +18,6 @@ export interface GitSnapshot {
 const FETCH_GAP_MS = 250;
 export const NOT_FETCHED = 'not-fetched';
 
-function sourcesInUse({ apps, appSets, appInterface }: Settings): string[] {
-  const users = [...apps, ...appSets.map(({ app }) => app), ...(appInterface ? [appInterface] : [])];
-  return [...new Set(users.map(({ source }) => source))];
-}
-
 /** Fetches each source by itself, so that one that hangs delays no other. One that fails stays at its last commit. */
 export class Sources {
   readonly names: string[];
@@ -31,7 +26,7 @@ export class Sources {
   private readonly fetchers = new Map<string, () => Promise<void>>();
 
   constructor(private readonly services: Pick<Services, 'session' | 'metrics' | 'log' | 'stopping'>) {
-    this.names = sourcesInUse(services.session.settings);
+    this.names = providerUse(services.session.settings).sources;
   }
 
   fetch(source: string): Promise<void> {

@@ -6,12 +6,12 @@ import type { AppOutcome } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
 import { keyOf } from '../../model/resource.js';
 import { type InventoryEntry, matchesFingerprint } from '../../reconcile/index.js';
-import type { ClusterApps, ListedApp } from '../engine/cluster-apps.js';
-import type { Services } from '../engine/services.js';
+import { ConflictBackoff, changeKey } from '../drift/conflict-backoff.js';
+import { isOwnWrite, PendingEdits, type WatchedMetadata } from '../drift/edits.js';
 import { knownMembers, observeApp } from '../live-objects.js';
 import { coalesce } from '../time/coalesce.js';
-import { ConflictBackoff, changeKey } from './conflict-backoff.js';
-import { isOwnWrite, PendingEdits, type WatchedMetadata } from './edits.js';
+import type { ClusterApps, ListedApp } from './cluster-apps.js';
+import type { Services } from './services.js';
 
 interface WatchedApp {
   edits: PendingEdits;
