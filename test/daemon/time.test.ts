@@ -158,7 +158,7 @@ describe('the calendar', () => {
     expect(calendar({ name: 'shop', cluster: 'staging' }, Date.parse('2027-07-03T08:00Z'))).toBeUndefined();
   });
 
-  it('lets a freeze tick an open window, and gives its reason', () => {
+  it('lets a freeze beat an open window, and gives its reason', () => {
     const freeze = {
       ...all,
       from: Date.parse('2027-07-01T10:00Z'),

@@ -4,7 +4,7 @@ import { remember } from '../../model/memo.js';
 // node-cron runs the schedules. This file makes up for the four places where it differs from what the manual promises:
 // - It wants both day fields to match, where cron wants either. `alternatives` splits such a schedule in two.
 // - It drops a firing that is a second late. `missedExecutionTolerance` turns that off.
-// - It fires nothing in the hour that repeats in autumn, or for a time that spring skips. `catchUp` fires those.
+// - It fires only once in the hour that repeats in autumn, and never for a time that spring skips. `catchUp` does.
 // - Its timers do not notice that the clock was set. `catchUp` restarts them.
 // It also cannot say when a schedule last fired, which `catchUp` and sync windows need. `parseCron` does.
 
@@ -84,14 +84,14 @@ function startTask(task: ScheduledTask): void {
 /** Runs a changing set of schedules. */
 export class Scheduler {
   private readonly schedules = new Map<string, Schedule>();
-  private readonly offsetNow: (time: number) => number;
+  private readonly offsetLater: (time: number) => number;
   private readonly offsetEarlier: (time: number) => number;
 
   constructor(
     private readonly timezone: string,
     private readonly onFire: (expression: string) => void,
   ) {
-    this.offsetNow = offsets(timezone);
+    this.offsetLater = offsets(timezone);
     this.offsetEarlier = offsets(timezone);
   }
 
@@ -106,10 +106,10 @@ export class Scheduler {
     for (const expression of wanted) remember(this.schedules, expression, () => this.start(expression));
   }
 
-  /** To be called on each tick. It does nothing unless the clock was set, or changed for daylight saving. */
+  /** To be called on each tick. It does nothing unless the clock was set, or a daylight saving change is near. */
   catchUp(from: number, to: number): void {
     const clockWasSet = to <= from || to - from > LONGEST_TICK_MS;
-    if (!clockWasSet && this.offsetNow(to) === this.offsetEarlier(to - CLOCK_CHANGE_MS)) return;
+    if (!clockWasSet && this.offsetLater(to + CLOCK_CHANGE_MS) === this.offsetEarlier(to - CLOCK_CHANGE_MS)) return;
     for (const [expression, { tasks, lastFiring }] of this.schedules) {
       for (const task of clockWasSet ? tasks : []) {
         void task.stop();
