@@ -3,7 +3,7 @@ import type { Logger } from '../log/logger.js';
 import type { AppDefinition, AppSource } from '../model/app.js';
 import type { Problem } from '../model/problem.js';
 import type { RenderServices } from '../render/types.js';
-import type { Tree } from '../sources/git/types.js';
+import type { Tree } from '../sources/tree.js';
 
 /** The sources, as one pass reads them. */
 export interface Sources {

@@ -7,6 +7,7 @@ import {
   type DigestKey,
   type FingerprintCache,
   HealthCache,
+  type JobResults,
   type MetadataLister,
   metadataLister,
   type State,
@@ -38,6 +39,7 @@ export class ClusterConnection {
     instance: string,
     readonly client: Client,
     readonly fingerprints: FingerprintCache,
+    private readonly jobResults: JobResults,
     private readonly connectAsAdmin: () => Promise<Client>,
     private readonly metadataLister: SessionOptions['metadataLister'],
   ) {
@@ -53,7 +55,7 @@ export class ClusterConnection {
       return {
         client,
         metadataLister: this.metadataLister?.(this.settings.name, client) ?? metadataLister(client),
-        health: new HealthCache(),
+        health: new HealthCache(this.jobResults),
       };
     });
   }

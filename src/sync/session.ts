@@ -11,7 +11,7 @@ import { FingerprintCache } from '../reconcile/index.js';
 import { openRepository } from '../sources/git/repository.js';
 import type { Repository } from '../sources/git/types.js';
 import { ClusterConnection } from './connection.js';
-import type { SessionOptions } from './types.js';
+import type { SessionMemory, SessionOptions } from './types.js';
 
 /** What outlives a pass: connections, git mirrors and caches. */
 export class Session {
@@ -22,6 +22,7 @@ export class Session {
   readonly fingerprints: FingerprintCache;
   /** Whether the clusters that git describes have been listed. */
   knowsClusters = false;
+  private readonly memory: SessionMemory;
   private readonly repositories = new Map<string, Repository>();
   private readonly connections = new Map<string, { key: string; connection: Promise<ClusterConnection> }>();
   private readonly renderings = new Map<string, { inputKey: string; rendering: Rendering }>();
@@ -30,6 +31,7 @@ export class Session {
 
   constructor(private readonly options: SessionOptions) {
     ({ settings: this.settings, log: this.log, command: this.command } = options);
+    this.memory = options.memory ?? { oidcRenewals: new Map(), jobResults: new Map() };
     this.discovery = new AppDiscovery(this.settings, this.log);
     this.fingerprints = new FingerprintCache(this.settings.cacheDir);
   }
@@ -74,7 +76,9 @@ export class Session {
     // Keyed by all its settings, so that a rotated token gets a new connection in place of the old.
     const key = JSON.stringify(cluster);
     const { log, command: agent, concurrency, metadataLister } = this.options;
-    const open = (admin: boolean): Promise<Client> => connect(cluster, { agent, log, concurrency, admin });
+    const { oidcRenewals, jobResults } = this.memory;
+    const open = (admin: boolean): Promise<Client> =>
+      connect(cluster, { agent, log, concurrency, admin, oidcRenewals });
     const known = this.connections.get(name);
     if (known?.key === key) return known.connection;
     const connection = open(false).then(
@@ -84,6 +88,7 @@ export class Session {
           this.settings.instance,
           client,
           this.fingerprints,
+          jobResults,
           () => open(true),
           metadataLister,
         ),

@@ -1,10 +1,17 @@
+import type { OidcRenewals } from '../cluster/connect.js';
 import type { Client } from '../cluster/types.js';
 import type { Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
 import type { AppDefinition } from '../model/app.js';
 import type { AppOutcome, Hold, Progress } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
-import type { MetadataLister, Plan } from '../reconcile/index.js';
+import type { JobResults, MetadataLister, Plan } from '../reconcile/index.js';
+
+/** What cannot be read again from git or a cluster. A daemon keeps one for all the sessions that its reloads open. */
+export interface SessionMemory {
+  oidcRenewals: OidcRenewals;
+  jobResults: JobResults;
+}
 
 export interface SessionOptions {
   settings: Settings;
@@ -13,6 +20,8 @@ export interface SessionOptions {
   command: string;
   /** The most requests in flight to one cluster. */
   concurrency?: number;
+  /** Default: a new one, which ends with the session. */
+  memory?: SessionMemory;
   /** Lets a watch cache stand in for the metadata lists. Called once for each cluster and identity. */
   metadataLister?(cluster: string, client: Client): MetadataLister;
 }

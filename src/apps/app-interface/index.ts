@@ -4,7 +4,7 @@ import { type Problem, UsageError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
 import { openFolderStore } from '../../secrets/folder/index.js';
 import { SecretReader, type SecretStore } from '../../secrets/store.js';
-import type { Tree } from '../../sources/git/types.js';
+import type { Tree } from '../../sources/tree.js';
 import type { Lister, Listing, ListingContext } from '../types.js';
 import { appOf, retired, type TreeContext } from './apps.js';
 import { directAccess, settingsOf, tokenPaths } from './credentials.js';

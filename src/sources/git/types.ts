@@ -1,7 +1,5 @@
 import type { Source, Tree } from '../tree.js';
 
-export type { Tree, TreeEntry } from '../tree.js';
-
 /** A git source. A ref is a branch, a tag or a commit. In its trees, submodules look like folders. */
 export interface Repository extends Source {
   /** Uncommitted files of a local source. */
