@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { once } from '../../model/memo.js';
 
 /** Who holds an app's lock. It has no expiry time: nobody trusts another machine's clock. */
 export interface Holder {
@@ -19,13 +18,13 @@ export interface Holder {
 
 export const LOCK_SECONDS = 20;
 
-const pidSpace = once((): string | undefined => {
+function pidSpace(): string | undefined {
   try {
     return `${readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()} ${readlinkSync('/proc/self/ns/pid')}`;
   } catch {
     return undefined;
   }
-});
+}
 
 export function newHolder(command: string): Holder {
   return {
