@@ -76,7 +76,7 @@ function withMarks(
   live: Resource | undefined,
 ): Resource {
   const old = live?.metadata.annotations;
-  // These two name the last change in git, so a new commit alone rewrites nothing.
+  // The revision and source annotations change only with the object's content, so a new commit alone rewrites nothing.
   const unchanged = old?.[MARK.digest] === item.digest ? old : undefined;
   const annotations = {
     ...body.metadata.annotations,
@@ -97,7 +97,7 @@ function withMarks(
 }
 
 /**
- * The final body of an item's apply, preconditions included: to update `live`, or without it to create.
+ * The body of an item's server-side apply, with its preconditions. It updates `live`, or creates if there is none.
  * Ignored and generated values come from `old`, which for a replacement is the object that goes.
  */
 export async function bodyOf(

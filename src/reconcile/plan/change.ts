@@ -45,7 +45,7 @@ export function entryFor({ id, type, desired, options, digest }: Item, live?: Re
   };
 }
 
-/** What was secret at the last sync is still secret on the live side. */
+/** The fields to mask: those that are secret now, and those that were at the last sync, which the live object still holds. */
 export function secretPointers({ inventory }: Pick<PlanInput, 'inventory'>, item: Item): string[] {
   return [...(item.desired.secretAt ?? []), ...(inventory.members.get(item.key)?.secretAt ?? [])];
 }
@@ -113,7 +113,7 @@ export function concernsObject(error: unknown): error is TrueupError {
     : error instanceof TrueupError && error.code !== 'unreachable';
 }
 
-/** Without the server's Go internals, and its name for the object, which may be in a stand-in namespace. */
+/** Strips Go type names from a server message, and the object's name, whose namespace may be a stand-in. */
 function plainWords(message: string): string {
   return message
     .replace(/^failed to create typed patch object \(.*?Kind=\w+\): /, '')
@@ -153,7 +153,7 @@ export function failedBy(failure: Failure | undefined, ...types: Failure['causes
   return !!failure?.causes.some(({ type }) => types.includes(type));
 }
 
-/** Whether more changes than trueup's own labels and annotations. */
+/** False when only trueup's own labels and annotations change. */
 export function changesContent({ changedPaths }: PlannedChange): boolean {
   return !!changedPaths?.length;
 }

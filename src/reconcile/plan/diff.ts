@@ -9,14 +9,14 @@ const HIDDEN = new Set<string>([INSTANCE_LABEL, LAST_APPLIED, DECLARED_PULL_SECR
 // Past this, finding the shortest diff takes longer than anyone would read it.
 const MOST_EDITS = 2000;
 
-/** The object less the bookkeeping that the server changes on its own. */
+/** The object without the metadata that the server changes on its own. */
 export function comparable(resource: Resource): Resource {
   const { managedFields, resourceVersion, generation, uid, creationTimestamp, selfLink, ...metadata } =
     resource.metadata;
   return { ...resource, metadata };
 }
 
-/** What a reader cares about: no bookkeeping and no marks. */
+/** Like `comparable`, and without trueup's own labels and annotations (its "marks"). */
 export function withoutMarks(resource: Resource): Resource {
   const { metadata } = comparable(resource);
   return {

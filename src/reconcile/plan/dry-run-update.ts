@@ -23,7 +23,7 @@ export interface Update {
 
 interface DryRunResult {
   after: Resource;
-  /** The patch that has to precede the apply. */
+  /** A merge patch to send before the apply. It takes over fields, or removes what an apply cannot. */
   helper?: Write;
   notes: string[];
   warnings: string[];
@@ -55,7 +55,7 @@ function fieldOwnersIn(entries: ManagedFields[], item: Item): FieldOwners {
   return fieldOwnersOf(entries, (entry) => isOwnEntry(entry, managerOf(item)));
 }
 
-/** What the apply leaves of `base` once our entry among `entries` is as given. */
+/** Removes from `base` what an apply would: the fields that only we own, going by `entries`, and that the body lacks. */
 function afterApply(base: Resource, entries: ManagedFields[], { item, body }: Update): Resource {
   const { ours, others } = fieldOwnersIn(entries, item);
   return prune(base, ours, others, body.body) as Resource;

@@ -87,7 +87,7 @@ export function union(sets: FieldSet[]): FieldSet {
   return result;
 }
 
-/** Parts a set into the leaves that `keep` picks by their path in `object`, and the rest. */
+/** Splits a set into the leaves that `keep` picks by their path in `object`, and the rest. */
 export function split(
   set: FieldSet,
   object: Json | undefined,
@@ -138,7 +138,7 @@ function stakesIn(
   };
 }
 
-/** What an apply of `body` leaves of a value: that which only `released` holds, and the body does not set, goes. */
+/** Removes the fields that only `released` owns and that `body` does not set, as server-side apply does. */
 export function prune(value: Json, released: FieldSet, others: FieldSet | undefined, body: Json | undefined): Json {
   const left = childrenOf(value).flatMap(([step, child]): [string | number, Json][] => {
     const { below, wanted, held } = stakesIn(value, step, released, others, body);
@@ -149,7 +149,7 @@ export function prune(value: Json, released: FieldSet, others: FieldSet | undefi
   return isObject(value) ? Object.fromEntries(left) : value;
 }
 
-/** The value with one change alone: the maps and lists of which `prune` would leave nothing but themselves are empty. */
+/** Empties the maps and lists whose every entry `prune` would remove, and changes nothing else. */
 export function hollow(value: Json, released: FieldSet, others: FieldSet | undefined, body: Json | undefined): Json {
   const children = childrenOf(value);
   if (children.length === 0) return value;

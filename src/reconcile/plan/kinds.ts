@@ -6,7 +6,7 @@ export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
 
 type Kind = { group: string; kind: string };
 
-/** Other objects cannot exist without them. */
+/** Namespaces and CRDs: other objects cannot exist without them. */
 export function isFoundation(kind: Kind): boolean {
   return [CRD, 'Namespace'].includes(groupKind(kind));
 }

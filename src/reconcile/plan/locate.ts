@@ -13,7 +13,7 @@ export interface Locator {
   knows(resource: Resource): boolean;
 }
 
-/** CRDs among `incoming` speak for their kinds, whatever the server says today. */
+/** A CRD among `incoming` overrides what discovery says of its kind. */
 export function createLocator(discovery: Discovery, incoming: Resource[], defaultNamespace: string): Locator {
   const defined = new Map<string, ApiType[]>();
   for (const resource of incoming) {

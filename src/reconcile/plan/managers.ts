@@ -94,7 +94,7 @@ export function takeOver(
   return { entries: [ours, ...others], taken: union(taken), from: [...new Set(from.map((entry) => entry.manager))] };
 }
 
-/** Those who last set the fields that a change puts back. Whoever only removed a field leaves no trace. */
+/** The other field managers that own these paths. One that only removed a field cannot be found. */
 export function driftedBy(live: Resource, paths: Path[]): string[] {
   const holders = (live.metadata.managedFields ?? []).filter(
     (entry) =>

@@ -38,7 +38,7 @@ function mapLeaves(value: Json, change: (path: Path, leaf: Json) => Json, path: 
   return Object.fromEntries(childrenOf(value).map(([key, child]) => [key, mapLeaves(child, change, [...path, key])]));
 }
 
-/** Safe to show. With `versus`, a secret that differs there says so by its label. */
+/** The object with its secrets masked. A secret that differs in `versus.other` has `versus.label` in its mask. */
 export function masked(
   resource: Resource,
   secretAt: readonly string[] = [],
@@ -53,7 +53,7 @@ export function masked(
   }) as Resource;
 }
 
-/** A server's message about these objects, less any of their secrets that it echoes. */
+/** Removes from a server's message any secret of these objects that it quotes. */
 export function scrub(message: string, resources: (Resource | undefined)[], secretAt: readonly string[] = []): string {
   const values = new Set<string>();
   for (const resource of resources) {

@@ -1,4 +1,5 @@
 import { hasStatus } from '../../cluster/types.js';
+import type { Action } from '../../model/outcome.js';
 import { placeOf, TrueupError } from '../../model/problem.js';
 import { describe, keyOf, type Resource } from '../../model/resource.js';
 import { matchesFingerprint } from '../inventory/entry.js';
@@ -76,13 +77,7 @@ export async function dryRunObject(
     } catch (error) {
       if (!concernsObject(error)) throw error;
       if (hasStatus(error, 409) && attempt < ATTEMPTS) continue;
-      const action = item.options.hook
-        ? 'hook'
-        : !live
-          ? 'create'
-          : input.inventory.members.has(item.key)
-            ? 'update'
-            : 'adopt';
+      const action = intendedAction(input, item, live);
       // The live object may be someone else's, and is not for this app's readers to see.
       const diff = live ? '' : await diffOf(undefined, item.resource, secretPointers(input, item));
       return {
@@ -93,6 +88,12 @@ export async function dryRunObject(
       };
     }
   }
+}
+
+function intendedAction({ inventory }: Pick<PlanInput, 'inventory'>, item: Item, live: Resource | undefined): Action {
+  if (item.options.hook) return 'hook';
+  if (!live) return 'create';
+  return inventory.members.has(item.key) ? 'update' : 'adopt';
 }
 
 function readLive(

@@ -46,7 +46,7 @@ async function planDelete(
   });
 }
 
-/** The object stays and stops being ours: our marks go, or from a shared object the fields that we supplied. */
+/** Leaves the object on the cluster and removes our marks. From a shared object it removes the fields that we supplied. */
 async function planRelease(
   previewer: Previewer,
   member: InventoryEntry,

@@ -75,7 +75,7 @@ export const TOOL_MARKS: string[][] = TOOLS.flatMap(({ labels = [], annotations 
 
 export interface Owner {
   title: string;
-  /** Any of these in `take_over` gives leave to take it. */
+  /** Any of these in `take_over` allows taking it. */
   grants: string[];
 }
 

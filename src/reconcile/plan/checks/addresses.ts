@@ -55,7 +55,7 @@ async function planWithPortsFree(
   return { ...replanned, change: { ...replanned.change, verified: 'stand-in' } };
 }
 
-/** A dry run accepts a port or an address that is out of range. */
+/** Checked here, because a dry run accepts a port or an address that is out of range. */
 async function checkRanges(allocations: AllocationTracker, items: Item[], asked: string[]): Promise<void> {
   const [low, high] = allocations.nodePortRange;
   for (const [what, value = ''] of asked.map((address) => address.split(' '))) {

@@ -28,9 +28,9 @@ export interface Quirk {
   name: string;
   /** Tested against `Kind.group`. */
   kinds: RegExp;
-  /** Respells what git says. It may throw for what the server would refuse. */
+  /** Rewrites the object from git into the form that the server stores. It may throw for what the server would refuse. */
   normalise?(resource: Resource): Resource;
-  /** Fits the body to the cluster as it is. */
+  /** Changes the apply's body to suit the live object. */
   adjust?(body: Resource, liveFields: LiveFields): Adjustment | undefined | Promise<Adjustment | undefined>;
   /** A merge patch that has to come before the apply. */
   helper?(body: Resource, live: Resource, owners: FieldOwners): { patch: JsonObject; note: string } | undefined;
