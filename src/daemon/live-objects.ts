@@ -23,7 +23,7 @@ export async function knownMembers(
   { name, cluster }: AppRef,
 ): Promise<ReadonlyMap<string, InventoryEntry>> {
   const inventory = (await session.connection(cluster)).store.known(name);
-  return (await readInventory(inventory, [], session.fingerprints)).members;
+  return (await readInventory(inventory, [], session.fingerprints)).entries;
 }
 
 /** An app's inventory entries, and their objects as the watches see them. Starts any watch that is missing. */

@@ -1,5 +1,5 @@
 // All that other folders may use of reconcile/.
-export { applyPlan, type Execution, healthProblem, INTERRUPTED, intendedMembers } from './apply/apply.js';
+export { applyPlan, type Execution, healthProblem, INTERRUPTED, intendedEntries } from './apply/apply.js';
 export type { ApplyDependencies, HealthVerdict } from './apply/types.js';
 export { assess, assessHook, hasHealth, isCustom } from './health/assess.js';
 export { CRDS } from './health/assess-live.js';

@@ -68,7 +68,7 @@ async function mark(
   const { client } = await cluster.clientFor(app);
   const index = new OwnershipIndex(cluster, catalog);
   const inventory = await readAppInventory(app, cluster.state, catalog, cluster.fingerprints);
-  const { member, write, change } = await planMarking(
+  const { entry, write, change } = await planMarking(
     { app, inventory, location: cluster.connection.location },
     { previewer: client, ownership: index.forApp(app, new Map()) },
     target,
@@ -76,16 +76,16 @@ async function mark(
 
   const loaded = await catalog.load(app);
   const { revision } = loaded;
-  const declared = (await index.keysWantedBy(loaded)).has(keyOf(member));
+  const declared = (await index.keysWantedBy(loaded)).has(keyOf(entry));
   const doubt = loaded.errors.length > 0 ? 'The app does not render, so git may not declare' : 'Git does not declare';
   const warnings: Problem[] = declared
     ? []
-    : [{ code: 'undeclared', message: `${doubt} ${describe(member)}: once it is annotated, a sync may prune it` }];
+    : [{ code: 'undeclared', message: `${doubt} ${describe(entry)}: once it is annotated, a sync may prune it` }];
   if (!write) return { revision, warnings, unchanged: 1 };
   await cluster.previewStateWrites(app.name, !!inventory.configMap, undefined);
   if (dryRun) return { revision, warnings, state: 'out-of-sync', changes: [change] };
 
-  const entries = [...new Map([...inventory.members, [keyOf(member), member]]).values()];
+  const entries = [...new Map([...inventory.entries, [keyOf(entry), entry]]).values()];
   const lock = await takeLock({
     client: cluster.stateClient,
     store: cluster.connection.store,
@@ -100,7 +100,7 @@ async function mark(
   try {
     await client.view({ fence: lock.fence }).send(write);
   } catch (error) {
-    await lock.release(lock.record, [...inventory.members.values()]);
+    await lock.release(lock.record, [...inventory.entries.values()]);
     throw error;
   }
   const { record } = lock;

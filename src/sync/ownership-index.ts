@@ -23,21 +23,21 @@ import { heldRevision, matchesInventory, readAppInventory } from './stages/obser
 /** The keys of the objects that more than one app of a pass wants, each with the names of those apps. */
 export type OwnershipConflicts = ReadonlyMap<string, string[]>;
 
-type OwnedEntry = { app: string; member: InventoryEntry };
+type OwnedEntry = { app: string; entry: InventoryEntry };
 
 async function entriesOwnedIn(configMap: InventoryConfigMap | undefined): Promise<OwnedEntry[]> {
   if (!configMap) return [];
   const entries = await configMap.entries();
-  return entries.filter(({ sharedAs }) => !sharedAs).map((member) => ({ app: configMap.record.app, member }));
+  return entries.filter(({ sharedAs }) => !sharedAs).map((entry) => ({ app: configMap.record.app, entry }));
 }
 
 function byKey(owned: OwnedEntry[]): Map<string, OwnedEntry[]> {
-  return groupBy(owned, ({ member }) => keyOf(member));
+  return groupBy(owned, ({ entry }) => keyOf(entry));
 }
 
 /** The keys of the objects that an app owns and that are still in git, going by its inventory. */
-export function keysOwnedIn({ members }: Inventory): string[] {
-  return [...members].filter(([, { left, sharedAs }]) => !left && !sharedAs).map(([key]) => key);
+export function keysOwnedIn({ entries }: Inventory): string[] {
+  return [...entries].filter(([, { left, sharedAs }]) => !left && !sharedAs).map(([key]) => key);
 }
 
 function isInScope({ scope, policy }: AppDefinition, id: Identity): boolean {
@@ -115,7 +115,7 @@ export class OwnershipIndex {
         if (broken) return `app "${broken.name}", which does not render`;
         return !app.sparesUnlisted && this.catalog.errors.length > 0 ? 'an app that could not be listed' : undefined;
       },
-      occupant: async (test) => (await this.allOwned()).find((entry) => test(entry.member) && isOther(entry.app))?.app,
+      occupant: async (test) => (await this.allOwned()).find(({ app, entry }) => test(entry) && isOther(app))?.app,
     };
   }
 

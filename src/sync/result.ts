@@ -10,7 +10,7 @@ import {
   type Execution,
   INTERRUPTED,
   type InventoryEntry,
-  intendedMembers,
+  intendedEntries,
   isWanted,
   matchesFingerprint,
   type Observation,
@@ -58,8 +58,8 @@ export function restingResult(
   observed: ObservedState,
   warnings: Problem[],
 ): AppResult {
-  const { record, members } = observed.inventory;
-  const entries = [...members.values()];
+  const { record } = observed.inventory;
+  const entries = [...observed.inventory.entries.values()];
   const fields = inputs
     ? {
         revision: inputs.revision,
@@ -73,9 +73,9 @@ export function restingResult(
 }
 
 /** The objects before the plan runs. The inventory alone would lack those that another sync has just made. */
-function entriesBefore({ members, changes, inventory }: Plan): InventoryEntry[] {
-  const changing = new Set(changes.map(({ key }) => inventory.members.get(key)));
-  return [...members, ...[...changing].flatMap((entry) => entry ?? [])];
+function entriesBefore({ entries, changes, inventory }: Plan): InventoryEntry[] {
+  const changing = new Set(changes.map(({ key }) => inventory.entries.get(key)));
+  return [...entries, ...[...changing].flatMap((entry) => entry ?? [])];
 }
 
 /** Metadata from before an object changed would make the health check reuse its old verdict. */
@@ -105,13 +105,13 @@ function resultOfPlan(plan: Plan, live: Observation, dryRun: boolean, fields: Pa
     ...(outOfSync && { state: 'out-of-sync' }),
     ...fields,
   });
-  const entries = dryRun || !outcome.ok ? entriesBefore(plan) : intendedMembers(plan);
+  const entries = dryRun || !outcome.ok ? entriesBefore(plan) : intendedEntries(plan);
   return {
     app,
     outcome,
     record: plan.inventory.record,
     entries,
-    live: unchangedSince(dryRun ? entries : plan.members, live),
+    live: unchangedSince(dryRun ? entries : plan.entries, live),
     // After a real run only a CRD is still pending: the server takes a moment to serve it.
     pending: outcome.ok ? plan.changes.filter(({ target }) => dryRun || groupKind(target.type) === CRD) : [],
     restarts: plan.restarts,
@@ -140,7 +140,7 @@ export function appliedResult(plan: Plan, live: Observation, execution: Executio
     warnings: [...plan.warnings, ...execution.warnings],
     lastSync: new Date().toISOString(),
   });
-  return { ...result, entries: execution.members };
+  return { ...result, entries: execution.entries };
 }
 
 /** For a sync that a stage ended by throwing. */

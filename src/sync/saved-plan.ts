@@ -49,8 +49,8 @@ export interface SavedPlan {
   apps: SavedApp[];
 }
 
-function savedChange({ change, key, live, item, member }: PlannedChange, salt: Buffer, keyed: boolean): SavedChange {
-  const secret = [item?.resource, live].some((resource) => resource && holdsSecrets(resource, member.secretAt));
+function savedChange({ change, key, live, item, entry }: PlannedChange, salt: Buffer, keyed: boolean): SavedChange {
+  const secret = [item?.resource, live].some((resource) => resource && holdsSecrets(resource, entry.secretAt));
   // The salt is in the file, so a secret's content must stay out of what is digested.
   const from =
     live && (secret ? `${live.metadata.resourceVersion}` : withValue(comparable(live), ['status'], undefined));

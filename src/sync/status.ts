@@ -148,5 +148,5 @@ export async function readHistory(session: Session, app: AppRef): Promise<Histor
 }
 
 export async function readMembers(session: Session, app: AppRef): Promise<InventoryEntry[]> {
-  return [...(await readInventory(await readConfigMap(session, app), [], session.fingerprints)).members.values()];
+  return [...(await readInventory(await readConfigMap(session, app), [], session.fingerprints)).entries.values()];
 }

@@ -21,7 +21,7 @@ interface ChangeResult {
   /** Absent when there turned out to be nothing to do. */
   change?: Change;
   /** What the inventory holds now. */
-  member?: InventoryEntry;
+  entry?: InventoryEntry;
   warnings?: Problem[];
   /** It was deleted, and waits for a finalizer. */
   lingers?: boolean;
@@ -67,13 +67,13 @@ async function sendSteps(
 }
 
 function entryAfter(
-  { item, member, change }: PlannedChange,
+  { item, entry, change }: PlannedChange,
   object: Resource | undefined,
   plan: Plan,
 ): InventoryEntry | undefined {
   if (item) return entryFor(item, object);
-  const lingers = object && change.action === 'delete' && !plan.app.ending && member.uid;
-  return lingers ? { ...member, left: true, digest: undefined, fingerprint: undefined } : undefined;
+  const lingers = object && change.action === 'delete' && !plan.app.ending && entry.uid;
+  return lingers ? { ...entry, left: true, digest: undefined, fingerprint: undefined } : undefined;
 }
 
 /** For how long a refused change is retried. */
@@ -112,7 +112,7 @@ export async function applyChange(
   const start = performance.now();
   const failedWith = (error: Problem): ChangeResult => ({
     change: { ...original.change, applied: false, error },
-    member: original.member,
+    entry: original.entry,
   });
   let current = original.steps.length > 0 && !original.item?.options.hook ? original : undefined;
   for (let conflicts = 0, pause = 50; ; current = undefined) {
@@ -124,8 +124,8 @@ export async function applyChange(
         if (!result.planned) {
           // The object is as planned already, or a guard now keeps it.
           const reached = original.item
-            ? result.member?.digest === original.item.digest
-            : result.gone || (original.change.action !== 'delete' && !result.member && !result.warnings?.length);
+            ? result.entry?.digest === original.item.digest
+            : result.gone || (original.change.action !== 'delete' && !result.entry && !result.warnings?.length);
           const going = result.warnings?.some(({ code }) => code === 'terminating');
           return { ...result, change: reached || going ? { ...original.change, applied: true } : undefined };
         }
@@ -142,7 +142,7 @@ export async function applyChange(
         const lingers = !!object?.metadata.deletionTimestamp;
         if (lingers)
           change.notes = [...(change.notes ?? []), 'The deletion has begun, and the cluster has yet to finish it.'];
-        return { change, lingers, member: entryAfter(current, object, plan) };
+        return { change, lingers, entry: entryAfter(current, object, plan) };
       }
     } catch (error) {
       problem = problemWith(current ?? original, error);

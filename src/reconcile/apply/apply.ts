@@ -16,7 +16,7 @@ import type { ApplyDependencies, HealthVerdict } from './types.js';
 
 export interface Execution {
   changes: Change[];
-  members: InventoryEntry[];
+  entries: InventoryEntry[];
   errors: Problem[];
   warnings: Problem[];
   /** Every object in git was applied, even if a health check, a hook or a prune then failed. */
@@ -27,11 +27,11 @@ export interface Execution {
 export const INTERRUPTED: Problem = { code: 'interrupted', message: 'The sync was stopped before its end' };
 
 /** The inventory to store before the first write, so that a crash leaves no object untracked. */
-export function intendedMembers({ members, changes, inventory }: Plan): InventoryEntry[] {
-  const all = new Map(members.map((member) => [keyOf(member), member]));
-  for (const { key, member, item, change } of changes) {
-    const known = inventory.members.get(key);
-    if (item && !change.error) all.set(key, member);
+export function intendedEntries({ entries, changes, inventory }: Plan): InventoryEntry[] {
+  const all = new Map(entries.map((entry) => [keyOf(entry), entry]));
+  for (const { key, entry, item, change } of changes) {
+    const known = inventory.entries.get(key);
+    if (item && !change.error) all.set(key, entry);
     else if (known) all.set(key, { ...known, fingerprint: undefined });
   }
   return [...all.values()];
@@ -53,7 +53,7 @@ export function applyPlan(plan: Plan, dependencies: ApplyDependencies): Promise<
 
 /** The progress of one `applyPlan`. */
 class PlanRun {
-  private readonly members: Map<string, InventoryEntry>;
+  private readonly entries: Map<string, InventoryEntry>;
   private readonly results = new Map<PlannedChange, Change | undefined>();
   private readonly errors: Problem[] = [];
   private readonly warnings: Problem[] = [];
@@ -68,8 +68,8 @@ class PlanRun {
     private readonly plan: Plan,
     private readonly dependencies: ApplyDependencies,
   ) {
-    this.members = new Map(intendedMembers(plan).map((member) => [keyOf(member), member]));
-    this.replan = createReplanner(plan, new Map(this.members), dependencies.planner);
+    this.entries = new Map(intendedEntries(plan).map((entry) => [keyOf(entry), entry]));
+    this.replan = createReplanner(plan, new Map(this.entries), dependencies.planner);
   }
 
   async run(): Promise<Execution> {
@@ -94,7 +94,7 @@ class PlanRun {
       changes: changes.flatMap((planned) =>
         this.results.has(planned) ? (this.results.get(planned) ?? []) : { ...planned.change, applied: false },
       ),
-      members: [...this.members.values()],
+      entries: [...this.entries.values()],
       errors: this.errors,
       warnings: this.warnings,
       delivered: errors.length === 0 && objects.every((planned) => this.results.get(planned)?.applied),
@@ -145,15 +145,15 @@ class PlanRun {
 
   private async applyAndRecord(planned: PlannedChange): Promise<void> {
     if (this.stopped) return;
-    const { change, member, warnings, lingers, fatal } = await applyChange(
+    const { change, entry, warnings, lingers, fatal } = await applyChange(
       planned,
       this.plan,
       this.dependencies,
       this.replan,
     );
     this.results.set(planned, change);
-    if (member && (planned.item || this.members.has(planned.key))) this.members.set(planned.key, member);
-    else this.members.delete(planned.key);
+    if (entry && (planned.item || this.entries.has(planned.key))) this.entries.set(planned.key, entry);
+    else this.entries.delete(planned.key);
     if (lingers && !planned.item && isCustom(planned.target.type)) this.lingering.push(planned);
     this.warnings.push(...(warnings ?? []));
     // Once the connection has failed, the same error from every other request says nothing new.
@@ -169,7 +169,7 @@ class PlanRun {
   /** Waits for all objects of earlier waves, changed or not, so that a second try cannot skip the gate. */
   private async awaitWaves(wave: number): Promise<HealthVerdict> {
     const targets: Target[] = this.plan.items
-      .filter(({ options, key }) => options.wave < wave && !options.hook && this.members.get(key)?.fingerprint)
+      .filter(({ options, key }) => options.wave < wave && !options.hook && this.entries.get(key)?.fingerprint)
       .map(targetFor);
     const verdict = targets.length > 0 ? await this.dependencies.awaitHealthy(targets) : { health: 'healthy' as const };
     this.waited ||= targets.length > 0;
@@ -189,7 +189,7 @@ class PlanRun {
         const { health, reason } = await this.dependencies.awaitHealthy([planned.target], true);
         if (health === 'healthy') return;
         // It may still be running. The missing uid tells the next sync not to start it again.
-        if (health !== 'failed') this.members.set(planned.key, { ...planned.member, uid: undefined });
+        if (health !== 'failed') this.entries.set(planned.key, { ...planned.entry, uid: undefined });
         const what = health === 'failed' ? 'failed' : 'did not finish';
         const error = problemWith(
           planned,
@@ -207,11 +207,11 @@ class PlanRun {
     const deadline = performance.now() + this.plan.app.policy.timeoutMs;
     for (const planned of this.lingering.splice(0)) {
       this.waited = true;
-      onProgress?.({ phase: 'waiting', detail: `${describe(planned.member)} waits for its finalizers` });
+      onProgress?.({ phase: 'waiting', detail: `${describe(planned.entry)} waits for its finalizers` });
       const waitOptions = { timeoutMs: Math.max(Math.ceil(deadline - performance.now()), 0), signal };
       if (!(await awaitGone(client, planned.target, planned.live?.metadata.uid ?? '', waitOptions))) return;
       this.results.set(planned, { ...planned.change, applied: true });
-      this.members.delete(planned.key);
+      this.entries.delete(planned.key);
     }
   }
 
@@ -219,22 +219,22 @@ class PlanRun {
   private async deleteFinishedHooks(changes: PlannedChange[], failed: boolean): Promise<void> {
     for (const planned of changes) {
       const result = this.results.get(planned);
-      const member = this.members.get(planned.key);
+      const entry = this.entries.get(planned.key);
       const ended = result?.error ? result.error.code === 'hook-failed' && 'failed' : !failed && 'succeeded';
       if (
         this.stopped ||
         !result?.applied ||
-        !member?.uid ||
+        !entry?.uid ||
         !ended ||
         !planned.item?.options.hook?.deleteOn.includes(ended) ||
-        holdsData(member)
+        holdsData(entry)
       )
         continue;
       try {
         await this.dependencies.client.send({
           verb: 'delete',
-          target: targetOf(member),
-          uid: member.uid,
+          target: targetOf(entry),
+          uid: entry.uid,
           propagation: 'Background',
         });
       } catch (error) {

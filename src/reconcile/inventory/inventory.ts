@@ -7,10 +7,10 @@ import type { AppRecord } from './record.js';
 /** An app's inventory as the cluster stores it, with newer fingerprints from the local cache laid over it. */
 export interface Inventory {
   configMap?: InventoryConfigMap;
-  /** The inventories under the app's previous names. Their entries are included in `members`. */
+  /** The inventories under the app's previous names. Their entries are included in `entries`. */
   previous: InventoryConfigMap[];
   record?: AppRecord;
-  members: ReadonlyMap<string, InventoryEntry>;
+  entries: ReadonlyMap<string, InventoryEntry>;
 }
 
 export async function readInventory(
@@ -18,21 +18,21 @@ export async function readInventory(
   previous: InventoryConfigMap[],
   cache: FingerprintCache,
 ): Promise<Inventory> {
-  const members = new Map<string, InventoryEntry>();
+  const entries = new Map<string, InventoryEntry>();
   for (const old of previous)
-    for (const entry of await old.entries()) members.set(keyOf(entry), { ...entry, fingerprint: undefined });
+    for (const entry of await old.entries()) entries.set(keyOf(entry), { ...entry, fingerprint: undefined });
   const cached = configMap && (await cache.read(configMap));
   for (const entry of (await configMap?.entries()) ?? []) {
     const key = keyOf(entry);
     const fingerprint = cached?.fingerprints[key];
-    members.set(key, fingerprint ? { ...entry, fingerprint } : entry);
+    entries.set(key, fingerprint ? { ...entry, fingerprint } : entry);
   }
   const stored = (configMap ?? previous[0])?.record;
   const record =
     stored && cached
       ? { ...stored, inputKey: cached.inputKey, rulesKey: cached.rulesKey, settled: cached.settled }
       : stored;
-  return { configMap, previous, record, members };
+  return { configMap, previous, record, entries };
 }
 
 /** Whether an app's inputs are the ones that were last delivered. */

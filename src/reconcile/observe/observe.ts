@@ -12,7 +12,7 @@ type Entry = ObjectAddress & { sharedAs?: string; hook?: true };
 /** Live metadata by `keyOf`. A missing entry could not be read, which does not prove that the object is gone. */
 export type Observation = ReadonlyMap<string, ObservedMetadata>;
 
-export type Observer = (members: readonly Entry[]) => Promise<Observation>;
+export type Observer = (entries: readonly Entry[]) => Promise<Observation>;
 
 type Listed = ReadonlyMap<string, ObservedMetadata> | 'forbidden';
 
@@ -41,25 +41,25 @@ export function createObserver(reader: Reader, listMetadata: MetadataLister, ins
     });
   }
 
-  async function byName(members: Entry[]): Promise<ReadonlyMap<string, ObservedMetadata>> {
+  async function byName(entries: Entry[]): Promise<ReadonlyMap<string, ObservedMetadata>> {
     const found = new Map<string, ObservedMetadata>();
-    await inParallel(members, async (member) => {
-      const target = targetOf(member);
+    await inParallel(entries, async (entry) => {
+      const target = targetOf(entry);
       const live = await reader.get(target).catch(() => undefined);
-      if (live) found.set(namespacedName(member), observeMetadata(target.type, live.metadata));
+      if (live) found.set(namespacedName(entry), observeMetadata(target.type, live.metadata));
     });
     return found;
   }
 
-  return async (members) => {
+  return async (entries) => {
     const seen = new Map<string, ObservedMetadata>();
-    const take = (member: Entry, listed: ReadonlyMap<string, ObservedMetadata>): void => {
-      const metadata = listed.get(namespacedName(member));
-      if (metadata) seen.set(keyOf(member), metadata);
+    const take = (entry: Entry, listed: ReadonlyMap<string, ObservedMetadata>): void => {
+      const metadata = listed.get(namespacedName(entry));
+      if (metadata) seen.set(keyOf(entry), metadata);
     };
     const kinds = [
       ...groupBy(
-        members.filter((member) => !member.hook),
+        entries.filter((entry) => !entry.hook),
         listKey,
       ).values(),
     ] as Group[];
@@ -67,16 +67,16 @@ export function createObserver(reader: Reader, listMetadata: MetadataLister, ins
     const clusterWide = await Promise.all(kinds.map(([first]) => list(first, '')));
     const forbidden: Entry[] = [];
     for (const [index, listed] of clusterWide.entries()) {
-      for (const member of kinds[index] ?? []) {
-        if (listed === 'forbidden') forbidden.push(member);
-        else take(member, listed);
+      for (const entry of kinds[index] ?? []) {
+        if (listed === 'forbidden') forbidden.push(entry);
+        else take(entry, listed);
       }
     }
-    const groups = groupBy(forbidden, (member) => `${listKey(member)}/${member.namespace}`);
+    const groups = groupBy(forbidden, (entry) => `${listKey(entry)}/${entry.namespace}`);
     await inParallel([...groups.values()] as Group[], async (group) => {
       const listed = await list(group[0], group[0].namespace);
       const found = listed === 'forbidden' ? await byName(group) : listed;
-      for (const member of group) take(member, found);
+      for (const entry of group) take(entry, found);
     });
     return seen;
   };

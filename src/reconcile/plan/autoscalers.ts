@@ -21,7 +21,7 @@ export function autoscalersOf({
   };
   const scalers = items.filter(({ id }) => id.kind === 'HorizontalPodAutoscaler');
   const digests = new Map(scalers.map(({ key, digest }) => [key, digest]));
-  for (const [key, { kind, namespace, digest, left, prune }] of inventory.members) {
+  for (const [key, { kind, namespace, digest, left, prune }] of inventory.entries) {
     if (kind !== 'HorizontalPodAutoscaler' || left || prune === false) continue;
     const ends = digests.has(key) ? digests.get(key) !== digest : app.policy.prune;
     if (ends) remember(found.ending, namespace, () => new Set<string>()).add(key);

@@ -32,7 +32,7 @@ function renews(input: RenderedInput, item: Item, path: Path): boolean {
   if (sameInput(input) || isSecret(item.resource)) return false;
   // A checksum or a `rollme` is there to restart pods, which only a real change calls for.
   if (path.includes('annotations'))
-    return items.some(({ key, digest }) => inventory.members.get(key)?.digest !== digest);
+    return items.some(({ key, digest }) => inventory.entries.get(key)?.digest !== digest);
   // It may be a copy of a generated password or CA, and has to go on matching it.
   return !items.some(({ resource, desired }) => isSecret(resource) && desired.volatileAt?.length);
 }

@@ -47,18 +47,18 @@ export function entryFor({ id, type, desired, options, digest }: Item, live?: Re
 
 /** The fields to mask: those that are secret now, and those that were at the last sync, which the live object still holds. */
 export function secretPointers({ inventory }: Pick<PlanInput, 'inventory'>, item: Item): string[] {
-  return [...(item.desired.secretAt ?? []), ...(inventory.members.get(item.key)?.secretAt ?? [])];
+  return [...(item.desired.secretAt ?? []), ...(inventory.entries.get(item.key)?.secretAt ?? [])];
 }
 
 export function changeOn(
-  member: Pick<InventoryEntry, 'group' | 'version' | 'kind' | 'namespace' | 'name'>,
+  entry: Pick<InventoryEntry, 'group' | 'version' | 'kind' | 'namespace' | 'name'>,
   action: Action,
   source?: string,
 ): Change {
-  const { kind, namespace, name } = member;
+  const { kind, namespace, name } = entry;
   return {
     action,
-    apiVersion: apiVersionOf(member),
+    apiVersion: apiVersionOf(entry),
     kind,
     ...(namespace && { namespace }),
     name,
@@ -76,7 +76,7 @@ export function plannedFor(
   action: Action,
   details: Details,
 ): PlannedChange {
-  const known = input.inventory.members.get(item.key);
+  const known = input.inventory.entries.get(item.key);
   const intent = entryFor(item);
   const change = { ...changeOn(intent, action, item.desired.source), ...details.change };
   if (change.notes?.length === 0) change.notes = undefined;
@@ -87,22 +87,22 @@ export function plannedFor(
     rank: { phase: 'sync', wave: item.options.wave, tier: tierOf(item.id) },
     steps: [],
     // After a crash the object may hold the old values or the new, so the secret fields of both stay masked.
-    member: { ...intent, uid: known?.uid, secretAt: secretAt.length > 0 ? secretAt : undefined },
+    entry: { ...intent, uid: known?.uid, secretAt: secretAt.length > 0 ? secretAt : undefined },
     item,
     ...details,
     change,
   };
 }
 
-export function plannedPrune(member: InventoryEntry, action: Action, details: Details): PlannedChange {
+export function plannedPrune(entry: InventoryEntry, action: Action, details: Details): PlannedChange {
   return {
-    key: keyOf(member),
-    target: targetOf(member),
-    rank: pruneRank(member),
+    key: keyOf(entry),
+    target: targetOf(entry),
+    rank: pruneRank(entry),
     steps: [],
-    member,
+    entry,
     ...details,
-    change: { ...changeOn(member, action, member.source), ...details.change },
+    change: { ...changeOn(entry, action, entry.source), ...details.change },
   };
 }
 
@@ -122,12 +122,12 @@ function plainWords(message: string): string {
 
 /** An error about one object, with its name and place and without its secrets. */
 export function problemWith(
-  { member, item, live }: Pick<PlannedChange, 'member' | 'item' | 'live'>,
+  { entry, item, live }: Pick<PlannedChange, 'entry' | 'item' | 'live'>,
   error: unknown,
 ): Problem {
   const { code, message } = problemOf(error);
-  const clean = plainWords(scrub(message, [item?.resource, live], member.secretAt));
-  return { code, message: `${describe(member)}: ${clean}`, source: item ? placeOf(item.desired) : member.source };
+  const clean = plainWords(scrub(message, [item?.resource, live], entry.secretAt));
+  return { code, message: `${describe(entry)}: ${clean}`, source: item ? placeOf(item.desired) : entry.source };
 }
 
 /** The credentials lack a right. An access review found that out, since no dry run could be sent. */

@@ -44,7 +44,7 @@ export async function planCreate(input: ObjectInput, dependencies: PlanDependenc
     validation = await dryRunInStandIn(dependencies, item, body, location.namespace);
   } else ({ warnings } = await previewer.dryRun(write));
 
-  const known = inventory.members.get(item.key);
+  const known = inventory.entries.get(item.key);
   const planned = plannedFor(input, item, shared ? 'update' : 'create', {
     steps: shared ? [] : [{ write }],
     after: body,

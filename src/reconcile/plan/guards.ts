@@ -12,7 +12,7 @@ import type { Ownership, PlanInput } from './types.js';
 
 /** An object that the inventory lists and git no longer wants. */
 export interface PruneCandidate {
-  member: InventoryEntry;
+  entry: InventoryEntry;
   live: Resource;
   /** Other objects that left git and are not deleted. */
   staying: InventoryEntry[];
@@ -37,10 +37,10 @@ type Guard = (
   ownership: Ownership,
 ) => PruneSkip | undefined | Promise<PruneSkip | undefined>;
 
-function pruneMark({ member, live }: PruneCandidate): boolean | undefined {
+function pruneMark({ entry, live }: PruneCandidate): boolean | undefined {
   const mark = live.metadata.annotations?.[OPTION.prune]?.toLowerCase();
   // Anything but a plain yes keeps the object.
-  return mark === undefined ? member.prune : mark === 'true';
+  return mark === undefined ? entry.prune : mark === 'true';
 }
 
 /** The labels and annotations that came from git. */
@@ -53,12 +53,12 @@ export function appliedMarks(live: Resource): Metadata {
   return { name: live.metadata.name, labels: applied('labels'), annotations: applied('annotations') };
 }
 
-const notOurs: Guard = ({ member, live }, input) => {
-  const tool = owningTool(live.metadata, member, appliedMarks(live));
+const notOurs: Guard = ({ entry, live }, input) => {
+  const tool = owningTool(live.metadata, entry, appliedMarks(live));
   if (tool) return { code: 'not-ours', why: `${tool.title} manages it now`, forget: true };
-  if (provablyOurs(input, member, live.metadata)) return undefined;
+  if (provablyOurs(input, entry, live.metadata)) return undefined;
   const nextOwner = markedApp(input, live.metadata);
-  const movedOn = !member.uid || (nextOwner && !namesOf(input.app).includes(nextOwner));
+  const movedOn = !entry.uid || (nextOwner && !namesOf(input.app).includes(nextOwner));
   return {
     code: 'not-ours',
     why: movedOn ? undefined : 'it is no longer the object that trueup applied',
@@ -74,8 +74,8 @@ const alreadyGoing: Guard = ({ live: { metadata } }) =>
       }
     : undefined;
 
-const wantedByAnother: Guard = async ({ member }, _, ownership) => {
-  const nextOwner = await ownership.nextOwner(member);
+const wantedByAnother: Guard = async ({ entry }, _, ownership) => {
+  const nextOwner = await ownership.nextOwner(entry);
   return nextOwner
     ? { code: 'handed-over', why: `app "${nextOwner}" wants it, and takes it at its next sync`, unsettled: true }
     : undefined;
@@ -90,17 +90,17 @@ const markedToKeep: Guard = (candidate) =>
     : undefined;
 
 const dataAtStake: Guard = (candidate) =>
-  holdsData(candidate.member) && !pruneMark(candidate)
+  holdsData(candidate.entry) && !pruneMark(candidate)
     ? { code: 'kept', why: `it may hold data. To have it deleted, annotate it with ${OPTION.prune}=true` }
     : undefined;
 
-const stillInUse: Guard = async ({ member, staying }, input, ownership) => {
-  const kind = groupKind(member);
-  if (kind === 'Namespace' && member.name === input.location.namespace)
+const stillInUse: Guard = async ({ entry, staying }, input, ownership) => {
+  const kind = groupKind(entry);
+  if (kind === 'Namespace' && entry.name === input.location.namespace)
     return { code: 'kept', why: "it holds trueup's state" };
   if (kind !== 'Namespace' && kind !== CRD) return undefined;
   const needsIt = (other: { namespace: string; plural: string; group: string }): boolean =>
-    (kind === CRD ? crdNameOf(other) : other.namespace) === member.name;
+    (kind === CRD ? crdNameOf(other) : other.namespace) === entry.name;
   const kept = staying.find(needsIt);
   if (kept) return { code: 'kept', why: `${describe(kept)} would go with it`, unsettled: true };
   const user = input.items.some(({ id, type }) => needsIt({ ...id, ...type }))
@@ -120,8 +120,8 @@ const adoptedByController: Guard = ({ live }) => {
     : undefined;
 };
 
-const perhapsMoving: Guard = async ({ member }, input, ownership) => {
-  const broken = input.app.policy.revokes || member.hook ? undefined : await ownership.possibleHeir(member);
+const perhapsMoving: Guard = async ({ entry }, input, ownership) => {
+  const broken = input.app.policy.revokes || entry.hook ? undefined : await ownership.possibleHeir(entry);
   return broken ? { code: 'prune-delayed', why: `it may have moved to ${broken}`, unsettled: true } : undefined;
 };
 
@@ -156,7 +156,7 @@ const MASS = 20;
 /** An app that renders to nothing is far more often a mistake than a wish to delete everything. */
 export function emptyAppError({ app, items, inventory }: Omit<GuardInput, 'location'>): Problem | undefined {
   // Hooks may be all that is left of a chart that was switched off.
-  const hooks = [...inventory.members.values()].some(isWanted) ? items.filter(({ options }) => options.hook).length : 0;
+  const hooks = [...inventory.entries.values()].some(isWanted) ? items.filter(({ options }) => options.hook).length : 0;
   if (app.resources.length > hooks || app.absent?.length || app.errors.length > 0 || app.policy.allowEmpty)
     return undefined;
   const message = `${app.origin.path || 'The repository'} is empty: it renders to no object ${hooks > 0 ? 'but hooks' : 'at all'}. If that is meant, pass --allow-empty`;
@@ -167,7 +167,7 @@ export function massDeleteError(
   { app: { policy }, inventory }: Pick<PlanInput, 'app' | 'inventory'>,
   deletes: number,
 ): Problem | undefined {
-  const total = inventory.members.size;
+  const total = inventory.entries.size;
   const tooMany = policy.maxDeletes === undefined ? deletes > MASS && deletes > total / 2 : deletes > policy.maxDeletes;
   if (!tooMany || policy.allowMassDelete) return undefined;
   const limit =

@@ -36,7 +36,7 @@ function isUnfinishedRun(
     hasHealth(item.id) &&
     likeRevisions({ app, inventory }).includes(annotations?.[MARK.revision] ?? '') &&
     annotations?.[MARK.digest] === item.digest &&
-    inventory.members.get(item.key)?.uid !== uid &&
+    inventory.entries.get(item.key)?.uid !== uid &&
     !deletionTimestamp &&
     assessHook(live).health !== 'failed'
   );
@@ -104,20 +104,20 @@ export function hookEventOf(
   { inventory, items }: Pick<PlanInput, 'inventory' | 'items'>,
   results: ObjectPlan[],
 ): 'install' | 'upgrade' | undefined {
-  const { record, members } = inventory;
+  const { record, entries } = inventory;
   if (record?.hooksOwed) return record.hooksOwed;
   const hooks = items.filter((item) => item.options.hook);
   if (hooks.length === 0) return undefined;
   const changes = results.flatMap(({ planned }) => planned ?? []);
   // A namespace or CRD that was made beforehand does not make an installation.
-  const adopts = changes.some(({ change, member }) => change.action === 'adopt' && !holdsData(member));
-  const existing = results.flatMap(({ planned, member }) => (planned?.live ? planned.member : (member ?? [])));
-  const event = record?.installed || existing.some((member) => !holdsData(member)) ? 'upgrade' : 'install';
+  const adopts = changes.some(({ change, entry }) => change.action === 'adopt' && !holdsData(entry));
+  const existing = results.flatMap(({ planned, entry }) => (planned?.live ? planned.entry : (entry ?? [])));
+  const event = record?.installed || existing.some((entry) => !holdsData(entry)) ? 'upgrade' : 'install';
   const edited =
     !adopts &&
     hooks.some(
       (item) =>
-        phasesOf(item, event).some((phase) => phase !== 'on-failure') && members.get(item.key)?.digest !== item.digest,
+        phasesOf(item, event).some((phase) => phase !== 'on-failure') && entries.get(item.key)?.digest !== item.digest,
     );
   return edited || changes.some(changesSomething) ? event : undefined;
 }

@@ -20,7 +20,7 @@ export async function planMarking(
   { app, inventory, location }: Pick<PlanInput, 'inventory' | 'location'> & { app: AppDefinition },
   { previewer, ownership }: Pick<PlanDependencies, 'previewer' | 'ownership'>,
   target: Target,
-): Promise<{ member: InventoryEntry; change: Change; write?: Write }> {
+): Promise<{ entry: InventoryEntry; change: Change; write?: Write }> {
   const claimant = { app, inventory, location };
   const { group, version, kind, plural } = target.type;
   const id = { group, kind, namespace: target.namespace, name: target.name };
@@ -29,16 +29,16 @@ export async function planMarking(
   if (!live) throw new TrueupError('not-found', 'it does not exist');
   const { uid, resourceVersion } = live.metadata;
   const { note, stripMarks } = await claim(claimant, ownership, id, live.metadata);
-  const member = {
+  const entry = {
     source: '',
-    ...inventory.members.get(keyOf(id)),
+    ...inventory.entries.get(keyOf(id)),
     ...id,
     version,
     plural,
     uid,
     fingerprint: undefined,
   };
-  if (!note && provablyOurs(claimant, id, live.metadata)) return { member, change: changeOn(member, 'adopt') };
+  if (!note && provablyOurs(claimant, id, live.metadata)) return { entry, change: changeOn(entry, 'adopt') };
 
   const annotations = { [MARK.app]: app.name, [MARK.integration]: app.integration };
   const marks: JsonObject = {
@@ -63,10 +63,10 @@ export async function planMarking(
     ...added,
   ].join('\n');
   return {
-    member,
+    entry,
     write,
     change: {
-      ...changeOn(member, 'adopt'),
+      ...changeOn(entry, 'adopt'),
       diff,
       notes: [note ?? [], 'Only its labels and annotations change.'].flat(),
     },

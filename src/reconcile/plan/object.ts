@@ -25,11 +25,11 @@ export async function planObject(
   item: Item,
   observed: ObservedMetadata | undefined,
 ): Promise<ObjectPlan> {
-  const known = input.inventory.members.get(item.key);
+  const known = input.inventory.entries.get(item.key);
   const kept = known && { ...known, ...entryFor(item), left: undefined };
   const held = planIfHeld(input, item.key);
   if (held) return held;
-  if (item.options.handsOff) return { member: kept && { ...kept, fingerprint: undefined } };
+  if (item.options.handsOff) return { entry: kept && { ...kept, fingerprint: undefined } };
 
   const rivals = item.desired.sharedAs ? [] : dependencies.ownership.rivals(item.key);
   const contest = contestWith(rivals);
@@ -45,7 +45,7 @@ export async function planObject(
   const mayDiffer =
     incomingCrd(input.pending, item) || mayRegenerate(input, item) || mayLoseAutoscaler(input.autoscalers, item);
   const unchanged = known?.digest === item.digest && !mayDiffer && matchesFingerprint(known, observed);
-  const result: ObjectPlan = unchanged ? { member: kept } : await dryRunObject(input, dependencies, item, !known?.uid);
+  const result: ObjectPlan = unchanged ? { entry: kept } : await dryRunObject(input, dependencies, item, !known?.uid);
   if (rivals.length === 0) return result;
   const warning = { code: 'contested', message: `${describe(item.id)}: ${contest}`, source: placeOf(item.desired) };
   return { ...result, warnings: [...(result.warnings ?? []), warning], unsettled: true };
@@ -93,7 +93,7 @@ export async function dryRunObject(
 function intendedAction({ inventory }: Pick<PlanInput, 'inventory'>, item: Item, live: Resource | undefined): Action {
   if (item.options.hook) return 'hook';
   if (!live) return 'create';
-  return inventory.members.has(item.key) ? 'update' : 'adopt';
+  return inventory.entries.has(item.key) ? 'update' : 'adopt';
 }
 
 function readLive(
@@ -113,10 +113,10 @@ function readLive(
 
 /** An object that was meant to remove itself stays gone until git changes it. After a failed sync it is tried again. */
 function planIfExpired({ inventory }: Pick<PlanInput, 'inventory'>, item: Item): ObjectPlan | undefined {
-  const known = inventory.members.get(item.key);
+  const known = inventory.entries.get(item.key);
   const delivered = known?.digest === item.digest && (known.expired || inventory.record?.state === 'synced');
   if (!delivered || !quirksOf(item.id).some((quirk) => quirk.expires?.(item.resource))) return undefined;
-  return { member: { ...known, ...entryFor(item), fingerprint: undefined, expired: true } };
+  return { entry: { ...known, ...entryFor(item), fingerprint: undefined, expired: true } };
 }
 
 /** An object that a `suspend` names stays as it is. */
@@ -127,7 +127,7 @@ export function planIfHeld(
   const hold = holds.find(({ object }) => object && keyOf(object) === key);
   if (!hold?.object) return undefined;
   const warning = { code: 'suspended', message: `${describe(hold.object)} is ${describeHold(hold)}` };
-  return { member: inventory.members.get(key), warnings: [warning], unsettled: true };
+  return { entry: inventory.entries.get(key), warnings: [warning], unsettled: true };
 }
 
 export function contestWith(rivals: string[]): string {

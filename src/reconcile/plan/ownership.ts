@@ -27,11 +27,11 @@ export function markedApp(
 
 /** Proof enough to delete: the inventory lists it, the marks agree, and it is the object that we wrote. */
 export function provablyOurs(claimant: Claimant, id: Identity, live: Metadata): boolean {
-  const member = claimant.inventory.members.get(keyOf(id));
+  const entry = claimant.inventory.entries.get(keyOf(id));
   return (
-    !!member &&
+    !!entry &&
     namesOf(claimant.app).includes(markedApp(claimant, live) ?? '') &&
-    (member.uid === live.uid || writtenByUs(live))
+    (entry.uid === live.uid || writtenByUs(live))
   );
 }
 
@@ -53,7 +53,7 @@ async function owningApp(
   const marked = markedApp(claimant, live);
   const named = marked && !namesOf(claimant.app).includes(marked) ? marked : undefined;
   const holders = await ownership.holders(keyOf(id), named);
-  const holder = holders.find(({ app }) => app === named) ?? holders.find(({ member }) => member.uid === live.uid);
+  const holder = holders.find(({ app }) => app === named) ?? holders.find(({ entry }) => entry.uid === live.uid);
   // Its inventory may be lost, or in another state namespace.
   const app = holder?.app ?? (named && writtenByUs(live) && !(await ownership.hasInventory(named)) ? named : undefined);
   if (!app) return undefined;
@@ -89,7 +89,7 @@ export async function claim(
     );
   }
   const from = tool ?? app;
-  const listed = claimant.inventory.members.get(keyOf(id))?.uid === live.uid;
+  const listed = claimant.inventory.entries.get(keyOf(id))?.uid === live.uid;
   return {
     ours: !from && (listed || provablyOurs(claimant, id, live)),
     note: from && `${app?.handsOver && !tool ? 'Handed over by' : 'Taken over from'} ${from.title}.`,

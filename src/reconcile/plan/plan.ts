@@ -67,15 +67,15 @@ export async function planApp(input: PlanInput, dependencies: PlanDependencies):
   const lasting = [
     ...app.warnings,
     ...input.warnings,
-    ...unwanted.flatMap((result) => (result.member && result.warnings) || []),
+    ...unwanted.flatMap((result) => (result.entry && result.warnings) || []),
   ];
   const warnings = [...new Set([...lasting, ...results.flatMap((result) => result.warnings ?? [])])];
   changes = markStuck(input, guardPrunes(input, changes, errors, warnings));
   changes = await addDeferredBodies(changes, objectInput, dependencies);
 
-  const members = new Map(errors.length === 0 ? [] : inventory.members);
-  for (const { member } of results) if (member) members.set(keyOf(member), member);
-  for (const { key } of changes) members.delete(key);
+  const entries = new Map(errors.length === 0 ? [] : inventory.entries);
+  for (const { entry } of results) if (entry) entries.set(keyOf(entry), entry);
+  for (const { key } of changes) entries.delete(key);
   const settled = errors.length === 0 && !results.some((result) => result.unsettled) && !app.absent?.length;
   const { spare, ...plainApp } = app;
   return {
@@ -91,7 +91,7 @@ export async function planApp(input: PlanInput, dependencies: PlanDependencies):
     defaultNamespace: dependencies.previewer.defaultNamespace,
     nodePortRange: dependencies.allocations.nodePortRange,
     changes,
-    members: [...members.values()],
+    entries: [...entries.values()],
     unchanged: wanted.filter((result) => !result.planned).length,
     restarts,
     hookEvent,
@@ -103,15 +103,14 @@ export async function planApp(input: PlanInput, dependencies: PlanDependencies):
 
 export type Replan = (planned: PlannedChange) => Promise<ObjectPlan>;
 
-/** Plans single objects again while a plan is applied. By then nothing is pending, and the inventory lists `members`. */
+/** Plans single objects again while a plan is applied. By then nothing is pending, and the inventory lists `entries`. */
 export function createReplanner(
   plan: Plan,
-  members: Plan['inventory']['members'],
+  entries: Plan['inventory']['entries'],
   dependencies: PlanDependencies,
 ): Replan {
-  const input = objectInputOf({ ...plan, inventory: { ...plan.inventory, members }, pending: [] });
-  return ({ item, member }) =>
-    item ? dryRunObject(input, dependencies, item) : planPrune(input, dependencies, member);
+  const input = objectInputOf({ ...plan, inventory: { ...plan.inventory, entries }, pending: [] });
+  return ({ item, entry }) => (item ? dryRunObject(input, dependencies, item) : planPrune(input, dependencies, entry));
 }
 
 function objectInputOf(input: Pick<PlanInput, Exclude<keyof ObjectInput, 'autoscalers'>>): ObjectInput {
@@ -156,7 +155,7 @@ async function planHookRuns(
 ): Promise<ObjectPlan[]> {
   const phases = event && !item.options.handsOff ? phasesOf(item, event) : [];
   // Its digest is kept even when it does not run, so that only a later edit counts as one.
-  const idle = { member: { ...input.inventory.members.get(item.key), ...entryFor(item), digest: item.digest } };
+  const idle = { entry: { ...input.inventory.entries.get(item.key), ...entryFor(item), digest: item.digest } };
   const held = planIfHeld(input, item.key);
   if (held) return [{ ...held, ...idle }];
   const result: ObjectPlan = phases.length > 0 ? await dryRunObject(input, dependencies, item) : idle;
@@ -164,7 +163,7 @@ async function planHookRuns(
   if (!planned) return [result];
   return phases.map((phase) => {
     const note = phase === 'on-failure' ? 'It runs only if the sync fails.' : `It runs as a ${phase} hook.`;
-    return { ...result, planned: noted({ ...planned, member: idle.member, rank: { ...planned.rank, phase } }, note) };
+    return { ...result, planned: noted({ ...planned, entry: idle.entry, rank: { ...planned.rank, phase } }, note) };
   });
 }
 

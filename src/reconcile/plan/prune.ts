@@ -25,41 +25,41 @@ import { pruneRank } from './order.js';
 import { claim, provablyOurs } from './ownership.js';
 import type { ObjectInput, ObjectPlan, PlanDependencies, PlanInput, PlannedChange } from './types.js';
 
-function warningOn(member: InventoryEntry, code: string, why: string): Problem {
-  return { code, message: `${describe(member)} is no longer wanted and is still there: ${why}`, source: member.source };
+function warningOn(entry: InventoryEntry, code: string, why: string): Problem {
+  return { code, message: `${describe(entry)} is no longer wanted and is still there: ${why}`, source: entry.source };
 }
 
 async function planDelete(
   previewer: Previewer,
-  member: InventoryEntry,
+  entry: InventoryEntry,
   target: Target,
   live: Resource,
 ): Promise<PlannedChange> {
   const write = deleteOf(target, live);
   await previewer.dryRun(write);
   const wave = optionsOf(appliedMarks(live)).wave;
-  return plannedPrune(member, 'delete', {
+  return plannedPrune(entry, 'delete', {
     target,
     live,
     steps: [{ write }],
-    rank: pruneRank(member, wave),
+    rank: pruneRank(entry, wave),
   });
 }
 
 /** Leaves the object on the cluster and removes our marks. From a shared object it removes the fields that we supplied. */
 async function planRelease(
   previewer: Previewer,
-  member: InventoryEntry,
+  entry: InventoryEntry,
   target: Target,
   live: Resource,
 ): Promise<PlannedChange> {
   const { uid, resourceVersion, name, namespace } = live.metadata;
   const annotations = Object.fromEntries(Object.values(MARK).map((mark) => [mark, null]));
-  const write: Write = member.sharedAs
+  const write: Write = entry.sharedAs
     ? {
         verb: 'apply',
         target,
-        manager: member.sharedAs,
+        manager: entry.sharedAs,
         body: { apiVersion: live.apiVersion, kind: live.kind, metadata: { name, namespace, uid } },
       }
     : {
@@ -68,10 +68,10 @@ async function planRelease(
         body: { metadata: { uid, resourceVersion, labels: { [INSTANCE_LABEL]: null }, annotations } },
       };
   const { object } = await previewer.dryRun(write);
-  const change = member.sharedAs
-    ? { diff: await diffOf(live, object, member.secretAt), cause: 'git' as const }
+  const change = entry.sharedAs
+    ? { diff: await diffOf(live, object, entry.secretAt), cause: 'git' as const }
     : { notes: ["It stays, without trueup's marks."] };
-  return plannedPrune(member, 'update', {
+  return plannedPrune(entry, 'update', {
     target,
     live,
     steps: [{ write }],
@@ -87,41 +87,41 @@ async function planCandidate(
   candidate: PruneCandidate,
   target: Target,
 ): Promise<ObjectPlan> {
-  const { member, live } = candidate;
+  const { entry, live } = candidate;
   const { app } = input;
-  if (app.absent?.some((id) => keyOf(id) === keyOf(member))) {
+  if (app.absent?.some((id) => keyOf(id) === keyOf(entry))) {
     if (live.metadata.deletionTimestamp) return { unsettled: true };
-    checkAllowed(app.policy, input.location, member);
-    if (member.kind === 'Namespace' && member.name === input.location.namespace)
+    checkAllowed(app.policy, input.location, entry);
+    if (entry.kind === 'Namespace' && entry.name === input.location.namespace)
       throw new TrueupError('not-allowed', "it holds trueup's state");
-    await claim(input, ownership, member, live.metadata);
-    return { planned: await planDelete(previewer, member, target, live) };
+    await claim(input, ownership, entry, live.metadata);
+    return { planned: await planDelete(previewer, entry, target, live) };
   }
-  const reason = app.spare?.(member);
+  const reason = app.spare?.(entry);
   if (reason)
     return {
-      member,
-      warnings: [{ code: 'prune-delayed', message: `${describe(member)} is kept: ${reason}`, source: member.source }],
+      entry,
+      warnings: [{ code: 'prune-delayed', message: `${describe(entry)} is kept: ${reason}`, source: entry.source }],
       unsettled: true,
     };
-  if (member.sharedAs)
-    return live.metadata.deletionTimestamp ? {} : { planned: await planRelease(previewer, member, target, live) };
+  if (entry.sharedAs)
+    return live.metadata.deletionTimestamp ? {} : { planned: await planRelease(previewer, entry, target, live) };
   if (app.ending === 'release')
-    return provablyOurs(input, member, live.metadata)
-      ? { planned: await planRelease(previewer, member, target, live) }
+    return provablyOurs(input, entry, live.metadata)
+      ? { planned: await planRelease(previewer, entry, target, live) }
       : {};
 
   const skip = await pruneSkipFor(candidate, input, ownership);
-  if (!skip) return { planned: await planDelete(previewer, member, target, live) };
-  const warnings = skip.why ? [warningOn(member, skip.code, skip.why)] : [];
+  if (!skip) return { planned: await planDelete(previewer, entry, target, live) };
+  const warnings = skip.why ? [warningOn(entry, skip.code, skip.why)] : [];
   if (skip.forget || (app.ending && live.metadata.deletionTimestamp))
     return { warnings, unsettled: warnings.length > 0 };
   // No inventory will be left to remember it.
   if (app.ending === 'uninstall' && skip.code !== 'prune-delayed')
-    return { planned: await planRelease(previewer, member, target, live), warnings };
+    return { planned: await planRelease(previewer, entry, target, live), warnings };
   const { fingerprint } = observeMetadata(target.type, live.metadata);
   return {
-    member: { ...member, uid: live.metadata.uid, left: true, hook: undefined, digest: undefined, fingerprint },
+    entry: { ...entry, uid: live.metadata.uid, left: true, hook: undefined, digest: undefined, fingerprint },
     warnings,
     unsettled: skip.unsettled,
   };
@@ -143,36 +143,34 @@ async function readInAnyVersion(reader: Reader, known: Target): Promise<{ target
 export async function planPrune(
   input: ObjectInput,
   dependencies: PlanDependencies,
-  member: InventoryEntry,
+  entry: InventoryEntry,
   staying: InventoryEntry[] = [],
 ): Promise<ObjectPlan> {
-  const held = planIfHeld(input, keyOf(member));
+  const held = planIfHeld(input, keyOf(entry));
   if (held) return held;
   const { discovery, previewer } = dependencies;
-  const stored = targetOf(member);
+  const stored = targetOf(entry);
   let target = {
     ...stored,
     type:
-      discovery.find(apiVersionOf(member), member.kind) ??
-      discovery.preferred(member.group, member.kind) ??
-      stored.type,
+      discovery.find(apiVersionOf(entry), entry.kind) ?? discovery.preferred(entry.group, entry.kind) ?? stored.type,
   };
   for (let attempt = 1; ; attempt++) {
     let live: Resource | undefined;
     try {
       ({ target, live } = await readInAnyVersion(previewer, target));
-      return live ? await planCandidate(input, dependencies, { member, live, staying }, target) : { gone: true };
+      return live ? await planCandidate(input, dependencies, { entry, live, staying }, target) : { gone: true };
     } catch (error) {
       if (!concernsObject(error)) throw error;
       if (hasStatus(error, 404, 409) && attempt < 5) continue;
-      if (hasStatus(error, 503) && discovery.unavailable(member.group)) {
+      if (hasStatus(error, 503) && discovery.unavailable(entry.group)) {
         return {
-          member,
-          warnings: [warningOn(member, 'api-unavailable', 'its API is not answering')],
+          entry,
+          warnings: [warningOn(entry, 'api-unavailable', 'its API is not answering')],
           unsettled: true,
         };
       }
-      return { planned: failed(plannedPrune(member, 'delete', { target, live }), error) };
+      return { planned: failed(plannedPrune(entry, 'delete', { target, live }), error) };
     }
   }
 }
@@ -183,7 +181,7 @@ function unwantedEntries(
   discovery: Discovery,
 ): InventoryEntry[] {
   const wanted = new Set(items.map((item) => item.key));
-  const leaving = new Map([...inventory.members].filter(([key]) => !wanted.has(key)));
+  const leaving = new Map([...inventory.entries].filter(([key]) => !wanted.has(key)));
   for (const id of app.absent ?? []) {
     const type = discovery.preferred(id.group, id.kind);
     if (type && !leaving.has(keyOf(id))) leaving.set(keyOf(id), { ...id, version: type.version, plural: type.plural });
@@ -191,9 +189,9 @@ function unwantedEntries(
   return [...leaving.values()];
 }
 
-function survivorOf({ planned, member, warnings }: ObjectPlan): InventoryEntry[] {
-  if (planned) return planned.change.action === 'delete' ? [] : [planned.member];
-  return member && !warnings?.some(({ code }) => code === 'terminating') ? [member] : [];
+function survivorOf({ planned, entry, warnings }: ObjectPlan): InventoryEntry[] {
+  if (planned) return planned.change.action === 'delete' ? [] : [planned.entry];
+  return entry && !warnings?.some(({ code }) => code === 'terminating') ? [entry] : [];
 }
 
 /** Plans all objects that left git. Namespaces and CRDs come last, since what stays in them keeps them. */
@@ -203,15 +201,15 @@ export async function planPrunes(
   wanted: ObjectPlan[],
 ): Promise<ObjectPlan[]> {
   // Two API groups may serve one object, as OpenShift's do for roles. A new spelling is no reason to delete it.
-  const uids = new Set(wanted.flatMap(({ planned, member }) => planned?.live?.metadata.uid ?? member?.uid ?? []));
-  const members = unwantedEntries(input, dependencies.discovery).filter(({ uid }) => !uid || !uids.has(uid));
+  const uids = new Set(wanted.flatMap(({ planned, entry }) => planned?.live?.metadata.uid ?? entry?.uid ?? []));
+  const entries = unwantedEntries(input, dependencies.discovery).filter(({ uid }) => !uid || !uids.has(uid));
   const contents = await inParallel(
-    members.filter((member) => !isFoundation(member)),
-    (member) => planPrune(input, dependencies, member),
+    entries.filter((entry) => !isFoundation(entry)),
+    (entry) => planPrune(input, dependencies, entry),
   );
   const staying = contents.flatMap(survivorOf).filter(({ sharedAs }) => !sharedAs);
-  const foundations = await inParallel(members.filter(isFoundation), (member) =>
-    planPrune(input, dependencies, member, staying),
+  const foundations = await inParallel(entries.filter(isFoundation), (entry) =>
+    planPrune(input, dependencies, entry, staying),
   );
   return [...contents, ...foundations];
 }

@@ -96,7 +96,7 @@ async function dryRunRestart(previewer: Previewer, restart: Restart): Promise<Pl
   } catch (error) {
     if (hasStatus(error, 404)) return undefined;
     if (!concernsObject(error)) throw error;
-    return { restart, change: { ...change, error: problemWith({ member: { ...restart, source: '' } }, error) } };
+    return { restart, change: { ...change, error: problemWith({ entry: { ...restart, source: '' } }, error) } };
   }
 }
 

@@ -53,7 +53,7 @@ export interface PlannedChange {
   rank: Rank;
   steps: Step[];
   /** What the inventory holds until the change has been made. */
-  member: InventoryEntry;
+  entry: InventoryEntry;
   /** Absent for an object that git no longer wants. */
   item?: Item;
   live?: Resource;
@@ -75,11 +75,11 @@ export interface PlannedChange {
 /** What checked a change, and what it could not check. */
 export type Validation = Pick<Change, 'verified' | 'notes'> & Pick<PlannedChange, 'unjudgedRules'>;
 
-/** The plan for one object. With neither `member` nor `planned`, the inventory forgets it. */
+/** The plan for one object. With neither `entry` nor `planned`, the inventory forgets it. */
 export interface ObjectPlan {
   planned?: PlannedChange;
   /** Its inventory entry, when the object needs no change. */
-  member?: InventoryEntry;
+  entry?: InventoryEntry;
   warnings?: Problem[];
   /** This depends on more than the app's input and the fingerprints, so the next pass must plan again. */
   unsettled?: boolean;
@@ -132,7 +132,7 @@ export interface Plan extends Pick<PlanInput, 'items' | 'inventory' | 'holds' | 
   /** In the order of execution. */
   changes: PlannedChange[];
   /** The inventory entries of the objects that no change touches. */
-  members: InventoryEntry[];
+  entries: InventoryEntry[];
   unchanged: number;
   restarts: { restart: Restart; change: Change }[];
   hookEvent?: 'install' | 'upgrade';
@@ -147,7 +147,7 @@ export interface Ownership {
   /** Those in this pass that want the object too. */
   rivals(key: string): string[];
   /** Those whose inventories list it. `named`, whom its marks name, is looked up afresh if need be. */
-  holders(key: string, named?: string): Promise<{ app: string; member: InventoryEntry }[]>;
+  holders(key: string, named?: string): Promise<{ app: string; entry: InventoryEntry }[]>;
   hasInventory(app: string): Promise<boolean>;
   /** Why an app does not hand the object over, as words to follow its name. Undefined when it does. */
   withholds(app: string, key: string): Promise<string | undefined>;
@@ -155,8 +155,8 @@ export interface Ownership {
   nextOwner(id: Identity): Promise<string | undefined>;
   /** Words for an app that might want it, and cannot be asked. */
   possibleHeir(id: Identity): Promise<string | undefined>;
-  /** One that has a member which passes the test. */
-  occupant(test: (member: InventoryEntry) => boolean): Promise<string | undefined>;
+  /** One that has an entry which passes the test. */
+  occupant(test: (entry: InventoryEntry) => boolean): Promise<string | undefined>;
 }
 
 export interface Body {

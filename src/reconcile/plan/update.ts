@@ -85,7 +85,7 @@ async function claimFor(input: ObjectInput, ownership: Ownership, item: Item, li
 }
 
 function causeOf(input: ObjectInput, item: Item, live: Resource): Change['cause'] {
-  const digests = [input.inventory.members.get(item.key)?.digest, live.metadata.annotations?.[MARK.digest]];
+  const digests = [input.inventory.entries.get(item.key)?.digest, live.metadata.annotations?.[MARK.digest]];
   const renamed = input.inventory.previous.length > 0;
 
   return digests.includes(item.digest) && !renamed && !mayRegenerate(input, item) ? 'drift' : 'git';
@@ -99,13 +99,13 @@ export async function planUpdate(
   live: Resource,
   strict: boolean,
 ): Promise<ObjectPlan> {
-  const known = input.inventory.members.get(item.key);
+  const known = input.inventory.entries.get(item.key);
   if (live.metadata.annotations?.[OPTION.ignore] === 'true') {
     const message = `${describe(item.id)} is left alone: on the cluster it is marked ${OPTION.ignore}`;
-    return { member: known, warnings: [{ code: 'ignored', message, source: placeOf(item.desired) }], unsettled: true };
+    return { entry: known, warnings: [{ code: 'ignored', message, source: placeOf(item.desired) }], unsettled: true };
   }
   if (item.options.createOnly || ignoresWhole(rulesFor(input.app.policy.ignore, item.id))) {
-    return known ? { member: entryFor(item, live) } : { unsettled: true };
+    return known ? { entry: entryFor(item, live) } : { unsettled: true };
   }
   const claimed = await claimFor(input, dependencies.ownership, item, live);
   const body = await bodyOf(input, dependencies.allocations, item, live);
@@ -114,7 +114,7 @@ export async function planUpdate(
   // A shared object has no digest mark to differ, yet its fields must become ours or they could never be removed.
   const claims = item.desired.sharedAs && suppliedFields(live, item) !== suppliedFields(after, item);
   if (!preview.replace && !claims && equal(comparable(before), comparable(after)))
-    return { member: entryFor(item, live), warnings: body.warnings };
+    return { entry: entryFor(item, live), warnings: body.warnings };
   // The difference may be only what someone changed between the two requests.
   if (strict && after.metadata.resourceVersion !== live.metadata.resourceVersion && known?.digest === item.digest) {
     throw new ApiError(409, 'Conflict', 'it changed while it was being compared');

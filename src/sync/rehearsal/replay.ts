@@ -51,7 +51,7 @@ export async function replay(
       return skipped ? { planned, skipped } : applyChange(sandbox, planned);
     });
     results.push(...applied);
-    if (batch.some(({ member }) => groupKind(member) === CRD)) await sandbox.settleCrds();
+    if (batch.some(({ entry }) => groupKind(entry) === CRD)) await sandbox.settleCrds();
   }
   return results;
 }

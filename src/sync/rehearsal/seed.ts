@@ -118,9 +118,9 @@ function foundationsOf({ target: { type, namespace } }: PlannedChange): Target[]
 }
 
 /** A replaced Pod is not copied, since no kubelet would finish deleting it. A hook's previous run is not needed. */
-function needsCopy({ change, member }: PlannedChange): boolean {
-  if (change.action === 'replace') return groupKind(member) !== 'Pod';
-  return change.action !== 'hook' || holdsData(member);
+function needsCopy({ change, entry }: PlannedChange): boolean {
+  if (change.action === 'replace') return groupKind(entry) !== 'Pod';
+  return change.action !== 'hook' || holdsData(entry);
 }
 
 /** Whether the sandbox now has the whole object. */

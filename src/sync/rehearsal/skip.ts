@@ -15,15 +15,15 @@ import {
 const CALLS_OUT = /^(APIService\.apiregistration|\w+WebhookConfiguration\.admissionregistration)\.k8s\.io$/;
 
 /** Namespace labels, LimitRanges and classes affect the admission of these kinds only. */
-export const isPodOrClaim = ({ member }: PlannedChange): boolean =>
-  /^(Pod|PersistentVolumeClaim)$/.test(groupKind(member));
+export const isPodOrClaim = ({ entry }: PlannedChange): boolean =>
+  /^(Pod|PersistentVolumeClaim)$/.test(groupKind(entry));
 
-function holdsSecrets({ member, item, live, change }: PlannedChange): boolean {
+function holdsSecrets({ entry, item, live, change }: PlannedChange): boolean {
   const object = item?.resource ?? live;
   // Placeholder values always pass, so a Secret is rehearsed only if the cluster has checked its real values.
   if (object && isSecret(object)) return change.verified === 'none';
-  const leftOut = (pointer: string): boolean => groupKind(member) === CRD && pointer.startsWith('/spec/conversion/');
-  return !!member.secretAt?.some((pointer) => !leftOut(pointer));
+  const leftOut = (pointer: string): boolean => groupKind(entry) === CRD && pointer.startsWith('/spec/conversion/');
+  return !!entry.secretAt?.some((pointer) => !leftOut(pointer));
 }
 
 function needsConversion(plan: Plan, { item, live }: PlannedChange): boolean {
@@ -34,26 +34,26 @@ function needsConversion(plan: Plan, { item, live }: PlannedChange): boolean {
 }
 
 export function reasonToSkip(plan: Plan, planned: PlannedChange): string | undefined {
-  const { member, live, change } = planned;
+  const { entry, live, change } = planned;
   if (change.error) return 'it fails already';
-  if (CALLS_OUT.test(groupKind(member))) return 'it would make the sandbox call out';
+  if (CALLS_OUT.test(groupKind(entry))) return 'it would make the sandbox call out';
   if (holdsSecrets(planned)) return 'it holds secret values';
   if (needsConversion(plan, planned)) return 'it needs its conversion webhook';
-  const bound = groupKind(member) === 'PersistentVolumeClaim' && stringAt(live, 'status', 'phase') === 'Bound';
+  const bound = groupKind(entry) === 'PersistentVolumeClaim' && stringAt(live, 'status', 'phase') === 'Bound';
   return bound ? 'the sandbox cannot bind a claim' : undefined;
 }
 
 /** Whether one change sets the rules that another is judged by. */
-function governs({ member, item }: PlannedChange, other: PlannedChange): boolean {
+function governs({ entry, item }: PlannedChange, other: PlannedChange): boolean {
   if (!item) return false;
-  const kind = groupKind(member);
-  if (kind === CRD) return member.name === crdNameOf(other.target.type);
+  const kind = groupKind(entry);
+  if (kind === CRD) return entry.name === crdNameOf(other.target.type);
   if (!isPodOrClaim(other)) return false;
-  if (kind === 'Namespace') return member.name === other.member.namespace;
-  if (kind === 'LimitRange') return member.namespace === other.member.namespace;
+  if (kind === 'Namespace') return entry.name === other.entry.namespace;
+  if (kind === 'LimitRange') return entry.namespace === other.entry.namespace;
   if (kind === 'PriorityClass.scheduling.k8s.io')
-    return member.name === at(other.item?.resource, 'spec', 'priorityClassName');
-  return kind === 'RuntimeClass.node.k8s.io' && member.name === at(other.item?.resource, 'spec', 'runtimeClassName');
+    return entry.name === at(other.item?.resource, 'spec', 'priorityClassName');
+  return kind === 'RuntimeClass.node.k8s.io' && entry.name === at(other.item?.resource, 'spec', 'runtimeClassName');
 }
 
 /** If a change that governs this one did not reach the sandbox, the sandbox would judge it by the old rules. */

@@ -13,7 +13,7 @@ import {
   holdsOn,
   INTERRUPTED,
   type InventoryEntry,
-  intendedMembers,
+  intendedEntries,
   type Lock,
   namesOf,
   type Plan,
@@ -78,9 +78,9 @@ async function currentHolds({ app, location }: Plan, cluster: ClusterSnapshot): 
 
 /** An object is listed before it is created, so that a crash leaves none unlisted. Undefined: the stored list will do. */
 function entriesToStoreFirst(plan: Plan): InventoryEntry[] | undefined {
-  const { configMap, previous, members } = plan.inventory;
-  const intended = intendedMembers(plan);
-  const grows = intended.some((entry) => !members.has(keyOf(entry)) || entry.secretAt);
+  const { configMap, previous, entries } = plan.inventory;
+  const intended = intendedEntries(plan);
+  const grows = intended.some((entry) => !entries.has(keyOf(entry)) || entry.secretAt);
   return !configMap || previous.length > 0 || grows ? intended : undefined;
 }
 

@@ -44,8 +44,8 @@ export async function readAppInventory(
 }
 
 /** A `--repo` sync under the name of an app from another source would prune all of that app's objects. */
-function refuseOtherSource({ name, origin }: AppDefinition, { record, members }: Inventory): void {
-  if (!origin.adHoc || !record || members.size === 0) return;
+function refuseOtherSource({ name, origin }: AppDefinition, { record, entries }: Inventory): void {
+  if (!origin.adHoc || !record || entries.size === 0) return;
   const { url, path } = record.origin;
   if (url === origin.url && path === origin.path) return;
   throw new TrueupError(
@@ -82,7 +82,7 @@ export async function pinInputs(
 }
 
 export async function observeObjects({ holds, inventory }: StoredState, observe: Observer): Promise<Observation> {
-  return suspensionIn(holds) ? new Map() : observe([...inventory.members.values()]);
+  return suspensionIn(holds) ? new Map() : observe([...inventory.entries.values()]);
 }
 
 /** Whether the inventory lists exactly the objects that rendering these inputs would give. */
@@ -103,14 +103,14 @@ export function isAtRest(
   { inventory, live, holds }: ObservedState,
   { deep }: Pick<AppOptions, 'deep'>,
 ): boolean {
-  const { record, members } = inventory;
+  const { record, entries } = inventory;
   return (
     !deep &&
     matchesInventory(app, inputs, inventory) &&
     record?.state === 'synced' &&
     !record.restartsOwed &&
     !holds.some(({ object }) => object) &&
-    [...members].every(
+    [...entries].every(
       ([key, entry]) => entry.hook || (entry.expired && !live.has(key)) || matchesFingerprint(entry, live.get(key)),
     )
   );

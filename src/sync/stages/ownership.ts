@@ -84,7 +84,7 @@ async function findConflicts(claims: Claim[], index: OwnershipIndex): Promise<Ow
 
 function conflictWarnings({ name }: AppDefinition, inventory: Inventory, conflicts: OwnershipConflicts): Problem[] {
   return [...conflicts].flatMap(([key, apps]) => {
-    const entry = apps.includes(name) && inventory.members.get(key);
+    const entry = apps.includes(name) && inventory.entries.get(key);
     if (!entry) return [];
     const message = `${describe(entry)}: ${contestWith(apps.filter((app) => app !== name))}`;
     return { code: 'contested', message, source: entry.source };

@@ -114,12 +114,12 @@ async function locateItems(
   return locate(discovery, digestKey);
 }
 
-function isUnchanged({ items, errors }: LocatedItems, { inventory: { members }, live }: ObservedState): boolean {
+function isUnchanged({ items, errors }: LocatedItems, { inventory: { entries }, live }: ObservedState): boolean {
   const matches = ({ key, digest }: Item): boolean => {
-    const entry = members.get(key);
+    const entry = entries.get(key);
     return entry?.digest === digest && matchesFingerprint(entry, live.get(key));
   };
-  return errors.length === 0 && items.length === members.size && items.every(matches);
+  return errors.length === 0 && items.length === entries.size && items.every(matches);
 }
 
 export function withErrors(plan: Plan, errors: Problem[]): Plan {

@@ -8,7 +8,7 @@ import {
   type FingerprintCache,
   hasHealth,
   type InventoryEntry,
-  intendedMembers,
+  intendedEntries,
   isWanted,
   type Lock,
   type Plan,
@@ -147,8 +147,8 @@ export async function updateRecord(
 
 /** Whether a plan with no changes must still be recorded. New fingerprints alone go to the local cache instead. */
 export function changesInventory(plan: Plan): boolean {
-  const { record, previous, members } = plan.inventory;
-  const entries = intendedMembers(plan);
+  const { record, previous } = plan.inventory;
+  const entries = intendedEntries(plan);
   if (!record) return entries.length > 0;
   // Not the URL, which differs between those who fetch by ssh and by https.
   const definition = ({ origin, serviceAccount, admin }: AppRecord): string =>
@@ -156,7 +156,7 @@ export function changesInventory(plan: Plan): boolean {
   const content = ({ uid, digest, left, expired, prune, source }: InventoryEntry): string =>
     `${uid} ${digest} ${left} ${expired} ${prune} ${plan.prunesBySource && source}`;
   const differs = (entry: InventoryEntry): boolean => {
-    const stored = members.get(keyOf(entry));
+    const stored = plan.inventory.entries.get(keyOf(entry));
     return !stored || content(stored) !== content(entry);
   };
   return (
@@ -164,21 +164,21 @@ export function changesInventory(plan: Plan): boolean {
     previous.length > 0 ||
     (!!plan.app.ending && entries.length === 0) ||
     definition(record) !== definition(withDefinition(record, plan.app)) ||
-    entries.length !== members.size ||
+    entries.length !== plan.inventory.entries.size ||
     entries.some(differs)
   );
 }
 
 /** Keeps on local disk what a plan with nothing to do has found out, so that the next pass need not plan again. */
 export async function cacheFingerprints(plan: Plan, cache: FingerprintCache): Promise<void> {
-  const { configMap, record, members } = plan.inventory;
+  const { configMap, record, entries } = plan.inventory;
   if (!configMap || !record) return;
   const keys = { inputKey: plan.app.inputKey, rulesKey: rulesKeyOf(plan.app), settled: settledOf(plan) };
   const storedKeys = { inputKey: record.inputKey, rulesKey: record.rulesKey, settled: record.settled };
-  const isKnown = (entry: InventoryEntry): boolean => entry.fingerprint === members.get(keyOf(entry))?.fingerprint;
-  if (JSON.stringify(keys) === JSON.stringify(storedKeys) && plan.members.every(isKnown)) return;
+  const isKnown = (entry: InventoryEntry): boolean => entry.fingerprint === entries.get(keyOf(entry))?.fingerprint;
+  if (JSON.stringify(keys) === JSON.stringify(storedKeys) && plan.entries.every(isKnown)) return;
   const fingerprints = Object.fromEntries(
-    plan.members.flatMap((entry) => (entry.fingerprint ? [[keyOf(entry), entry.fingerprint]] : [])),
+    plan.entries.flatMap((entry) => (entry.fingerprint ? [[keyOf(entry), entry.fingerprint]] : [])),
   );
   await cache.write(configMap, { ...keys, fingerprints });
 }

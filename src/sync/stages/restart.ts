@@ -83,7 +83,7 @@ export class Restarts {
         await client.send(restartWrite({ ...restart, token }));
         return undefined;
       } catch (error) {
-        return problemWith({ member: { ...restart, source: '' } }, error);
+        return problemWith({ entry: { ...restart, source: '' } }, error);
       }
     });
   }

@@ -23,7 +23,7 @@ export function inputOf({ policy = {}, entries = [], record = undefined, items =
       policy: { ...DEFAULT_POLICY, ...policy },
       ...app,
     },
-    inventory: { previous: [], record, members: new Map(entries.map((entry) => [keyOf(entry), entry])) },
+    inventory: { previous: [], record, entries: new Map(entries.map((entry) => [keyOf(entry), entry])) },
     location: { instance: 'default', namespace: 'trueup' },
     items,
   };

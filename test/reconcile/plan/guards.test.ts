@@ -19,15 +19,15 @@ function skipFor({
   resource = configMap('a'),
   annotations = {},
   metadata = {},
-  entry = {},
+  stored = {},
   staying = [],
   others = {},
   ...app
 }) {
-  const member = { ...entryOf(resource), ...entry };
+  const entry = { ...entryOf(resource), ...stored };
   const marks = { labels: { [INSTANCE_LABEL]: 'default' }, annotations: { [MARK.app]: 'shop', ...annotations } };
   const live = { ...resource, metadata: { ...resource.metadata, uid: 'uid', ...marks, ...metadata } };
-  return pruneSkipFor({ member, live, staying }, inputOf({ ...app, entries: [member] }), { ...NOBODY, ...others });
+  return pruneSkipFor({ entry, live, staying }, inputOf({ ...app, entries: [entry] }), { ...NOBODY, ...others });
 }
 
 describe('an object that left git', () => {
@@ -60,7 +60,7 @@ describe('an object that left git', () => {
     ['another app wants it', { others: { nextOwner: async () => 'blog' } }, 'handed-over', '"blog"'],
     ['a broken app may want it', { others: { possibleHeir: async () => 'app "b"' } }, 'prune-delayed', '"b"'],
     ['pruning is off', { policy: { prune: false } }, 'not-pruned', 'off'],
-    ['git had marked it to be kept', { entry: { prune: false } }, 'kept', 'marked'],
+    ['git had marked it to be kept', { stored: { prune: false } }, 'kept', 'marked'],
     ['its prune mark is not a plain yes', { annotations: { [OPTION.prune]: 'ture' } }, 'kept', 'marked'],
     ['it is marked to be ignored', { annotations: { [OPTION.ignore]: 'true' } }, 'kept', 'marked'],
     ['it is a claim', { resource: claim('data') }, 'kept', 'data'],
