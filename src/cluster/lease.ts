@@ -13,7 +13,7 @@ export interface Term {
   fence(): void;
 }
 
-interface CandidateOptions {
+interface LeaderElectorOptions {
   target: Target;
   /** No other process may have it. */
   identity: string;
@@ -29,7 +29,7 @@ const RENEWALS_PER_LEASE = 5;
 const MAX_CONFLICT_RETRIES = 5;
 
 /** Runs leader election until stopped. It uses only the local clock: the Lease's renewTime is just checked for change. */
-export class Candidate {
+export class LeaderElector {
   private lease?: Resource;
   private term?: AbortController;
   private renewedAt = { monotonic: 0, wall: 0 };
@@ -41,7 +41,7 @@ export class Candidate {
 
   constructor(
     private readonly client: Client,
-    private readonly options: CandidateOptions,
+    private readonly options: LeaderElectorOptions,
   ) {
     this.running = this.run();
   }

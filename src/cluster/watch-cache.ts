@@ -1,5 +1,5 @@
+import { Informer, type InformerOptions, type Versioned } from './informer.js';
 import { type ApiType, hasStatus, type Query, type Reader } from './types.js';
-import { Informer, type InformerOptions, type Versioned } from './watch-cache-mirror.js';
 
 export interface WatchCache<T> {
   /** By `namespace/name`. The first call lists and starts a watch. It rejects as the list would. */

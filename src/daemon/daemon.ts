@@ -6,6 +6,7 @@ import type { Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
 import { problemOf, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
+import { newSessionMemory } from '../sync/session.js';
 import { readHistory } from '../sync/status.js';
 import { dashboardRoutes } from './dashboard/index.js';
 import { Engine } from './engine/engine.js';
@@ -88,10 +89,25 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   const queue = new WorkQueue((cluster) => engine.onReady(cluster));
   const writes = new InFlightWrites();
   const writing = writes.on.bind(writes);
-  const leadership = new Leadership({ dryRun, shard, log, writing, onChange, onPush: fetchNow });
+  const memory = newSessionMemory();
+  const { oidcRenewals } = memory;
+  const leadership = new Leadership({ oidcRenewals, dryRun, shard, log, writing, onChange, onPush: fetchNow });
   const onProblems = (): void => store.setInfo({ errors: [configProblem ?? [], engine.problems()].flat() });
   const newEngine = (): Engine =>
-    new Engine({ settings, clusters, leadership, queue, store, metrics, writes, shard, dryRun, log, onProblems });
+    new Engine({
+      settings,
+      memory,
+      clusters,
+      leadership,
+      queue,
+      store,
+      metrics,
+      writes,
+      shard,
+      dryRun,
+      log,
+      onProblems,
+    });
   let engine = newEngine();
 
   function notReady(): string | undefined {

@@ -31,7 +31,7 @@ export class Session {
 
   constructor(private readonly options: SessionOptions) {
     ({ settings: this.settings, log: this.log, command: this.command } = options);
-    this.memory = options.memory ?? { oidcRenewals: new Map(), jobResults: new Map() };
+    this.memory = options.memory ?? newSessionMemory();
     this.discovery = new AppDiscovery(this.settings, this.log);
     this.fingerprints = new FingerprintCache(this.settings.cacheDir);
   }
@@ -126,6 +126,10 @@ export class Session {
   async close(): Promise<void> {
     await Promise.allSettled([...this.connections.values()].map(async ({ connection }) => (await connection).close()));
   }
+}
+
+export function newSessionMemory(): SessionMemory {
+  return { oidcRenewals: new Map(), jobResults: new Map() };
 }
 
 export function openSession(options: SessionOptions): Session {

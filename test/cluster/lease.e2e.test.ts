@@ -1,11 +1,11 @@
 import { expect, it } from 'vitest';
-import { Candidate } from '../../src/cluster/lease.js';
+import { LeaderElector } from '../../src/cluster/lease.js';
 import { leaseTarget } from '../../src/cluster/lease-record.js';
 import { connectTo, defer, eventually, faultProxy, sharedCluster } from '../support/index.js';
 
 async function stand(namespace: string, identity: string, kubeconfig = sharedCluster().kubeconfig) {
   const seen = { terms: [], rounds: 0 };
-  const candidate = new Candidate((await connectTo(kubeconfig)).view({ timeoutMs: 5000 }), {
+  const candidate = new LeaderElector((await connectTo(kubeconfig)).view({ timeoutMs: 5000 }), {
     target: leaseTarget(namespace, 'lease'),
     identity,
     seconds: 3,

@@ -22,7 +22,7 @@ async function watching(kubeconfig: string, patience = {}) {
   const moves = [];
   const cache = createWatchCache(reader, {
     keep: (_type, { resourceVersion }) => ({ resourceVersion }),
-    onMove: ({ object, before, after }) =>
+    onChange: ({ object, before, after }) =>
       moves.push(`${object.name} ${before ? (after ? 'changed' : 'went') : 'came'}`),
     log,
   });
@@ -93,7 +93,7 @@ it('leaves no watch behind on a token that git has replaced', async () => {
   };
   const cache = createWatchCache(await clientWith(cluster.superuser()), {
     keep: (_type, all) => all,
-    onMove() {},
+    onChange() {},
     log,
   });
   defer(cache.close);

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
+import type { ObjectChange } from '../../cluster/informer.js';
 import type { ApiType } from '../../cluster/types.js';
-import type { Movement } from '../../cluster/watch-cache-mirror.js';
 import { keyOf, type ManagedFields, type Metadata } from '../../model/resource.js';
 import {
   type InventoryEntry,
@@ -67,7 +67,7 @@ export class PendingEdits {
   }
 
   /** True when the event is an edit. */
-  record({ object, before, after }: Movement<WatchedMetadata>): boolean {
+  record({ object, before, after }: ObjectChange<WatchedMetadata>): boolean {
     const edit = isEdit(before, after);
     const known = this.pending.get(keyOf(object));
     if (edit) this.pending.set(keyOf(object), { edited: after, latest: after });

@@ -1,6 +1,6 @@
+import type { ObjectChange } from '../../cluster/informer.js';
 import type { Client } from '../../cluster/types.js';
 import { createWatchCache, type WatchCache } from '../../cluster/watch-cache.js';
-import type { Movement } from '../../cluster/watch-cache-mirror.js';
 import type { Logger } from '../../log/logger.js';
 import { remember } from '../../model/memo.js';
 import type { MetadataLister } from '../../reconcile/index.js';
@@ -13,13 +13,13 @@ export class Watches {
   private closed = false;
 
   constructor(
-    private readonly onMove: (cluster: string, event: Movement<WatchedMetadata>) => void,
+    private readonly onChange: (cluster: string, event: ObjectChange<WatchedMetadata>) => void,
     private readonly log: Logger,
   ) {}
 
   readonly listerFor = (cluster: string, client: Client): MetadataLister => {
-    const onMove = (event: Movement<WatchedMetadata>): void => this.onMove(cluster, event);
-    const cache = createWatchCache(client, { keep: watchedMetadata, onMove, log: this.log.child({ cluster }) });
+    const onChange = (event: ObjectChange<WatchedMetadata>): void => this.onChange(cluster, event);
+    const cache = createWatchCache(client, { keep: watchedMetadata, onChange, log: this.log.child({ cluster }) });
     remember(this.caches, cluster, () => []).push(cache);
     if (this.closed) cache.close();
     return cache.read;

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
+import type { ObjectChange } from '../../cluster/informer.js';
 import type { Term } from '../../cluster/lease.js';
-import type { Movement } from '../../cluster/watch-cache-mirror.js';
 import type { AppRef, AppSource } from '../../model/app.js';
 import type { Hold } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
@@ -86,7 +86,7 @@ export class ClusterWorker {
     this.runner.sweepOrphans(snapshot);
   }
 
-  onWatchEvent(event: Movement<WatchedMetadata>): void {
+  onWatchEvent(event: ObjectChange<WatchedMetadata>): void {
     const { object, before, after } = event;
     const { session, spawn } = this.services;
     const app = after?.app ?? before?.app;

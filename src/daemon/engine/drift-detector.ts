@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Movement } from '../../cluster/watch-cache-mirror.js';
+import type { ObjectChange } from '../../cluster/informer.js';
 import type { AppRef } from '../../model/app.js';
 import { remember } from '../../model/memo.js';
 import type { AppOutcome } from '../../model/outcome.js';
@@ -41,7 +41,7 @@ export class DriftDetector {
     private readonly services: Pick<Services, 'session' | 'queue' | 'store' | 'dryRun' | 'stopping' | 'spawn'>,
   ) {}
 
-  onWatchEvent(event: Movement<WatchedMetadata>): void {
+  onWatchEvent(event: ObjectChange<WatchedMetadata>): void {
     const { object, before, after } = event;
     const names = new Set([before?.app, after?.app]);
     if (before?.sharedFingerprint ?? after?.sharedFingerprint) {

@@ -1,11 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Movement } from '../../cluster/watch-cache-mirror.js';
+import type { ObjectChange } from '../../cluster/informer.js';
 import type { ClusterSettings, Settings } from '../../config/settings.js';
 import { type AppRef, type AppSource, appKey } from '../../model/app.js';
 import { groupBy, remember } from '../../model/memo.js';
 import { messageOf, type Problem, problemOf, TrueupError } from '../../model/problem.js';
 import { openSession, type Session } from '../../sync/session.js';
+import type { SessionMemory } from '../../sync/types.js';
 import type { WatchedMetadata } from '../drift/edits.js';
 import { Watches } from '../drift/watches.js';
 import type { Leadership } from '../leader-election/leadership.js';
@@ -24,6 +25,7 @@ interface EngineOptions extends Pick<Services, 'queue' | 'store' | 'metrics' | '
   /** Empty: all. */
   clusters: string[];
   leadership: Leadership;
+  memory: SessionMemory;
   /** `problems()` may have changed. */
   onProblems(): void;
 }
@@ -57,7 +59,13 @@ export class Engine implements Fetcher {
     const { settings, queue, store, metrics, writes, shard, dryRun, log } = options;
     setMaxListeners(0, this.stopping.signal, this.stopped.signal);
     this.watches = new Watches((cluster, event) => this.onWatchEvent(cluster, event), log);
-    this.session = openSession({ settings, log, command: 'daemon', metadataLister: this.watches.listerFor });
+    this.session = openSession({
+      settings,
+      memory: options.memory,
+      log,
+      command: 'daemon',
+      metadataLister: this.watches.listerFor,
+    });
     this.services = {
       session: this.session,
       queue,
@@ -163,7 +171,7 @@ export class Engine implements Fetcher {
     return [...this.workers.values()].flatMap((worker) => worker.awaitingFirstSync());
   }
 
-  private onWatchEvent(cluster: string, event: Movement<WatchedMetadata>): void {
+  private onWatchEvent(cluster: string, event: ObjectChange<WatchedMetadata>): void {
     const name = event.after?.app ?? event.before?.app;
     if (name) this.services.blocked.changed({ name, cluster });
     this.workers.get(cluster)?.onWatchEvent(event);

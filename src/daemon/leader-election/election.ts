@@ -1,8 +1,8 @@
 import { hash, randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect } from '../../cluster/connect.js';
-import { Candidate, type Term } from '../../cluster/lease.js';
+import { connect, type OidcRenewals } from '../../cluster/connect.js';
+import { LeaderElector, type Term } from '../../cluster/lease.js';
 import { leaseTarget } from '../../cluster/lease-record.js';
 import type { Client, Target } from '../../cluster/types.js';
 import type { ClusterSettings } from '../../config/settings.js';
@@ -12,6 +12,7 @@ import type { Shard } from '../shard.js';
 import { type Pushes, type PushForwarder, startPushForwarder } from './push-forwarder.js';
 
 interface ElectionOptions {
+  oidcRenewals: OidcRenewals;
   instance: string;
   seconds: number;
   shard: Shard;
@@ -37,7 +38,7 @@ export class Election {
   reached = false;
   // Unique to this election, so that one that a reload ends cannot release the Lease of its successor.
   private readonly identity = `${hostname()}_${process.pid}_${randomUUID().slice(0, 8)}`;
-  private parts?: { client: Client; candidate: Candidate; forwarder: PushForwarder };
+  private parts?: { client: Client; elector: LeaderElector; forwarder: PushForwarder };
   private readonly stopping = new AbortController();
   private readonly started: Promise<void>;
   private readonly log: Logger;
@@ -69,7 +70,7 @@ export class Election {
     this.stopping.abort();
     await this.started;
     this.parts?.forwarder.close();
-    const released = this.parts?.candidate.stop().catch((error: unknown) => {
+    const released = this.parts?.elector.stop().catch((error: unknown) => {
       this.log.warn({ error: messageOf(error) }, 'could not release the Lease; it will expire');
     });
     await Promise.race([released, sleep(RECONNECT_MS, undefined, { ref: false })]);
@@ -81,7 +82,7 @@ export class Election {
   }
 
   private connect(): Promise<Client> {
-    return connect(this.cluster, { agent: 'leader-election', log: this.log });
+    return connect(this.cluster, { agent: 'leader-election', log: this.log, oidcRenewals: this.options.oidcRenewals });
   }
 
   private async start(): Promise<void> {
@@ -100,15 +101,15 @@ export class Election {
     const { seconds, shard, onPush } = this.options;
     const target = this.lease(shard.id);
     const urgentClient = client.view({ urgent: true, timeoutMs: Math.max(1000, (seconds * 1000) / 3) });
-    const candidate = new Candidate(urgentClient, {
+    const elector = new LeaderElector(urgentClient, {
       target,
       identity: this.identity,
       seconds,
       onTerm: (term) => this.begin(term),
       onRound: (error) => this.roundEnded(error),
     });
-    const forwarder = startPushForwarder(client, target, { onPush, onMove: () => candidate.nudge(), log: this.log });
-    this.parts = { client, candidate, forwarder };
+    const forwarder = startPushForwarder(client, target, { onPush, onChange: () => elector.nudge(), log: this.log });
+    this.parts = { client, elector, forwarder };
   }
 
   private begin(term: Term): void {

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { OidcRenewals } from '../../cluster/connect.js';
 import type { Term } from '../../cluster/lease.js';
 import type { ClusterSettings, Settings } from '../../config/settings.js';
 import type { Logger } from '../../log/logger.js';
@@ -10,6 +11,7 @@ import { Election } from './election.js';
 import type { Pushes } from './push-forwarder.js';
 
 interface LeadershipOptions {
+  oidcRenewals: OidcRenewals;
   dryRun: boolean;
   shard: Shard;
   log: Logger;
@@ -33,11 +35,19 @@ export class Leadership {
 
   /** Joins the election on each of these clusters. A dry run takes no Lease, which would lock out the real daemon. */
   campaign(clusters: ClusterSettings[], { instance, daemon }: Settings): void {
-    const { dryRun, shard, log, onChange } = this.options;
+    const { dryRun, shard, log, onChange, oidcRenewals } = this.options;
     const elected = daemon.leaderElection && !dryRun;
     const keyOf = (cluster: ClusterSettings): string =>
       JSON.stringify([{ ...cluster, vars: undefined }, instance, elected, daemon.leaseSeconds]);
-    const options = { instance, seconds: daemon.leaseSeconds, shard, log, onChange, onPush: this.onForwardedPush };
+    const options = {
+      instance,
+      seconds: daemon.leaseSeconds,
+      shard,
+      log,
+      oidcRenewals,
+      onChange,
+      onPush: this.onForwardedPush,
+    };
     for (const cluster of clusters) {
       if (this.elections.get(cluster.name)?.key !== keyOf(cluster)) this.withdraw(cluster.name);
       remember(this.elections, cluster.name, () => ({

@@ -20,17 +20,17 @@ const PREFIX = 'push.trueup.dev/';
 export function startPushForwarder(
   client: Client,
   own: Target,
-  { onPush, onMove, log }: { onPush(pushes: Pushes): void; onMove(): void; log: Logger },
+  { onPush, onChange, log }: { onPush(pushes: Pushes): void; onChange(): void; log: Logger },
 ): PushForwarder {
   const cache = createWatchCache(client, {
     log,
     keep: (_type, { resourceVersion = '', annotations = {} }) => ({ resourceVersion, annotations }),
-    onMove({ before, after }) {
+    onChange({ before, after }) {
       const pushes = Object.entries(after?.annotations ?? {})
         .filter(([key, token]) => key.startsWith(PREFIX) && before?.annotations[key] !== token)
         .map(([key, token]) => [key.slice(PREFIX.length), token]);
       if (pushes.length > 0) onPush(Object.fromEntries(pushes));
-      onMove();
+      onChange();
     },
   });
   let listed = false;
@@ -39,7 +39,7 @@ export function startPushForwarder(
       cache.read(own.type, { namespace: own.namespace, fieldSelector: `metadata.name=${own.name}` }).then(
         () => {
           // The Lease may have been released just before the watch began.
-          if (!listed) onMove();
+          if (!listed) onChange();
           listed = true;
         },
         (error) => log.debug({ error: messageOf(error) }, 'cannot watch the Lease'),

@@ -8,7 +8,7 @@ export interface Versioned {
   resourceVersion: string;
 }
 
-export interface Movement<T> {
+export interface ObjectChange<T> {
   object: Identity;
   before?: T;
   after?: T;
@@ -18,7 +18,7 @@ export interface InformerOptions<T> {
   /** Reduces an object's metadata to what the cache stores. */
   keep(type: ApiType, metadata: Metadata): T;
   /** Called for each change, including those that a relist finds after the watch was down. */
-  onMove(movement: Movement<T>): void;
+  onChange(change: ObjectChange<T>): void;
   log: Logger;
 }
 
@@ -121,7 +121,7 @@ export class Informer<T extends Versioned> {
     const old = this.items;
     this.items = items;
     if (!old) return;
-    for (const key of new Set([...old.keys(), ...items.keys()])) this.moved(key, old.get(key), items.get(key));
+    for (const key of new Set([...old.keys(), ...items.keys()])) this.notify(key, old.get(key), items.get(key));
   }
 
   private async follow(): Promise<void> {
@@ -141,14 +141,14 @@ export class Informer<T extends Versioned> {
       const after = type === 'DELETED' ? undefined : this.options.keep(this.type, object.metadata);
       if (after) this.items?.set(key, after);
       else this.items?.delete(key);
-      this.moved(key, before, after);
+      this.notify(key, before, after);
     }
   }
 
-  private moved(key: string, before: T | undefined, after: T | undefined): void {
+  private notify(key: string, before: T | undefined, after: T | undefined): void {
     if (this.ended || before?.resourceVersion === after?.resourceVersion) return;
     const [namespace = '', name = ''] = key.split('/');
-    this.options.onMove({ object: { group: this.type.group, kind: this.type.kind, namespace, name }, before, after });
+    this.options.onChange({ object: { group: this.type.group, kind: this.type.kind, namespace, name }, before, after });
   }
 }
 
