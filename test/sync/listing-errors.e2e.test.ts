@@ -7,7 +7,7 @@ it('a listing error fails the named apps that it is about, and none whose name i
   const { namespace } = site;
   site.configure({
     apps: { app: { path: 'other', namespace } },
-    app_sets: { teams: { glob: 'teams/{team}', namespace } },
+    app_sets: { teams: { glob: 'teams/{team}', name: `\${team}`, namespace } },
   });
   site.commit({
     'app/a.yaml': configMap('one'),
