@@ -34,9 +34,8 @@ async function fileIdOf(program: string): Promise<string> {
 }
 
 /**
- * The versions of kustomize and Helm. Each is stored on disk by the program's file, so that a pass with nothing to
- * render starts no program. Behind a shim, such as snap's, an upgrade leaves that file as it was, so the program is
- * asked again before it renders.
+ * The versions of kustomize and Helm. Each is stored on disk by the program's path, so that a pass with nothing to
+ * render starts no program, and an upgrade alone starts no sync. The program is asked again before it renders.
  */
 export class RendererVersions {
   private readonly answers = new Map<string, { fileId: string; askedAt: number; answer: Promise<CurrentVersion> }>();
@@ -46,9 +45,9 @@ export class RendererVersions {
     private readonly scratch: ScratchFolders,
   ) {}
 
-  /** The version that this file last gave. It runs the program only if the file is new. */
+  /** The version that the program last gave. It runs only if its path is new. */
   async lastKnown(renderer: Renderer): Promise<Pin> {
-    const stored = await this.store.get(await fileIdOf(renderer.program));
+    const stored = await this.store.get(digest(renderer.program));
     if (!stored) return (await this.current(renderer)).pin;
     return { kind: 'renderer', name: renderer.name, version: stored.toString() };
   }
@@ -70,10 +69,10 @@ export class RendererVersions {
       )
       .catch(() => undefined);
     const output = result?.ok ? result.stdout.toString() : undefined;
-    const stored = (await this.store.get(fileId))?.toString();
+    const stored = (await this.store.get(digest(program)))?.toString();
     // One failed call must not look like an upgrade. If the program is broken, the rendering reports that.
     const version = (output === undefined ? stored : versionNumberIn(output)) || 'unknown';
-    if (output !== undefined && version !== stored) await this.store.put(fileId, Buffer.from(version));
+    if (output !== undefined && version !== stored) await this.store.put(digest(program), Buffer.from(version));
     return { pin: { kind: 'renderer', name, version }, buildId: digest([fileId, output ?? randomUUID()]) };
   }
 }

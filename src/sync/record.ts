@@ -44,7 +44,7 @@ function storedPins(pins: Pin[] = []): Pin[] {
   });
 }
 
-export function isSameRevision(a: PinnedRevision | undefined, b: PinnedRevision | undefined): boolean {
+function isSameRevision(a: PinnedRevision | undefined, b: PinnedRevision | undefined): boolean {
   const essence = (of?: PinnedRevision): unknown =>
     of && [of.revision, of.pins.map(({ kind, name, version }) => [kind, name, version])];
   return isDeepStrictEqual(essence(a), essence(b));
@@ -56,7 +56,7 @@ function pinnedRevision({ revision, pins }: Inputs, known: PinnedRevision | unde
   return known && isSameRevision(known, next) ? known : next;
 }
 
-function withRevision(record: AppRecord, role: keyof Revisions, inputs: Inputs): AppRecord {
+function withRevision(record: AppRecord, role: 'wanted' | 'delivered', inputs: Inputs): AppRecord {
   const revision = pinnedRevision(inputs, record.revisions[role], new Date().toISOString());
   return { ...record, revisions: { ...record.revisions, [role]: revision } };
 }
@@ -68,10 +68,19 @@ function withWanted(record: AppRecord, inputs: Inputs): AppRecord {
   return { ...withRevision(record, 'wanted', inputs), revision };
 }
 
+/** Whether the delivered revision has yet to be seen healthy. After a rollback, health from an earlier delivery does not count. */
+export function awaitsHealth({ revisions: { delivered, healthy } }: AppRecord): boolean {
+  return !!delivered && !(isSameRevision(healthy, delivered) && (healthy?.time ?? '') >= (delivered.time ?? ''));
+}
+
 /** The record with its delivered revision as the last healthy one. */
 export function withHealthy(record: AppRecord): AppRecord {
   const { delivered } = record.revisions;
-  return delivered ? withRevision(record, 'healthy', delivered) : record;
+  if (!delivered || !awaitsHealth(record)) return record;
+  // Never before the delivery, which a machine with a faster clock may have recorded.
+  const now = new Date().toISOString();
+  const time = delivered.time && delivered.time > now ? delivered.time : now;
+  return { ...record, revisions: { ...record.revisions, healthy: { ...delivered, time } } };
 }
 
 /** The recorded revisions, with what git asks for now as the wanted one. */

@@ -50,7 +50,7 @@ export interface PassOptions {
   /** The caller shows no diffs of creates, so they need not be made. */
   terse?: boolean;
   wait?: boolean;
-  /** Look at health even where nothing waits for it. */
+  /** Check health even where nothing waits for it. */
   health?: boolean;
   takeOver?: string[];
   allowEmpty?: boolean;

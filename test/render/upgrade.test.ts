@@ -57,7 +57,7 @@ describe.each(Object.keys(APPS))('what %s printed', (name) => {
 describe.each(Object.keys(APPS))('the version of %s', (name) => {
   const pinned = (version) => ({ kind: 'renderer', name, version });
 
-  test('is an input: a new file shows before rendering, and an upgrade behind a shim when it renders', async () => {
+  test('is an input, and an upgrade shows at the next rendering, behind a shim or in a new file', async () => {
     const { install, resolve, shim } = await behindShim(name);
     install('first', 'echo v1.0.0');
     const first = await resolve();
@@ -76,6 +76,9 @@ describe.each(Object.keys(APPS))('the version of %s', (name) => {
 
     install('first', 'echo v1.0.0');
     appendFileSync(shim, '# reinstalled\n');
+    const reinstalled = await resolve();
+    expect(reinstalled.inputKey).toBe(rendering.inputKey);
+    expect((await reinstalled.render()).inputKey).toBe(first.inputKey);
     expect((await resolve()).inputKey).toBe(first.inputKey);
   });
 });

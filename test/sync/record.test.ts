@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { migrateRecord } from '../../src/reconcile/inventory/record.js';
-import { revisionsFor, withSync } from '../../src/sync/record.js';
+import { awaitsHealth, revisionsFor, withHealthy, withSync } from '../../src/sync/record.js';
 
 const entry = (revision, ok, by = 'sync') => ({
   time: `time of ${revision}`,
@@ -67,4 +67,16 @@ describe('pins in a record', () => {
     expect(one).toEqual([{ kind: 'secret', name: '(500 inputs)', version: expect.any(String) }]);
     expect(two).not.toEqual(one);
   });
+});
+
+test.each([
+  ['a rollback', '2020-01-02T00:00:00.000Z'],
+  ['a delivery by a machine whose clock is ahead', '2999-01-01T00:00:00.000Z'],
+])('after %s, a revision that was healthy before is recorded healthy once more, and only once', (_, time) => {
+  const healthy = { revision: 'a', pins: [], time: '2020-01-01T00:00:00.000Z' };
+  const record = { ...FORMAT_1, revisions: { delivered: { ...healthy, time }, healthy } };
+  expect(awaitsHealth(record)).toBe(true);
+  const seen = withHealthy(record);
+  expect(seen.revisions.healthy.time >= time).toBe(true);
+  expect(awaitsHealth(seen)).toBe(false);
 });

@@ -75,6 +75,7 @@ it("a drift repair does not deliver a newer kustomize's output past a failing de
 
   install('v5.10.0');
   site.commit({ 'db/a.yaml': 'kind: [' });
+  expect((await site.report(['--dry-run', 'sync'], { env, status: 1 })).actions).toEqual([]);
   await site.cluster.patch('ConfigMap', 'edited', site.namespace, { data: { key: 'by hand' } });
   const { stdout } = await site.run(['sync'], { env });
   expect(stdout).toMatch(/shop on lab at \w+: blocked/);

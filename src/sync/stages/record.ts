@@ -15,8 +15,8 @@ import {
   writeInventory,
 } from '../../reconcile/index.js';
 import {
+  awaitsHealth,
   isSameEnding,
-  isSameRevision,
   recordAfterApply,
   rulesKeyOf,
   settledOf,
@@ -119,12 +119,10 @@ export async function recordHealthy(
   log: Logger,
 ): Promise<AppResult> {
   const { app, record } = result;
-  const isRecorded = ({ revisions }: AppRecord): boolean =>
-    !revisions.delivered || isSameRevision(revisions.healthy, revisions.delivered);
-  if (dryRun || !record || !runsDeliveredRevision(result) || isRecorded(record)) return result;
+  if (dryRun || !record || !runsDeliveredRevision(result) || !awaitsHealth(record)) return result;
   // With another serial, some other sync has changed the objects since their health was read.
   const written = await updateRecord(cluster, app.name, (current) =>
-    current?.serial === record.serial && !isRecorded(current) ? withHealthy(current) : undefined,
+    current?.serial === record.serial && awaitsHealth(current) ? withHealthy(current) : undefined,
   ).catch((error: unknown) => {
     log.warn({ app: app.name, cluster: app.cluster, error: messageOf(error) }, 'could not record the healthy revision');
   });
