@@ -34,20 +34,28 @@ describe('pruning', () => {
       annotated('helm', { 'helm.sh/resource-policy': 'keep' }),
       configMap('flux', undefined, { labels: { 'kustomize.toolkit.fluxcd.io/prune': 'Disabled' } }),
     ];
+    const liveMarks = [
+      { annotations: { 'kustomize.toolkit.fluxcd.io/prune': 'disabled' } },
+      { labels: { 'kustomize.toolkit.fluxcd.io/prune': 'disabled' } },
+      { annotations: { 'argocd.argoproj.io/sync-options': 'Prune=false' } },
+      { annotations: { 'helm.sh/resource-policy': 'keep' } },
+    ];
+    // A person's mark on the live object outweighs git's leave to delete.
+    const byHand = liveMarks.map((_, i) => annotated(`by-hand-${i}`, i === 3 ? { 'trueup.dev/prune': 'true' } : {}));
     const site = await createSite({
       files: {
         'app/a.yaml': configMap('stays'),
-        'app/b.yaml': [...marked, configMap('held-for-flux'), namespace(extra), crd(group)],
+        'app/b.yaml': [...marked, ...byHand, configMap('unmarked'), namespace(extra), crd(group)],
       },
     });
     await site.report();
-    await site.cluster.patch('ConfigMap', 'held-for-flux', site.namespace, {
-      metadata: { annotations: { 'kustomize.toolkit.fluxcd.io/prune': 'disabled' } },
-    });
+    for (const [i, metadata] of liveMarks.entries())
+      await site.cluster.patch('ConfigMap', `by-hand-${i}`, site.namespace, { metadata });
+    expect((await site.report()).actions, 'such marks are no drift').toEqual([]);
     site.commit({ 'app/b.yaml': null });
     const first = await site.report();
-    expect(first.actions).toEqual(['delete ConfigMap held-for-flux']);
-    expect(codes(first)).toEqual(Array(6).fill('kept'));
+    expect(first.actions).toEqual(['delete ConfigMap unmarked']);
+    expect(codes(first)).toEqual(Array(10).fill('kept'));
     const again = await site.report();
     expect([again.apps[0].warnings, writes(again.events)]).toEqual([first.apps[0].warnings, []]);
 

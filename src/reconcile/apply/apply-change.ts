@@ -8,14 +8,15 @@ import type { Resource } from '../../model/resource.js';
 import { awaitGone } from '../health/wait.js';
 import type { InventoryEntry } from '../inventory/entry.js';
 import { concernsObject, entryFor, failedBy, failureOf, problemWith } from '../plan/change.js';
-import { SETTLE_MS } from '../plan/pending.js';
 import type { Replan } from '../plan/plan.js';
 import type { Failure, Plan, PlannedChange } from '../plan/types.js';
 import type { ApplyDependencies } from './types.js';
 
 const MOST_CONFLICTS = 6;
-// A retry cures a validation error only if a new schema was about to take effect.
-const INVALID_RETRY_MS = 1500;
+// A verdict such as "invalid" or "over quota" may come from a schema or a rule that was changed a moment ago. More
+// often it is final, so it gets only a share of the app's timeout.
+const VERDICT_SHARE = 1 / 30;
+const SHORTEST_VERDICT_MS = 10_000;
 
 interface ChangeResult {
   /** Absent when there turned out to be nothing to do. */
@@ -76,22 +77,22 @@ function entryAfter(
   return lingers ? { ...entry, left: true, digest: undefined, fingerprint: undefined } : undefined;
 }
 
-/** For how long a refused change is retried. */
+/** For how long a refused change is retried, given the app's `timeout`. */
 export function retryWindowMs(
-  { deferredMs, change, live }: PlannedChange,
+  { deferred, change, live }: PlannedChange,
   problem: Problem,
   failure: Failure | undefined,
+  timeoutMs: number,
 ): number {
   if (!['rejected', 'forbidden'].includes(problem.code)) return 0;
-  // A new namespace takes a moment to get its default ServiceAccount and its quota's status.
+  // A new CRD is not served at once, and a new namespace lacks its default ServiceAccount and its quota's status.
   const notYet =
     failure?.status === 404 ||
     failedBy(failure, 'missing-service-account', 'missing-class', 'missing-role', 'quota-not-ready');
-  const limit = deferredMs ?? (change.verified === 'stand-in' && !live && notYet ? SETTLE_MS : 0);
-  // An admission policy answers 422 as well, and an edit of one takes longer to come into force.
-  const invalid =
-    (failure?.status === 422 && !failedBy(failure, 'policy-denied')) || failedBy(failure, 'webhook-denied');
-  return invalid ? Math.min(limit, INVALID_RETRY_MS) : limit;
+  if (!deferred) return change.verified === 'stand-in' && !live && notYet ? timeoutMs : 0;
+  // A webhook's pods have to start first.
+  if (notYet || failedBy(failure, 'webhook-failed')) return timeoutMs;
+  return Math.min(timeoutMs, Math.max(timeoutMs * VERDICT_SHARE, SHORTEST_VERDICT_MS));
 }
 
 /** What to report for a change that may have been planned again. */
@@ -99,7 +100,7 @@ function reportedChange(original: PlannedChange, current: PlannedChange, plan: P
   const { action, kind, name } = original.change;
   // Taking the lock has already created the state namespace, and that still counts as this sync's create.
   const madeEarly = action === 'create' && kind === 'Namespace' && name === plan.location.namespace;
-  return madeEarly || (original.deferredMs && current.change.action === action) ? original.change : current.change;
+  return madeEarly || (original.deferred && current.change.action === action) ? original.change : current.change;
 }
 
 /** Sends one change's writes. After a conflict, or a refusal that time may cure, it plans the object again and retries. */
@@ -151,8 +152,8 @@ export async function applyChange(
         return { ...failedWith(problem), fatal: true };
       if ((hasStatus(error, 409) || (hasStatus(error, 404) && current?.live)) && ++conflicts < MOST_CONFLICTS) continue;
     }
-    if (signal?.aborted || performance.now() - start >= retryWindowMs(original, problem, failure))
-      return failedWith(problem);
+    const windowMs = retryWindowMs(original, problem, failure, plan.app.policy.timeoutMs);
+    if (signal?.aborted || performance.now() - start >= windowMs) return failedWith(problem);
     await sleep(pause);
     pause = Math.min(pause * 2, 1000);
   }

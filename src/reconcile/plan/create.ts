@@ -7,7 +7,7 @@ import { bodyOf } from './body.js';
 import { applyOf, MayNotCreate, plannedFor, secretPointers, serverWarnings } from './change.js';
 import { diffOf } from './diff.js';
 import { crdNameOf } from './kinds.js';
-import { incomingCrd, isNewNamespace, SETTLE_MS, validateBySchema } from './pending.js';
+import { incomingCrd, isNewNamespace, validateBySchema } from './pending.js';
 import { dryRunDespiteName } from './replace.js';
 import type { Item, ObjectInput, ObjectPlan, PlanDependencies, Validation } from './types.js';
 
@@ -50,7 +50,7 @@ export async function planCreate(input: ObjectInput, dependencies: PlanDependenc
     after: body,
     changedPaths: [[]],
     unjudgedRules: validation.unjudgedRules,
-    deferredMs: incoming || shared || validation.verified === 'none' ? SETTLE_MS : undefined,
+    deferred: !!incoming || shared || validation.verified === 'none',
     change: {
       verified: validation.verified,
       // From the body, since the dry run's answer would add defaults and made-up addresses.

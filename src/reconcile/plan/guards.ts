@@ -4,6 +4,7 @@ import type { Problem } from '../../model/problem.js';
 import { describe, groupKind, type Metadata, type Resource, type StringMap } from '../../model/resource.js';
 import { type InventoryEntry, isWanted } from '../inventory/entry.js';
 import { owns } from './field-set.js';
+import { keepMarksOn } from './keep-marks.js';
 import { CRD, crdNameOf, holdsData } from './kinds.js';
 import { isOwnEntry } from './managers.js';
 import { markedApp, namesOf, provablyOurs } from './ownership.js';
@@ -37,8 +38,12 @@ type Guard = (
   ownership: Ownership,
 ) => PruneSkip | undefined | Promise<PruneSkip | undefined>;
 
+/** Whether its marks ask for a delete or forbid one. trueup's own mark decides, unless it is git's and the other a person's. */
 function pruneMark({ entry, live }: PruneCandidate): boolean | undefined {
   const mark = live.metadata.annotations?.[OPTION.prune]?.toLowerCase();
+  const fromGit = appliedMarks(live);
+  const keptByHand = keepMarksOn(live.metadata).some((key) => !keepMarksOn(fromGit).includes(key));
+  if (keptByHand && (mark === undefined || fromGit.annotations?.[OPTION.prune] !== undefined)) return false;
   // Anything but a plain yes keeps the object.
   return mark === undefined ? entry.prune : mark === 'true';
 }

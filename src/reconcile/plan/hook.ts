@@ -10,7 +10,6 @@ import { diffOf } from './diff.js';
 import { holdsData } from './kinds.js';
 import { optionsOf } from './options.js';
 import { claim } from './ownership.js';
-import { SETTLE_MS } from './pending.js';
 import { planReplacement } from './replace.js';
 import type { Item, ObjectInput, ObjectPlan, PlanDependencies, PlanInput, PlannedChange } from './types.js';
 import { planUpdate } from './update.js';
@@ -87,7 +86,7 @@ export async function planHook(
   return planned
     ? {
         ...result,
-        planned: { ...planned, deferredMs: SETTLE_MS, change: { ...planned.change, action: 'hook', cause: undefined } },
+        planned: { ...planned, deferred: true, change: { ...planned.change, action: 'hook', cause: undefined } },
       }
     : result;
 }

@@ -2,6 +2,7 @@ import { OPTION } from '../../model/marks.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Metadata } from '../../model/resource.js';
 import { didYouMean } from '../../model/suggest.js';
+import { keepMarksOn } from './keep-marks.js';
 
 export type Phase = 'pre-sync' | 'sync' | 'post-sync' | 'prune' | 'on-failure';
 
@@ -107,10 +108,7 @@ function readOptions(metadata: Metadata): Options {
   const ignore = listOf(annotations[OPTION.ignore]).filter((entry) => entry !== 'false');
   const stray = ignore.find((entry) => entry !== 'true' && !entry.startsWith('/'));
   if (stray) throw invalid(OPTION.ignore, stray, '"true" or JSON pointers parted by commas');
-  const keep =
-    flux('prune') === 'disabled' ||
-    argo.some((option) => /^(Prune|Delete)=(false|confirm)$/.test(option)) ||
-    annotations['helm.sh/resource-policy'] === 'keep';
+  const keep = keepMarksOn(metadata).length > 0;
   return {
     wave: waveOf(metadata),
     prune: flag(metadata, OPTION.prune) ?? (keep ? false : undefined),

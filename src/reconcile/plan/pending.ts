@@ -6,9 +6,6 @@ import { crdNameOf } from './kinds.js';
 import { checkAgainstCrd } from './schema/index.js';
 import type { Item, PendingChanges, PlannedChange, Validation } from './types.js';
 
-/** How long the server may take to act on a CRD, role or class that it has just accepted. */
-export const SETTLE_MS = 10_000;
-
 export function indexPending(changes: PlannedChange[]): PendingChanges {
   const valid = changes.filter(({ item, change }) => item && !change.error);
   return { byKey: new Map(valid.map((planned) => [planned.key, planned])), validators: new Map() };

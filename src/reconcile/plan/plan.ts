@@ -57,7 +57,7 @@ export async function planApp(input: PlanInput, dependencies: PlanDependencies):
 
   // Each dry run saw one object. These checks see the changes together.
   let changes = await checkAddresses(changesIn(results), objectInput, dependencies);
-  changes = inOrder(deferValidation(changes, pending, app.policy.timeoutMs));
+  changes = inOrder(deferValidation(changes, pending));
   changes = await checkQuotas(changes, pending, dependencies.allocations);
   changes = checkCrdNames(changes, dependencies.discovery);
   changes = markStaleDryRuns(changes, pending);

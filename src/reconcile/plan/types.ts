@@ -61,8 +61,8 @@ export interface PlannedChange {
   after?: Resource;
   /** Of a change that has no steps until it is applied: the body that its apply would have now. */
   body?: Body;
-  /** It depends on earlier changes, which take time to come into force. A refusal is retried for this long. */
-  deferredMs?: number;
+  /** It depends on earlier changes, which take time to come into force. So a refusal is retried. */
+  deferred?: boolean;
   /** The fields in which `after` differs from `live`, trueup's own marks aside. One empty path: the whole object is new. */
   changedPaths?: Path[];
   /** Names the rules that only a rehearsal can check. The change has an `unjudgedNote` for each. */

@@ -13,7 +13,7 @@ import { dryRunUpdate, estimate, estimateReplacement, type Update } from './dry-
 import { ignoresWhole, rulesFor } from './ignore.js';
 import { driftedBy, isOwnEntry } from './managers.js';
 import { type Claim, claim } from './ownership.js';
-import { incomingCrd, SETTLE_MS, validateBySchema } from './pending.js';
+import { incomingCrd, validateBySchema } from './pending.js';
 import { immutableError, planReplacement, wouldLoseData } from './replace.js';
 import type { Item, ObjectInput, ObjectPlan, Ownership, PlanDependencies, Step, Validation } from './types.js';
 
@@ -22,7 +22,7 @@ type Preview = Validation & {
   steps: Step[];
   warnings?: string[];
   replace?: boolean;
-  deferredMs?: number;
+  deferred?: boolean;
 };
 
 /** The writes of an update, and what they will make of the object. */
@@ -39,7 +39,7 @@ async function previewUpdate(
       ...bySchema,
       after: estimate(update),
       steps: [],
-      deferredMs: SETTLE_MS,
+      deferred: true,
     };
   }
   try {
@@ -129,7 +129,7 @@ export async function planUpdate(
     changedPaths: paths,
     unjudgedRules: preview.unjudgedRules,
     steps: preview.steps,
-    deferredMs: preview.deferredMs,
+    deferred: preview.deferred,
     change: {
       verified: preview.verified,
       diff,

@@ -6,13 +6,13 @@ import { deferValidation } from '../../../src/reconcile/plan/checks/deferred-val
 import { markStaleDryRuns } from '../../../src/reconcile/plan/checks/stale-dry-runs.js';
 import { hookEventOf } from '../../../src/reconcile/plan/hook.js';
 import { compareRanks, inOrder } from '../../../src/reconcile/plan/order.js';
-import { incomingCrd, indexPending, isNewNamespace, SETTLE_MS } from '../../../src/reconcile/plan/pending.js';
+import { incomingCrd, indexPending, isNewNamespace } from '../../../src/reconcile/plan/pending.js';
 import { configMap, deployment, job, namespace, service, widget } from '../../support/manifests.js';
 import { binding, COLOUR, claim, object, role, SIZE, widgets, withMetadata, workload } from '../cases/objects.js';
 import { inputOf, itemOf, planned } from './fixtures.js';
 
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
-const TIMEOUT_MS = 60_000;
+const TIMEOUT_MS = 600_000;
 const POD = workload('Pod');
 const ACCOUNT = object('v1', 'ServiceAccount', 'bot');
 const LIMITS = object('v1', 'LimitRange', 'limits');
@@ -28,7 +28,7 @@ describe('a refused dry run', () => {
       failure: { causes: [cause] },
       change: { error: { code: 'forbidden', message: '' } },
     });
-    return deferValidation([other, refused], [], TIMEOUT_MS)[1];
+    return deferValidation([other, refused], [])[1];
   }
   const noAccount = { type: 'missing-service-account', name: 'bot' };
   const restricted = { type: 'pod-security', level: 'restricted' };
@@ -50,7 +50,7 @@ describe('a refused dry run', () => {
     ['another version of the level', relabelled(strict, { ...strict, [`${ENFORCE}-version`]: 'v1.22' }), restricted],
   ])('is deferred until after %s', (_, cure, cause, resource?) => {
     const deferred = beside(cure, cause, resource);
-    expect(deferred).toMatchObject({ deferredMs: SETTLE_MS, change: { error: undefined, verified: 'none' } });
+    expect(deferred).toMatchObject({ deferred: true, change: { error: undefined, verified: 'none' } });
     expect(compareRanks(deferred.rank, cure.rank)).toBeGreaterThan(0);
   });
 
@@ -67,7 +67,7 @@ describe('a refused dry run', () => {
 
   test("waits as long as the app allows for a webhook's pods", () => {
     const cause = { type: 'webhook-failed', webhook: 'w', service: 'hook', namespace: 'shop' };
-    expect(beside(planned(deployment('hook')), cause, configMap('a')).deferredMs).toBe(TIMEOUT_MS);
+    expect(beside(planned(deployment('hook')), cause, configMap('a')).deferred).toBe(true);
   });
 });
 
@@ -133,10 +133,14 @@ test("hooks run for a change from git, and not for drift or for trueup's own mar
 
 test.each([
   ['a change that the server had verified', {}, 403, 'quota-not-ready', 0],
-  ['a quota in a new namespace', { change: { verified: 'stand-in' } }, 403, 'quota-not-ready', SETTLE_MS],
+  ['a quota in a new namespace', { change: { verified: 'stand-in' } }, 403, 'quota-not-ready', TIMEOUT_MS],
   ['Pod Security in a new namespace', { change: { verified: 'stand-in' } }, 403, 'pod-security', 0],
-  ['a deferred change that a policy denies', { deferredMs: SETTLE_MS }, 422, 'policy-denied', SETTLE_MS],
-  ['a deferred change that is invalid', { deferredMs: SETTLE_MS }, 422, 'immutable', 1500],
+  ['a deferred change that a policy denies', { deferred: true }, 422, 'policy-denied', 20_000],
+  ['a deferred change that is invalid', { deferred: true }, 422, 'immutable', 20_000],
+  ['a kind that is not served yet', { deferred: true }, 404, undefined, TIMEOUT_MS],
+  ['a webhook that is still starting', { deferred: true }, 500, 'webhook-failed', TIMEOUT_MS],
 ])('how long a refusal is retried: %s', (_, details, status, type, ms) => {
-  expect(retryWindowMs(planned(POD, details), { code: 'rejected' }, { status, causes: [{ type }] })).toBe(ms);
+  expect(retryWindowMs(planned(POD, details), { code: 'rejected' }, { status, causes: [{ type }] }, TIMEOUT_MS)).toBe(
+    ms,
+  );
 });

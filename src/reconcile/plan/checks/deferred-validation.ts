@@ -1,8 +1,7 @@
 import { at, listAt, stringAt } from '../../../model/json.js';
 import { describe } from '../../../model/resource.js';
-import { changesContent, failedBy, noted } from '../change.js';
+import { changesContent, noted } from '../change.js';
 import { compareRanks, justAfter } from '../order.js';
-import { SETTLE_MS } from '../pending.js';
 import type { Failure, PlannedChange } from '../types.js';
 
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
@@ -70,11 +69,7 @@ function mayCure(other: PlannedChange, refused: PlannedChange, cause: Failure['c
  * A dry run may fail only because another change is not applied yet, as a Pod does before its ServiceAccount.
  * Such a change does not block the plan. It is marked unverified, and ordered after the change that it needs.
  */
-export function deferValidation(
-  changes: PlannedChange[],
-  pending: PlannedChange[],
-  timeoutMs: number,
-): PlannedChange[] {
+export function deferValidation(changes: PlannedChange[], pending: PlannedChange[]): PlannedChange[] {
   if (!changes.some(({ change }) => change.error)) return changes;
   const valid = [...changes, ...pending].filter((other) => other.item && !other.change.error && changesContent(other));
   const own = new Set(changes);
@@ -86,10 +81,11 @@ export function deferValidation(
       // A cure in a later wave or phase would come too late.
       if (!cure || (ours && compareRanks({ ...cure.rank, tier: 0 }, planned.rank) > 0)) continue;
       const rank = ours && compareRanks(planned.rank, cure.rank) <= 0 ? justAfter(cure.rank) : planned.rank;
-      // A webhook's pods have to start first.
-      const deferredMs = failedBy(planned.failure, 'webhook-failed') ? timeoutMs : SETTLE_MS;
       const note = `It cannot be judged before ${describe(cure.change)} is in place.`;
-      return noted({ ...planned, rank, deferredMs, failure: undefined }, note, { error: undefined, verified: 'none' });
+      return noted({ ...planned, rank, deferred: true, failure: undefined }, note, {
+        error: undefined,
+        verified: 'none',
+      });
     }
     return planned;
   });

@@ -1,4 +1,5 @@
 import { OPTION } from '../../../model/marks.js';
+import { KEEP_MARK_PATHS } from '../keep-marks.js';
 import type { Quirk } from './types.js';
 
 export const RESTART_MARK = 'trueup.dev/restarted-for';
@@ -12,6 +13,7 @@ export const notHandEdits: Quirk = {
     ['metadata', 'ownerReferences'],
     ['metadata', 'annotations', OPTION.prune],
     ['metadata', 'annotations', OPTION.ignore],
+    ...KEEP_MARK_PATHS,
     ['metadata', 'annotations', 'deployment.kubernetes.io/revision'],
     ['spec', 'restartAt'],
     ['spec', 'template', 'metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'],
