@@ -33,6 +33,17 @@ export interface IgnoreRule {
   managers?: string[];
 }
 
+/** A kind's health as CEL expressions, with the meaning of an entry of Flux's `healthCheckExprs`. */
+export interface HealthCheck {
+  /** Only its group is compared. */
+  apiVersion: string;
+  /** Absent: every kind of the group that has no entry of its own. */
+  kind?: string;
+  current: string;
+  inProgress?: string;
+  failed?: string;
+}
+
 export interface Policy {
   prune: boolean;
   wait: boolean;
@@ -47,6 +58,7 @@ export interface Policy {
   takeOver: string[];
   ignore: IgnoreRule[];
   previousNames: string[];
+  healthChecks?: HealthCheck[];
   /** `namespace/name` to impersonate. */
   serviceAccount?: string;
   /** Use the cluster's admin token for the app's objects. */

@@ -1,10 +1,12 @@
 import type { JsonObject } from '../model/json.js';
 
-// Paths are relative to the sandbox's folder, which is where both programs run.
+// Paths are relative to the sandbox's folder, which is where the programs run.
 
 export interface ServerOptions {
   /** The server can call nothing: admission webhooks are off; conversion webhooks and aggregated APIs are unreachable. */
   isolated?: boolean;
+  /** Also run kube-controller-manager and a simulated kubelet, so that workloads roll out. */
+  controllers?: boolean;
   /** An `audit.k8s.io/v1` Policy. */
   auditPolicy?: JsonObject;
   /** More static users, beside the administrator. */
@@ -28,6 +30,42 @@ export const ETCD_FLAGS = [
   `--initial-cluster=default=${PEER}`,
 ];
 
+/** Not those that look after nodes: they would evict the pods of a node that sends no heartbeat. */
+const CONTROLLERS = [
+  'clusterrole-aggregation',
+  'cronjob',
+  'daemonset',
+  'deployment',
+  'disruption',
+  'garbage-collector',
+  'horizontal-pod-autoscaler',
+  'job',
+  'namespace',
+  'persistentvolume-binder',
+  'persistentvolume-protection',
+  'persistentvolumeclaim-protection',
+  'replicaset',
+  'replicationcontroller',
+  'resourcequota',
+  'root-ca-certificate-publisher',
+  'serviceaccount',
+  'serviceaccount-token',
+  'statefulset',
+  'ttl-after-finished',
+];
+
+export const CONTROLLER_MANAGER_FLAGS = [
+  '--kubeconfig=kubeconfig',
+  // It listens on nothing.
+  '--secure-port=0',
+  '--leader-elect=false',
+  `--controllers=${CONTROLLERS.map((name) => `${name}-controller`).join(',')}`,
+  '--service-account-private-key-file=signing.key',
+  `--root-ca-file=${CA_FILE}`,
+  '--kube-api-qps=100',
+  '--kube-api-burst=200',
+];
+
 /** Sends every outgoing connection to a proxy that does not exist. */
 const NO_EGRESS = {
   apiVersion: 'apiserver.k8s.io/v1beta1',
@@ -41,7 +79,7 @@ const NO_EGRESS = {
 export function apiServerSetup(
   token: string,
   signingKey: string,
-  { isolated, auditPolicy, users = [], apiServerFlags = [] }: ServerOptions,
+  { isolated, controllers, auditPolicy, users = [], apiServerFlags = [] }: ServerOptions,
 ): { files: Record<string, string>; flags: string[] } {
   const files: Record<string, string> = {
     'signing.key': signingKey,
@@ -49,8 +87,9 @@ export function apiServerSetup(
       .map((user) => `${user.token},${user.name},${user.name},"${user.groups.join(',')}"\n`)
       .join(''),
   };
-  // No controller makes the default ServiceAccount, without which that plugin refuses every Pod.
-  const pluginsOff = apiServerFlags.includes('--enable-admission-plugins=ServiceAccount') ? [] : ['ServiceAccount'];
+  // That plugin refuses every Pod until a controller has made the default ServiceAccount.
+  const checksAccounts = controllers || apiServerFlags.includes('--enable-admission-plugins=ServiceAccount');
+  const pluginsOff = checksAccounts ? [] : ['ServiceAccount'];
   const flags = [
     `--etcd-servers=${CLIENT}`,
     '--bind-address=127.0.0.1',

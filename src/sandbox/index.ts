@@ -3,9 +3,12 @@ import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { registerSecret } from '../log/secrets.js';
-import { apiServerSetup, CA_FILE, ETCD_FLAGS, type ServerOptions } from './flags.js';
+import { TrueupError } from '../model/problem.js';
+import { AdminApi } from './api.js';
+import { apiServerSetup, CA_FILE, CONTROLLER_MANAGER_FLAGS, ETCD_FLAGS, type ServerOptions } from './flags.js';
+import { startKubelet } from './kubelet.js';
 import { ProgramExited, type Supervisor, supervise } from './processes.js';
-import { findControlPlane } from './programs.js';
+import { type ControlPlane, findControlPlane } from './programs.js';
 import { freePort, untilReady } from './ready.js';
 
 export interface SandboxOptions extends ServerOptions {
@@ -32,22 +35,31 @@ export interface Sandbox {
   stop(): Promise<void>;
 }
 
-/** A throwaway etcd and kube-apiserver on loopback. Both end, and their files go, however this process ends. */
+export const NO_CONTROLLER_MANAGER =
+  "kube-controller-manager was not found. conda-forge's kubernetes-server has it: put it on PATH, or in the folder that KUBEBUILDER_ASSETS names.";
+
+/** A throwaway control plane on loopback. Its programs end, and their files go, however this process ends. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const programs = await findControlPlane(options);
+  if (options.controllers && !programs.controllerManager) throw new TrueupError('sandbox', NO_CONTROLLER_MANAGER);
   const dir = await mkdtemp(join(tmpdir(), 'trueup-sandbox-'));
   const supervisor = supervise(dir);
   try {
     options.onProgress?.('Starting etcd and kube-apiserver');
     supervisor.start(programs.etcd, ETCD_FLAGS);
-    return await serve(dir, supervisor, programs.apiServer, options);
+    return await serve(dir, supervisor, programs, options);
   } catch (error) {
     await supervisor.stop();
     throw error;
   }
 }
 
-async function serve(dir: string, supervisor: Supervisor, program: string, options: SandboxOptions): Promise<Sandbox> {
+async function serve(
+  dir: string,
+  supervisor: Supervisor,
+  programs: ControlPlane,
+  options: SandboxOptions,
+): Promise<Sandbox> {
   const token = randomBytes(24).toString('hex');
   registerSecret(token);
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
@@ -61,8 +73,9 @@ async function serve(dir: string, supervisor: Supervisor, program: string, optio
 
   let kill = async (): Promise<void> => {};
   async function launch(port: number): Promise<void> {
-    kill = supervisor.start(program, [...flags, `--secure-port=${port}`]);
-    await untilReady({ port, caFile, token }, supervisor.check, options.signal);
+    kill = supervisor.start(programs.apiServer, [...flags, `--secure-port=${port}`]);
+    const api = new AdminApi({ port, caFile, token });
+    await untilReady(api, 'kube-apiserver', supervisor.check, options.signal).finally(() => api.close());
   }
 
   let port = await freePort();
@@ -81,11 +94,19 @@ async function serve(dir: string, supervisor: Supervisor, program: string, optio
   const server = `https://127.0.0.1:${port}`;
   const kubeconfig = join(dir, 'kubeconfig');
   await writeFile(kubeconfig, kubeconfigText(server, await readFile(caFile), token), { mode: 0o600 });
+  const stopped = new AbortController();
+  const api = new AdminApi({ port, caFile, token });
+  if (options.controllers && programs.controllerManager) {
+    options.onProgress?.('Starting kube-controller-manager');
+    supervisor.start(programs.controllerManager, CONTROLLER_MANAGER_FLAGS);
+    await untilReady(api, 'kube-controller-manager', supervisor.check, options.signal);
+    await startKubelet(api, stopped.signal);
+  }
   return {
     dir,
     kubeconfig,
     server,
-    programDir: dirname(program),
+    programDir: dirname(programs.apiServer),
     caFile,
     token,
     auditLog: join(dir, 'audit.log'),
@@ -94,7 +115,11 @@ async function serve(dir: string, supervisor: Supervisor, program: string, optio
       await whileDown?.();
       await launch(port);
     },
-    stop: supervisor.stop,
+    stop() {
+      stopped.abort();
+      api.close();
+      return supervisor.stop();
+    },
   };
 }
 

@@ -10,6 +10,8 @@ const PACKAGES = ['kubernetes-server=1.34.3', 'kubernetes-client=1.34.3', 'etcd'
 export interface ControlPlane {
   etcd: string;
   apiServer: string;
+  /** The envtest archive lacks it. */
+  controllerManager?: string;
 }
 
 export interface FindOptions {
@@ -31,7 +33,8 @@ export async function findControlPlane(options: FindOptions = {}): Promise<Contr
   const folders = [env.KUBEBUILDER_ASSETS ?? '', join(prefix, 'bin'), ...pathFolders(env)];
   const find = (): ControlPlane | undefined => {
     const [etcd, apiServer] = [findProgram('etcd', folders), findProgram('kube-apiserver', folders)];
-    return etcd && apiServer ? { etcd, apiServer } : undefined;
+    const controllerManager = findProgram('kube-controller-manager', folders);
+    return etcd && apiServer ? { etcd, apiServer, controllerManager } : undefined;
   };
 
   const conda = findConda(env);

@@ -3,6 +3,8 @@ import { Agent, request } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { inject } from 'vitest';
+import { NO_CONTROLLER_MANAGER } from '../../src/sandbox/index.js';
+import { type PodState, podStatus } from '../../src/sandbox/pod-status.js';
 import { followAudit } from './audit.js';
 import { eventually } from './eventually.js';
 import { namespace as namespaceManifest } from './manifests.js';
@@ -113,6 +115,18 @@ export class Cluster {
     return this.patch(kind, name, namespace, { status: value }, { manager: 'controller', subresource: 'status' });
   }
 
+  /** Overrules the simulated kubelet: ends the pods of a Job that hangs, say, or crashes those that were ready. */
+  async setPods(namespace: string, labelSelector: string, state: PodState) {
+    const running = async () => {
+      const pods = await this.list('Pod', namespace, labelSelector);
+      const found = pods.filter(({ status }) => !['Succeeded', 'Failed'].includes(status.phase));
+      return found.length > 0 && found.every(({ status }) => status.conditions) && found;
+    };
+    for (const pod of await eventually(running)) {
+      await this.setStatus('Pod', pod.metadata.name, namespace, podStatus(pod, state));
+    }
+  }
+
   async delete(kind: string, name: string, namespace?: string) {
     const options = { propagationPolicy: 'Background' };
     await this.#must('DELETE', await this.path(kind, name, namespace), options).catch(unlessMissing);
@@ -125,6 +139,7 @@ export class Cluster {
 
   async createNamespace(name = unique('ns')) {
     await this.apply(namespaceManifest(name));
+    if (this.info.controllers) await eventually(() => this.get('ServiceAccount', 'default', name));
     return name;
   }
 
@@ -202,10 +217,21 @@ function unlessMissing(error) {
 
 const shared = [];
 
-/** One of the two servers that all tests share. Keep to names of your own on it. */
+/** One of the two shared servers that have no controllers. Keep to names of your own on it. */
 export function sharedCluster(index: 0 | 1 = 0): Cluster {
   shared[index] ??= new Cluster(inject('servers')[index]);
   return shared[index];
+}
+
+/**
+ * The shared server on which workloads really roll out. A word in a pod's image decides its fate: `crash` or `fail`,
+ * `nopull`, `hang` (a Job's pod never ends), `slowN` (N seconds). Any other pod gets ready, or succeeds.
+ */
+export function clusterWithControllers(): Cluster {
+  const info = inject('servers').find(({ controllers }) => controllers);
+  if (!info) throw new Error(NO_CONTROLLER_MANAGER);
+  shared[2] ??= new Cluster(info);
+  return shared[2];
 }
 
 /** An empty server that the test may restart or break. It costs several seconds. Takes the sandbox's options. */

@@ -1,6 +1,6 @@
 export { isDryRun, writes } from './audit.js';
 export { connectTo } from './client.js';
-export { privateCluster, sharedCluster } from './cluster.js';
+export { clusterWithControllers, privateCluster, sharedCluster } from './cluster.js';
 export { eventually, eventuallyPasses } from './eventually.js';
 export * from './manifests.js';
 export { CLI, mustRun, ROOT, run, start, trueup } from './process.js';

@@ -27,9 +27,14 @@ export const deployment = (name, { image = 'web:1', container = {}, ...spec } = 
     },
   });
 
-export const job = (name, { image = 'task:1' } = {}, metadata = {}) =>
+export function statefulSet(name, options = {}, metadata = {}) {
+  return { ...deployment(name, { serviceName: name, ...options }, metadata), kind: 'StatefulSet' };
+}
+
+/** The other fields go into `spec`. With `backoffLimit: 0` a pod that fails ends the Job at once. */
+export const job = (name, { image = 'task:1', ...spec } = {}, metadata = {}) =>
   object('batch/v1', 'Job', name, metadata, {
-    spec: { template: { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image }] } } },
+    spec: { template: { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image }] } }, ...spec },
   });
 
 const ANYTHING = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };

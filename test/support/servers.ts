@@ -4,6 +4,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startSandbox } from '../../src/sandbox/index.js';
+import { findControlPlane } from '../../src/sandbox/programs.js';
 
 // Each site logs in as a user of its own, so that the audit log tells its requests from those of tests that run beside it.
 // The server reads its users once, hence a pool.
@@ -25,7 +26,10 @@ export async function startServer(options = {}) {
   const sandbox = await startSandbox({ auditPolicy: AUDIT_POLICY, users, ...options });
   mkdirSync(join(sandbox.dir, 'claimed'));
   const { dir, server, caFile, token, kubeconfig, auditLog } = sandbox;
-  return { sandbox, info: { dir, server, caFile, token, kubeconfig, auditLog, secret } };
+  return {
+    sandbox,
+    info: { dir, server, caFile, token, kubeconfig, auditLog, secret, controllers: options.controllers },
+  };
 }
 
 /** A user that nobody else has: a `site` may do anything, a `user` nothing. */
@@ -48,7 +52,9 @@ export async function startSharedServers() {
   const request = 'req -x509 -newkey rsa:2048 -nodes -days 30 -subj /O=system:masters/CN=certified'.split(' ');
   execFileSync('openssl', [...request, '-keyout', client.key, '-out', client.cert], { stdio: 'pipe' });
   const apiServerFlags = [`--client-ca-file=${client.cert}`];
-  const started = await Promise.all([startServer({ apiServerFlags }), startServer({ apiServerFlags })]);
+  const { controllerManager } = await findControlPlane();
+  const options = [{}, {}, ...(controllerManager ? [{ controllers: true }] : [])];
+  const started = await Promise.all(options.map((each) => startServer({ apiServerFlags, ...each })));
   return {
     servers: started.map(({ info }) => ({ ...info, client })),
     async stop() {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { expect } from 'vitest';
 import { writes } from './audit.js';
-import { type Cluster, sharedCluster } from './cluster.js';
+import { type Cluster, clusterWithControllers, sharedCluster } from './cluster.js';
 import { CLI, type RunOptions, start } from './process.js';
 import { createRepo } from './repo.js';
 import { tempDir, unique } from './scratch.js';
@@ -11,6 +11,8 @@ import { tempDir, unique } from './scratch.js';
 export interface SiteOptions {
   /** By their names in config.toml. Default: `lab`, the first shared server. */
   clusters?: Record<string, Cluster>;
+  /** Makes `lab` the shared server that has controllers. */
+  controllers?: boolean;
   /** Keys for `[apps.shop]`, or false for no such app. */
   app?: object | false;
   /** Merged into config.toml, table by table; undefined removes a key. */
@@ -31,7 +33,8 @@ function merge(base, extra) {
  * Its instance, namespace, state namespace and user are its own, so sites can share a server.
  */
 export async function createSite({
-  clusters = { lab: sharedCluster() },
+  controllers = false,
+  clusters = { lab: controllers ? clusterWithControllers() : sharedCluster() },
   app = {},
   config = {},
   files,

@@ -24,13 +24,19 @@ async function runInside(cli: Cli, sandbox: Sandbox, program: string, args: stri
 
 export default {
   define(command) {
-    command.argument('[command...]', 'after --: run this with KUBECONFIG set, then stop and exit as it did');
+    command
+      .argument('[command...]', 'after --: run this with KUBECONFIG set, then stop and exit as it did')
+      .option('--controllers', 'also run kube-controller-manager and a simulated kubelet, so that workloads roll out');
   },
-  examples: ['trueup sandbox', 'trueup sandbox -- bash', 'trueup sandbox -- trueup sync'],
+  examples: ['trueup sandbox', 'trueup sandbox --controllers -- bash', 'trueup sandbox -- trueup sync'],
   outputs: ['text', 'json'],
   async run(cli, command) {
     if (cli.dryRun) throw new UsageError('usage', 'sandbox has no dry run; put --dry-run after -- to pass it on');
-    const sandbox = await startSandbox({ onProgress: cli.note, signal: cli.signal });
+    const sandbox = await startSandbox({
+      controllers: command.opts().controllers === true,
+      onProgress: cli.note,
+      signal: cli.signal,
+    });
     try {
       const { kubeconfig, server } = sandbox;
       const [program, ...args] = command.args;
