@@ -106,7 +106,10 @@ async function recordFailure(
 }
 
 /** Whether the app's health is that of its delivered revision. A suspended object or an owed restart still runs an older one. */
-export function runsDeliveredRevision({ outcome, record }: Pick<AppResult, 'outcome' | 'record'>): boolean {
+export function runsDeliveredRevision({ outcome, record, entries }: AppResult): boolean {
+  // If all that has a health is Jobs which their TTL has removed, nothing is left to show that the revision works.
+  const checked = entries.filter((entry) => isWanted(entry) && hasHealth(entry));
+  if (checked.length > 0 && checked.every(({ expired }) => expired)) return false;
   const synced = outcome.state === 'synced' && record?.state === 'synced';
   return synced && !record.restartsOwed && !outcome.holds?.some(({ object }) => object);
 }

@@ -67,7 +67,7 @@ export class Restarts {
       if (errors.length > 0) return record;
       const done = { ...record, restartsOwed: undefined };
       const healthy = waits && current.serial === result.record?.serial;
-      return healthy && runsDeliveredRevision({ outcome, record: done }) ? withHealthy(done) : done;
+      return healthy && runsDeliveredRevision({ ...result, record: done }) ? withHealthy(done) : done;
     };
     // If this write is lost the next sync sends the restart again, and the same token changes nothing.
     const written = await updateRecord(cluster, app.name, (current) => current && afterRestarts(current)).catch(
