@@ -6,14 +6,14 @@ import { runPass } from '../../../src/sync/pass.js';
 import { openSession } from '../../../src/sync/session.js';
 import { createSite, defer, sharedCluster, writes } from '../../support/index.js';
 
-/** One `sync` in this process, which costs a tenth of a CLI run. Like a CLI run, it starts with nothing in memory. */
-export async function syncInProcess(site, options = {}) {
+/** One `sync` in this process, which costs a tenth of a CLI run. Like a CLI run, it starts with nothing unless given `memory`. */
+export async function syncInProcess(site, { memory, ...options } = {}) {
   const events = site.record();
   let said = '';
   const log = await createLogger('trace', (line) => {
     said += line;
   });
-  const session = openSession({ settings: await loadSettings(site.configFile), log, command: 'sync' });
+  const session = openSession({ settings: await loadSettings(site.configFile), log, command: 'sync', memory });
   try {
     const catalog = await openCatalog(session, { ref: options.ref });
     const outcome = await runPass(session, catalog, { dryRun: false, ...options });

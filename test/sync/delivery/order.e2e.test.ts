@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { newSessionMemory } from '../../../src/sync/session.js';
 import { finishJob, startSync } from '../../reconcile/cases/controller.js';
 import { story, syncInProcess } from '../../reconcile/cases/story.js';
 import {
@@ -175,14 +176,15 @@ describe('depends_on', () => {
       twoApps(t);
       t.site.commit({ 'base/all.yaml': [expiring('migrate'), deployment('db')], 'app/app.yaml': configMap('app') });
       let detail = '';
-      const outcome = t.sync({ onProgress: (progress) => (detail = progress.detail ?? detail) });
+      const memory = newSessionMemory();
+      const outcome = t.sync({ memory, onProgress: (progress) => (detail = progress.detail ?? detail) });
       await eventually(() => detail.includes('1 more not healthy'));
       await finishJob(t.cluster, t.ns, 'migrate', succeeds);
       await (succeeds ? eventually(() => detail.endsWith('replicas are updated')) : outcome);
       await t.cluster.delete('Job', 'migrate', t.ns);
       await rollOut(t, 'db');
-      // The second pass is in the same process, as the daemon's would be.
-      expect([shop(await outcome).state, shop(await t.sync()).state]).toEqual([state, state]);
+      // The second pass remembers the first, as the daemon's would.
+      expect([shop(await outcome).state, shop(await t.sync({ memory })).state]).toEqual([state, state]);
     });
   }
 
