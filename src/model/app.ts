@@ -49,6 +49,16 @@ export interface Policy {
   wait: boolean;
   timeoutMs: number;
   onError: 'stop' | 'continue';
+  /** How often the daemon runs a failed hook again for the same inputs. Default: `DEFAULT_RETRIES`. */
+  retries?: number;
+  /** With `rollback`, the daemon pins the last healthy revision when a release fails. Default: `stop`. */
+  onFailure?: 'stop' | 'rollback';
+  /** The daemon delivers only a plan that someone has approved. */
+  approval?: boolean;
+  /** How long each earlier stage must have been healthy. */
+  soakMs?: number;
+  /** Set for one sync, as by `rollback --skip-hooks`. */
+  skipHooks?: boolean;
   maxDeletes?: number;
   allowEmpty?: boolean;
   allowMassDelete?: boolean;
@@ -71,6 +81,8 @@ export interface Policy {
 export const OWNER = /^(flux|argocd|helm|kapp|kluctl|applyset|qontract|(qontract|app|instance):\S+)$/;
 export const OWNER_HINT =
   'flux, argocd, helm, kapp, kluctl, applyset, qontract, qontract:INTEGRATION, app:NAME or instance:NAME';
+
+export const DEFAULT_RETRIES = 2;
 
 export const DEFAULT_POLICY: Policy = {
   prune: true,

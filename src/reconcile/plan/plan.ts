@@ -48,7 +48,7 @@ export async function planApp(input: PlanInput, dependencies: PlanDependencies):
   // An input with errors is incomplete, and proves nothing about what left git.
   const unwanted = errors.length === 0 ? await planPrunes(objectInput, dependencies, wanted) : [];
 
-  const hookEvent = app.ending ? undefined : hookEventOf(input, [...wanted, ...unwanted]);
+  const hookEvent = app.ending || app.policy.skipHooks ? undefined : hookEventOf(input, [...wanted, ...unwanted]);
   const hooks = await inParallel(
     items.filter((item) => item.options.hook),
     (item) => planHookRuns(objectInput, dependencies, item, hookEvent),
