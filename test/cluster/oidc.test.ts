@@ -14,12 +14,14 @@ const idToken = (exp: number) => `e30.${Buffer.from(JSON.stringify({ exp })).toS
 afterEach(() => vi.useRealTimers());
 
 /** A provider whose refresh tokens are good once, and a way to log in as one of the daemon's connections would. */
-async function provider({ readOnly = false } = {}) {
+async function provider({ readOnly = false, secret = undefined, accepts = (_header, _form) => true } = {}) {
   vi.useFakeTimers({ toFake: ['Date'] });
   const issued = [{ id_token: idToken(1), refresh_token: unique('refresh') }];
   const server = createServer(async (request, response) => {
     if (request.method === 'GET') return response.end(JSON.stringify({ token_endpoint: `${issuer}/token` }));
-    const offered = new URLSearchParams(await text(request)).get('refresh_token');
+    const form = new URLSearchParams(await text(request));
+    if (!accepts(request.headers.authorization, form)) return response.writeHead(401).end();
+    const offered = form.get('refresh_token');
     if (offered !== issued.at(-1).refresh_token) return response.writeHead(400).end();
     issued.push({ id_token: idToken(Math.round((Date.now() + HOUR_MS) / 1000)), refresh_token: unique('refresh') });
     response.end(JSON.stringify(issued.at(-1)));
@@ -29,7 +31,7 @@ async function provider({ readOnly = false } = {}) {
   const issuer = `http://127.0.0.1:${server.address().port}`;
   const tokens = { 'id-token': issued[0].id_token, 'refresh-token': issued[0].refresh_token };
   const original = JSON.stringify({
-    'auth-provider': { config: { 'idp-issuer-url': issuer, 'client-id': 'kube', ...tokens } },
+    'auth-provider': { config: { 'idp-issuer-url': issuer, 'client-id': 'kube', 'client-secret': secret, ...tokens } },
   });
   const file = join(tempDir(), 'kubeconfig');
   writeFileSync(file, original);
@@ -59,4 +61,12 @@ it.each([false, true])('spends a refresh token once for all connections (read-on
     const logins = await Promise.all([logIn(), logIn()]);
     for (const { authorization } of logins) expect(authorization).toBe(`Bearer ${issued[round].id_token}`);
   }
+});
+
+it.each([
+  ['as HTTP Basic', (header, form) => header === `Basic ${btoa('kube:made%3Aup%2B')}` && !form.has('client_secret')],
+  ['in the form', (header, form) => !header && form.get('client_secret') === 'made:up+'],
+])('refreshes at a provider that takes the client secret only %s', async (_how, accepts) => {
+  const { issued, logIn } = await provider({ secret: 'made:up+', accepts });
+  expect((await logIn()).authorization).toBe(`Bearer ${issued[1].id_token}`);
 });

@@ -3,13 +3,14 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT } from '../support/process.js';
 
-const OPEN_TO_ALL = ['model', 'log'];
+const OPEN_TO_ALL = ['model', 'log', 'net'];
 const STEPS = ['manifest', 'config', 'sources', 'render', 'apps', 'cluster', 'reconcile/index.js', 'report', 'sandbox'];
 
 /** What each folder of src/ may import: whole folders, or single files. */
 const MAY_IMPORT = {
   model: [],
   log: [],
+  net: [],
   manifest: [],
   config: ['manifest/text.js'],
   programs: ['manifest'],

@@ -1,10 +1,10 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import pLimit from 'p-limit';
-import type { RequestInit } from 'undici';
 import { registerSecret } from '../../log/secrets.js';
 import { type Json, objectAt, stringAt } from '../../model/json.js';
 import { remember } from '../../model/memo.js';
 import { messageOf, TrueupError } from '../../model/problem.js';
+import { type HttpOptions, httpFetch } from '../../net/http.js';
 import { type Entry, inlineOrFile, textAt } from './kubeconfig.js';
 import { bearer } from './token.js';
 import type { Credential } from './types.js';
@@ -63,30 +63,41 @@ async function refresh(config: Entry): Promise<void> {
   registerSecret(setting('client-secret'));
   registerSecret(setting('refresh-token'), Date.now());
 
-  const { Agent, fetch } = await import('undici');
-  const dispatcher = new Agent({ connect: { ca: await inlineOrFile(config, 'idp-certificate-authority') } });
-  async function fetchJson(url: string, init?: RequestInit): Promise<Json> {
-    const response = await fetch(url, { ...init, dispatcher, signal: AbortSignal.timeout(30_000) });
-    if (!response.ok) throw new Error(`${url} answered ${response.status}`);
-    return response.json().catch(() => Promise.reject(new Error(`${url} did not answer in JSON`))) as Promise<Json>;
-  }
-  try {
-    const issuer = await fetchJson(`${setting('idp-issuer-url').replace(/\/$/, '')}/.well-known/openid-configuration`);
-    const body = new URLSearchParams({
-      grant_type: 'refresh_token',
-      refresh_token: setting('refresh-token'),
-      client_id: setting('client-id'),
-      ...(setting('client-secret') && { client_secret: setting('client-secret') }),
+  const ca = await inlineOrFile(config, 'idp-certificate-authority');
+  const send = (url: string, options: HttpOptions): Promise<Response> =>
+    httpFetch(url, { ...options, ca, redirect: 'follow', signal: AbortSignal.timeout(30_000) });
+  const discovery = `${setting('idp-issuer-url').replace(/\/$/, '')}/.well-known/openid-configuration`;
+  const endpoint = stringAt(await jsonOf(await send(discovery, {}), discovery), 'token_endpoint');
+  if (!endpoint) throw new Error(`${discovery} names no token_endpoint`);
+  const post = (fields: object, headers?: object): Promise<Response> =>
+    send(endpoint, {
+      method: 'POST',
+      headers: { 'content-type': 'application/x-www-form-urlencoded', accept: 'application/json', ...headers },
+      body: String(
+        new URLSearchParams({ grant_type: 'refresh_token', refresh_token: setting('refresh-token'), ...fields }),
+      ),
     });
-    const tokens = await fetchJson(stringAt(issuer, 'token_endpoint') ?? '', { method: 'POST', body });
-    if (!stringAt(tokens, 'id_token')) throw new Error('the provider sent no id_token');
-    await store(config, {
-      'id-token': stringAt(tokens, 'id_token'),
-      'refresh-token': stringAt(tokens, 'refresh_token'),
-    });
-  } finally {
-    await dispatcher.destroy();
+
+  // As kubectl does: the secret goes as HTTP Basic, which RFC 6749 makes every provider take, and failing that in the form.
+  const [id, secret] = [setting('client-id'), setting('client-secret')];
+  const login = `${encodeURIComponent(id)}:${encodeURIComponent(secret)}`;
+  if (secret) registerSecret(login);
+  const basic = { authorization: `Basic ${Buffer.from(login).toString('base64')}` };
+  let response = await (secret ? post({}, basic) : post({ client_id: id }));
+  if (!response.ok) {
+    await response.body?.cancel();
+    response = await (secret ? post({ client_id: id, client_secret: secret }) : post({}, basic));
   }
+  const tokens = await jsonOf(response, endpoint);
+  if (!stringAt(tokens, 'id_token')) throw new Error('the provider sent no id_token');
+  await store(config, { 'id-token': stringAt(tokens, 'id_token'), 'refresh-token': stringAt(tokens, 'refresh_token') });
+}
+
+async function jsonOf(response: Response, url: string): Promise<Json> {
+  const body = (await response.json().catch(() => undefined)) as Json | undefined;
+  if (!response.ok) throw new Error(`${url} answered ${response.status}`);
+  if (body === undefined) throw new Error(`${url} did not answer in JSON`);
+  return body;
 }
 
 /** A refresh token may be good only once, so kubectl must find the new one in the file. */

@@ -3,38 +3,50 @@ import type { Logger } from '../../log/logger.js';
 import { messageOf } from '../../model/problem.js';
 import { safeLine } from '../../report/safe.js';
 import type { AppStore } from '../store.js';
-import type { Rejection, Status } from './forge.js';
+import { postStatus, type Rejection, type Status } from './forge.js';
 import { trackStatuses } from './tracker.js';
 
 const LONGEST_BACKOFF_MS = 300_000;
 const LONGEST_WAIT_MS = 3_600_000;
 const MOST_QUEUED = 500;
+/** With the backoff, a status that the forge goes on refusing is given up after about an hour. */
+const MOST_REFUSALS = 20;
+
+interface Queued {
+  status: Status;
+  refusals: number;
+  notBefore: number;
+}
 
 function report(store: AppStore, target: CommitStatusSettings, log: Logger, everyMs: number): () => Promise<void> {
   const takeChanged = trackStatuses(store, target);
   /** The latest for each commit and context, so an outage ends in one request for each. */
-  const queue = new Map<string, Status>();
+  const queue = new Map<string, Queued>();
   let failures = 0;
   let notBefore = 0;
   let sending: Promise<void> | undefined;
+
+  const backoff = (tries: number): number => Math.min(everyMs * 2 ** tries, LONGEST_BACKOFF_MS);
 
   function collect(): void {
     for (const status of takeChanged()) {
       const key = `${status.commit} ${status.context}`;
       queue.delete(key);
-      queue.set(key, status);
+      queue.set(key, { status, refusals: 0, notBefore: 0 });
     }
     for (const key of [...queue.keys()].slice(0, -MOST_QUEUED)) queue.delete(key);
   }
 
   // One at a time, as GitHub asks.
   async function send(): Promise<void> {
-    for (const [key, status] of queue) {
+    for (const [key, queued] of queue) {
       if (Date.now() < notBefore) return;
-      const rejection = await import('./forge.js')
-        .then(({ postStatus }) => postStatus(target, status))
-        .catch((error: unknown): Rejection => ({ message: messageOf(error) }));
-      const current = queue.get(key) === status;
+      if (Date.now() < queued.notBefore) continue;
+      const { status } = queued;
+      const rejection = await postStatus(target, status).catch(
+        (error: unknown): Rejection => ({ message: messageOf(error) }),
+      );
+      const current = queue.get(key) === queued;
       if (current) queue.delete(key);
       if (!rejection) {
         failures = 0;
@@ -43,10 +55,10 @@ function report(store: AppStore, target: CommitStatusSettings, log: Logger, ever
       const error = safeLine(rejection.message).slice(0, 300);
       log.warn({ repository: target.repository, commit: status.commit, error }, 'could not post a commit status');
       if (rejection.final) continue;
-      // To the back, so that one commit that the forge does not know cannot hold up the others.
-      if (current) queue.set(key, status);
-      const backoff = Math.min(everyMs * 2 ** failures++, LONGEST_BACKOFF_MS);
-      notBefore = Date.now() + Math.max(backoff, Math.min(rejection.retryAfterMs ?? 0, LONGEST_WAIT_MS));
+      if (rejection.ownFault && !rejection.retryAfterMs) queued.notBefore = Date.now() + backoff(queued.refusals++);
+      else
+        notBefore = Date.now() + Math.max(backoff(failures++), Math.min(rejection.retryAfterMs ?? 0, LONGEST_WAIT_MS));
+      if (current && queued.refusals < MOST_REFUSALS) queue.set(key, queued);
     }
   }
 

@@ -5,6 +5,7 @@ import { readSecret } from '../secret-file.js';
 import { coalesce } from '../time/coalesce.js';
 import { covers } from '../time/windows.js';
 import type { Notification } from './notifications.js';
+import { postJson } from './post-json.js';
 
 export interface Notifier {
   notify(notification: Notification): void;
@@ -51,7 +52,6 @@ async function post(target: NotificationSettings, body: string): Promise<void> {
   const url = target.url ?? (await readSecret(target.urlFile ?? ''));
   if (!/^https?:\/\//.test(url) || !URL.canParse(url))
     throw new Error(`${target.urlFile} holds no http or https address`);
-  const { postJson } = await import('./post-json.js');
   await postJson(url, body);
 }
 

@@ -94,6 +94,16 @@ it('does not repeat a status that the forge calls invalid', async () => {
   expect(forge.requests).toHaveLength(1);
 });
 
+it('does not keep a later status waiting behind one for a commit that the forge has lost', async () => {
+  const store = storeOf([app()]);
+  const forge = await setUp('gitlab', store, { faults: many(7, () => ({ code: 404 })) });
+  await until(() => forge.requests).toHaveLength(7);
+  store.put(app({ revision: 'b'.repeat(40) }));
+  // Stopping sends what is due, and waits for no backoff.
+  await forge.stop();
+  expect(forge.statuses.map(({ commit }) => commit)).toContain('b'.repeat(40));
+});
+
 it('posts nothing in a dry run', async () => {
   const forge = await setUp('github', storeOf([app()], {}, { dryRun: true }));
   await forge.stop();

@@ -3,7 +3,7 @@ import { type IncomingMessage, request } from 'node:http';
 import type { Socket } from 'node:net';
 import { unescape as decode } from 'node:querystring';
 import { SocksClient } from 'socks';
-import { addressOf } from '../access/endpoint.js';
+import { addressOf, basicLogin } from './proxy.js';
 
 /** Has the proxy at the other end of `socket` join it to the destination. */
 export async function tunnel(
@@ -27,11 +27,11 @@ export async function tunnel(
 
   const { host, port } = destination;
   const path = `${host.includes(':') ? `[${host}]` : host}:${port}`;
-  const login = userId && { 'proxy-authorization': `Basic ${Buffer.from(`${userId}:${password}`).toString('base64')}` };
+  const login = basicLogin(proxy);
   const asking = request({
     method: 'CONNECT',
     path,
-    headers: { host: path, ...login },
+    headers: { host: path, ...(login && { 'proxy-authorization': login }) },
     createConnection: () => socket,
   });
   const [reply] = (await once(asking.on('error', () => {}).end(), 'connect', { signal })) as [IncomingMessage];
