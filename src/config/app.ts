@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
+import type { JsonObject } from '../model/json.js';
 import {
   type ConfigDefaults,
   cron,
@@ -30,6 +31,16 @@ const appNamespace = matching(
 
 const clusterList = z.array(text).check(z.minLength(1, 'must name a cluster'));
 
+/** A TOML date arrives as null, which would make Helm drop the value. */
+function isJson(value: unknown): boolean {
+  if (typeof value === 'object') return value !== null && Object.values(value).every(isJson);
+  return typeof value !== 'number' || Number.isFinite(value);
+}
+
+const helmValues = z
+  .record(z.string(), z.unknown())
+  .check(z.refine(isJson, 'must hold no date, time, inf or nan: put such a value in quotes'));
+
 const appShape = {
   source: optional(text, 'A name under [sources]. Needed when there are several.'),
   cluster: optional(text, 'A name under [clusters]. With several, give this, clusters or stages.'),
@@ -51,6 +62,8 @@ const appShape = {
     table({
       release: optional(text, "The release name. Default: the app's name."),
       values: optional(z.array(text), 'Values files, from path or with a leading / from the root; later ones win.'),
+      set: optional(helmValues, 'Values that win over those of the values files.'),
+      crds: defaulted(z.enum(['update', 'create', 'skip']), 'update', "What to do with the chart's crds/ folder."),
       repositories: optional(
         z.array(matching(/^(https?|oci):\/\/\S+$/, 'an https, http or oci address')),
         'The only places from which dependencies that are not in git may be downloaded.',
@@ -75,6 +88,7 @@ function tidy(path: string): string {
 }
 
 export function resolveApp(name: string, app: z.output<typeof appSchema>, defaults: ConfigDefaults): AppSettings {
+  const crds = app.helm?.crds ?? 'update';
   return {
     name,
     source: app.source ?? defaults.source,
@@ -91,9 +105,11 @@ export function resolveApp(name: string, app: z.output<typeof appSchema>, defaul
     helm: app.helm && {
       release: app.helm.release,
       values: app.helm.values ?? [],
+      set: app.helm.set as JsonObject | undefined,
+      crds: app.helm.crds,
       repositories: app.helm.repositories ?? [],
     },
-    policy: resolvePolicy(app),
+    policy: { ...resolvePolicy(app), ...(crds !== 'update' && { helm: { crds: { install: crds, upgrade: crds } } }) },
   };
 }
 

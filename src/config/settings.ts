@@ -1,4 +1,5 @@
-import type { Policy } from '../model/app.js';
+import type { CrdPolicy, Policy } from '../model/app.js';
+import type { JsonObject } from '../model/json.js';
 import type { StringMap } from '../model/resource.js';
 import type { AppInterfaceSettings } from './app-interface.js';
 import type { DaemonSettings } from './daemon.js';
@@ -42,7 +43,15 @@ export interface AppSettings {
   exclude: string[];
   substitute: boolean;
   sopsKeyFile?: string;
-  helm?: { release?: string; values: string[]; repositories: string[] };
+  helm?: {
+    release?: string;
+    values: string[];
+    /** Values that win over those of the files. */
+    set?: JsonObject;
+    /** With `skip` the chart's `crds/` are not rendered. The planner reads `policy.helm.crds`. */
+    crds?: CrdPolicy;
+    repositories: string[];
+  };
   policy: Policy;
 }
 

@@ -19,6 +19,8 @@ export interface Desired {
   sharedAs?: string;
   /** The error to give if the kind turns out to be cluster-scoped. */
   mustBeNamespaced?: string;
+  /** It lies in a chart's `crds/` folder. Several apps may bring it, and it is never pruned. */
+  chartCrd?: true;
 }
 
 /** Fields that git does not decide once the object exists. With neither pointers nor managers: the whole object. */
@@ -42,6 +44,23 @@ export interface HealthCheck {
   current: string;
   inProgress?: string;
   failed?: string;
+}
+
+/** What is done with a chart's `crds/`: `create` leaves one that exists as it is. */
+export type CrdPolicy = 'update' | 'create' | 'skip';
+
+export type HelmAction = 'install' | 'upgrade' | 'uninstall';
+
+export interface HelmPolicy {
+  /** Both default to `update`. */
+  crds?: { install: CrdPolicy; upgrade: CrdPolicy };
+  /** The actions in which Helm's hooks do not run. */
+  disableHooks?: HelmAction[];
+  /**
+   * By default each hook follows the rules of the tool whose annotation it has. `argocd`: Helm's annotations mean what
+   * they mean to Argo CD, and its own delete hooks run. `helm`: Argo CD's hook annotations mean nothing.
+   */
+  hookRules?: 'helm' | 'argocd';
 }
 
 export interface Policy {
@@ -75,6 +94,7 @@ export interface Policy {
   admin?: boolean;
   /** `*` is a wildcard. */
   allowNamespaces?: string[];
+  helm?: HelmPolicy;
 }
 
 /** What `takeOver` may hold. */

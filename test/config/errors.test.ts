@@ -15,6 +15,7 @@ test.each([
   [`${APP}ref = 1.10`, '4: apps.shop.ref must be a string in quotes'],
   [`${APP}ref = 2024-01-01`, '4: apps.shop.ref must be a string in quotes'],
   [`${APP}ref = "--upload-pack"`, '4: apps.shop.ref must be a branch, tag or commit'],
+  [`${APP}helm.set.since = 2024-01-01`, '4: apps.shop.helm.set must hold no date'],
   [`${APP}helm = 2024-01-01`, '4: apps.shop.helm must be a table'],
   [`${APP}exclude = "old"`, '4: apps.shop.exclude must be a list in [brackets]'],
   [`${SOURCE}[[apps]]\npath = "a"`, '3: apps must be a table'],

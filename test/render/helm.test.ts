@@ -34,6 +34,28 @@ function packed(files: Files): Buffer {
 }
 
 describe('a chart', () => {
+  test('takes helm.set over its values files, and marks what lies in crds/ unless helm.crds skips it', async () => {
+    const { render, resolve, configure } = chart(
+      {
+        'app/prod.yaml': 'image: {name: file, tag: file}',
+        'app/crds/own.yaml': configMap('own'),
+        'app/charts/db/Chart.yaml': chartYaml('db'),
+        'app/charts/db/crds/sub.yaml': configMap('sub'),
+        'app/templates/crds/main.yaml': templated('main', 'image: "{{ .Values.image.name }}:{{ .Values.image.tag }}"'),
+      },
+      'helm = { values = ["prod.yaml"], set = { image.tag = "a,b-${cluster}" } }\n[clusters.prod]',
+    );
+    const { resources, object } = await render();
+    expect(object('main').data).toEqual({ image: 'file:a,b-prod' });
+    const marked = resources.filter(({ chartCrd }) => chartCrd).map(({ resource }) => resource.metadata.name);
+    expect(marked).toEqual(['own', 'sub']);
+
+    const { inputKey } = await resolve();
+    configure('[apps.app]\npath = "app"\nhelm = { values = ["prod.yaml"], crds = "skip" }\n[clusters.prod]');
+    expect((await resolve()).inputKey).not.toBe(inputKey);
+    expect((await render()).names).toEqual(['main']);
+  });
+
   test("gets its release, values and the cluster's APIs, keeps CRDs and hooks, and loses its tests", async () => {
     const data = `a: {{ .Values.a }}, b: {{ .Values.b }}, c: {{ .Values.c }}, ns: {{ .Release.Namespace }},
       minor: "{{ .Capabilities.KubeVersion.Minor }}", has: "{{ .Capabilities.APIVersions.Has "example.com/v1/Widget" }}"`;

@@ -1,4 +1,6 @@
 import type { AppSettings, Settings } from '../../config/settings.js';
+import type { JsonObject } from '../../model/json.js';
+import { mapText } from '../../model/leaves.js';
 import { messageOf, TrueupError } from '../../model/problem.js';
 import type { StringMap } from '../../model/resource.js';
 import { expand } from '../../render/vars.js';
@@ -49,7 +51,12 @@ function filledIn(app: AppSettings, vars: StringMap): AppSettings {
     include: each('include', app.include),
     exclude: each('exclude', app.exclude),
     sopsKeyFile: maybe('sops_key_file', app.sopsKeyFile),
-    helm: helm && { ...helm, release: maybe('helm.release', helm.release), values: each('helm.values', helm.values) },
+    helm: helm && {
+      ...helm,
+      release: maybe('helm.release', helm.release),
+      values: each('helm.values', helm.values),
+      set: helm.set && (mapText(helm.set, (text) => one('helm.set', text)) as JsonObject),
+    },
     policy: {
       ...policy,
       takeOver: each('take_over', policy.takeOver),

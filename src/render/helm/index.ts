@@ -67,6 +67,8 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
     flags,
     files: [...chart.files].map(([file, { path, id }]) => [file, path, id]),
     values: values.map(({ path, id }) => [path, id]),
+    set: app.helm?.set,
+    skipCrds: app.helm?.crds === 'skip' || undefined,
     downloads: chart.downloads,
     keys: request.keys,
     vars: request.vars,

@@ -1,4 +1,4 @@
-import type { Rendering } from '../../model/app.js';
+import type { Desired, Rendering } from '../../model/app.js';
 import { type Json, stringAt } from '../../model/json.js';
 import { eachLeaf } from '../../model/leaves.js';
 import type { Problem } from '../../model/problem.js';
@@ -39,16 +39,20 @@ export function skippedHooks(stderr: string, source: string): Problem[] {
 /** `sourceOf` turns a name in the chart, such as `templates/web.yaml`, into a path in the repository. */
 export async function readTemplated(output: Buffer, sourceOf: (name: string) => string): Promise<Rendering> {
   let source = sourceOf('Chart.yaml');
+  const crdFiles = new Set<string>();
   const sources = output
     .toString()
     .split('\n')
     .map((line) => {
       const name = /^# Source: [^/]+\/(.*)/.exec(line)?.[1];
       if (name) source = sourceOf(name);
+      if (name && /^(charts\/[^/]+\/)*crds\//.test(name)) crdFiles.add(source);
       return source;
     });
   const sourceAt = (line: number): string => sources[line - 1] ?? sourceOf('Chart.yaml');
-  return withoutCiphertext(
-    await readOutput(output, { sourceAt, adapt: (value) => (isTest(value) ? undefined : { value }) }),
+  const rendering = await readOutput(output, { sourceAt, adapt: (value) => (isTest(value) ? undefined : { value }) });
+  const resources = rendering.resources.map(
+    (desired): Desired => (crdFiles.has(desired.source) ? { ...desired, chartCrd: true } : desired),
   );
+  return withoutCiphertext({ ...rendering, resources });
 }

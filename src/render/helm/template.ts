@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import { serialize } from '../../manifest/json.js';
 import { decodeText } from '../../manifest/text.js';
 import type { Rendering } from '../../model/app.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
@@ -54,6 +55,7 @@ async function inputsOf(
     altered.set(name, read.altered);
     if (read.secrets) secrets = [...(secrets ?? []), ...read.secrets];
   }
+  if (request.app.helm?.set) files.set('helm.set', Buffer.from(serialize(request.app.helm.set)));
   for (const wanted of chart.downloads) files.set(`chart/${wanted.into}`, await download(helm, wanted, request));
   return { files, secrets, altered };
 }
@@ -77,8 +79,10 @@ export async function template(helm: string, release: Release, request: RenderRe
   const { hasExternalSchema, readsClock } = scanChart(files);
   const run = async (cwd: string, skipSchema: boolean): Promise<Rendering> => {
     const args = [
-      ...['template', '--include-crds', ...release.flags],
+      ...['template', ...release.flags],
+      ...(request.app.helm?.crds === 'skip' ? [] : ['--include-crds']),
       ...release.values.map((_, i) => `--values=values-${i}`),
+      ...(files.has('helm.set') ? ['--values=helm.set'] : []),
       ...(skipSchema ? ['--skip-schema-validation'] : []),
       ...['--', release.name, './chart'],
     ];
