@@ -2,12 +2,21 @@ import { serialize } from '../manifest/json.js';
 import { at, stringAt } from '../model/json.js';
 import { apiVersionOf, type Resource } from '../model/resource.js';
 import type { Access } from './access/types.js';
+import { expectDiscovery, expectField, expectList, expectObject } from './answers.js';
 import { cacheDiscovery, discover } from './discovery.js';
 import { acceptMetadata, listPages, type Read } from './list.js';
 import { isAddressable, objectPath } from './paths.js';
 import type { Requester } from './transport/requester.js';
-import type { ApiRequest } from './transport/round-tripper.js';
-import { type Answer, type Client, type ClientView, hasStatus, type Target, type Write } from './types.js';
+import type { ApiRequest, Expectation } from './transport/round-tripper.js';
+import {
+  type Answer,
+  type ApiType,
+  type Client,
+  type ClientView,
+  hasStatus,
+  type Target,
+  type Write,
+} from './types.js';
 import { watch } from './watch.js';
 import { requestOf } from './writes.js';
 
@@ -15,16 +24,19 @@ const PAGE_SIZE = 500;
 const METADATA_PAGE_SIZE = 2000;
 
 export function createClient(requester: Requester, access: Access, agent: string): Client {
-  function readerFor(view: ClientView): Read {
-    return async (path, accept) => (await requester.request({ method: 'GET', path, accept }, view)).value;
+  function readerFor(view: ClientView, expected: Expectation): Read {
+    return async (path, accept) => (await requester.request({ method: 'GET', path, accept, expected }, view)).value;
   }
   // What the server serves is the same for every user, so all views share one answer.
-  const discovery = cacheDiscovery(() => discover(readerFor({ agent, urgent: true })));
+  const discovery = cacheDiscovery(() =>
+    discover((path, accept) => readerFor({ agent, urgent: true }, expectDiscovery(path))(path, accept)),
+  );
 
   function clientFor(view: ClientView): Client {
-    const read = readerFor(view);
+    const listerOf = (type: ApiType): Read => readerFor(view, expectList(type, discovery));
     async function write(what: Write, dryRun: boolean): Promise<Answer> {
-      const { value, warnings } = await requester.request(requestOf(what, dryRun), view);
+      const expected = expectObject(what.target, what.verb, discovery);
+      const { value, warnings } = await requester.request({ ...requestOf(what, dryRun), expected }, view);
       return { object: value as Resource, warnings };
     }
 
@@ -32,12 +44,13 @@ export function createClient(requester: Requester, access: Access, agent: string
       server: requester.roundTripper.server,
       defaultNamespace: access.namespace,
       discover: discovery,
-      serverVersion: async () => stringAt(await read('/version'), 'gitVersion') ?? '',
+      serverVersion: async () =>
+        stringAt(await readerFor(view, expectField('gitVersion'))('/version'), 'gitVersion') ?? '',
       async get(target) {
         // No object can have such a name.
         if (!isAddressable(target.name)) return undefined;
         try {
-          return (await read(objectPath(target))) as Resource;
+          return (await readerFor(view, expectObject(target, 'get', discovery))(objectPath(target))) as Resource;
         } catch (error) {
           if (hasStatus(error, 404)) return undefined;
           throw error;
@@ -45,13 +58,13 @@ export function createClient(requester: Requester, access: Access, agent: string
       },
       async *list(type, query = {}) {
         const typed = { apiVersion: apiVersionOf(type), kind: type.kind };
-        for await (const page of listPages(read, type, query, { limit: query.pageSize ?? PAGE_SIZE })) {
+        for await (const page of listPages(listerOf(type), type, query, { limit: query.pageSize ?? PAGE_SIZE })) {
           yield { ...page, items: page.items.map((item) => ({ ...typed, ...item })) };
         }
       },
       async *listMetadata(type, query = {}) {
         const accept = acceptMetadata('PartialObjectMetadataList');
-        for await (const page of listPages(read, type, query, {
+        for await (const page of listPages(listerOf(type), type, query, {
           limit: query.pageSize ?? METADATA_PAGE_SIZE,
           accept,
         })) {
@@ -60,7 +73,8 @@ export function createClient(requester: Requester, access: Access, agent: string
       },
       watch: (type, options) => watch(requester, view, type, options),
       async can(verb, target) {
-        return at((await requester.request(accessReview(verb, target), view)).value, 'status', 'allowed') === true;
+        const review = { ...accessReview(verb, target), expected: expectField('spec') };
+        return at((await requester.request(review, view)).value, 'status', 'allowed') === true;
       },
       dryRun: (what) => write(what, true),
       send: (what) => write(what, false),
@@ -77,6 +91,7 @@ function narrow(outer: ClientView, inner: ClientView): ClientView {
     agent: inner.agent ?? outer.agent,
     urgent: inner.urgent ?? outer.urgent,
     timeoutMs: inner.timeoutMs ?? outer.timeoutMs,
+    patience: inner.patience ?? outer.patience,
     fence() {
       outer.fence?.();
       inner.fence?.();

@@ -80,7 +80,7 @@ export interface Reader {
   discover(options?: { fresh?: boolean }): Promise<Discovery>;
   /** Such as `v1.34.3`. */
   serverVersion(): Promise<string>;
-  /** Undefined on 404. */
+  /** Undefined only when the API server itself says that there is no such object, or no such kind. */
   get(target: Target): Promise<Resource | undefined>;
   /** Items have `apiVersion` and `kind` filled in. */
   list(type: ApiType, query?: Query): AsyncIterable<Page<Resource>>;
@@ -110,6 +110,15 @@ export interface ClientView {
   urgent?: boolean;
   /** For a request and all its retries. */
   timeoutMs?: number;
+  /** Without it, a request gets a few attempts. */
+  patience?: Patience;
+}
+
+/** For how long a request waits for a server that is restarting, overloaded or cut off. */
+export interface Patience {
+  ms: number;
+  /** Ends the wait. */
+  signal?: AbortSignal;
 }
 
 export interface Client extends Previewer {
@@ -135,6 +144,9 @@ export class ApiError extends TrueupError {
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
 }
+
+/** A fence throws this when the write may be allowed again in a moment. A request with patience waits for that. */
+export class WriteHeldBack extends TrueupError {}
 
 export class ClientClosed extends TrueupError {
   constructor(server: string) {

@@ -49,6 +49,8 @@ export async function* watch(
     const timeoutMs = view.timeoutMs ?? requester.timing.requestMs;
     const response = await requester.roundTripper.open(requestOf(type, options), view, attempt, timeoutMs);
     if (response.status !== 200) throw errorOfReply(response.status, await attempt.during(readText(response)));
+    if (response.headers['content-type']?.includes('html'))
+      throw new NetworkError('broken', 'a web page came in place of a watch');
     open = true;
     const chunks: AsyncIterator<string> = response.body.setEncoding('utf8')[Symbol.asyncIterator]();
     options.onOpen?.();

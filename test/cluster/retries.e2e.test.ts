@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { TrueupError } from '../../src/model/problem.js';
-import { configMap, eventually } from '../support/index.js';
-import { setUp, times } from './fixtures.js';
+import { configMap, eventually, GATEWAY_REPLIES } from '../support/index.js';
+import { CONFIG_MAPS, collect, setUp, times } from './fixtures.js';
 
 const inTurn = (faults) => () => faults.shift();
 
@@ -100,6 +100,48 @@ test.each([
   await expect(client.send(apply('a'))).rejects.toMatchObject({ status: fault.status });
   expect(proxy.requests).toHaveLength(attempts);
 });
+
+test.each(GATEWAY_REPLIES)('a lasting %j from a gateway is no answer to any request', async (fault) => {
+  const { client, proxy, namespace, apply, target } = await setUp({ proxied: true });
+  const { uid } = (await client.send(apply('a'))).object.metadata;
+  // Discovery still works, as when one route or one backend of several is broken.
+  proxy.hook = ({ path }) => (/^\/apis?$/.test(path) ? undefined : fault);
+  for (const ask of [
+    () => client.get(target('a')),
+    () => collect(client.listMetadata(CONFIG_MAPS, { namespace })),
+    () => client.send({ verb: 'delete', target: target('a'), uid, propagation: 'Background' }),
+    () => client.send({ verb: 'merge-patch', target: target('a'), body: {} }),
+    () => client.can('get', target('a')),
+    () => client.serverVersion(),
+  ]) {
+    await expect(ask()).rejects.toMatchObject({ code: 'unreachable' });
+  }
+  proxy.hook = () => fault;
+  await expect(client.get(target('a'))).rejects.toMatchObject({ code: 'unreachable' });
+});
+
+test("the server's own bare 404 for a kind that it does not serve counts", async () => {
+  const { client, target } = await setUp();
+  for (const group of ['gone.example.com', 'apps']) {
+    const type = { ...CONFIG_MAPS, group };
+    expect(await client.get({ ...target('a'), type })).toBeUndefined();
+    await expect(collect(client.list(type))).rejects.toMatchObject({ status: 404 });
+  }
+});
+
+test.each(['reset', { status: 429 }, { status: 503 }, { status: 404, body: 'no route' }])(
+  'with patience a request outlasts %j, until its time is up or it is stopped',
+  async (fault) => {
+    const { client, proxy, apply } = await setUp({ proxied: true, timing: { backoffMs: 0 } });
+    const isWrite = ({ write }) => write;
+    proxy.hook = ({ write }) => (write && proxy.requests.filter(isWrite).length <= 20 ? fault : undefined);
+    expect((await client.view({ patience: { ms: 200_000 } }).send(apply('a'))).object.data).toEqual({ key: 'value' });
+
+    proxy.hook = ({ write }) => (write ? fault : undefined);
+    for (const patience of [{ ms: 100 }, { ms: 3_600_000, signal: AbortSignal.timeout(100) }])
+      await expect(client.view({ patience }).send(apply('a'))).rejects.toBeInstanceOf(TrueupError);
+  },
+);
 
 test('a retry waits as long as Retry-After says', async () => {
   const { client, proxy } = await setUp({ proxied: true });

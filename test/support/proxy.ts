@@ -35,6 +35,18 @@ export type Fault =
   /** Answer with a Status, or with `body` as it is. */
   | { status: number; reason?: string; message?: string; headers?: object; body?: string };
 
+/** What a gateway, an ingress or a login proxy says in the API server's place. */
+export const GATEWAY_REPLIES: Fault[] = [
+  { status: 404, body: '404 page not found\n' },
+  { status: 404, body: '' },
+  { status: 404, body: '{"kind":"Status","code":404,"reason":"NotFound","details":{"kind":"clusters","name":"c-1"}}' },
+  { status: 409, body: '<h1>Conflict</h1>' },
+  { status: 302, body: '', headers: { location: '/login' } },
+  { status: 200, body: '<html>Sign in</html>', headers: { 'content-type': 'text/html' } },
+  { status: 200, body: '{"login":"required"}' },
+  { status: 204, body: '' },
+];
+
 const REASONS = { 409: 'Conflict', 410: 'Expired', 429: 'TooManyRequests', 500: 'InternalError' };
 const HOP_BY_HOP = /^(:|(connection|keep-alive|transfer-encoding|host)$)/;
 const endToEnd = (headers) => Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.test(name)));

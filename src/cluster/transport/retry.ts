@@ -1,5 +1,5 @@
 import { hasCause } from '../causes.js';
-import { ApiError } from '../types.js';
+import { ApiError, WriteHeldBack } from '../types.js';
 import { NetworkError } from './exchange.js';
 
 const MAX_BACKOFF_MS = 8000;
@@ -31,6 +31,15 @@ export function attemptsFor(failure: unknown, { repeatable, expected }: Circumst
   }
   if (status === 504) return 3;
   return [408, 502, 503].includes(status) ? 5 : 1;
+}
+
+/** Whether the failure says nothing about the request, and will end once the server is back or less busy. */
+export function isOutage(failure: unknown, repeatable: boolean): boolean {
+  if (failure instanceof WriteHeldBack) return true;
+  if (failure instanceof NetworkError) return failure.kind === 'connect' || (repeatable && failure.kind !== 'trust');
+  if (!(failure instanceof ApiError)) return false;
+  const unavailable = [408, 502, 503, 504].includes(failure.status) || hasCause(failure, 'storage-failed');
+  return failure.status === 429 || (repeatable && unavailable);
 }
 
 /** Never sooner than Retry-After says, and spread out, so that requests which failed together do not return together. */

@@ -1,3 +1,5 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { JsonObject } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { VERSION } from '../../model/version.js';
 import type { Access } from '../access/types.js';
@@ -22,6 +24,16 @@ export interface ApiRequest {
   once?: boolean;
   /** The reply is read as it comes, so it must not be compressed. */
   streamed?: boolean;
+}
+
+/** What the API server's own answer to a request looks like. Any other reply counts as no answer. */
+export interface Expectation {
+  /** For a 2xx. */
+  isAnswer(value: JsonObject): boolean;
+  /** For a 404. `status` is its body, if that is a Status. */
+  isNotFound(status: JsonObject | undefined, headers: IncomingHttpHeaders): Promise<boolean>;
+  /** For a 503: whether it comes from an aggregated API that was already known to be down. */
+  isApiDown?(): Promise<boolean>;
 }
 
 /** Node writes each character of a header as one byte. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from '../../cluster/types.js';
+import { type Client, WriteHeldBack } from '../../cluster/types.js';
 import { TrueupError } from '../../model/problem.js';
 import type { InventoryConfigMap } from './config-map.js';
 import type { InventoryEntry } from './entry.js';
@@ -37,7 +37,8 @@ function contended(app: string): TrueupError {
  * Undefined means that the inventory has moved since `base`: plan again.
  */
 export async function takeLock(request: LockRequest): Promise<Lock | undefined> {
-  const { client, store, app, base } = request;
+  const { store, app, base } = request;
+  const client = request.client.view({ patience: { ms: request.timeoutMs, signal: request.signal } });
   const holder = newHolder(request.command);
   let configMap = base;
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
@@ -88,7 +89,7 @@ async function awaitUnlock(locked: InventoryConfigMap, request: LockRequest): Pr
 
 export class Lock {
   private readonly timer = setInterval(() => this.renew(), RENEW_MS).unref();
-  private renewal: Promise<unknown> = Promise.resolve();
+  private renewal?: Promise<void>;
   private lost = false;
 
   constructor(
@@ -106,7 +107,11 @@ export class Lock {
 
   /** Throws unless the lock is surely still ours. */
   readonly fence = (): void => {
-    if (this.lost || performance.now() - this.renewedAt > TRUST_MS) throw this.lostError();
+    if (this.lost) throw this.lostError();
+    if (performance.now() - this.renewedAt <= TRUST_MS) return;
+    // The server may have been away. A renewal that succeeds now proves that nobody broke the lock meanwhile.
+    const { code, message } = this.lostError();
+    throw new WriteHeldBack(code, message);
   };
 
   /** Stores the result and lets go. */
@@ -134,16 +139,20 @@ export class Lock {
   }
 
   private renew(): void {
-    this.renewal = this.renewal.then(async () => {
-      const asked = performance.now();
-      const lock = JSON.stringify({ ...this.holder, beat: ++this.holder.beat });
-      try {
-        await this.write({ record: this.configMap.record, lock }, this.client.view({ urgent: true }));
+    if (this.renewal || this.lost) return;
+    const asked = performance.now();
+    const lock = JSON.stringify({ ...this.holder, beat: ++this.holder.beat });
+    // With no patience, since the timer tries again sooner than a long backoff would.
+    const client = this.client.view({ urgent: true, patience: { ms: 0 } });
+    this.renewal = this.write({ record: this.configMap.record, lock }, client)
+      .then(() => {
         this.renewedAt = asked;
-      } catch {
-        // The fence stops the writes if this goes on.
-      }
-    });
+      })
+      // The fence stops the writes if this goes on.
+      .catch(() => {})
+      .finally(() => {
+        this.renewal = undefined;
+      });
   }
 
   private async write(change: InventoryChange, client = this.client): Promise<void> {

@@ -94,6 +94,7 @@ export async function applyAndPrune(
 ): Promise<Execution> {
   const scoped = await cluster.clientFor(plan.app);
   const client = scoped.client.view({
+    patience: { ms: plan.app.policy.timeoutMs, signal: options.signal },
     fence: () => {
       options.fence?.();
       lock.fence();
@@ -103,7 +104,7 @@ export async function applyAndPrune(
     client,
     planner,
     awaitHealthy: (targets, hooks) =>
-      awaitHealthy(client, targets, {
+      awaitHealthy(scoped.client, targets, {
         ...waitOptions(plan.app, options),
         cache: scoped.health,
         judge: hooks ? assessHook : assess,

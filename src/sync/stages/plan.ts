@@ -46,7 +46,8 @@ export function buildPlan(
     if (signal?.aborted) throw new TrueupError(INTERRUPTED.code, INTERRUPTED.message);
     onProgress({ phase: 'planning', total: app.resources.length });
     const { inventory, holds, live } = observed;
-    const { client: previewer, allocations } = await cluster.clientFor(app);
+    const { client, allocations } = await cluster.clientFor(app);
+    const previewer = client.view({ patience: { ms: app.policy.timeoutMs, signal } });
     const { discovery, digestKey, ...located } = await locateItems(app, observed, pending, cluster, deep);
 
     const previewState = (): Promise<void> => cluster.previewStateWrites(app.name, !!inventory.configMap, digestKey);
