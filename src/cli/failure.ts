@@ -1,3 +1,4 @@
+import { redactAll } from '../log/secrets.js';
 import type { Outcome } from '../model/outcome.js';
 import { problemOf, TrueupError, UsageError } from '../model/problem.js';
 import { jsonReport } from '../report/json.js';
@@ -14,7 +15,8 @@ export function reportFailure(
   { dryRun, output }: Pick<GlobalFlags, 'dryRun' | 'output'>,
   terminal: Terminal,
 ): number {
-  const problem = problemOf(error);
+  const { message, ...rest } = problemOf(error);
+  const problem = { ...rest, message: redactAll(message) };
   // A script gets its one document. People get the reason even when stdout goes to a file.
   const asDocument = output !== 'text' && !terminal.printed();
   if (asDocument) {

@@ -1,5 +1,5 @@
 import { printable } from './printable.js';
-import { redact } from './secrets.js';
+import { redactAll } from './secrets.js';
 
 export const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'silent'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
@@ -37,7 +37,7 @@ export async function createLogger(level: LogLevel, write: (line: string) => voi
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (name) => ({ level: name }) },
     },
-    { write: (line: string) => write(printable(redact(line))) },
+    { write: (line: string) => write(printable(redactAll(line))) },
   );
   return logger;
 }

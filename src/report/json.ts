@@ -1,15 +1,8 @@
 import { printable } from '../log/printable.js';
-import { redact } from '../log/secrets.js';
-
-// Scripts match on these, so a secret that happens to equal a name must not blank it.
-const IDENTITY = new Set([
-  ...['name', 'app', 'cluster', 'integration', 'revision', 'commit', 'source'],
-  ...['apiVersion', 'group', 'kind', 'namespace', 'manager', 'driftedBy'],
-  ...['code', 'action', 'state', 'health', 'verified', 'cause', 'time', 'lastSync', 'since', 'until'],
-]);
+import { IDENTITY_FIELDS, redact } from '../log/secrets.js';
 
 function write(value: unknown, key: string, indent: string, step: string): string {
-  if (typeof value === 'string') return JSON.stringify(IDENTITY.has(key) ? value : redact(value));
+  if (typeof value === 'string') return JSON.stringify(IDENTITY_FIELDS.has(key) ? value : redact(value));
   if (typeof value === 'bigint') return String(value);
   if (typeof value !== 'object' || value === null) return JSON.stringify(value ?? null);
   const inner = indent + step;

@@ -1,4 +1,5 @@
 import { affects } from '../apps/index.js';
+import { redactedFor } from '../log/secrets.js';
 import { type AppDefinition, type AppSource, appKey } from '../model/app.js';
 import { groupBy, remember } from '../model/memo.js';
 import type { AppOutcome, Outcome } from '../model/outcome.js';
@@ -130,7 +131,8 @@ export class Pass {
       ...{ dryRun, deep, terse, health, holds, mayFollow, fence, review },
       command: this.session.command,
       signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0],
-      onProgress: (progress) => onProgress?.({ app: app.name, cluster: app.cluster, ...progress }),
+      onProgress: (progress) =>
+        onProgress?.({ app: app.name, cluster: app.cluster, ...redactedFor(app.name, progress) }),
     };
   }
 

@@ -1,6 +1,6 @@
 // How a sync changes an app's record. These are pure functions; stages/record.ts writes what they give.
 import { isDeepStrictEqual } from 'node:util';
-import { redact } from '../log/secrets.js';
+import { redact, redactedFor } from '../log/secrets.js';
 import { digest } from '../manifest/json.js';
 import type { AppDefinition } from '../model/app.js';
 import { groupBy } from '../model/memo.js';
@@ -31,8 +31,11 @@ export function rulesKeyOf({ name, integration, namespace, policy }: AppDefiniti
   return digest(JSON.stringify(rules)).slice(0, 16);
 }
 
-function storedProblems(problems: Problem[]): Problem[] {
-  return problems.map((problem) => ({ ...problem, message: redact(problem.message).slice(0, MAX_MESSAGE_LENGTH) }));
+function storedProblems(app: string, problems: Problem[]): Problem[] {
+  return problems.map((problem) => ({
+    ...problem,
+    message: redact(redactedFor(app, problem.message)).slice(0, MAX_MESSAGE_LENGTH),
+  }));
 }
 
 /** A kind with too many pins is stored as one pin, whose version is a hash of them all. */
@@ -90,12 +93,12 @@ export function revisionsFor(inputs: Inputs, record: AppRecord | undefined): Rev
 }
 
 /** Undefined when there are more warnings than a record should hold. Each pass then plans the app again. */
-export function settledOf({ settled }: Plan): AppRecord['settled'] {
+export function settledOf({ app, settled }: Plan): AppRecord['settled'] {
   const fits =
     settled &&
     settled.warnings.length <= MAX_SETTLED_WARNINGS &&
     settled.warnings.every(({ message }) => message.length <= MAX_MESSAGE_LENGTH);
-  return fits ? { warnings: storedProblems(settled.warnings) } : undefined;
+  return fits ? { warnings: storedProblems(app.name, settled.warnings) } : undefined;
 }
 
 /** The record, or a new one, with the app's definition as the config has it today. */
@@ -120,9 +123,9 @@ export function withDefinition(record: AppRecord | undefined, app: AppDefinition
 }
 
 /** Numbers are left out of the comparison: ports, durations and counts differ from one try to the next. */
-export function isSameEnding(a: Omit<SyncSummary, 'changes'>, b: Omit<SyncSummary, 'changes'>): boolean {
+export function isSameEnding(a: AppRecord, b: Omit<SyncSummary, 'changes'>): boolean {
   const text = (errors: Problem[]): string =>
-    JSON.stringify(storedProblems(errors.slice(0, MAX_LISTED))).replace(/\d+/g, '');
+    JSON.stringify(storedProblems(a.app, errors.slice(0, MAX_LISTED))).replace(/\d+/g, '');
   return a.state === b.state && a.revision === b.revision && text(a.errors) === text(b.errors);
 }
 
@@ -145,13 +148,13 @@ export function withSync(
     ok: errors.length === 0,
     counts,
     changes: applied.slice(0, MAX_LISTED).map((change) => `${change.action} ${describe(change)}`),
-    error: storedProblems(errors)[0]?.message,
+    error: storedProblems(record.app, errors)[0]?.message,
   };
   const isNew = applied.length > 0 || (state === 'failed' && !isSameEnding(previous, sync));
   return {
     ...withWanted(record, sync),
     state,
-    errors: storedProblems(errors.slice(0, MAX_LISTED)),
+    errors: storedProblems(record.app, errors.slice(0, MAX_LISTED)),
     history: isNew ? [entry, ...record.history].slice(0, MAX_HISTORY) : record.history,
   };
 }

@@ -1,4 +1,5 @@
 import type { Logger } from '../log/logger.js';
+import { redactedFor } from '../log/secrets.js';
 import type { AppDefinition, Resolved } from '../model/app.js';
 import type { AppOutcome } from '../model/outcome.js';
 import { mergePins, type Pin } from '../model/pin.js';
@@ -166,5 +167,5 @@ export function withFailure(result: AppResult, errors: Problem[]): AppResult {
 
 /** The outcome as users see it, with the app's three revisions. An app that is being removed has none. */
 export function reportedOutcome({ app, outcome, record }: AppResult): AppOutcome {
-  return app.ending ? outcome : { ...outcome, revisions: revisionsFor(outcome, record) };
+  return redactedFor(app.name, app.ending ? outcome : { ...outcome, revisions: revisionsFor(outcome, record) });
 }

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { redact } from '../../src/log/secrets.js';
+import { redact, redactAll, redactedFor } from '../../src/log/secrets.js';
 import { parseDocuments } from '../../src/manifest/parse.js';
 import { ScratchFolders } from '../../src/programs/scratch.js';
 import { openEncrypted } from '../../src/secrets/sops/open.js';
@@ -25,7 +25,13 @@ function withKey(files: Files, keys = 'sops_key_file = "key.txt"') {
 async function opened(name: string, text: string) {
   vi.stubEnv('SOPS_AGE_KEY', mine.identity);
   onTestFinished(() => void vi.unstubAllEnvs());
-  return (await openEncrypted(Buffer.from(text), name, { use: 'ambient' }, new ScratchFolders())).bytes;
+  return (
+    await openEncrypted(Buffer.from(text), name, {
+      app: { name: 'app' },
+      keys: { use: 'ambient' },
+      scratch: new ScratchFolders(),
+    })
+  ).bytes;
 }
 
 describe('what the real sops encrypted', () => {
@@ -98,7 +104,9 @@ describe('an encrypted manifest', () => {
         line: 1,
       },
     ]);
-    expect(redact('it is correct-horse')).toBe('it is ***');
+    const said = 'it is correct-horse';
+    expect([redactAll(said), redactedFor('app', said)]).toEqual(['it is ***', 'it is ***']);
+    expect([redact(said), redactedFor('other', said)]).toEqual([said, said]);
   });
 
   test("says where values outside a Secret's data are, and does not take its own name for a secret", async () => {
@@ -106,7 +114,7 @@ describe('an encrypted manifest', () => {
       'apiVersion: example.com/v1\nkind: Database\nmetadata: {name: orders-db}\nspec: {pin: 42, users: [{token: abc}]}';
     const { find } = await withKey({ 'app/a.yaml': sops('a.yaml', text, forMe) }).render();
     expect(find('orders-db').secretAt).toEqual(['/spec/pin', '/spec/users/0/token']);
-    expect(redact('Database orders-db')).toBe('Database orders-db');
+    expect(redactAll('Database orders-db')).toBe('Database orders-db');
   });
 
   test.each([

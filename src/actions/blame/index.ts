@@ -1,3 +1,4 @@
+import { redactedFor } from '../../log/secrets.js';
 import { toYamlLines } from '../../manifest/print.js';
 import type { AppRef, AppSource } from '../../model/app.js';
 import { at, equal, type Path, toPointer } from '../../model/json.js';
@@ -71,7 +72,7 @@ export async function blame(session: Session, request: BlameRequest): Promise<Bl
     const there = manager === FIELD_MANAGER ? matchingPath(live, path, wanted) : undefined;
     return there !== undefined && equal(at(wanted, ...there), {});
   };
-  return {
+  const found = {
     cluster,
     object,
     lines: lines.map(({ text, path }) => ({
@@ -82,6 +83,7 @@ export async function blame(session: Session, request: BlameRequest): Promise<Bl
     })),
     warnings,
   };
+  return redactedFor(name ?? '', found);
 }
 
 async function findCluster(session: Session, { app, clusters }: BlameRequest): Promise<string> {

@@ -90,7 +90,14 @@ function resolved(target: AppTarget, scope: TreeContext, request: ResolveRequest
       const state = desiredStateOf(target, snapshot);
       const admin =
         request.capabilities && (state.resources?.length || state.entries?.length) && asAdmin(target, scope);
-      return renderDesiredState(admin instanceof Fault ? { faults: [admin] } : state, target.namespace, scope, request);
+      const { integration, namespace } = target;
+      const app = appName(integration.name, namespace?.name);
+      return renderDesiredState(
+        admin instanceof Fault ? { faults: [admin] } : state,
+        { app, namespace },
+        scope,
+        request,
+      );
     },
   };
 }
@@ -137,7 +144,7 @@ export function retired(
     resolve: async (request) => ({
       revision,
       pins: [gitPin(scope.url, revision)],
-      render: () => renderDesiredState(retire(snapshot), undefined, scope, request),
+      render: () => renderDesiredState(retire(snapshot), { app: name }, scope, request),
     }),
   };
 }

@@ -39,7 +39,7 @@ export function desiredStateOf(target: AppTarget, inputs: Inputs): DesiredState 
 
 export async function renderDesiredState(
   state: DesiredState,
-  namespace: Namespace | undefined,
+  { app, namespace }: { app: string; namespace?: Namespace },
   { snapshot: { data }, settings, store }: { snapshot: Inputs; settings: AppInterfaceSettings; store: SecretStore },
   request: ResolveRequest,
 ): Promise<Rendering> {
@@ -49,7 +49,7 @@ export async function renderDesiredState(
   // A pull request's job has neither cluster nor store, and can still check all the rest.
   const storeless = !request.capabilities && !settings.secretsDir && settings.secrets.size === 0;
   const secrets = secretsFor(namespace, data, store, request.sealed || storeless);
-  const provided = await renderEntries(state, { namespace, data, secrets });
+  const provided = await renderEntries(state, { app, namespace, data, secrets });
   if (storeless && !request.sealed && secrets.used()) {
     const message = 'there is no secret store, so stand-ins took the place of its values';
     provided.warnings.push({ code: 'no-secret-store', message, source: namespace.place.file });

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { redactedFor } from '../../log/secrets.js';
 import type { AppSource, Rendering } from '../../model/app.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import { inParallel } from '../../reconcile/index.js';
@@ -68,9 +69,10 @@ export async function survey(cli: Cli, command: Command, { audit = false } = {})
         const cycle = cycleOf(app);
         if (cycle) throw cycle;
         const { revision, render } = await app.resolve({ sealed: decrypt === false });
-        return { app, revision, ...(await render()) };
+        const { errors, warnings, ...rest } = await render();
+        return { app, revision, ...rest, ...redactedFor(app.name, { errors, warnings }) };
       } catch (error) {
-        return { app, revision: '', ...failed(error) };
+        return { app, revision: '', ...redactedFor(app.name, failed(error)) };
       }
     });
     const idle = audit ? await catalog.audit?.() : undefined;

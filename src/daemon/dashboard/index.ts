@@ -1,3 +1,4 @@
+import { redactedFor } from '../../log/secrets.js';
 import { messageOf } from '../../model/problem.js';
 import { jsonReport } from '../../report/json.js';
 import { type Route, sendText } from '../http/route.js';
@@ -35,10 +36,10 @@ export function dashboardRoutes(store: AppStore): Route[] {
       const record = store.get({ name: searchParams.get('app') ?? '', cluster: searchParams.get('cluster') ?? '' });
       if (!record) return sendText(response, 404, 'no such app');
       try {
-        const body = jsonReport(await read(record), { compact: true });
+        const body = jsonReport(redactedFor(record.outcome.name, await read(record)), { compact: true });
         response.writeHead(200, { 'content-type': 'application/json' }).end(body);
       } catch (error) {
-        sendText(response, 502, messageOf(error));
+        sendText(response, 502, redactedFor(record.outcome.name, messageOf(error)));
       }
     });
   return [

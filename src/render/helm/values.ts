@@ -29,9 +29,10 @@ async function filledIn(
 export async function valuesOf(
   stored: Buffer,
   file: string,
-  { keys, vars, scratch }: RenderRequest,
+  request: RenderRequest,
 ): Promise<{ bytes: Buffer; secrets?: string[]; altered: AlteredCopies }> {
-  const opened = await openEncrypted(stored, file, keys, scratch);
+  const { vars } = request;
+  const opened = await openEncrypted(stored, file, request);
   const secrets = opened?.hidden.filter(({ role }) => role !== 'incidental').map(({ text }) => text);
   return {
     bytes: await filledIn(opened?.bytes ?? stored, file, vars, secrets),

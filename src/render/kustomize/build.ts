@@ -35,7 +35,8 @@ interface Inputs {
   altered: Map<string, AlteredCopies>;
 }
 
-async function inputsOf(buildFiles: BuildFiles, { tree, keys, vars, scratch }: RenderRequest): Promise<Inputs> {
+async function inputsOf(buildFiles: BuildFiles, request: RenderRequest): Promise<Inputs> {
+  const { tree, vars } = request;
   const inputs: Inputs = {
     files: await readBuildFiles(tree, buildFiles),
     secrets: [],
@@ -50,7 +51,7 @@ async function inputsOf(buildFiles: BuildFiles, { tree, keys, vars, scratch }: R
       return Buffer.from(uses.some((use) => use.endsWith('env')) ? text : markUnquoted(text, vars));
     };
     const stored = inputs.files.get(name) as Buffer;
-    const { bytes = stored, hidden = [], altered } = (await openEncrypted(stored, path, keys, scratch)) ?? {};
+    const { bytes = stored, hidden = [], altered } = (await openEncrypted(stored, path, request)) ?? {};
     const outsideSecrets = hidden.filter(
       ({ role }) => buildFiles.copiesValues || !uses.every((use) => endsInSecret(use, role)),
     );

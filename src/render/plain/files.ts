@@ -36,7 +36,8 @@ async function objectsIn(bytes: Buffer, file: string, vars?: StringMap, secrets:
   return merged([{ warnings }, substitutedResources(documents, file, { vars, secrets })]);
 }
 
-async function load(bytes: Buffer, file: string, { keys, vars, scratch }: RenderRequest): Promise<Rendering> {
+async function load(bytes: Buffer, file: string, request: RenderRequest): Promise<Rendering> {
+  const { vars } = request;
   if (!mayBeEncrypted(bytes)) return objectsIn(bytes, file, vars);
   const stored = await loadManifests(bytes, file);
   // An encrypted values file is skipped like any other, and needs no key.
@@ -45,7 +46,7 @@ async function load(bytes: Buffer, file: string, { keys, vars, scratch }: Render
     import('../../secrets/sops/open.js'),
     import('../../secrets/sops/trace.js'),
   ]);
-  const opened = await openEncrypted(bytes, file, keys, scratch);
+  const opened = await openEncrypted(bytes, file, request);
   if (!opened) return objectsIn(bytes, file, vars);
   const values = opened.hidden.filter(({ role }) => role !== 'data').map(({ text }) => text);
   const rendering = await objectsIn(opened.bytes, file, vars, values);

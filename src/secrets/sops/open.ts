@@ -1,4 +1,4 @@
-import { registerSecret } from '../../log/secrets.js';
+import { registerAppSecret } from '../../log/secrets.js';
 import { decodeText } from '../../manifest/text.js';
 import { listAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
@@ -156,13 +156,12 @@ async function decrypted(encrypted: Encrypted, keys: SopsKeys, scratch: ScratchF
 export async function openEncrypted(
   bytes: Buffer,
   file: string,
-  keys: SopsKeys,
-  scratch: ScratchFolders,
+  { app, keys, scratch }: { app: { name: string }; keys: SopsKeys; scratch: ScratchFolders },
 ): Promise<Opened | undefined> {
   const encrypted = await recognise(bytes, file);
   if (!encrypted) return undefined;
   if (keys.use === 'sealed') return sealed(encrypted);
   const opened = await decrypted(encrypted, keys, scratch);
-  for (const { text, role } of opened.hidden) if (role !== 'incidental') registerSecret(text);
+  for (const { text, role } of opened.hidden) if (role !== 'incidental') registerAppSecret(app.name, text);
   return { ...opened, altered: () => alteredCopiesFor(encrypted, opened.bytes) };
 }

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { redactedFor } from '../../log/secrets.js';
 import { type AppDefinition, type AppSource, appKey, type Dependency } from '../../model/app.js';
 import { remember } from '../../model/memo.js';
 import type { Problem } from '../../model/problem.js';
@@ -49,7 +50,8 @@ function whyNotReady(
   { needs }: Dependency,
   { app: other, outcome, entries }: AppResult,
 ): string | undefined {
-  if (!outcome.ok) return `${outcome.state === 'blocked' ? 'is blocked' : 'failed'}: ${outcome.errors[0]?.message}`;
+  if (!outcome.ok)
+    return `${outcome.state === 'blocked' ? 'is blocked' : 'failed'}: ${redactedFor(other.name, outcome.errors[0]?.message)}`;
   if (outcome.state === 'suspended' && (needs === 'stage' || entries.length === 0)) return `is ${outcome.reason}`;
   if (needs !== 'stage') return undefined;
   // A suspended object has not tried the commit, so its health says nothing about it.

@@ -14,19 +14,20 @@ import type { Secrets } from './secrets.js';
 import { vaultSecret } from './vault-secret.js';
 
 interface EntryContext {
+  app: string;
   namespace: Namespace;
   data: Data;
   secrets: Secrets;
 }
 
-async function provide(entry: Entry, { namespace, data, secrets }: EntryContext): Promise<Rendering> {
+async function provide(entry: Entry, { app, namespace, data, secrets }: EntryContext): Promise<Rendering> {
   if (entry.provider === 'vault-secret') return { resources: [vaultSecret(entry, secrets)], errors: [], warnings: [] };
   const file = entry.path;
   const bytes = await data.resource(file);
   if ('variables' in entry && entry.type !== 'resource') {
     const [{ templated }, { variablesOf }] = await Promise.all([import('./template.js'), import('./variables.js')]);
     const dialect = entry.type.endsWith('extracurlyjinja2') ? 'extracurlyjinja2' : 'jinja2';
-    return templated({
+    return templated(app, {
       text: decodeText(bytes, file),
       file,
       dialect,

@@ -1,4 +1,4 @@
-import { registerSecret } from '../../../log/secrets.js';
+import { registerAppSecret } from '../../../log/secrets.js';
 import type { Desired, Rendering } from '../../../model/app.js';
 import { type Json, type Path, toPointer } from '../../../model/json.js';
 import { changedPaths, childrenOf } from '../../../model/paths.js';
@@ -40,7 +40,7 @@ async function objectsIn(parts: string[], file: string): Promise<Rendering> {
   };
 }
 
-export async function templated(request: TemplateRequest): Promise<Rendering> {
+export async function templated(app: string, request: TemplateRequest): Promise<Rendering> {
   const { file } = request;
   const { pieces, secretAffectsAll } = await renderTemplate(request);
   const real = await objectsIn(
@@ -50,7 +50,7 @@ export async function templated(request: TemplateRequest): Promise<Rendering> {
   const hidden = pieces.filter(({ secret }) => secret);
   if (!secretAffectsAll && hidden.length === 0) return real;
 
-  for (const { value } of hidden) registerSecret(value.trim());
+  for (const { value } of hidden) registerAppSecret(app, value.trim());
   const blanked = secretAffectsAll
     ? undefined
     : await objectsIn(
