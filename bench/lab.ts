@@ -21,6 +21,7 @@ const AUDIT_POLICY = {
 export interface Request {
   verb: string;
   requestURI: string;
+  userAgent?: string;
   objectRef?: { resource?: string; name?: string };
 }
 
@@ -50,9 +51,9 @@ async function requestsSince(auditLog: string, start: number): Promise<Request[]
   await sleep(100);
   const requests: Request[] = [];
   for await (const line of createInterface({ input: createReadStream(auditLog, { start }) })) {
-    const { verb, requestURI, objectRef, stage } = JSON.parse(line);
+    const { verb, requestURI, objectRef, userAgent, stage } = JSON.parse(line);
     if (stage === (verb === 'watch' ? 'ResponseStarted' : 'ResponseComplete'))
-      requests.push({ verb, requestURI, objectRef });
+      requests.push({ verb, requestURI, objectRef, userAgent });
   }
   return requests;
 }

@@ -61,7 +61,11 @@ async function quietPasses(bench: Bench, lab: Lab, url: string): Promise<void> {
   await morePasses(url, (await passes(url)) + 1);
   const heard = lab.listen();
   await morePasses(url, (await passes(url)) + 3);
-  bench.record(QUIET, { requests: (await heard()).filter(({ objectRef }) => objectRef?.resource !== 'leases').length });
+  // The Lease and the check of the cluster's identity run on timers of their own, and belong to no pass.
+  const ofPasses = (await heard()).filter(
+    ({ objectRef, userAgent }) => objectRef?.resource !== 'leases' && !userAgent?.includes('cluster-check'),
+  );
+  bench.record(QUIET, { requests: ofPasses.length });
 }
 
 /** Times from `act` until a watch shows that the service's ConfigMap holds `release`. */

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../log/logger.js';
 import { messageOf } from '../model/problem.js';
 import { groupKind, type Identity, type Metadata } from '../model/resource.js';
+import { revisionOf } from './identity.js';
 import { type ApiType, ClientClosed, hasStatus, type Query, type Reader } from './types.js';
 
 export interface Versioned {
@@ -19,6 +20,10 @@ export interface InformerOptions<T> {
   keep(type: ApiType, metadata: Metadata): T;
   /** Called for each change, including those that a relist finds after the watch was down. */
   onChange(change: ObjectChange<T>): void;
+  /** A list came with an older resourceVersion than had been seen. */
+  onRewind?(): void;
+  /** For how long a watch is trusted before the cache is checked against a list. */
+  relistMs?: number;
   log: Logger;
 }
 
@@ -26,9 +31,14 @@ const MIN_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 5000;
 /** Between lists, where RBAC allows no watch. */
 const FORBIDDEN_PAUSE_MS = 60_000;
+const RELIST_MS = 600_000;
 const IDLE_MS = 3_600_000;
 
-/** Lists and watches the metadata that one query selects. It stops by itself when it is empty and nobody reads it. */
+/**
+ * Lists and watches the metadata that one query selects. It stops by itself when it is empty and nobody reads it.
+ * A watch is never resumed, but follows a new list: a rebuilt server accepts a version that it has not reached, and
+ * then stays silent.
+ */
 export class Informer<T extends Versioned> {
   /** True while the items are listed and the watch is up. */
   current = false;
@@ -50,15 +60,19 @@ export class Informer<T extends Versioned> {
   read(): Promise<ReadonlyMap<string, T>> {
     this.readAt = performance.now();
     if (this.current && this.items) return Promise.resolve(this.items);
-    this.version = undefined;
-    this.attempt.abort();
+    this.relist();
     return new Promise((resolve, reject) => this.waiting.push({ resolve, reject }));
+  }
+
+  /** Stops trusting the watch. */
+  relist(): void {
+    this.current = false;
+    this.attempt.abort();
   }
 
   end(): void {
     this.ended = true;
-    this.current = false;
-    this.attempt.abort();
+    this.relist();
   }
 
   async run(): Promise<void> {
@@ -67,10 +81,9 @@ export class Informer<T extends Versioned> {
       const began = performance.now();
       let forbidden = false;
       try {
-        if (this.version === undefined) await this.list();
+        await this.list();
         await this.follow();
       } catch (error) {
-        this.version = undefined;
         forbidden = hasStatus(error, 403);
         if (error instanceof ClientClosed) this.end();
         if (!this.ended) this.logFailure(error, failures);
@@ -111,6 +124,7 @@ export class Informer<T extends Versioned> {
       for (const { reject } of this.waiting.splice(0)) reject(error);
       throw error;
     }
+    if (revisionOf(version) < revisionOf(this.version ?? '')) this.options.onRewind?.();
     this.version = version;
     this.current = !this.ended;
     this.replace(items);
@@ -127,7 +141,13 @@ export class Informer<T extends Versioned> {
   private async follow(): Promise<void> {
     if (this.ended) return;
     this.attempt = new AbortController();
-    const { signal } = this.attempt;
+    // Spread out, so that watches which started together are not all listed together.
+    const relistMs = (this.options.relistMs ?? RELIST_MS) * (0.8 + Math.random() * 0.2);
+    const timer = setTimeout(() => this.relist(), relistMs).unref();
+    await this.applyEvents(this.attempt.signal).finally(() => clearTimeout(timer));
+  }
+
+  private async applyEvents(signal: AbortSignal): Promise<void> {
     const onOpen = (): void => {
       this.current = !signal.aborted;
     };

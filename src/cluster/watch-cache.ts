@@ -4,6 +4,8 @@ import { type ApiType, hasStatus, type Query, type Reader } from './types.js';
 export interface WatchCache<T> {
   /** By `namespace/name`. The first call lists and starts a watch. It rejects as the list would. */
   read(type: ApiType, query: Query): Promise<ReadonlyMap<string, T>>;
+  /** Has every watch start over from a list. */
+  relist(): void;
   count(): { up: number; down: number };
   close(): void;
 }
@@ -35,6 +37,10 @@ export function createWatchCache<T extends Versioned>(reader: Reader, options: I
         if (hasStatus(error, 403, 405)) refusals.set(key, { error, until });
         throw error;
       });
+    },
+    relist() {
+      refusals.clear();
+      for (const informer of informers.values()) informer.relist();
     },
     count() {
       const up = [...informers.values()].filter((informer) => informer.current).length;

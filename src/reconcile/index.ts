@@ -9,6 +9,7 @@ export { awaitHealthy } from './health/wait.js';
 export type { InventoryConfigMap } from './inventory/config-map.js';
 export { type InventoryEntry, isWanted, matchesFingerprint, targetOf } from './inventory/entry.js';
 export { FingerprintCache } from './inventory/fingerprint-cache.js';
+export { HoldMemory } from './inventory/hold-memory.js';
 export { parseHolder } from './inventory/holder.js';
 export { describeHold, fetchHolds, holdsOn, suspensionIn, updateHolds } from './inventory/holds.js';
 export { type Inventory, readInventory, sameInput } from './inventory/inventory.js';

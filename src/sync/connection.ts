@@ -7,6 +7,7 @@ import {
   type DigestKey,
   type FingerprintCache,
   HealthCache,
+  type HoldMemory,
   type JobResults,
   type MetadataLister,
   metadataLister,
@@ -40,11 +41,12 @@ export class ClusterConnection {
     readonly client: Client,
     readonly fingerprints: FingerprintCache,
     private readonly jobResults: JobResults,
+    holdMemory: HoldMemory,
     private readonly connectAsAdmin: () => Promise<Client>,
     private readonly metadataLister: SessionOptions['metadataLister'],
   ) {
     this.location = { instance, namespace: settings.stateNamespace };
-    this.store = new StateStore(client, this.location);
+    this.store = new StateStore(client, this.location, holdMemory);
   }
 
   scopedClient({ serviceAccount, admin }: Pick<Policy, 'serviceAccount' | 'admin'> = {}): Promise<ScopedClient> {

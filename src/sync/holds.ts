@@ -1,11 +1,9 @@
-import type { Write } from '../cluster/types.js';
 import type { Hold } from '../model/outcome.js';
-import { fetchHolds, updateHolds } from '../reconcile/index.js';
+import { updateHolds } from '../reconcile/index.js';
 import type { Session } from './session.js';
 
 export async function readHolds(session: Session, cluster: string): Promise<Hold[]> {
-  const { client, location } = await session.connection(cluster);
-  return fetchHolds(client, location);
+  return (await session.connection(cluster)).store.fetchHolds();
 }
 
 /** `change` may be called more than once. Gives the holds as they are then, or would be. */
@@ -16,5 +14,17 @@ export async function changeHolds(
   { dryRun }: { dryRun: boolean },
 ): Promise<Hold[]> {
   const { client, location } = await session.connection(cluster);
-  return updateHolds(client, (write: Write) => (dryRun ? client.dryRun(write) : client.send(write)), location, change);
+  return updateHolds(client, location, change, { dryRun });
+}
+
+/** Stores again the holds that this process saw vanish, so that other processes obey them and `resume` can lift them. */
+export async function restoreLostHolds(session: Session, cluster: string, fence: () => void): Promise<void> {
+  const { client, location, store } = await session.connection(cluster);
+  if (!store.holdMemory.hasLost) return;
+  await updateHolds(client.view({ fence }), location, (holds) => store.holdMemory.withLost(holds), { dryRun: false });
+  await store.fetchHolds();
+  session.log.warn(
+    { cluster, code: 'hold-restored' },
+    'the lost holds are back on the cluster; "trueup resume" lifts them',
+  );
 }

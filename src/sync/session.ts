@@ -7,7 +7,7 @@ import { type AppDefinition, type AppRef, appKey, type Rendering, type Resolved 
 import { remember } from '../model/memo.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
-import { FingerprintCache } from '../reconcile/index.js';
+import { describeHold, FingerprintCache, HoldMemory } from '../reconcile/index.js';
 import { openRepository } from '../sources/git/repository.js';
 import type { Repository } from '../sources/git/types.js';
 import { ClusterConnection } from './connection.js';
@@ -89,6 +89,7 @@ export class Session {
           client,
           this.fingerprints,
           jobResults,
+          remember(this.memory.holds, name, () => holdMemoryFor(name, log)),
           () => open(true),
           metadataLister,
         ),
@@ -128,8 +129,17 @@ export class Session {
   }
 }
 
+function holdMemoryFor(cluster: string, log: Logger): HoldMemory {
+  return new HoldMemory((holds) => {
+    for (const hold of holds) {
+      const message = `a hold vanished without a resume, and still counts: ${hold.app ?? 'every app'} is ${describeHold(hold)}`;
+      log.warn({ cluster, code: 'hold-lost', object: hold.object }, message);
+    }
+  });
+}
+
 export function newSessionMemory(): SessionMemory {
-  return { oidcRenewals: new Map(), jobResults: new Map() };
+  return { oidcRenewals: new Map(), jobResults: new Map(), holds: new Map() };
 }
 
 export function openSession(options: SessionOptions): Session {

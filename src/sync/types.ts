@@ -5,12 +5,14 @@ import type { Logger } from '../log/logger.js';
 import type { AppDefinition } from '../model/app.js';
 import type { AppOutcome, Hold, Progress } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
-import type { JobResults, MetadataLister, Plan } from '../reconcile/index.js';
+import type { HoldMemory, JobResults, MetadataLister, Plan } from '../reconcile/index.js';
 
 /** What cannot be read again from git or a cluster. A daemon keeps one for all the sessions that its reloads open. */
 export interface SessionMemory {
   oidcRenewals: OidcRenewals;
   jobResults: JobResults;
+  /** By the cluster's name, so that they outlast a change of its address, state namespace or instance too. */
+  holds: Map<string, HoldMemory>;
 }
 
 export interface SessionOptions {

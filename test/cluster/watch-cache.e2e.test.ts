@@ -16,7 +16,7 @@ import {
   tempDir,
 } from '../support/index.js';
 
-async function watching(kubeconfig: string, patience = {}) {
+async function watching(kubeconfig: string, patience = {}, more = {}) {
   const client = await connectTo(kubeconfig);
   const reader = { ...client, watch: (type, options) => client.watch(type, { ...options, ...patience }) };
   const moves = [];
@@ -25,6 +25,7 @@ async function watching(kubeconfig: string, patience = {}) {
     onChange: ({ object, before, after }) =>
       moves.push(`${object.name} ${before ? (after ? 'changed' : 'went') : 'came'}`),
     log,
+    ...more,
   });
   defer(cache.close);
   return { cache, moves };
@@ -77,6 +78,16 @@ it('picks up what a watch that fell silent did not deliver', async () => {
   await cluster.apply(configMap('missed'), { namespace });
   await eventually(() => moves.includes('missed came'));
   expect(proxy.requests.filter(({ watch }) => watch).length).toBeGreaterThan(1);
+});
+
+it('checks itself against a list now and then, however well the watch seems to be', async () => {
+  const cluster = sharedCluster();
+  const [namespace, proxy] = await Promise.all([cluster.createNamespace(), faultProxy(cluster)]);
+  proxy.hook = ({ watch }) => (watch ? 'hang' : undefined);
+  const { cache, moves } = await watching(proxy.kubeconfigFor(cluster.superuser()), {}, { relistMs: 200 });
+  await cache.read(CONFIG_MAPS, { namespace });
+  await cluster.apply(configMap('missed'), { namespace });
+  await eventually(() => moves.includes('missed came'), { timeoutMs: 50_000 });
 });
 
 it('leaves no watch behind on a token that git has replaced', async () => {

@@ -61,7 +61,7 @@ export async function faultProxy(
   const tls = { cert: readFileSync(caFile), key: readFileSync(caFile.replace(/crt$/, 'key')) };
   const agent = new Agent({ keepAlive: true, ca: tls.cert });
   const sockets = new Set();
-  const replies = new Set();
+  const replies = new Map();
 
   async function handle(incoming, outgoing) {
     const breakOff = () => (incoming.stream ?? incoming.socket).destroy(new Error('broken off'));
@@ -84,11 +84,11 @@ export async function faultProxy(
     }
     if (fault?.delayMs) await sleep(fault.delayMs);
 
-    const upstream = request(cluster.server + path, { method, headers: seen.headers, agent });
+    const upstream = request(proxy.upstream + path, { method, headers: proxy.rewrite(seen.headers), agent });
     const [reply] = await once(upstream.on('error', breakOff).end(bytes), 'response');
     if (fault === 'lose-reply') return buffer(reply).then(breakOff);
     outgoing.writeHead(reply.statusCode, endToEnd(reply.headers)).flushHeaders?.();
-    if (watch) replies.add(reply);
+    if (watch) replies.set(reply, outgoing);
     outgoing.on('close', () => replies.delete(reply) && reply.destroy());
     pipeline(reply, outgoing, () => {});
   }
@@ -107,6 +107,18 @@ export async function faultProxy(
   const proxy = {
     hook,
     server: `https://127.0.0.1:${server.address().port}`,
+    upstream: cluster.server,
+    rewrite: (headers) => headers,
+    /** New requests go to another server, as this user. Open watches stay on the old one. */
+    failOver(to, { token }) {
+      agent.options.ca = [tls.cert, readFileSync(to.info.caFile)];
+      proxy.upstream = to.server;
+      proxy.rewrite = (headers) => ({ ...headers, authorization: `Bearer ${token}` });
+    },
+    /** The open watches end cleanly, as each does within the hour. */
+    endWatches() {
+      for (const [reply, outgoing] of replies) reply.unpipe() && outgoing.end();
+    },
     requests: [] as ProxiedRequest[],
     /** How many were ever opened. */
     connections: 0,
@@ -116,7 +128,7 @@ export async function faultProxy(
     },
     /** The watches that are open now stay open, and hear nothing more. */
     silenceWatches() {
-      for (const reply of replies) reply.unpipe();
+      for (const reply of replies.keys()) reply.unpipe();
     },
     /** From now on connections are refused. */
     close() {

@@ -14,16 +14,26 @@ export class Watches {
 
   constructor(
     private readonly onChange: (cluster: string, event: ObjectChange<WatchedMetadata>) => void,
+    private readonly onRewind: (cluster: string) => void,
     private readonly log: Logger,
   ) {}
 
   readonly listerFor = (cluster: string, client: Client): MetadataLister => {
     const onChange = (event: ObjectChange<WatchedMetadata>): void => this.onChange(cluster, event);
-    const cache = createWatchCache(client, { keep: watchedMetadata, onChange, log: this.log.child({ cluster }) });
+    const cache = createWatchCache(client, {
+      keep: watchedMetadata,
+      onChange,
+      onRewind: () => this.onRewind(cluster),
+      log: this.log.child({ cluster }),
+    });
     remember(this.caches, cluster, () => []).push(cache);
     if (this.closed) cache.close();
     return cache.read;
   };
+
+  relist(cluster: string): void {
+    for (const cache of this.caches.get(cluster) ?? []) cache.relist();
+  }
 
   count(): WatchCount[] {
     return [...this.caches].map(([cluster, caches]) => {

@@ -5,12 +5,13 @@ import type { AppRef, AppSource } from '../../model/app.js';
 import type { Hold } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
 import { hasHealth, holdsName, inventoryName, isStateName } from '../../reconcile/index.js';
-import { readHolds } from '../../sync/holds.js';
+import { readHolds, restoreLostHolds } from '../../sync/holds.js';
 import { appOutcome } from '../../sync/outcome.js';
 import type { WatchedMetadata } from '../drift/edits.js';
 import type { Trigger } from '../queue/item.js';
 import { coalesce } from '../time/coalesce.js';
 import { ClusterApps } from './cluster-apps.js';
+import { ClusterMonitor } from './cluster-monitor.js';
 import { DriftDetector } from './drift-detector.js';
 import { Preemptor } from './preempt.js';
 import type { Services } from './services.js';
@@ -34,7 +35,9 @@ export class ClusterWorker {
   private readonly drift: DriftDetector;
   private readonly status: StatusRefresher;
   private readonly preemptor: Preemptor;
-  private readonly checkHolds = coalesce(() => this.enqueueChangedHolds());
+  private readonly monitor: ClusterMonitor;
+  private readonly checkHolds = coalesce(() => this.enqueueChangedHolds().then(this.restoreHolds));
+  private readonly restoreHolds = coalesce(() => this.storeLostHolds());
   private role?: Term | 'standby' | 'unreachable';
   /** Keyed by content. Absent until they are first read. */
   private holds?: Map<string, Hold>;
@@ -49,6 +52,7 @@ export class ClusterWorker {
     this.status = new StatusRefresher(this.apps, services);
     this.runner = new SyncRunner(this.apps, this.drift, this.status, services);
     this.preemptor = new Preemptor(services);
+    this.monitor = new ClusterMonitor(cluster, services, () => this.startOver());
   }
 
   /** With a term this process leads, and without one it stands by. `problem` is why the Lease cannot be reached. */
@@ -61,6 +65,19 @@ export class ClusterWorker {
     apps.inventoriesReadAt = undefined;
     if (term) setMaxListeners(0, term.signal);
     else this.markNotLed();
+    this.services.spawn(this.monitor.check);
+    this.readAndEnqueueAll();
+  }
+
+  /** The cluster was replaced or restored, so nothing that is known of it holds any more. */
+  private startOver(): void {
+    this.services.watches.relist(this.apps.cluster);
+    this.readAndEnqueueAll();
+  }
+
+  private readAndEnqueueAll(): void {
+    const { apps } = this;
+    const { term } = apps;
     this.services.spawn(async () => {
       await this.status.refreshAll();
       if (!term || apps.term !== term) return;
@@ -100,6 +117,10 @@ export class ClusterWorker {
     if (this.apps.term && !isState) this.drift.onWatchEvent(event);
   }
 
+  onWatchRewound(): void {
+    this.services.spawn(this.monitor.check);
+  }
+
   /** A sync window or a freeze has begun or ended. */
   onCalendarChange(now: number): void {
     if (!this.apps.term) return;
@@ -109,12 +130,13 @@ export class ClusterWorker {
   }
 
   onTick(): void {
+    this.monitor.onTick();
     if (this.apps.term) this.drift.onTick();
   }
 
   /** A standby reads the status on the schedule too, since its watches may never have started. */
   onSchedule(): void {
-    if (!this.apps.term) this.services.spawn(() => this.status.refreshAll());
+    this.services.spawn(() => (this.apps.term ? this.restoreHolds() : this.status.refreshAll()));
   }
 
   /** Records an error for each app that cannot be synced at all, because its source or the Lease cannot be reached. */
@@ -168,6 +190,11 @@ export class ClusterWorker {
       apps.enqueue(name, 'hold');
       this.services.queue.supersede(apps.ref(name));
     }
+  }
+
+  private async storeLostHolds(): Promise<void> {
+    const { term, cluster } = this.apps;
+    if (term && !this.services.dryRun) await restoreLostHolds(this.services.session, cluster, term.fence);
   }
 
   /** Whoever removed the app may know a newer commit. A sync from an older one would bring the app back. */

@@ -58,7 +58,11 @@ export class Engine implements Fetcher {
   constructor(private readonly options: EngineOptions) {
     const { settings, queue, store, metrics, writes, shard, dryRun, log } = options;
     setMaxListeners(0, this.stopping.signal, this.stopped.signal);
-    this.watches = new Watches((cluster, event) => this.onWatchEvent(cluster, event), log);
+    this.watches = new Watches(
+      (cluster, event) => this.onWatchEvent(cluster, event),
+      (cluster) => this.workers.get(cluster)?.onWatchRewound(),
+      log,
+    );
     this.session = openSession({
       settings,
       memory: options.memory,
@@ -68,6 +72,7 @@ export class Engine implements Fetcher {
     });
     this.services = {
       session: this.session,
+      watches: this.watches,
       queue,
       store,
       metrics,

@@ -1,5 +1,6 @@
 import type { Logger } from '../../log/logger.js';
 import type { Session } from '../../sync/session.js';
+import type { Watches } from '../drift/watches.js';
 import type { WritableStore } from '../memory-store.js';
 import type { Metrics } from '../metrics.js';
 import type { WorkQueue } from '../queue/work-queue.js';
@@ -11,6 +12,7 @@ import type { InFlightWrites } from './in-flight-writes.js';
 /** What an engine provides to its parts. Each part picks the ones that it uses. */
 export interface Services {
   session: Session;
+  watches: Watches;
   queue: WorkQueue;
   store: WritableStore;
   metrics: Metrics;

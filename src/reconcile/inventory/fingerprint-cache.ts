@@ -57,7 +57,8 @@ export class FingerprintCache {
 }
 
 function stampOf({ uid, record }: InventoryConfigMap): string {
-  return `${VERSION} ${uid} ${record.serial}`;
+  // After a restore the same serial comes round again, with another writer.
+  return `${VERSION} ${uid} ${record.serial} ${record.writer}`;
 }
 
 function checksumOf(stamp: string, body: string): string {

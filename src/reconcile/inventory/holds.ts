@@ -1,4 +1,4 @@
-import { hasStatus, type Reader } from '../../cluster/types.js';
+import { type Client, hasStatus, type Reader } from '../../cluster/types.js';
 import { stringAt } from '../../model/json.js';
 import type { Hold } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
@@ -15,7 +15,7 @@ export function openHolds(object: Resource | undefined): Hold[] {
   return openStored<{ holds: Hold[] }>(stringAt(object, 'data', HOLDS), what, HOLDS_VERSION).holds;
 }
 
-function inForce(holds: Hold[]): Hold[] {
+export function inForce(holds: Hold[]): Hold[] {
   return holds.filter(({ until }) => !until || Date.parse(until) > Date.now());
 }
 
@@ -35,21 +35,23 @@ export async function fetchHolds(reader: Reader, location: StateLocation): Promi
 
 /** Takes no app's lock: a hold has to land while a sync is stuck. */
 export async function updateHolds(
-  reader: Reader,
-  send: Send,
+  client: Client,
   location: StateLocation,
   change: (holds: Hold[]) => Hold[],
+  { dryRun }: { dryRun: boolean },
 ): Promise<Hold[]> {
   const target = configMapAt(location, holdsName(location));
+  const send: Send = (write) => (dryRun ? client.dryRun(write) : client.send(write));
   for (let attempt = 0; attempt < 8; attempt++) {
-    const live = await reader.get(target);
+    const live = await client.get(target);
     const before = inForce(openHolds(live));
     const holds = change(before);
     if (JSON.stringify(holds) === JSON.stringify(before)) return holds;
     const data = { [HOLDS]: JSON.stringify({ version: HOLDS_VERSION, holds }) };
     if (!live) {
       const body = { apiVersion: 'v1', kind: 'ConfigMap', metadata: stateMetadata(location, target.name), data };
-      if ((await createState(send, body)) || !(await reader.get(target))) return holds;
+      // A dry run gets no further than a missing state namespace.
+      if ((await createState(send, body)) || (dryRun && !(await client.get(target)))) return holds;
       continue;
     }
     try {

@@ -4,7 +4,8 @@ import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { type MetadataLister, metadataLister } from '../observe/metadata.js';
 import { type InventoryConfigMap, parseInventory } from './config-map.js';
-import { openHolds } from './holds.js';
+import { HoldMemory, type StoredHolds } from './hold-memory.js';
+import { inForce, openHolds } from './holds.js';
 import { CONFIG_MAPS, configMapAt, holdsName, inventoryName, STATE_LABEL, type StateLocation } from './location.js';
 
 /** One installation's inventories and holds on one cluster, as of one moment. */
@@ -19,6 +20,7 @@ export interface State {
 
 /** A state ConfigMap as it was last read or written. */
 interface CachedObject {
+  uid: string;
   resourceVersion: string;
   content: InventoryConfigMap | Hold[] | TrueupError;
 }
@@ -35,14 +37,15 @@ export class StateStore {
   constructor(
     private readonly reader: Reader,
     readonly location: StateLocation,
+    readonly holdMemory = new HoldMemory(),
   ) {}
 
   /** Caches a state object that was just read or written. */
   learn(object: Resource): CachedObject {
-    const { name, resourceVersion = '' } = object.metadata;
+    const { name, uid = '', resourceVersion = '' } = object.metadata;
     const known = this.cache.get(name);
-    if (known?.resourceVersion === resourceVersion) return known;
-    const cached = { resourceVersion, content: this.open(object) };
+    if (known?.uid === uid && known.resourceVersion === resourceVersion) return known;
+    const cached = { uid, resourceVersion, content: this.open(object) };
     this.cache.set(name, cached);
     return cached;
   }
@@ -59,6 +62,17 @@ export class StateStore {
     return object && (contentOrThrow(this.learn(object)) as InventoryConfigMap);
   }
 
+  /** The holds in force, straight from the server. */
+  async fetchHolds(reader = this.reader): Promise<Hold[]> {
+    const read = (): Promise<StoredHolds | undefined> => this.fetchStoredHolds(reader);
+    return inForce(await this.holdMemory.update(await read(), read));
+  }
+
+  /** Has the next read fetch everything. After a restore, a resourceVersion seen before may name other content. */
+  invalidate(): void {
+    for (const [name, cached] of this.cache) this.cache.set(name, { ...cached, resourceVersion: '' });
+  }
+
   /** `watched` is a watch cache that stands in for the list of what has changed. */
   async read(watched?: MetadataLister): Promise<State> {
     const known = [...this.cache.keys()];
@@ -71,7 +85,8 @@ export class StateStore {
       );
     });
     for (const name of known) if (!current.has(name)) this.cache.delete(name);
-    const holds = contentOrThrow(current.get(holdsName(this.location))) as Hold[] | undefined;
+    const stored = storedHoldsOf(current.get(holdsName(this.location)));
+    const holds = await this.holdMemory.update(stored, () => this.fetchStoredHolds(this.reader));
     current.delete(holdsName(this.location));
     const contents = [...current.values()].map(({ content }) => content as InventoryConfigMap | TrueupError);
     return {
@@ -79,8 +94,15 @@ export class StateStore {
         contentOrThrow(current.get(inventoryName(this.location, app))) as InventoryConfigMap | undefined,
       inventories: contents.filter((content): content is InventoryConfigMap => !(content instanceof TrueupError)),
       unreadable: contents.filter((content) => content instanceof TrueupError),
-      holds: holds ?? [],
+      holds,
     };
+  }
+
+  private async fetchStoredHolds(reader: Reader): Promise<StoredHolds | undefined> {
+    const name = holdsName(this.location);
+    const object = await reader.get(configMapAt(this.location, name));
+    if (!object) this.cache.delete(name);
+    return storedHoldsOf(object && this.learn(object));
   }
 
   private async current(watched?: MetadataLister): Promise<Map<string, CachedObject>> {
@@ -89,10 +111,10 @@ export class StateStore {
     const listMetadata = watched ?? metadataLister(this.reader);
     const current = new Map<string, CachedObject>();
     const changed = new Set<string>();
-    for (const [key, { resourceVersion }] of await listMetadata(CONFIG_MAPS, query)) {
+    for (const [key, { uid, resourceVersion }] of await listMetadata(CONFIG_MAPS, query)) {
       const name = key.slice(key.indexOf('/') + 1);
       const known = this.cache.get(name);
-      if (known?.resourceVersion === resourceVersion) current.set(name, known);
+      if (known?.uid === uid && known.resourceVersion === resourceVersion) current.set(name, known);
       else changed.add(name);
     }
     // A watch may not have caught up with an inventory that we wrote a moment ago.
@@ -124,6 +146,12 @@ export class StateStore {
       throw error;
     }
   }
+}
+
+function storedHoldsOf(cached: CachedObject | undefined): StoredHolds | undefined {
+  return (
+    cached && { uid: cached.uid, resourceVersion: cached.resourceVersion, holds: contentOrThrow(cached) as Hold[] }
+  );
 }
 
 function contentOrThrow(cached: CachedObject | undefined): InventoryConfigMap | Hold[] | undefined {

@@ -9,7 +9,6 @@ import {
   type DigestKey,
   describeHold,
   type Execution,
-  fetchHolds,
   holdsOn,
   INTERRUPTED,
   type InventoryEntry,
@@ -72,8 +71,8 @@ async function refuseOlderRevision(
   );
 }
 
-async function currentHolds({ app, location }: Plan, cluster: ClusterSnapshot): Promise<Hold[]> {
-  return holdsOn(await fetchHolds(cluster.stateClient, location), namesOf(app));
+async function currentHolds({ app }: Plan, cluster: ClusterSnapshot): Promise<Hold[]> {
+  return holdsOn(await cluster.connection.store.fetchHolds(cluster.stateClient), namesOf(app));
 }
 
 /** An object is listed before it is created, so that a crash leaves none unlisted. Undefined: the stored list will do. */
