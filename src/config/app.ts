@@ -64,6 +64,11 @@ const appShape = {
       values: optional(z.array(text), 'Values files, from path or with a leading / from the root; later ones win.'),
       set: optional(helmValues, 'Values that win over those of the values files.'),
       crds: defaulted(z.enum(['update', 'create', 'skip']), 'update', "What to do with the chart's crds/ folder."),
+      generated: defaulted(
+        z.enum(['keep', 'renew']),
+        'keep',
+        'Whether random values are made anew when the inputs change.',
+      ),
       repositories: optional(
         z.array(matching(/^(https?|oci):\/\/\S+$/, 'an https, http or oci address')),
         'The only places from which dependencies that are not in git may be downloaded.',
@@ -107,6 +112,7 @@ export function resolveApp(name: string, app: z.output<typeof appSchema>, defaul
       values: app.helm.values ?? [],
       set: app.helm.set as JsonObject | undefined,
       crds: app.helm.crds,
+      generated: app.helm.generated,
       repositories: app.helm.repositories ?? [],
     },
     policy: { ...resolvePolicy(app), ...(crds !== 'update' && { helm: { crds: { install: crds, upgrade: crds } } }) },

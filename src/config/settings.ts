@@ -50,6 +50,9 @@ export interface AppSettings {
     set?: JsonObject;
     /** With `skip` the chart's `crds/` are not rendered. The planner reads `policy.helm.crds`. */
     crds?: CrdPolicy;
+    generated?: 'keep' | 'renew';
+    /** As `helm template` has it: always an install, and `lookup` finds nothing. Generated values are still kept. */
+    asTemplate?: boolean;
     repositories: string[];
   };
   policy: Policy;

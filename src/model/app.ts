@@ -1,5 +1,6 @@
 import { mergePins, type Pin } from './pin.js';
 import type { Problem } from './problem.js';
+import type { HelmRelease, LookupAnswer, LookupQuery, Release, ReleaseMemory, ReleaseRecord } from './release.js';
 import type { Identity, Resource } from './resource.js';
 
 /** One object as git asks for it. Treat it as read-only: renderings are shared. */
@@ -10,7 +11,7 @@ export interface Desired {
   line?: number;
   /** Pointers to values that are not plain in git; `''` is the whole object. A Secret's data needs none. */
   secretAt?: string[];
-  /** Pointers to values that come out differently each time the same input is rendered. */
+  /** Pointers to values that a chart generated. With no cluster to remember them, they differ at each rendering. */
   volatileAt?: string[];
   /**
    * Set when the app supplies only some fields of an object that it does not own: their field manager, `trueup-SOMETHING`.
@@ -175,6 +176,8 @@ export interface Rendering {
   pins?: Pin[];
   /** Replaces the key of `Resolved`, when a renderer turned out to have another version than the pinned one. */
   inputKey?: string;
+  /** For a chart that was rendered for a cluster. */
+  release?: Release;
   /** With any error the resources are incomplete, so nothing may be pruned. */
   errors: Problem[];
   warnings: Problem[];
@@ -186,6 +189,27 @@ export interface Capabilities {
   apiVersions: string[];
 }
 
+/** What a chart may learn from its cluster. It only reads, and each answer is plain data. */
+export interface ReleaseHost {
+  record?: ReleaseRecord;
+  /** The name of the Secret for the release's memory. */
+  secret: string;
+  /** Whether the app's inventory lists any object, and whether a sync ever ran to its end. */
+  hasObjects: boolean;
+  installed: boolean;
+  /** Render as the current revision whatever has changed, so that two commits can be compared. Never for a sync. */
+  frozen: boolean;
+  memory(): Promise<ReleaseMemory | undefined>;
+  /** With the app's identity and limits. Rejects if the app may not read it. */
+  lookup(query: LookupQuery): Promise<LookupAnswer>;
+  /** The live object behind a rendered one. */
+  live(resource: Resource): Promise<Resource | undefined>;
+  /** Only for an app that takes over from Helm or Flux. */
+  helmRelease(name: string, namespace: string): Promise<HelmRelease | undefined>;
+  /** Whether the inventory lists exactly these objects, with these digests. */
+  isDelivered(rendering: Rendering): Promise<boolean>;
+}
+
 export interface ResolveRequest {
   /** A ref or commit in place of the app's own. */
   ref?: string;
@@ -193,6 +217,7 @@ export interface ResolveRequest {
   sealed?: boolean;
   /** Absent when there is no cluster. Called only by what needs it. */
   capabilities?: () => Promise<Capabilities>;
+  releaseHost?: () => Promise<ReleaseHost>;
 }
 
 /** An app at one commit, not yet rendered. */

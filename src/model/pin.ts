@@ -3,7 +3,7 @@
  * holds a credential or anything from which a secret could be guessed.
  */
 export interface Pin {
-  kind: 'git' | 'chart' | 'secret' | 'renderer';
+  kind: 'git' | 'chart' | 'secret' | 'renderer' | 'lookup' | 'release';
   /** What was asked for: a repository's or a chart's address, a secret's path, a program. */
   name: string;
   /** The name that may move, such as a branch. */

@@ -14,9 +14,17 @@ export { parseHolder } from './inventory/holder.js';
 export { describeHold, fetchHolds, holdsOn, suspensionIn, updateHolds } from './inventory/holds.js';
 export { type Inventory, readInventory, sameInput } from './inventory/inventory.js';
 export { type DigestKey, readKey, storeKey } from './inventory/key.js';
-export { holdsName, inventoryName, isStateName, type StateLocation } from './inventory/location.js';
+export {
+  holdsName,
+  inventoryName,
+  isStateName,
+  isStateObject,
+  memoryName,
+  type StateLocation,
+} from './inventory/location.js';
 export { type Lock, takeLock } from './inventory/lock.js';
 export type { AppRecord, Restart } from './inventory/record.js';
+export { deleteMemory, readMemory, storeMemory } from './inventory/release-memory.js';
 export { type State, StateStore } from './inventory/state.js';
 export { deleteInventory, previewInventory, writeInventory } from './inventory/writer.js';
 export {

@@ -10,21 +10,19 @@ export interface BuildResult {
   rendering: Rendering;
   /** Something decrypted went into it. */
   fromSecrets: boolean;
+  /** The same input could give other objects: it generates values, or depends on what is on a cluster. */
+  varies?: boolean;
 }
 
-function isRandom({ resources }: Rendering): boolean {
-  return resources.some(({ volatileAt }) => volatileAt);
-}
-
-function mayBeStored({ rendering, fromSecrets }: BuildResult): boolean {
+function mayBeStored({ rendering, fromSecrets, varies }: BuildResult): boolean {
   const holdsSecret = rendering.resources.some(({ resource }) => isSecret(resource));
-  return !fromSecrets && !holdsSecret && !isRandom(rendering) && rendering.errors.length === 0;
+  return !fromSecrets && !holdsSecret && !varies && rendering.errors.length === 0;
 }
 
 /** The output of kustomize and Helm, by input and by build of the program. */
 export class RenderCache {
   /** Lets the clusters of one app share a run even when its result may not be stored. */
-  private readonly running = new Map<string, Promise<Rendering>>();
+  private readonly running = new Map<string, Promise<BuildResult>>();
 
   constructor(
     private readonly store: Store,
@@ -34,23 +32,26 @@ export class RenderCache {
   /** Calls `build` unless its result is known. The result pins the version that the renderer has now. */
   async render(renderer: Renderer, input: Json, build: () => Promise<BuildResult>): Promise<Rendering> {
     const { pin, buildId } = await this.versions.current(renderer);
-    return { ...(await this.shared(digest([VERSION, buildId, input]), build)), pins: [pin] };
+    return { ...(await this.shared(digest([VERSION, buildId, input]), build)).rendering, pins: [pin] };
   }
 
-  private async shared(key: string, build: () => Promise<BuildResult>): Promise<Rendering> {
+  private async shared(key: string, build: () => Promise<BuildResult>): Promise<BuildResult> {
     const running = this.running.get(key);
-    // Two clusters must not get the same generated password.
-    if (running) return isRandom(await running) ? (await build()).rendering : running;
+    if (running) {
+      // Two clusters must not get the same generated password, nor the failure of each other's lookups.
+      const result = await running.catch(() => undefined);
+      return result && !result.varies ? result : build();
+    }
     const run = this.storedOrBuilt(key, build).finally(() => this.running.delete(key));
     this.running.set(key, run);
     return run;
   }
 
-  private async storedOrBuilt(key: string, build: () => Promise<BuildResult>): Promise<Rendering> {
+  private async storedOrBuilt(key: string, build: () => Promise<BuildResult>): Promise<BuildResult> {
     const stored = await this.store.get(key);
-    if (stored) return parseJson(stored.toString()) as unknown as Rendering;
+    if (stored) return { rendering: parseJson(stored.toString()) as unknown as Rendering, fromSecrets: false };
     const built = await build();
     if (mayBeStored(built)) await this.store.put(key, Buffer.from(serialize(built.rendering as unknown as Json)));
-    return built.rendering;
+    return built;
   }
 }

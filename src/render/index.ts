@@ -61,7 +61,11 @@ export async function prepare(request: RenderRequest): Promise<Resolved> {
     inputs: [...new Set([path, node.real, ...job.paths])],
     async render() {
       const rendering = merged([await job.run().catch(failed), { warnings }]);
-      const actual = mergePins(pins, rendering.pins);
+      // The chart may no longer look up what its last revision did.
+      const actual = mergePins(
+        pins.filter(({ kind }) => kind !== 'lookup' || !rendering.release),
+        rendering.pins,
+      );
       return isDeepStrictEqual(actual, pins) ? rendering : { ...rendering, inputKey: keyWith(actual) };
     },
   };

@@ -22,7 +22,7 @@ export interface RenderServices {
 }
 
 /** One app on one cluster, with the variables in its settings filled in. */
-export interface RenderRequest extends RenderServices, Pick<ResolveRequest, 'capabilities'> {
+export interface RenderRequest extends RenderServices, Pick<ResolveRequest, 'capabilities' | 'releaseHost'> {
   tree: Tree;
   path: string;
   namespace?: string;

@@ -11,6 +11,7 @@ import { isAtRest, observeObjects, pinInputs, readStoredState, render } from './
 import type { OwnershipCheck } from './stages/ownership.js';
 import { buildPlan, hasWork, mayProceed, withErrors } from './stages/plan.js';
 import { cacheFingerprints, changesInventory, recordApplied, recordUnapplied } from './stages/record.js';
+import { storeRelease } from './stages/release.js';
 import type { AppOptions } from './types.js';
 
 const MAX_PLANS = 6;
@@ -70,6 +71,7 @@ export async function syncApp(
       // Under the app's lock: apply, wait for health, prune, record.
       const lock = await lockApp(plan, built.digestKey, cluster, catalog, options);
       if (!lock) continue;
+      await storeRelease(plan, lock, cluster);
       const execution = await applyAndPrune(plan, built.planner, lock, cluster, options);
       const result = await checkHealthNow(appliedResult(plan, live, execution), execution.health, cluster, options);
       return await recordApplied(result, plan, execution, lock, cluster, options);

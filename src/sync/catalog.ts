@@ -7,13 +7,16 @@ import {
   appKey,
   assembleApp,
   type Capabilities,
+  type ReleaseHost,
   type Resolved,
 } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
 import { apiVersionOf } from '../model/resource.js';
 import { didYouMean } from '../model/suggest.js';
+import { type Inventory, readInventory } from '../reconcile/index.js';
 import type { Tree } from '../sources/tree.js';
+import { openReleaseHost } from './release-host.js';
 import type { Session } from './session.js';
 import type { CatalogOptions } from './types.js';
 
@@ -21,6 +24,8 @@ interface LoadOptions {
   ref?: string;
   /** Ask no cluster. */
   offline?: boolean;
+  /** A sync gives the inventory that it plans against. Without it a chart is rendered as its current revision, never the next. */
+  inventory?: Inventory;
 }
 
 /** Every app, at one commit for each source and ref. */
@@ -127,11 +132,21 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     });
   };
 
-  function resolve(app: AppSource, { ref, offline }: LoadOptions = {}): Promise<Resolved> {
+  function resolve(app: AppSource, { ref, offline, inventory }: LoadOptions = {}): Promise<Resolved> {
     if (ref !== undefined) exact.add(ref);
     const ask = (): Promise<Capabilities> =>
       rememberUnlessFailed(capabilities, app.cluster, () => capabilitiesOf(session, app.cluster));
-    return app.resolve({ ref, capabilities: offline ? undefined : ask });
+    const releaseHost = async (): Promise<ReleaseHost> => {
+      const connection = await session.connection(app.cluster);
+      const stored =
+        inventory ?? (await readInventory(await connection.store.fetch(app.name), [], session.fingerprints));
+      return openReleaseHost(app, connection, stored, !inventory);
+    };
+    return app.resolve({
+      ref,
+      releaseHost: offline ? undefined : releaseHost,
+      capabilities: offline ? undefined : ask,
+    });
   }
 
   const listing = await session.discovery.list({ tree, urlOf: (source) => session.repository(source).url });

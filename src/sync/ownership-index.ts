@@ -149,8 +149,8 @@ export class OwnershipIndex {
     const { catalog, cluster } = this;
     return remember(this.wantedKeys, app.name, async () => {
       try {
-        const inputs = await catalog.resolve(app, { ref: heldRevision(this.holdsOn(app)) });
         const inventory = await readAppInventory(app, cluster.state, catalog, cluster.fingerprints);
+        const inputs = await catalog.resolve(app, { inventory, ref: heldRevision(this.holdsOn(app)) });
         if (matchesInventory(app, inputs, inventory)) return new Set(keysOwnedIn(inventory));
         const desired = await catalog.render(app, inputs);
         return desired.errors.length === 0 ? await this.keysWantedBy(desired) : undefined;

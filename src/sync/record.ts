@@ -159,6 +159,13 @@ export function withSync(
   };
 }
 
+/** A chart with no memory cannot tell whether it renders anything new, so its revision moves only if the plan delivers. */
+export function releaseAfter({ app, inventory, changes }: Plan): AppRecord['release'] {
+  const next = app.release?.record;
+  const moves = next?.secret || changes.some(({ change }) => change.cause !== 'drift');
+  return next && moves ? next : inventory.record?.release;
+}
+
 /** What is stored with the lock, before the first write. After a crash it tells the next sync what is still owed. */
 export function recordBeforeApply(plan: Plan, current: AppRecord | undefined): AppRecord {
   const { app, hookEvent } = plan;
@@ -171,6 +178,7 @@ export function recordBeforeApply(plan: Plan, current: AppRecord | undefined): A
     state: 'out-of-sync',
     errors: [],
     settled: undefined,
+    release: releaseAfter(plan),
     hooksOwed: hookEvent,
     hooksTried: hookEvent && app.inputKey ? { inputKey: app.inputKey, revisions } : undefined,
     restartsOwed: restarts.length > 0 ? restarts : undefined,

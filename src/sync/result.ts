@@ -92,7 +92,7 @@ function unchangedSince(entries: InventoryEntry[], live: Observation): Observati
 
 function resultOfPlan(plan: Plan, live: Observation, dryRun: boolean, fields: Partial<AppOutcome>): AppResult {
   // The result lives as long as the pass does, so it lets go of the rendered objects.
-  const { resources, absent, ...app } = plan.app;
+  const { resources, absent, release, ...app } = plan.app;
   const errors = fields.errors ?? plan.errors;
   const outOfSync = dryRun && errors.length === 0 && plan.changes.length + plan.restarts.length > 0;
   const outcome = appOutcome(app, {

@@ -59,7 +59,7 @@ function savedChange({ change, key, live, item, entry }: PlannedChange, salt: Bu
     key,
     object: describe(change),
     from: live && change.action !== 'hook' ? digest([live.metadata.uid ?? '', from ?? null], salt) : undefined,
-    to: item && (keyed || !secret) ? digest(item.digest, salt) : undefined,
+    to: item && (keyed || !secret) ? digest(item.stableDigest, salt) : undefined,
   };
 }
 

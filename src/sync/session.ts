@@ -120,7 +120,9 @@ export class Session {
     const known = this.renderings.get(appKey(app));
     if (known && known.inputKey === inputKey) return known.rendering;
     const rendering = await resolved.render();
-    if (inputKey && rendering.errors.length === 0) this.renderings.set(appKey(app), { inputKey, rendering });
+    // A release also depends on the app's own objects, which the input key leaves out.
+    if (inputKey && rendering.errors.length === 0 && !rendering.release?.memory)
+      this.renderings.set(appKey(app), { inputKey, rendering });
     return rendering;
   }
 

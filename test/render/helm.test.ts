@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -114,9 +114,10 @@ describe('a chart', () => {
       secretAt: ['/data/token', '/data/time'],
     });
     expect(one.find('s').volatileAt).toEqual(['/stringData/password']);
-    expect(one.warnings).toMatchObject([{ code: 'random-name', source: 'app/templates/n.yaml' }]);
+    expect(one.resources.find(({ source }) => source.endsWith('n.yaml')).volatileAt).toEqual(['/metadata/name']);
     expect(one.object('s')).not.toEqual(two.object('s'));
-    expect(existsSync(join(cache, 'render'))).toBe(false);
+    for (const value of [one.object('a').data.token, one.object('s').stringData.password])
+      expect(everythingIn(cache)).not.toContain(value);
   });
 
   test('takes encrypted values, marks where they went, and keeps them out of errors and the cache', async () => {

@@ -26,7 +26,7 @@ test('a quiet pass starts neither program, and a commit renders only the app tha
     const { events, actions } = await site.report(['sync'], { env: { PATH } });
     return { actions, started: builds().slice(before).sort(), wrote: writes(events).length > 0 };
   };
-  expect((await sync()).started).toEqual(['helm', 'helm', 'kustomize']);
+  expect((await sync()).started).toEqual(['helm', 'kustomize']);
   site.commit({ 'README.md': 'elsewhere' });
   const soFar = starts();
   expect(await sync()).toEqual({ actions: [], started: [], wrote: false });

@@ -65,7 +65,7 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
   return {
     ...definitionOf(placement, context),
     after: afterOf(placement, clustersOf),
-    async resolve({ ref, capabilities, sealed }): Promise<Resolved> {
+    async resolve({ ref, capabilities, releaseHost, sealed }): Promise<Resolved> {
       if (error) throw error;
       const unknown = app.dependsOn.find((name) => !clustersOf.has(name));
       if (unknown !== undefined && !context.hasOtherProviders) {
@@ -88,6 +88,7 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
         vars: app.substitute ? vars : undefined,
         keys: keysOf(app, sealed),
         capabilities,
+        releaseHost,
       });
       return { ...resolved, pins: mergePins(resolved.pins, [gitPin(context.urlOf(app.source), resolved.revision)]) };
     },

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import type { ApiType, Target } from '../../cluster/types.js';
 import { TrueupError } from '../../model/problem.js';
-import type { Metadata } from '../../model/resource.js';
+import type { Identity, Metadata } from '../../model/resource.js';
 
 /** Where an installation keeps its state on one cluster. */
 export interface StateLocation {
@@ -37,6 +37,15 @@ function instanceName({ instance }: StateLocation, what: string): string {
 
 export const holdsName = (location: StateLocation): string => instanceName(location, 'holds');
 export const keyName = (location: StateLocation): string => instanceName(location, 'key');
+
+/** The Secret with what an app's chart generated. Its name fits `isStateName`, as an inventory's does. */
+export function memoryName(location: StateLocation, app: string): string {
+  return inventoryName(location, `release ${app}`);
+}
+
+export function isStateObject(location: StateLocation, { group, namespace, name }: Identity): boolean {
+  return group === '' && namespace === location.namespace && isStateName(name);
+}
 
 /** Whether a name in the state namespace is kept for trueup's own objects. */
 export function isStateName(name: string): boolean {

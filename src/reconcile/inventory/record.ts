@@ -1,6 +1,7 @@
 import type { Origin } from '../../model/app.js';
 import type { AppState, HistoryEntry, PinnedRevision, Revisions } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
+import type { ReleaseRecord } from '../../model/release.js';
 import type { Identity } from '../../model/resource.js';
 
 /** A workload that must restart because data that it uses has changed. */
@@ -47,6 +48,8 @@ export interface AppRecord {
   /** The commits at which that sync has been tried, and the input that they all give the app. */
   hooksTried?: { inputKey: string; revisions: string[] };
   restartsOwed?: Restart[];
+  /** For a chart: the revision that was last begun. */
+  release?: ReleaseRecord;
   /** Newest first. */
   history: HistoryEntry[];
 }

@@ -1,14 +1,11 @@
 import { at, type Path } from '../../model/json.js';
 import { FIELD_MANAGER, INSTANCE_LABEL, MARK } from '../../model/marks.js';
-import { withValue } from '../../model/paths.js';
 import { placeOf } from '../../model/problem.js';
-import { describe, isSecret, type ManagedFields, type Resource } from '../../model/resource.js';
-import { sameInput } from '../inventory/inventory.js';
+import { describe, type ManagedFields, type Resource } from '../../model/resource.js';
 import type { AllocationTracker } from './allocations.js';
 import { isAutoscaled } from './autoscalers.js';
 import { isAtomicMap, owns } from './field-set.js';
 import { ignoredPaths, keepLive, rulesFor } from './ignore.js';
-import { volatilePaths } from './items.js';
 import { isOwnEntry, isPredecessor } from './managers.js';
 import { quirksOf } from './quirks/index.js';
 import type { Adjustment, LiveFields } from './quirks/types.js';
@@ -22,36 +19,6 @@ const CREATE_ONLY = '1';
 
 export function managerOf({ desired }: Item): string {
   return desired.sharedAs ?? FIELD_MANAGER;
-}
-
-type RenderedInput = Pick<PlanInput, 'app' | 'items' | 'inventory'>;
-
-/** Whether a value that is random at each rendering takes the new one. */
-function renews(input: RenderedInput, item: Item, path: Path): boolean {
-  const { items, inventory } = input;
-  if (sameInput(input) || isSecret(item.resource)) return false;
-  // A checksum or a `rollme` is there to restart pods, which only a real change calls for.
-  if (path.includes('annotations'))
-    return items.some(({ key, digest }) => inventory.entries.get(key)?.digest !== digest);
-  // It may be a copy of a generated password or CA, and has to go on matching it.
-  return !items.some(({ resource, desired }) => isSecret(resource) && desired.volatileAt?.length);
-}
-
-/** Whether an item needs a dry run although its digest is unchanged: the digest leaves random values out. */
-export function mayRegenerate(input: RenderedInput, item: Item): boolean {
-  return !!item.desired.volatileAt?.length && !sameInput(input);
-}
-
-/** Keeps the live value of each field that comes out random when rendered, such as a generated password. */
-function keepGenerated(input: RenderedInput, item: Item, live: Resource): Adjustment | undefined {
-  const paths = volatilePaths(item.desired).filter(
-    (path) => at(live, ...path) !== undefined && !renews(input, item, path),
-  );
-  if (paths.length === 0) return undefined;
-  const body = paths.reduce((result, path) => withValue(result, path, at(live, ...path)), item.resource);
-  const names = paths.filter((path) => !path.includes('annotations')).map((path) => path.join('.'));
-  const warning = `${names.join(', ')} came out random when rendered, so the live value stays`;
-  return { body, pinned: true, warning: names.length > 0 && !sameInput(input) ? warning : undefined };
 }
 
 function fieldOwnershipOf(item: Item, live: Resource | undefined): Omit<LiveFields, 'isAutoscaled'> {
@@ -98,7 +65,7 @@ function withMarks(
 
 /**
  * The body of an item's server-side apply, with its preconditions. It updates `live`, or creates if there is none.
- * Ignored and generated values come from `old`, which for a replacement is the object that goes.
+ * Ignored values come from `old`, which for a replacement is the object that goes.
  */
 export async function bodyOf(
   input: ObjectInput,
@@ -126,7 +93,6 @@ export async function bodyOf(
     isAutoscaled: () => isAutoscaled(input.autoscalers, allocations, item),
   };
   if (old) {
-    take(keepGenerated(input, item, old));
     result.ignored = ignoredPaths(
       [...rulesFor(input.app.policy.ignore, item.id), { pointers: item.options.ignore }],
       old,

@@ -5,7 +5,7 @@ import { INSTANCE_LABEL, LAST_APPLIED, MARK } from '../../model/marks.js';
 import { withValue } from '../../model/paths.js';
 import { type Problem, placeOf, problemOf, TrueupError } from '../../model/problem.js';
 import { describe, type Identity, isSecret, keyOf, type Resource, without } from '../../model/resource.js';
-import { isStateName, SHARD_LABEL, STATE_LABEL, type StateLocation } from '../inventory/location.js';
+import { isStateObject, SHARD_LABEL, STATE_LABEL, type StateLocation } from '../inventory/location.js';
 import type { Locator } from './locate.js';
 import { holdsSecrets } from './mask.js';
 import { optionsOf } from './options.js';
@@ -47,8 +47,8 @@ function normalise(resource: Resource, id: Identity): Resource {
   } as Resource);
 }
 
-/** Where the values that change at each rendering are, once `stringData` has become `data`. */
-export function volatilePaths({ resource, volatileAt = [] }: Desired): string[][] {
+/** Where the generated values are, once `stringData` has become `data`. */
+function volatilePaths({ resource, volatileAt = [] }: Desired): string[][] {
   const pointers = isSecret(resource)
     ? volatileAt.map((pointer) => pointer.replace(/^\/stringData\b/, '/data'))
     : volatileAt;
@@ -64,7 +64,7 @@ export function checkAllowed(policy: Policy, location: StateLocation, id: Identi
     const what = id.namespace ? `namespace "${id.namespace}" is not in` : 'cluster-scoped objects are ruled out by';
     throw new TrueupError('not-allowed', `${what} allow_namespaces (${policy.allowNamespaces?.join(', ')})`);
   }
-  if (id.group === '' && id.namespace === location.namespace && isStateName(id.name)) {
+  if (isStateObject(location, id)) {
     throw new TrueupError('not-allowed', "that name is kept for trueup's own state");
   }
 }
@@ -73,9 +73,16 @@ export function needsDigestKey(app: App): boolean {
   return app.resources.some(({ resource, secretAt }) => holdsSecrets(resource, secretAt));
 }
 
-function digestOf(desired: Desired, resource: Resource, key: Buffer | undefined): string {
+function digestsOf(
+  desired: Desired,
+  resource: Resource,
+  key: Buffer | undefined,
+): Pick<Item, 'digest' | 'stableDigest'> {
+  const digestOf = (value: Resource): string =>
+    digest(value, holdsSecrets(resource, desired.secretAt) ? key : undefined);
   const stable = volatilePaths(desired).reduce((result, path) => withValue(result, path, null), resource);
-  return digest(stable, holdsSecrets(resource, desired.secretAt) ? key : undefined);
+  const whole = digestOf(resource);
+  return { digest: whole, stableDigest: stable === resource ? whole : digestOf(stable) };
 }
 
 function toItem(desired: Desired, id: Identity, locator: Locator, key: Buffer | undefined): Item {
@@ -93,7 +100,7 @@ function toItem(desired: Desired, id: Identity, locator: Locator, key: Buffer | 
     resource,
     desired,
     options,
-    digest: digestOf(desired, resource, key),
+    ...digestsOf(desired, resource, key),
   };
 }
 
@@ -114,6 +121,7 @@ export function itemsOf(
     try {
       checkAllowed(app.policy, location, id);
       const item = toItem(desired, id, locator, key);
+      if (app.release?.record.inherited) item.digest = item.stableDigest;
       const first = items.get(item.key);
       if (!first) items.set(item.key, item);
       else if (first.digest === item.digest) {

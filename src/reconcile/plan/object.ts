@@ -6,7 +6,6 @@ import { matchesFingerprint } from '../inventory/entry.js';
 import { describeHold } from '../inventory/holds.js';
 import type { ObservedMetadata } from '../observe/metadata.js';
 import { mayLoseAutoscaler } from './autoscalers.js';
-import { mayRegenerate } from './body.js';
 import { concernsObject, entryFor, failed, plannedFor, secretPointers, targetFor } from './change.js';
 import { planCreate } from './create.js';
 import { diffOf } from './diff.js';
@@ -42,8 +41,7 @@ export async function planObject(
     };
   }
   // A new schema may drop a field that git still sets.
-  const mayDiffer =
-    incomingCrd(input.pending, item) || mayRegenerate(input, item) || mayLoseAutoscaler(input.autoscalers, item);
+  const mayDiffer = incomingCrd(input.pending, item) || mayLoseAutoscaler(input.autoscalers, item);
   const unchanged = known?.digest === item.digest && !mayDiffer && matchesFingerprint(known, observed);
   const result: ObjectPlan = unchanged ? { entry: kept } : await dryRunObject(input, dependencies, item, !known?.uid);
   if (rivals.length === 0) return result;

@@ -69,7 +69,9 @@ export async function planApp(input: PlanInput, dependencies: PlanDependencies):
     ...input.warnings,
     ...unwanted.flatMap((result) => (result.entry && result.warnings) || []),
   ];
-  const warnings = [...new Set([...lasting, ...results.flatMap((result) => result.warnings ?? [])])];
+  const warnings = [
+    ...new Set([...lasting, ...(app.release?.notices ?? []), ...results.flatMap((result) => result.warnings ?? [])]),
+  ];
   changes = markStuck(input, guardPrunes(input, changes, errors, warnings));
   changes = await addDeferredBodies(changes, objectInput, dependencies);
 

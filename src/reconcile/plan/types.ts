@@ -23,6 +23,8 @@ export interface Item {
   desired: Desired;
   options: Options;
   digest: string;
+  /** The digest without generated values, which a preview and the sync after it each make for themselves. */
+  stableDigest: string;
 }
 
 export interface Step {

@@ -6,7 +6,7 @@ import type { Change } from '../../model/outcome.js';
 import { changedPaths, withValue } from '../../model/paths.js';
 import { placeOf, TrueupError } from '../../model/problem.js';
 import { describe, type Resource } from '../../model/resource.js';
-import { bodyOf, managerOf, mayRegenerate } from './body.js';
+import { bodyOf, managerOf } from './body.js';
 import { applyOf, entryFor, plannedFor, secretPointers, serverWarnings } from './change.js';
 import { comparable, diffOf, withoutMarks } from './diff.js';
 import { dryRunUpdate, estimate, estimateReplacement, type Update } from './dry-run-update.js';
@@ -88,7 +88,7 @@ function causeOf(input: ObjectInput, item: Item, live: Resource): Change['cause'
   const digests = [input.inventory.entries.get(item.key)?.digest, live.metadata.annotations?.[MARK.digest]];
   const renamed = input.inventory.previous.length > 0;
 
-  return digests.includes(item.digest) && !renamed && !mayRegenerate(input, item) ? 'drift' : 'git';
+  return digests.includes(item.digest) && !renamed ? 'drift' : 'git';
 }
 
 /** Plans an object that is on the cluster. With `strict`, a write by someone else between the read and the dry run is a 409. */

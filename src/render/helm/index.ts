@@ -1,5 +1,8 @@
+import { digest } from '../../manifest/json.js';
+import type { ReleaseHost } from '../../model/app.js';
 import type { Pin } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
+import type { ReleaseRecord } from '../../model/release.js';
 import { findProgram } from '../../programs/run.js';
 import type { TreeEntry } from '../../sources/tree.js';
 import { joinInside, locate, readAll, type TreeNode } from '../files.js';
@@ -7,7 +10,9 @@ import { CHART } from '../markers.js';
 import type { RenderJob, RenderRequest } from '../types.js';
 import type { Renderer } from '../versions.js';
 import { type Chart, chartOf } from './chart.js';
-import { type Release, template } from './template.js';
+import { Lookups } from './lookups.js';
+import { revisionsOn } from './revision.js';
+import { type ChartInputs, template } from './template.js';
 
 function releaseName({ app }: RenderRequest, source: string): string {
   if (app.helm?.release) return app.helm.release;
@@ -46,6 +51,20 @@ function withoutLogin(address: string): string {
   return address.replace(/\/\/[^/]*@/, '//');
 }
 
+/** The revision is an input like any other, for a chart whose objects can depend on it. */
+async function releasePins(name: string, record: ReleaseRecord | undefined, lookups: Lookups): Promise<Pin[]> {
+  if (!record?.secret) return [];
+  const found = await Promise.all(record.lookups.map((query) => lookups.pin(query)));
+  return [{ kind: 'release', name, version: String(record.revision) }, ...found];
+}
+
+/** A chart that never asks for its revision still counts them, since a later version of it may ask. */
+async function countedRelease(host: ReleaseHost, { name, namespace, input }: ChartInputs): Promise<ReleaseRecord> {
+  const { revision, isInstall } =
+    host.record?.input === input ? host.record : (await revisionsOn(host, name, namespace)).next;
+  return { revision, isInstall, input, lookups: [], secret: host.record?.secret };
+}
+
 export async function chartJob(request: RenderRequest, node: TreeNode): Promise<RenderJob> {
   const { tree, app, namespace = 'default' } = request;
   const folder = node.real;
@@ -53,18 +72,18 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
   const name = releaseName(request, source);
   const chart = await chartOf(tree, node, app.helm?.repositories ?? []);
   const values = await Promise.all((app.helm?.values ?? []).map((file) => valuesFile(request, folder, file)));
-  const capabilities = await request.capabilities?.();
-  const apis =
-    capabilities && (await readsCapabilities(request, chart, values, folder)) ? capabilities.apiVersions : [];
-  const flags = [
-    `--namespace=${namespace}`,
-    ...(capabilities ? [`--kube-version=${capabilities.kubeVersion}`] : []),
-    ...apis.toSorted().map((api) => `--api-versions=${api}`),
-  ];
-  const release: Release = { name, folder, chart, values, flags };
-  const input = {
+  const [cluster, host] = await Promise.all([request.capabilities?.(), request.releaseHost?.()]);
+  const capabilities = cluster && {
+    kubeVersion: cluster.kubeVersion,
+    apiVersions: (await readsCapabilities(request, chart, values, folder)) ? cluster.apiVersions.toSorted() : [],
+  };
+  const reads = app.helm?.asTemplate ? undefined : host;
+  const lookups = new Lookups(async (query) => reads?.lookup(query) ?? { namesOwnObject: false, found: [] });
+  const own = {
     name,
-    flags,
+    namespace,
+    asTemplate: app.helm?.asTemplate,
+    renews: app.helm?.generated === 'renew' || undefined,
     files: [...chart.files].map(([file, { path, id }]) => [file, path, id]),
     values: values.map(({ path, id }) => [path, id]),
     set: app.helm?.set,
@@ -72,6 +91,18 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
     downloads: chart.downloads,
     keys: request.keys,
     vars: request.vars,
+  };
+  const input = { ...own, capabilities };
+  const inputs: ChartInputs = {
+    name,
+    namespace,
+    folder,
+    chart,
+    values,
+    capabilities,
+    host,
+    lookups,
+    input: digest(own),
   };
   const linked = [...chart.files.values()].filter(
     ({ path }) => !chart.folders.some((own) => own === '' || path.startsWith(`${own}/`)),
@@ -88,11 +119,22 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
   );
   return {
     input,
-    pins: [...downloads, ...(helm ? [await request.versions.lastKnown(helm)] : [])],
+    pins: [
+      ...downloads,
+      ...(helm ? [await request.versions.lastKnown(helm)] : []),
+      ...(await releasePins(name, host?.record, lookups)),
+    ],
     paths: [...chart.folders, ...[...values, ...linked].map(({ path }) => path)],
     async run() {
       if (!helm) throw new TrueupError('missing-program', 'a chart needs helm on PATH, and it is not', source);
-      return request.cache.render(helm, input, () => template(helm.program, release, request));
+      const rendering = await request.cache.render(helm, input, () => template(helm, inputs, request));
+      if (!host) return rendering;
+      const release = rendering.release ?? { record: await countedRelease(host, inputs) };
+      return {
+        ...rendering,
+        release,
+        pins: [...(rendering.pins ?? []), ...(await releasePins(name, release.record, lookups))],
+      };
     },
   };
 }

@@ -1,31 +1,40 @@
-import { setTimeout } from 'node:timers/promises';
 import { serialize } from '../../manifest/json.js';
 import { decodeText } from '../../manifest/text.js';
-import type { Rendering } from '../../model/app.js';
+import type { Capabilities, ReleaseHost, Rendering } from '../../model/app.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
-import { runProgram, scrubbedEnvironment } from '../../programs/run.js';
 import { type AlteredCopies, markDerivedSecrets } from '../../secrets/sops/derived.js';
-import { markSecretValues, withoutValues } from '../../secrets/sops/trace.js';
+import { markSecretValues } from '../../secrets/sops/trace.js';
 import type { TreeEntry } from '../../sources/tree.js';
 import type { BuildResult } from '../cache.js';
 import { joinInside, readAll } from '../files.js';
 import { CHART } from '../markers.js';
 import { merged } from '../rendering.js';
 import type { RenderRequest } from '../types.js';
+import type { Renderer } from '../versions.js';
+import { type ChartFiles, openChart } from './archive.js';
+import { builtInCapabilities, crdFilesIn } from './capabilities.js';
 import type { Chart } from './chart.js';
 import { download } from './download.js';
-import { readTemplated, skippedHooks } from './output.js';
-import { scanChart } from './scan.js';
+import { draft, rerender } from './draft.js';
+import { describeLookup, type Lookups } from './lookups.js';
+import { FIRST_REVISION, nothingKept, type RenderedRevision, renderRevision } from './revision.js';
+import { type HelmCommand, type Replaced, type RunChart, relayedRunner, rewrittenChart, runPlain } from './run.js';
+import { type ChartScan, scanChart } from './scan.js';
 import { valuesOf } from './values.js';
-import { withVolatile } from './volatile.js';
 
-export interface Release {
+export interface ChartInputs {
+  /** The release's. */
   name: string;
+  namespace: string;
   folder: string;
   chart: Chart;
   values: TreeEntry[];
-  /** The namespace and what is known of the cluster. */
-  flags: string[];
+  /** Both are absent with no cluster. */
+  capabilities?: Capabilities;
+  host?: ReleaseHost;
+  lookups: Lookups;
+  /** As in `ReleaseRecord`. */
+  input: string;
 }
 
 /** The one encoding that Helm cannot read. */
@@ -35,7 +44,7 @@ function isUtf16(bytes: Buffer): boolean {
 
 async function inputsOf(
   helm: string,
-  release: Release,
+  release: ChartInputs,
   request: RenderRequest,
 ): Promise<{ files: Map<string, Buffer>; secrets?: string[]; altered: Map<string, AlteredCopies> }> {
   const { chart, values, folder } = release;
@@ -60,7 +69,7 @@ async function inputsOf(
   return { files, secrets, altered };
 }
 
-function failure(stderr: string, { folder, values }: Release, sourceOf: (name: string) => string): TrueupError {
+function failure(stderr: string, { folder, values }: ChartInputs, sourceOf: (name: string) => string): TrueupError {
   const said = stderr
     .replace(/^(Use --debug flag.*|level=(WARN|INFO).*)$/gm, '')
     .replace(/\bvalues-(\d+)\b/g, (whole, i) => values[Number(i)]?.path ?? whole)
@@ -71,42 +80,110 @@ function failure(stderr: string, { folder, values }: Release, sourceOf: (name: s
   return new TrueupError('helm-failed', `helm: ${said}`, source);
 }
 
-/** Renders twice, to find what is random. */
-export async function template(helm: string, release: Release, request: RenderRequest): Promise<BuildResult> {
-  const { files, secrets, altered } = await inputsOf(helm, release, request);
-  const sourceOf = (name: string): string => release.chart.files.get(name)?.path ?? joinInside(release.folder, name);
-  const source = sourceOf(CHART);
-  const { hasExternalSchema, readsClock } = scanChart(files);
-  const run = async (cwd: string, skipSchema: boolean): Promise<Rendering> => {
-    const args = [
-      ...['template', ...release.flags],
-      ...(request.app.helm?.crds === 'skip' ? [] : ['--include-crds']),
-      ...release.values.map((_, i) => `--values=values-${i}`),
-      ...(files.has('helm.set') ? ['--values=helm.set'] : []),
-      ...(skipSchema ? ['--skip-schema-validation'] : []),
-      ...['--', release.name, './chart'],
-    ];
-    const result = await runProgram(helm, args, { cwd, env: scrubbedEnvironment(cwd), source });
-    if (!result.ok) throw failure(withoutValues(result.stderr, secrets ?? []), release, sourceOf);
-    return merged([await readTemplated(result.stdout, sourceOf), { warnings: skippedHooks(result.stderr, source) }]);
-  };
-  const rendering = await request.scratch.use(files, secrets !== undefined, async (cwd) => {
-    // Stand-ins for secrets would not fit a schema.
-    const skipSchema = hasExternalSchema || (request.keys.use === 'sealed' && secrets !== undefined);
-    const first = await run(cwd, skipSchema);
-    // A timestamp shows as changing only once the second has.
-    if (readsClock) await setTimeout(1005 - (Date.now() % 1000));
-    return withVolatile(first, await run(cwd, skipSchema), source);
-  });
-  const resources = await markDerivedSecrets(
-    markSecretValues(rendering.resources, secrets ?? []),
-    altered,
-    (replaced) => request.scratch.use(new Map([...files, ...replaced]), true, (cwd) => run(cwd, true)),
+function argsFor({ name, namespace, values }: ChartInputs, { app }: RenderRequest, skipSchema: boolean): string[] {
+  return [
+    `--namespace=${namespace}`,
+    ...(app.helm?.crds === 'skip' ? [] : ['--include-crds']),
+    ...values.map((_, i) => `--values=values-${i}`),
+    ...(app.helm?.set ? ['--values=helm.set'] : []),
+    ...(skipSchema ? ['--skip-schema-validation'] : []),
+    ...['--', name, './chart'],
+  ];
+}
+
+/** A rendering, and the means to make it again from altered values. */
+interface Rendered {
+  rendering: Rendering;
+  varies: boolean;
+  again(replaced: Replaced): Promise<Rendering>;
+}
+
+/** With no cluster it is an install, every generated value is new, and `lookup` finds nothing. */
+async function renderAlone(
+  run: RunChart,
+  { lookups }: ChartInputs,
+  source: string,
+): Promise<RenderedRevision & { varies: boolean }> {
+  const time = new Date().toISOString();
+  const done = await draft(run, { revision: FIRST_REVISION, time, lookup: lookups.reader(), keep: nothingKept });
+  const asked = [...done.calls.lookups.values()].map(({ query }) => describeLookup(query));
+  const message = `the chart looks up ${asked.join(', ')}. With no cluster it finds nothing, so a sync may render it differently`;
+  const warnings = asked.length > 0 ? [{ code: 'lookup-offline', message, source }] : [];
+  return { rendering: merged([done.rendering, { warnings }]), draft: done, varies: done.varies };
+}
+
+async function renderRelayed(
+  helm: Renderer,
+  inputs: ChartInputs,
+  request: RenderRequest,
+  command: HelmCommand,
+  { chart, scan, skipSchema }: { chart: ChartFiles; scan: ChartScan; skipSchema: boolean },
+): Promise<Rendered> {
+  const { helm: settings } = request.app;
+  const { host } = inputs;
+  const files = new Map([...command.files, ...(await rewrittenChart(chart, scan.generates))]);
+  const relayed = relayedRunner(
+    { ...command, files },
+    {
+      helmVersion: (await request.versions.current(helm)).pin.version,
+      capabilities: inputs.capabilities ?? (await builtInCapabilities(helm.program, request, command.source)),
+      crds: scan.readsApis && settings?.crds !== 'skip' && !settings?.asTemplate ? await crdFilesIn(chart) : [],
+      args: (isAltered) => argsFor(inputs, request, skipSchema || isAltered),
+    },
   );
+  const run: RunChart = settings?.asTemplate ? (_, ...rest) => relayed(FIRST_REVISION, ...rest) : relayed;
+  const { readsRevision } = scan;
+  const done = host
+    ? await renderRevision({ ...inputs, host, run, readsRevision, renew: settings?.generated === 'renew' })
+    : await renderAlone(run, inputs, command.source);
+  const varies = readsRevision || !!done.rendering.release || ('varies' in done && !!done.varies);
+  return { rendering: done.rendering, varies, again: (replaced) => rerender(run, done.draft, replaced) };
+}
+
+async function renderPlain(
+  inputs: ChartInputs,
+  request: RenderRequest,
+  command: HelmCommand,
+  skipSchema: boolean,
+): Promise<Rendered> {
+  const version = inputs.capabilities ? [`--kube-version=${inputs.capabilities.kubeVersion}`] : [];
+  const run = (skips: boolean, replaced?: Replaced): Promise<Rendering> =>
+    runPlain(command, [...version, ...argsFor(inputs, request, skips)], replaced);
+  return { rendering: await run(skipSchema), varies: false, again: (replaced) => run(true, replaced) };
+}
+
+export async function template(helm: Renderer, inputs: ChartInputs, request: RenderRequest): Promise<BuildResult> {
+  const { files, secrets, altered } = await inputsOf(helm.program, inputs, request);
+  const sourceOf = (name: string): string => inputs.chart.files.get(name)?.path ?? joinInside(inputs.folder, name);
+  const source = sourceOf(CHART);
+  const command: HelmCommand = {
+    helm: helm.program,
+    scratch: request.scratch,
+    files,
+    secrets,
+    source,
+    sourceOf,
+    failure: (stderr) => failure(stderr, inputs, sourceOf),
+  };
+  const inChart = [...files].flatMap(
+    ([name, bytes]): Replaced => (name.startsWith('chart/') ? [[name.slice('chart/'.length), bytes]] : []),
+  );
+  const chart = await openChart(new Map(inChart), source);
+  const scan = scanChart(
+    chart,
+    [...files].flatMap(([name, bytes]) => (name.startsWith('chart/') ? [] : bytes)),
+  );
+  // Stand-ins for secrets would not fit a schema.
+  const skipSchema = scan.hasExternalSchema || (request.keys.use === 'sealed' && secrets !== undefined);
+  const { rendering, varies, again } = scan.needsRelay
+    ? await renderRelayed(helm, inputs, request, command, { chart, scan, skipSchema })
+    : await renderPlain(inputs, request, command, skipSchema);
+  const resources = await markDerivedSecrets(markSecretValues(rendering.resources, secrets ?? []), altered, again);
   const message = 'the values were not checked against values.schema.json, which refers to something outside itself';
-  const warnings: Problem[] = hasExternalSchema ? [{ code: 'schema-skipped', message, source }] : [];
+  const warnings: Problem[] = scan.hasExternalSchema ? [{ code: 'schema-skipped', message, source }] : [];
   return {
-    rendering: merged([{ ...rendering, resources }, { warnings }, { warnings: release.chart.warnings }]),
+    rendering: merged([{ ...rendering, resources }, { warnings }, { warnings: inputs.chart.warnings }]),
     fromSecrets: secrets !== undefined,
+    varies,
   };
 }

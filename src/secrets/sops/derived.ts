@@ -48,7 +48,7 @@ export function mapAlteredCopies(
 }
 
 /** Finds an object in the second rendering: by name, or by position where a secret is part of the name. */
-function matchObjects(real: Desired[], rerendered: Desired[]): (desired: Desired) => Resource | undefined {
+export function matchObjects(real: Desired[], rerendered: Desired[]): (desired: Desired) => Resource | undefined {
   const originOf = ({ resource, source }: Desired): string => `${resource.kind} ${source}`;
   const nameOf = ({ resource: { metadata } }: Desired): string => `${metadata.namespace}/${metadata.name}`;
   const [ours, theirs] = [groupBy(real, originOf), groupBy(rerendered, originOf)];

@@ -75,10 +75,10 @@ export function heldRevision(holds: Hold[]): string | undefined {
 /** Fixes each input at a version. Undefined for a suspended app, for which git is not read. */
 export async function pinInputs(
   app: AppSource,
-  { holds }: StoredState,
+  { holds, inventory }: StoredState,
   catalog: Pick<Catalog, 'resolve'>,
 ): Promise<Resolved | undefined> {
-  return suspensionIn(holds) ? undefined : catalog.resolve(app, { ref: heldRevision(holds) });
+  return suspensionIn(holds) ? undefined : catalog.resolve(app, { inventory, ref: heldRevision(holds) });
 }
 
 export async function observeObjects({ holds, inventory }: StoredState, observe: Observer): Promise<Observation> {

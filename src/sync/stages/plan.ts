@@ -21,6 +21,7 @@ import { rulesKeyOf } from '../record.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions, Monitor } from '../types.js';
 import type { ObservedState } from './observe.js';
+import { previewRelease } from './release.js';
 
 interface BuiltPlan {
   plan: Plan;
@@ -70,7 +71,8 @@ export function buildPlan(
       },
       planner,
     );
-    const stateErrors = plan.changes.length > 0 ? await previewState().then(() => [], asRefusal) : [];
+    const previewAll = (): Promise<void> => previewState().then(() => previewRelease(plan, cluster));
+    const stateErrors = plan.changes.length > 0 ? await previewAll().then(() => [], asRefusal) : [];
     return { plan: withErrors(plan, stateErrors), planner, digestKey };
   });
 }

@@ -18,6 +18,7 @@ import {
   awaitsHealth,
   isSameEnding,
   recordAfterApply,
+  releaseAfter,
   rulesKeyOf,
   settledOf,
   withDefinition,
@@ -27,6 +28,7 @@ import {
 import { type AppResult, withFailure } from '../result.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions } from '../types.js';
+import { forgetRelease } from './release.js';
 
 const WRITE_ATTEMPTS = 5;
 
@@ -58,8 +60,10 @@ export async function recordApplied(
     result.outcome.health === 'healthy' || !result.entries.some((entry) => isWanted(entry) && hasHealth(entry));
   const record = healthy && runsDeliveredRevision({ ...result, record: ended }) ? withHealthy(ended) : ended;
   try {
-    if (plan.app.ending && record.state === 'synced' && result.entries.length === 0) await lock.deleteInventory();
-    else await lock.release(record, result.entries);
+    if (plan.app.ending && record.state === 'synced' && result.entries.length === 0) {
+      await forgetRelease(plan, cluster);
+      await lock.deleteInventory();
+    } else await lock.release(record, result.entries);
     for (const old of plan.inventory.previous) await deleteInventory(cluster.stateClient, plan.location, old);
     return { ...result, record: lock.record };
   } catch (error) {
@@ -160,8 +164,11 @@ export function changesInventory(plan: Plan): boolean {
     const stored = plan.inventory.entries.get(keyOf(entry));
     return !stored || content(stored) !== content(entry);
   };
+  const release = (of: AppRecord['release']): string => JSON.stringify([of?.revision, of?.lookups, of?.secret]);
   return (
     record.state !== 'synced' ||
+    !!plan.app.release?.isNew ||
+    release(record.release) !== release(releaseAfter(plan)) ||
     previous.length > 0 ||
     (!!plan.app.ending && entries.length === 0) ||
     definition(record) !== definition(withDefinition(record, plan.app)) ||
