@@ -3,6 +3,7 @@ import type { Logger } from '../log/logger.js';
 import type { AppDefinition, AppSource } from '../model/app.js';
 import type { Problem } from '../model/problem.js';
 import type { RenderServices } from '../render/types.js';
+import type { Fetcher } from '../sources/fetcher.js';
 import type { Tree } from '../sources/tree.js';
 
 /** The sources, as one pass reads them. */
@@ -11,6 +12,8 @@ export interface Sources {
   tree(source: string, ref?: string): Promise<Tree>;
   /** A source's address without credentials. */
   urlOf(source: string): string;
+  /** For what files name by address. Bind it to each app with `for`. */
+  fetcher: Fetcher;
 }
 
 export interface ListingContext extends Sources {

@@ -41,6 +41,8 @@ const helmValues = z
   .record(z.string(), z.unknown())
   .check(z.refine(isJson, 'must hold no date, time, inf or nan: put such a value in quotes'));
 
+const chartRepository = matching(/^(https?|oci):\/\/\S+$/, 'an https, http or oci address');
+
 const appShape = {
   source: optional(text, 'A name under [sources]. Needed when there are several.'),
   cluster: optional(text, 'A name under [clusters]. With several, give this, clusters or stages.'),
@@ -60,6 +62,12 @@ const appShape = {
   sops_key_file: optional(text, 'The age keys for files that SOPS encrypted.'),
   helm: optional(
     table({
+      chart: optional(
+        matching(/^(oci:\/\/[^\s/]+(\/[^\s/:@]+)+|[^\s/:@]+)$/, 'oci://HOST/NAME with no tag, or the name of a chart'),
+        'A chart to fetch: oci://HOST/NAME, or a name in repository.',
+      ),
+      repository: optional(chartRepository, 'The Helm repository or registry that has the chart.'),
+      version: optional(text, 'A version, range or sha256 digest of the chart. Default: the highest release.'),
       release: optional(text, "The release name. Default: the app's name."),
       values: optional(z.array(text), 'Values files, from path or with a leading / from the root; later ones win.'),
       set: optional(helmValues, 'Values that win over those of the values files.'),
@@ -70,11 +78,11 @@ const appShape = {
         'Whether random values are made anew when the inputs change.',
       ),
       repositories: optional(
-        z.array(matching(/^(https?|oci):\/\/\S+$/, 'an https, http or oci address')),
-        'The only places from which dependencies that are not in git may be downloaded.',
+        z.array(chartRepository),
+        'Places from which this app may fetch charts, beside [[remotes]].',
       ),
     }),
-    'For a path that holds a chart.',
+    'For a chart: one at path, or one that is fetched.',
   ),
   ...policyShape,
 };
@@ -90,6 +98,16 @@ export const appSetSchema = table({
 
 function tidy(path: string): string {
   return posix.normalize(path).replace(/\/$/, '');
+}
+
+function chartOf({
+  chart,
+  repository,
+  version,
+}: Partial<Record<'chart' | 'repository' | 'version', string>>): NonNullable<AppSettings['helm']>['chart'] {
+  if (!chart) return undefined;
+  const slash = chart.lastIndexOf('/');
+  return { repository: repository ?? chart.slice(0, slash), name: chart.slice(slash + 1), version };
 }
 
 export function resolveApp(name: string, app: z.output<typeof appSchema>, defaults: ConfigDefaults): AppSettings {
@@ -108,6 +126,7 @@ export function resolveApp(name: string, app: z.output<typeof appSchema>, defaul
     substitute: app.substitute,
     sopsKeyFile: onDisk(defaults.folder, app.sops_key_file),
     helm: app.helm && {
+      chart: chartOf(app.helm),
       release: app.helm.release,
       values: app.helm.values ?? [],
       set: app.helm.set as JsonObject | undefined,

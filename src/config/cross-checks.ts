@@ -14,7 +14,9 @@ import { didYouMean } from '../model/suggest.js';
 import { dependencyFaults, setPatterns } from './dependencies.js';
 import type { Fault } from './faults.js';
 import { NAME, NAME_HINT } from './fields.js';
+import { remoteFaults } from './remote.js';
 import { DEFAULT_CLUSTER } from './schema.js';
+import { sourceKindFaults } from './source.js';
 
 // These read the raw file, so that their errors are listed with the schema's. They skip a value of the wrong type.
 
@@ -40,6 +42,22 @@ function* sourceFaults(user: JsonObject, path: Path, sources: string[]): Generat
   if (at(user, 'source') !== undefined || sources.length === 1) return;
   const remedy = sources.length ? `set source to one of ${sources.join(', ')}` : 'add [sources.main] with a url';
   yield { path, message: `has no source: ${remedy}` };
+}
+
+/** A chart from elsewhere, with no values files, needs nothing from git. */
+function isChartAlone(app: JsonObject): boolean {
+  const readsGit = ['source', 'path', 'ref', 'glob'].some((key) => at(app, key) !== undefined);
+  return at(app, 'helm', 'chart') !== undefined && !readsGit && listAt(app, 'helm', 'values').length === 0;
+}
+
+function* chartFaults(app: JsonObject, path: Path): Generator<Fault> {
+  const fault = (key: string, message: string): Fault => ({ path: [...path, 'helm', key], message });
+  const has = (key: string): boolean => at(app, 'helm', key) !== undefined;
+  if (!has('chart')) {
+    for (const key of ['repository', 'version'].filter(has)) yield fault(key, 'needs helm.chart');
+  } else if (stringAt(app, 'helm', 'chart')?.includes('/')) {
+    if (has('repository')) yield fault('repository', 'cannot be given with a chart that is a whole address');
+  } else if (!has('repository')) yield fault('chart', 'needs helm.repository, unless it is oci://HOST/NAME');
 }
 
 function stringsIn(value: Json | undefined): string[] {
@@ -100,7 +118,8 @@ export function* crossCheck(raw: JsonObject): Generator<Fault> {
   for (const section of ['apps', 'app_sets']) {
     for (const [name, app] of entriesOf(objectAt(raw, section))) {
       if (!isObject(app)) continue;
-      yield* sourceFaults(app, [section, name], sources);
+      if (!isChartAlone(app)) yield* sourceFaults(app, [section, name], sources);
+      yield* chartFaults(app, [section, name]);
       yield* clusterFaults(app, [section, name], clusters);
     }
   }
@@ -110,6 +129,8 @@ export function* crossCheck(raw: JsonObject): Generator<Fault> {
     if (isObject(status) && status.source) yield* sourceFaults(status, ['daemon', 'commit_statuses', index], sources);
   }
   yield* filterFaults(raw, clusters);
+  yield* remoteFaults(raw);
+  yield* sourceKindFaults(raw);
   yield* renameFaults(raw);
   yield* dependencyFaults(raw);
 }

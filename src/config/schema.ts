@@ -8,6 +8,7 @@ import { daemonSchema, resolveDaemon } from './daemon.js';
 import {
   type ConfigDefaults,
   defaulted,
+  integer,
   matching,
   NAME,
   NAME_HINT,
@@ -17,6 +18,7 @@ import {
   table,
   text,
 } from './fields.js';
+import { remoteSchema, resolveRemote } from './remote.js';
 import type { Settings } from './settings.js';
 import { resolveSource, sourceSchema } from './source.js';
 
@@ -26,7 +28,13 @@ export const DEFAULT_CLUSTER = 'default';
 export const configSchema = table({
   instance: defaulted(matching(NAME, NAME_HINT), 'default', "Two instances never touch each other's objects."),
   cache_dir: optional(text, 'Git mirrors and other caches. Default: trueup in the XDG cache.'),
-  sources: optional(z.record(z.string(), sourceSchema), 'Git repositories, by name.'),
+  cache_limit_mib: defaulted(
+    integer(1, 1_000_000),
+    1024,
+    'How much of downloaded charts, artifacts and files is kept.',
+  ),
+  sources: optional(z.record(z.string(), sourceSchema), 'Git repositories and OCI artifacts, by name.'),
+  remotes: optional(z.array(remoteSchema), 'What may be fetched beside the sources.'),
   clusters: optional(
     z.record(z.string(), clusterSchema),
     'Clusters, by name. With none, there is one named "default".',
@@ -64,12 +72,14 @@ function clustersOf(config: Config): Config['clusters'] {
 export function resolveSettings(config: Config, folder: string): Settings {
   const sources = each(config.sources, resolveSource, folder);
   const clusters = each(clustersOf(config), resolveCluster, folder);
-  const [source = ''] = sources.keys();
+  const [source = ''] = sources.size === 1 ? sources.keys() : [];
   const [cluster = ''] = clusters.keys();
   const defaults: ConfigDefaults = { folder, source, cluster };
   return {
     instance: config.instance,
     cacheDir: onDisk(folder, config.cache_dir) ?? defaultCacheDir(),
+    cacheLimitBytes: config.cache_limit_mib * 2 ** 20,
+    remotes: (config.remotes ?? []).map((remote) => resolveRemote(remote, folder)),
     sources,
     clusters,
     apps: [...each(config.apps, resolveApp, defaults).values()],

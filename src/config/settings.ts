@@ -3,6 +3,7 @@ import type { JsonObject } from '../model/json.js';
 import type { StringMap } from '../model/resource.js';
 import type { AppInterfaceSettings } from './app-interface.js';
 import type { DaemonSettings } from './daemon.js';
+import type { RemoteSettings } from './remote.js';
 
 // Paths on disk are absolute here, and defaults are filled in.
 
@@ -14,6 +15,9 @@ export interface SourceSettings {
   sshKeyFile?: string;
   knownHostsFile?: string;
   allowedSignersFile?: string;
+  cosignKeyFile?: string;
+  /** Other addresses by which files name this repository. */
+  aliases?: string[];
 }
 
 export interface ClusterSettings {
@@ -44,6 +48,8 @@ export interface AppSettings {
   substitute: boolean;
   sopsKeyFile?: string;
   helm?: {
+    /** A chart that is fetched, in place of one at `path`. */
+    chart?: { repository: string; name: string; version?: string };
     release?: string;
     values: string[];
     /** Values that win over those of the files. */
@@ -72,6 +78,8 @@ export interface Settings {
   file?: string;
   instance: string;
   cacheDir: string;
+  cacheLimitBytes: number;
+  remotes: RemoteSettings[];
   sources: Map<string, SourceSettings>;
   clusters: Map<string, ClusterSettings>;
   apps: AppSettings[];

@@ -213,6 +213,10 @@ export interface ReleaseHost {
 export interface ResolveRequest {
   /** A ref or commit in place of the app's own. */
   ref?: string;
+  /** Earlier pins, to use in place of what the names of charts, artifacts, files and other repositories point to now. */
+  pins?: Pin[];
+  /** Told how a long download is going. */
+  onProgress?(detail: string): void;
   /** Decrypt nothing: each secret becomes a stand-in, which changes when its ciphertext does. The result is never applied. */
   sealed?: boolean;
   /** Absent when there is no cluster. Called only by what needs it. */

@@ -3,17 +3,25 @@
  * holds a credential or anything from which a secret could be guessed.
  */
 export interface Pin {
-  kind: 'git' | 'chart' | 'secret' | 'renderer' | 'lookup' | 'release';
+  kind: 'git' | 'chart' | 'oci' | 'file' | 'secret' | 'renderer' | 'lookup' | 'release';
   /** What was asked for: a repository's or a chart's address, a secret's path, a program. */
   name: string;
   /** The name that may move, such as a branch. */
   ref?: string;
-  /** What it came to: a commit, or the version of a chart, a secret or a program. */
+  /** What it came to: a commit, an artifact's tag, a file's SHA-256, or the version of a chart, a secret or a program. */
   version: string;
+  /** Of a chart or an artifact, since a version can be published again. */
+  digest?: string;
 }
 
 export function gitPin(url: string, commit: string): Pin {
   return { kind: 'git', name: url, version: commit };
+}
+
+/** The pin of an app's own source. An artifact's revision is its digest in hex. */
+export function sourcePin(url: string, revision: string): Pin {
+  if (!url.startsWith('oci://')) return gitPin(url, revision);
+  return { kind: 'oci', name: url, version: revision, digest: `sha256:${revision}` };
 }
 
 /** One pin for each input, in a stable order. A later list wins. */
@@ -22,12 +30,17 @@ export function mergePins(...lists: (Pin[] | undefined)[]): Pin[] {
   return [...pins].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, pin]) => pin);
 }
 
-/** The pins of `now` that `before` has at another version. */
-export function movedPins(before: Pin[], now: Pin[]): (Pin & { from: string })[] {
+/** Pins that were stored before digests were have none. */
+function isSameContent(a: Pin, b: Pin): boolean {
+  return a.version === b.version && (!a.digest || !b.digest || a.digest === b.digest);
+}
+
+/** The pins of `now` that `before` has at another version or digest. `from` is the earlier version. */
+export function movedPins(before: Pin[], now: Pin[]): (Pin & { from: string; fromDigest?: string })[] {
   return now.flatMap((pin) => {
-    const versions = before
-      .filter(({ kind, name }) => kind === pin.kind && name === pin.name)
-      .map(({ version }) => version);
-    return versions[0] === undefined || versions.includes(pin.version) ? [] : { ...pin, from: versions[0] };
+    const named = before.filter(({ kind, name }) => kind === pin.kind && name === pin.name);
+    const was = named.find(({ ref }) => ref === pin.ref) ?? named[0];
+    if (!was || (was.ref === pin.ref ? [was] : named).some((each) => isSameContent(each, pin))) return [];
+    return { ...pin, from: was.version, ...(was.digest && { fromDigest: was.digest }) };
   });
 }

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { isIP, type Socket, connect as tcp } from 'node:net';
+import { isIP, type LookupFunction, type Socket, connect as tcp } from 'node:net';
 import { type ConnectionOptions, connect as tls } from 'node:tls';
 import { addressOf } from './proxy.js';
 import { systemAuthorities } from './trust.js';
@@ -12,6 +12,8 @@ export interface Destination {
   insecure?: boolean;
   /** The name to expect in the server's certificate, when it is not the address. */
   serverName?: string;
+  /** Resolves the host's name. Behind a proxy, the proxy does. */
+  lookup?: LookupFunction;
 }
 
 interface SocketOptions {
@@ -31,7 +33,7 @@ function verifying(host: string, ca: Destination['ca']): ConnectionOptions {
 
 /** A connection that is ready for HTTP: through the proxy, if any, and past the TLS handshake. */
 export async function openSocket(
-  { url, proxy, ca, insecure, serverName }: Destination,
+  { url, proxy, ca, insecure, serverName, lookup }: Destination,
   { certificate, protocols, signal, timeoutMs, env }: SocketOptions,
 ): Promise<Socket> {
   const isSecure = url.protocol === 'https:';
@@ -46,7 +48,10 @@ export async function openSocket(
   }
 
   try {
-    let socket = await ready(tcp({ ...addressOf(proxy ?? url), noDelay: true }), 'connect');
+    let socket = await ready(
+      tcp({ ...addressOf(proxy ?? url), noDelay: true, lookup: proxy ? undefined : lookup }),
+      'connect',
+    );
     socket.setKeepAlive(true, 15_000);
     if (proxy?.protocol === 'https:') {
       socket = await ready(tls({ socket, ...verifying(addressOf(proxy).host, system) }), 'secureConnect');

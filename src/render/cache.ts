@@ -3,7 +3,7 @@ import type { Rendering } from '../model/app.js';
 import type { Json } from '../model/json.js';
 import { isSecret } from '../model/resource.js';
 import { VERSION } from '../model/version.js';
-import type { Store } from './store.js';
+import type { Store } from '../sources/store.js';
 import type { Renderer, RendererVersions } from './versions.js';
 
 export interface BuildResult {

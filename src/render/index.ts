@@ -5,13 +5,15 @@ import type { Resolved } from '../model/app.js';
 import { mergePins, type Pin } from '../model/pin.js';
 import { VERSION } from '../model/version.js';
 import { ScratchFolders } from '../programs/scratch.js';
+import { FetchError } from '../sources/fetcher.js';
+import { mounted } from '../sources/mount.js';
+import { openStore } from '../sources/store.js';
 import { RenderCache } from './cache.js';
 import { joinInside, locate, missingPath, type TreeNode } from './files.js';
 import { refuseUnusedKeys, warnOfUnreadFiles } from './ignored.js';
 import { CHART, KUSTOMIZATIONS, namesIn } from './markers.js';
 import { folderJob } from './plain/index.js';
 import { failed, merged } from './rendering.js';
-import { openStore } from './store.js';
 import type { AppFormat, RenderJob, RenderRequest, RenderServices } from './types.js';
 import { RendererVersions } from './versions.js';
 
@@ -31,28 +33,38 @@ export function openRenderServices(cacheDir: string): RenderServices {
   const scratch = new ScratchFolders();
   const store = openStore(join(cacheDir, 'render'));
   const versions = new RendererVersions(openStore(join(cacheDir, 'versions')), scratch);
-  return { scratch, versions, downloads: store, cache: new RenderCache(store, versions) };
+  return { scratch, versions, cache: new RenderCache(store, versions) };
+}
+
+/** A fetched chart lies in the app's tree as a folder such as `podinfo.tgz`, which is how errors name its files. */
+function withChart(request: RenderRequest): { request: RenderRequest; path: string } {
+  const { tree, chart } = request;
+  if (!chart) return { request, path: joinInside('', request.path) };
+  const path = `${chart.pin.name.split('/').at(-1)}.tgz`;
+  return { request: { ...request, tree: mounted(tree, { [path]: chart.tree }) }, path };
 }
 
 /** Works out what an app's rendering depends on, without rendering it. The caller pins the tree. */
-export async function prepare(request: RenderRequest): Promise<Resolved> {
+export async function prepare(given: RenderRequest): Promise<Resolved> {
+  const { request, path } = withChart(given);
   const { tree, vars } = request;
-  const path = joinInside('', request.path);
   const node = await locate(tree, path);
   if (!node) throw await missingPath(tree, path);
-  const format = formatAt(node, request);
+  const format = request.chart ? 'chart' : formatAt(node, request);
   let job: RenderJob;
   try {
     job = await jobFor(format, request, node);
     await refuseUnusedKeys(format, request, node, job);
   } catch (error) {
+    if (error instanceof FetchError) throw error;
     return { revision: tree.commit, render: async () => failed(error) };
   }
   const warnings = await warnOfUnreadFiles(format, request, node);
   // The tree counts by the files that are read, not by its commit, so that a commit elsewhere changes nothing.
   const content = [VERSION, format, job.input, vars ?? null, warnings.map(({ source }) => source ?? '')];
-  const keyWith = (pins: Pin[]): string => digest([...content, ...pins.map(({ name, version }) => [name, version])]);
-  const pins = mergePins(job.pins);
+  const keyWith = (pins: Pin[]): string =>
+    digest([...content, ...pins.flatMap((pin) => (pin.kind === 'git' ? [] : [[pin.name, pin.digest ?? pin.version]]))]);
+  const pins = mergePins(job.pins, request.chart && [request.chart.pin]);
   const inputKey = keyWith(pins);
   return {
     revision: tree.commit,

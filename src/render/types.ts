@@ -5,9 +5,9 @@ import type { Pin } from '../model/pin.js';
 import type { StringMap } from '../model/resource.js';
 import type { ScratchFolders } from '../programs/scratch.js';
 import type { SopsKeys } from '../secrets/sops/open.js';
+import type { Fetcher, PinnedChart } from '../sources/fetcher.js';
 import type { Tree } from '../sources/tree.js';
 import type { RenderCache } from './cache.js';
-import type { Store } from './store.js';
 import type { RendererVersions } from './versions.js';
 
 export type AppFormat = 'chart' | 'kustomization' | 'folder';
@@ -16,8 +16,6 @@ export type AppFormat = 'chart' | 'kustomization' | 'folder';
 export interface RenderServices {
   cache: RenderCache;
   versions: RendererVersions;
-  /** Chart dependencies that were downloaded. */
-  downloads: Store;
   scratch: ScratchFolders;
 }
 
@@ -25,6 +23,10 @@ export interface RenderServices {
 export interface RenderRequest extends RenderServices, Pick<ResolveRequest, 'capabilities' | 'releaseHost'> {
   tree: Tree;
   path: string;
+  /** Bound to this app. */
+  fetcher: Fetcher;
+  /** A chart that was fetched, in place of one at `path`. Its values files still start at `path`. */
+  chart?: PinnedChart;
   namespace?: string;
   app: Pick<AppSettings, 'name' | 'helm'> & { renamed: boolean; fromAppSet: boolean };
   include: string[];
@@ -38,7 +40,7 @@ export interface RenderRequest extends RenderServices, Pick<ResolveRequest, 'cap
 export interface RenderJob {
   /** All that `run` depends on, but for the renderer's version. */
   input: Json;
-  /** The renderer, and the charts that are downloaded. */
+  /** The renderer, and what was fetched. A git pin is not in the input key: put the ids of its files in `input`. */
   pins: Pin[];
   /** The files and folders that it reads, from the repository's root. */
   paths: string[];

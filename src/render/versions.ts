@@ -5,7 +5,7 @@ import { digest } from '../manifest/json.js';
 import type { Pin } from '../model/pin.js';
 import { runProgram, scrubbedEnvironment } from '../programs/run.js';
 import type { ScratchFolders } from '../programs/scratch.js';
-import type { Store } from './store.js';
+import type { Store } from '../sources/store.js';
 
 /** Long enough for the apps of a pass to share one answer, and short enough for a daemon to notice an upgrade. */
 const ANSWER_TTL_MS = 10_000;

@@ -10,7 +10,7 @@ const MOST_LISTED = 5;
  * the delivered ones come first, since they explain a change that no commit made.
  */
 export function inputLines({ revision, pins = [], revisions, changes }: AppOutcome): string[] {
-  const others = pins.filter(({ kind, version }) => kind !== 'git' || version !== revision);
+  const others = pins.filter(({ version }) => version !== revision);
   if (changes.length === 0 || others.length === 0) return [];
   const moved = movedPins(revisions?.delivered?.pins ?? [], others);
   const still = others.filter((pin) => !moved.some(({ kind, name }) => kind === pin.kind && name === pin.name));

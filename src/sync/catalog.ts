@@ -9,19 +9,20 @@ import {
   type Capabilities,
   type ReleaseHost,
   type Resolved,
+  type ResolveRequest,
 } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
 import { apiVersionOf } from '../model/resource.js';
 import { didYouMean } from '../model/suggest.js';
 import { type Inventory, readInventory } from '../reconcile/index.js';
+import type { Repository } from '../sources/git/types.js';
 import type { Tree } from '../sources/tree.js';
 import { openReleaseHost } from './release-host.js';
 import type { Session } from './session.js';
 import type { CatalogOptions } from './types.js';
 
-interface LoadOptions {
-  ref?: string;
+interface LoadOptions extends Pick<ResolveRequest, 'ref' | 'pins' | 'onProgress'> {
   /** Ask no cluster. */
   offline?: boolean;
   /** A sync gives the inventory that it plans against. Without it a chart is rendered as its current revision, never the next. */
@@ -115,11 +116,15 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     const ref = asIs ? asked : refFor(source, asked);
     const worktree = options.worktree && !asIs;
     return rememberUnlessFailed(trees, JSON.stringify([source, worktree || ref]), async () => {
-      const repository = session.repository(source);
-      if (worktree) return repository.worktree();
-      if (options.fetch?.(source) ?? true) await rememberUnlessFailed(fetches, source, () => repository.fetch(signal));
-      return repository.tree(ref, signal);
+      if (worktree) return session.repository(source).worktree();
+      return (await fetched(source, signal)).tree(ref, signal);
     });
+  }
+
+  async function fetched(source: string, signal = options.signal): Promise<Repository> {
+    const repository = session.repository(source);
+    if (options.fetch?.(source) ?? true) await rememberUnlessFailed(fetches, source, () => repository.fetch(signal));
+    return repository;
   }
 
   const isOvertaken: Catalog['isOvertaken'] = async ({ source, ref, revision }, synced) => {
@@ -132,7 +137,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     });
   };
 
-  function resolve(app: AppSource, { ref, offline, inventory }: LoadOptions = {}): Promise<Resolved> {
+  function resolve(app: AppSource, { ref, pins, onProgress, offline, inventory }: LoadOptions = {}): Promise<Resolved> {
     if (ref !== undefined) exact.add(ref);
     const ask = (): Promise<Capabilities> =>
       rememberUnlessFailed(capabilities, app.cluster, () => capabilitiesOf(session, app.cluster));
@@ -144,12 +149,15 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     };
     return app.resolve({
       ref,
+      pins,
+      onProgress,
       releaseHost: offline ? undefined : releaseHost,
       capabilities: offline ? undefined : ask,
     });
   }
 
-  const listing = await session.discovery.list({ tree, urlOf: (source) => session.repository(source).url });
+  const fetcher = session.remotes.forPass({ sources: { tree, repository: fetched }, signal: options.signal });
+  const listing = await session.discovery.list({ tree, fetcher, urlOf: (source) => session.repository(source).url });
   session.describeClusters(listing.clusters ?? [], listing.unreachable);
   const { apps, errors } = listing;
   const byKey = new Map(apps.map((app) => [appKey(app), app]));

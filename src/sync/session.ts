@@ -8,8 +8,9 @@ import { remember } from '../model/memo.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
 import { describeHold, FingerprintCache, HoldMemory } from '../reconcile/index.js';
-import { openRepository } from '../sources/git/repository.js';
 import type { Repository } from '../sources/git/types.js';
+import { Remotes } from '../sources/index.js';
+import { emptySource, openSource } from '../sources/open.js';
 import { ClusterConnection } from './connection.js';
 import type { SessionMemory, SessionOptions } from './types.js';
 
@@ -19,6 +20,7 @@ export class Session {
   readonly log: Logger;
   readonly command: string;
   readonly discovery: AppDiscovery;
+  readonly remotes: Remotes;
   readonly fingerprints: FingerprintCache;
   /** Whether the clusters that git describes have been listed. */
   knowsClusters = false;
@@ -33,14 +35,17 @@ export class Session {
     ({ settings: this.settings, log: this.log, command: this.command } = options);
     this.memory = options.memory ?? newSessionMemory();
     this.discovery = new AppDiscovery(this.settings, this.log);
+    this.remotes = new Remotes(this.settings, this.log);
     this.fingerprints = new FingerprintCache(this.settings.cacheDir);
   }
 
+  /** An app that needs no source has the one named `''`. */
   repository(name: string): Repository {
+    if (name === '') return emptySource();
     const source = this.settings.sources.get(name);
     if (!source) throw new UsageError('unknown-source', `There is no source "${name}"`);
     return remember(this.repositories, name, () =>
-      openRepository(source, { cacheDir: this.settings.cacheDir, log: this.log }),
+      openSource(source, this.remotes, { cacheDir: this.settings.cacheDir, log: this.log }),
     );
   }
 

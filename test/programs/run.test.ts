@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { runProgram, scrubbedEnvironment } from '../../src/programs/run.js';
 import { ScratchFolders } from '../../src/programs/scratch.js';
-import { openStore } from '../../src/render/store.js';
+import { openStore } from '../../src/sources/store.js';
 import { tempDir } from '../support/index.js';
 
 const options = { cwd: tmpdir(), env: scrubbedEnvironment(tmpdir()), source: 'app' };

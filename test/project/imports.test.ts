@@ -14,7 +14,7 @@ const MAY_IMPORT = {
   manifest: [],
   config: ['manifest/text.js'],
   programs: ['manifest'],
-  sources: ['config'],
+  sources: ['programs', 'manifest', 'config'],
   secrets: ['programs', 'manifest', 'config'],
   render: ['sources', 'secrets', 'programs', 'manifest', 'config'],
   apps: ['render', 'sources', 'secrets', 'manifest', 'config'],

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
@@ -226,7 +227,11 @@ describe("a chart's dependencies", () => {
   });
 
   test('are each locked to their own version when one chart has two aliases', async () => {
-    const repository = 'https://example.invalid';
+    const archive = packed({});
+    const db = ['1.0.0', '1.5.0', '2.0.0', '2.5.0'].map((version) => ({ version, urls: ['db.tgz'] }));
+    const { url: repository } = await serve((path) =>
+      path.endsWith('.tgz') ? archive : JSON.stringify({ entries: { db } }),
+    );
     const entry = (major) => `{name: db, alias: v${major}, version: ^${major}.0.0, repository: "${repository}"}`;
     const lock = (second) => `dependencies: [{name: db, version: 1.0.0}, {name: db, version: ${second}}]`;
     const { resolve, commit } = chart(
@@ -236,27 +241,30 @@ describe("a chart's dependencies", () => {
       },
       `helm = { repositories = ["${repository}"] }`,
     );
-    expect((await resolve()).inputKey).toBeDefined();
+    const { inputKey, pins } = await resolve();
+    expect(inputKey).toBeDefined();
+    expect(pins.filter(({ kind }) => kind === 'chart').map(({ version }) => version)).toEqual(['1.0.0', '2.0.0']);
     commit({ 'app/Chart.lock': lock('latest') });
     expect((await resolve()).inputKey).toBeUndefined();
   });
 
-  test('are downloaded once, at a fixed version, and only from where config.toml allows', async () => {
+  test('are downloaded once, by range or by lock, and only from where config.toml allows', async () => {
     const archive = packed({});
+    const digest = createHash('sha256').update(archive).digest('hex');
     const index = {
       apiVersion: 'v1',
-      entries: { db: [{ apiVersion: 'v2', name: 'db', version: '1.0.0', urls: ['db-1.0.0.tgz'] }] },
+      entries: { db: [{ apiVersion: 'v2', name: 'db', version: '1.0.0', urls: ['db-1.0.0.tgz'], digest }] },
     };
     const { url, requests } = await serve((path) => (path.endsWith('.tgz') ? archive : JSON.stringify(index)));
     const { render, commit, configure } = chart({ 'app/Chart.yaml': needs(url, '^1.0.0') });
-    expect((await render()).errors[0].message).toContain('helm.repositories');
-    configure(`[apps.app]\npath = "app"\nhelm = { repositories = ["${url}/"] }`);
-    expect((await render()).errors[0].message).toContain('Chart.lock');
+    await expect(render()).rejects.toMatchObject({ code: 'remote-not-allowed', source: 'app/Chart.yaml' });
     expect(requests).toEqual([]);
+    configure(`[apps.app]\npath = "app"\nhelm = { repositories = ["${url}/"] }`);
+    expect(await render()).toMatchObject({ names: ['db'], errors: [] });
     commit({ 'app/Chart.lock': 'dependencies: [{name: db, version: 1.0.0}]' });
     expect(await render()).toMatchObject({ names: ['db'], errors: [] });
     commit({ 'app/templates/a.yaml': configMap('a') });
     expect((await render()).names).toEqual(['db', 'a']);
-    expect(requests).toEqual(['/index.yaml', '/db-1.0.0.tgz']);
+    expect(requests).toEqual(['/index.yaml', '/db-1.0.0.tgz', '/index.yaml', '/index.yaml']);
   });
 });

@@ -10,6 +10,7 @@ import type { ResolveRequest } from '../../src/model/app.js';
 import { remember } from '../../src/model/memo.js';
 import { findProgram } from '../../src/programs/run.js';
 import { openRepository } from '../../src/sources/git/repository.js';
+import { Remotes } from '../../src/sources/index.js';
 import { createRepo, tempDir, writeFiles } from '../support/index.js';
 
 export type Files = Record<string, string | Buffer | { link: string } | null>;
@@ -91,8 +92,11 @@ export function project(files: Files, config = '[apps.app]\npath = "app"') {
     const discovery = remember(discoveries, readFileSync(file, 'utf8'), () => new AppDiscovery(settings, silentLogger));
     const open = (source) => openRepository(source, { cacheDir: settings.cacheDir, log: silentLogger });
     const repositories = new Map([...settings.sources].map(([name, source]) => [name, open(source)]));
+    const tree = (source, ref) => repositories.get(source).tree(ref);
+    const sources = { tree, repository: async (source) => repositories.get(source) };
     return discovery.list({
-      tree: (source, ref) => repositories.get(source).tree(ref),
+      tree,
+      fetcher: new Remotes(settings, silentLogger).forPass({ sources }),
       urlOf: (source) => repositories.get(source).url,
     });
   }

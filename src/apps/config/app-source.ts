@@ -1,10 +1,11 @@
 import type { AppSettings } from '../../config/settings.js';
 import type { AppDefinition, AppSource, Dependency, Resolved } from '../../model/app.js';
-import { gitPin, mergePins } from '../../model/pin.js';
+import { mergePins, sourcePin } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
 import { prepare } from '../../render/index.js';
 import type { SopsKeys } from '../../secrets/sops/open.js';
+import type { Fetcher, PinnedChart } from '../../sources/fetcher.js';
 import type { ListingContext } from '../types.js';
 import type { Placement } from './placement.js';
 
@@ -32,10 +33,25 @@ function afterOf({ app, cluster }: Placement, clustersOf: ClustersOf): Dependenc
   ];
 }
 
-function keysOf({ sopsKeyFile, policy }: AppSettings, sealed?: boolean): SopsKeys {
+function isTenant({ policy }: AppSettings): boolean {
+  return !!(policy.serviceAccount || policy.allowNamespaces);
+}
+
+function keysOf(app: AppSettings, sealed?: boolean): SopsKeys {
+  const { sopsKeyFile } = app;
   if (sealed) return { use: 'sealed' };
   if (sopsKeyFile) return { use: 'file', file: sopsKeyFile };
-  return { use: policy.serviceAccount || policy.allowNamespaces ? 'none' : 'ambient' };
+  return { use: isTenant(app) ? 'none' : 'ambient' };
+}
+
+/** The revision of an app with no source is its chart's digest, so an earlier revision names an earlier chart. */
+async function chartOf(
+  { helm, source }: AppSettings,
+  fetcher: Fetcher,
+  ref: string | undefined,
+): Promise<PinnedChart | undefined> {
+  if (!helm?.chart) return undefined;
+  return fetcher.chart(!source && ref ? { ...helm.chart, digest: `sha256:${ref}` } : helm.chart);
 }
 
 export function definitionOf({ app, cluster, set, folder }: Placement, context: ListingContext): AppDefinition {
@@ -65,16 +81,28 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
   return {
     ...definitionOf(placement, context),
     after: afterOf(placement, clustersOf),
-    async resolve({ ref, capabilities, releaseHost, sealed }): Promise<Resolved> {
+    async resolve({ ref, pins, onProgress, capabilities, releaseHost, sealed }): Promise<Resolved> {
       if (error) throw error;
       const unknown = app.dependsOn.find((name) => !clustersOf.has(name));
       if (unknown !== undefined && !context.hasOtherProviders) {
         const hint = didYouMean(unknown, clustersOf.keys());
         throw new TrueupError('unknown-dependency', `depends_on names "${unknown}", and there is no such app${hint}`);
       }
+      const tree = await context.tree(app.source, ref ?? app.ref);
+      const own = { source: app.source, ref: app.ref, commit: ref && tree.commit };
+      const fetcher = context.fetcher.for({
+        tenant: isTenant(app),
+        own,
+        pins,
+        allow: app.helm?.repositories,
+        onProgress,
+      });
+      const chart = await chartOf(app, fetcher, ref);
       const resolved = await prepare({
         ...context.renderServices,
-        tree: await context.tree(app.source, ref ?? app.ref),
+        tree,
+        fetcher,
+        chart,
         path: app.path,
         namespace: app.namespace,
         app: {
@@ -90,7 +118,8 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
         capabilities,
         releaseHost,
       });
-      return { ...resolved, pins: mergePins(resolved.pins, [gitPin(context.urlOf(app.source), resolved.revision)]) };
+      if (!app.source && chart) return { ...resolved, revision: chart.tree.commit };
+      return { ...resolved, pins: mergePins(resolved.pins, [sourcePin(context.urlOf(app.source), resolved.revision)]) };
     },
   };
 }

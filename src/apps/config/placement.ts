@@ -53,6 +53,11 @@ function filledIn(app: AppSettings, vars: StringMap): AppSettings {
     sopsKeyFile: maybe('sops_key_file', app.sopsKeyFile),
     helm: helm && {
       ...helm,
+      chart: helm.chart && {
+        repository: one('helm.repository', helm.chart.repository),
+        name: one('helm.chart', helm.chart.name),
+        version: maybe('helm.version', helm.chart.version),
+      },
       release: maybe('helm.release', helm.release),
       values: each('helm.values', helm.values),
       set: helm.set && (mapText(helm.set, (text) => one('helm.set', text)) as JsonObject),

@@ -1,14 +1,15 @@
 import { overLimit } from '../../manifest/limits.js';
 import { parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
-import { type Json, listAt, stringAt } from '../../model/json.js';
+import { type Json, listAt, numberAt, stringAt } from '../../model/json.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
+import type { Fetcher, PinnedChart } from '../../sources/fetcher.js';
 import type { Tree, TreeEntry } from '../../sources/tree.js';
 import { filesIn, joinInside, locate, parentOf, readOne, type TreeNode } from '../files.js';
 import { CHART, namesIn } from '../markers.js';
 
 /** A dependency that is not in git. */
-export type Download = { name: string; version: string; repository: string; into: string; source: string };
+export type Download = Pick<PinnedChart, 'pin' | 'archive'> & { into: string };
 
 /** A chart as `helm dependency build` would leave it. */
 export interface Chart {
@@ -56,33 +57,19 @@ function staleCopy(dependency: Json, versions: string[], source: string): Proble
   return [{ code: 'stale-dependency', message, source }];
 }
 
-function downloadOf(
-  dependency: Json,
-  pin: Json | undefined,
-  allowed: string[],
-  prefix: string,
-  source: string,
-): Download {
-  const [name = '', wanted = '', written = ''] = ['name', 'version', 'repository'].map((key) =>
-    stringAt(dependency, key),
+/** As with `helm dependency build`, Chart.lock decides within a range. Without it the range follows the repository. */
+function wantedVersion(dependency: Json, locked: Json | undefined, source: string): string | undefined {
+  const wanted = stringAt(dependency, 'version') ?? numberAt(dependency, 'version')?.toString();
+  if (!locked || EXACT_VERSION.test(wanted ?? '')) return wanted;
+  const version = stringAt(locked, 'version') ?? '';
+  if (EXACT_VERSION.test(version)) return version;
+  throw refusal(
+    `the lock file has no exact version of ${stringAt(dependency, 'name')}: run helm dependency update`,
+    source,
   );
-  const trim = (address: string): string => address.replace(/\/+$/, '');
-  const repository = trim(written);
-  if (!allowed.map(trim).includes(repository)) {
-    const remedy = `commit it under charts/, or add "${repository}" to the app's helm.repositories`;
-    throw refusal(`the dependency ${name} is not in git: ${remedy}`, source);
-  }
-  const version = EXACT_VERSION.test(wanted) ? wanted : (stringAt(pin, 'version') ?? '');
-  if (!EXACT_VERSION.test(version)) {
-    throw refusal(
-      `the dependency ${name} could change with no commit: give it an exact version, or commit Chart.lock`,
-      source,
-    );
-  }
-  return { name, version, repository, into: `${prefix}charts/${name}-${version}.tgz`, source };
 }
 
-export async function chartOf(tree: Tree, root: TreeNode, allowed: string[]): Promise<Chart> {
+export async function chartOf(tree: Tree, root: TreeNode, fetcher: Fetcher): Promise<Chart> {
   const chart: Chart = { files: new Map(), downloads: [], folders: [], warnings: [] };
 
   async function complete(prefix: string, folder: string, above: string[]): Promise<void> {
@@ -108,8 +95,13 @@ export async function chartOf(tree: Tree, root: TreeNode, allowed: string[]): Pr
       if (!repository.startsWith('file://')) {
         // One chart may be listed under several aliases, each at its own version. The lock keeps their order.
         const named = (list: Json[]): Json[] => list.filter((entry) => stringAt(entry, 'name') === name);
-        const pin = named(locked)[named(dependencies).indexOf(dependency)];
-        chart.downloads.push(downloadOf(dependency, pin, allowed, prefix, source));
+        const version = wantedVersion(dependency, named(locked)[named(dependencies).indexOf(dependency)], source);
+        const { pin, archive } = await fetcher.chart({ repository, name, version, source });
+        chart.downloads.push({
+          pin,
+          archive,
+          into: `${prefix}charts/${name}-${pin.version.replace(/[^\w.+-]/g, '_')}.tgz`,
+        });
         continue;
       }
       const node = await locate(tree, joinInside(folder, repository.slice('file://'.length), source));

@@ -47,10 +47,6 @@ async function readsCapabilities(
   return [...contents.values()].some((bytes) => bytes.includes('Capabilities'));
 }
 
-function withoutLogin(address: string): string {
-  return address.replace(/\/\/[^/]*@/, '//');
-}
-
 /** The revision is an input like any other, for a chart whose objects can depend on it. */
 async function releasePins(name: string, record: ReleaseRecord | undefined, lookups: Lookups): Promise<Pin[]> {
   if (!record?.secret) return [];
@@ -70,8 +66,10 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
   const folder = node.real;
   const source = joinInside(folder, CHART);
   const name = releaseName(request, source);
-  const chart = await chartOf(tree, node, app.helm?.repositories ?? []);
-  const values = await Promise.all((app.helm?.values ?? []).map((file) => valuesFile(request, folder, file)));
+  const chart = await chartOf(tree, node, request.fetcher);
+  const values = await Promise.all(
+    (app.helm?.values ?? []).map((file) => valuesFile(request, request.chart ? request.path : folder, file)),
+  );
   const [cluster, host] = await Promise.all([request.capabilities?.(), request.releaseHost?.()]);
   const capabilities = cluster && {
     kubeVersion: cluster.kubeVersion,
@@ -88,7 +86,7 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
     values: values.map(({ path, id }) => [path, id]),
     set: app.helm?.set,
     skipCrds: app.helm?.crds === 'skip' || undefined,
-    downloads: chart.downloads,
+    downloads: chart.downloads.map(({ into, pin }) => [into, pin.digest ?? '']),
     keys: request.keys,
     vars: request.vars,
   };
@@ -109,18 +107,10 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
   );
   const program = await findProgram('helm');
   const helm: Renderer | undefined = program ? { name: 'helm', program } : undefined;
-  const downloads = chart.downloads.map(
-    ({ repository, name, version }): Pin => ({
-      kind: 'chart',
-      name: withoutLogin(`${repository}/${name}`),
-      ref: version,
-      version,
-    }),
-  );
   return {
     input,
     pins: [
-      ...downloads,
+      ...chart.downloads.map(({ pin }) => pin),
       ...(helm ? [await request.versions.lastKnown(helm)] : []),
       ...(await releasePins(name, host?.record, lookups)),
     ],

@@ -14,7 +14,6 @@ import type { Renderer } from '../versions.js';
 import { type ChartFiles, openChart } from './archive.js';
 import { builtInCapabilities, crdFilesIn } from './capabilities.js';
 import type { Chart } from './chart.js';
-import { download } from './download.js';
 import { draft, rerender } from './draft.js';
 import { describeLookup, type Lookups } from './lookups.js';
 import { FIRST_REVISION, nothingKept, type RenderedRevision, renderRevision } from './revision.js';
@@ -43,7 +42,6 @@ function isUtf16(bytes: Buffer): boolean {
 }
 
 async function inputsOf(
-  helm: string,
   release: ChartInputs,
   request: RenderRequest,
 ): Promise<{ files: Map<string, Buffer>; secrets?: string[]; altered: Map<string, AlteredCopies> }> {
@@ -58,14 +56,15 @@ async function inputsOf(
   for (const [name, { path }] of entries) {
     const stored = files.get(name) as Buffer;
     if (/\/(templates|crds)\//.test(name) && isUtf16(stored)) files.set(name, Buffer.from(decodeText(stored, path)));
-    if (name !== 'chart/values.yaml' && !name.startsWith('values-')) continue;
+    // A fetched chart's own values are somebody else's text, in which `${name}` is none of our variables.
+    if (!name.startsWith('values-') && (name !== 'chart/values.yaml' || request.chart)) continue;
     const read = await valuesOf(stored, path, request);
     files.set(name, read.bytes);
     altered.set(name, read.altered);
     if (read.secrets) secrets = [...(secrets ?? []), ...read.secrets];
   }
   if (request.app.helm?.set) files.set('helm.set', Buffer.from(serialize(request.app.helm.set)));
-  for (const wanted of chart.downloads) files.set(`chart/${wanted.into}`, await download(helm, wanted, request));
+  for (const wanted of chart.downloads) files.set(`chart/${wanted.into}`, await wanted.archive());
   return { files, secrets, altered };
 }
 
@@ -153,7 +152,7 @@ async function renderPlain(
 }
 
 export async function template(helm: Renderer, inputs: ChartInputs, request: RenderRequest): Promise<BuildResult> {
-  const { files, secrets, altered } = await inputsOf(helm.program, inputs, request);
+  const { files, secrets, altered } = await inputsOf(inputs, request);
   const sourceOf = (name: string): string => inputs.chart.files.get(name)?.path ?? joinInside(inputs.folder, name);
   const source = sourceOf(CHART);
   const command: HelmCommand = {

@@ -7,7 +7,7 @@ import type { Environment, GitConfig } from './environment.js';
 
 export type CredentialFiles = Pick<SourceSettings, 'tokenFile' | 'sshKeyFile' | 'knownHostsFile'>;
 
-interface GitCredentials {
+export interface GitCredentials {
   env: Environment;
   config: GitConfig;
 }

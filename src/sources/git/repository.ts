@@ -3,6 +3,7 @@ import { parseAddress, withoutCredentials } from './address.js';
 import { authorOf } from './author.js';
 import { historyOf } from './history.js';
 import { type CommitRequest, type MirrorOptions, openMirror } from './mirror.js';
+import type { Remote } from './remote.js';
 import { openResolver } from './resolver.js';
 import { signatureCheck } from './signature.js';
 import { type CommitTree, openTree } from './tree.js';
@@ -12,9 +13,11 @@ import { openWorktree } from './worktree.js';
 interface RepositoryOptions extends MirrorOptions {
   /** How long the remote may say nothing. */
   timeoutMs?: number;
+  /** In place of the source's address and credentials. */
+  remote?: Remote;
 }
 
-const TIMEOUT_MS = 60_000;
+export const TIMEOUT_MS = 60_000;
 const MAX_TREES = 8;
 const MAX_ENTRIES = 50_000;
 
@@ -34,7 +37,7 @@ function connect(source: SourceSettings, options: RepositoryOptions): Omit<Repos
   const { tokenFile, sshKeyFile, knownHostsFile, allowedSignersFile, ref: ownRef = 'HEAD' } = source;
   const address = parseAddress(source.url);
   const timeoutMs = options.timeoutMs ?? TIMEOUT_MS;
-  const mirror = openMirror({ address, tokenFile, sshKeyFile, knownHostsFile, timeoutMs }, options);
+  const mirror = openMirror(options.remote ?? { address, tokenFile, sshKeyFile, knownHostsFile, timeoutMs }, options);
   const resolver = openResolver(mirror, ownRef);
   const checkSignature = allowedSignersFile ? signatureCheck(mirror, allowedSignersFile) : undefined;
   const trees: Trees = new Map();
@@ -60,6 +63,12 @@ function connect(source: SourceSettings, options: RepositoryOptions): Omit<Repos
       await checkSignature?.(tree.commit);
       return tree;
     },
+    async names(signal) {
+      const names = [...(await resolver.current(signal)).commits.keys()];
+      const under = (prefix: string): string[] =>
+        names.flatMap((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : []));
+      return { branches: under('refs/heads/'), tags: under('refs/tags/') };
+    },
     worktree: () => openWorktree(address),
     history: () => historyOf(mirror),
     author: () => authorOf(mirror, resolver, ownRef),
@@ -77,6 +86,7 @@ export function openRepository(source: SourceSettings, options: RepositoryOption
     url: withoutCredentials(source.url),
     fetch: async (signal) => connected().fetch(signal),
     tree: async (ref, signal) => connected().tree(ref, signal),
+    names: async (signal) => connected().names(signal),
     worktree: async () => connected().worktree(),
     history: () => connected().history(),
     author: () => connected().author(),

@@ -6,6 +6,7 @@ import { unlessRefused } from './run.js';
 /** Resolves refs to commits, from the remote's ref list as of the last refresh. */
 export interface Resolver {
   refresh(signal?: AbortSignal): Promise<void>;
+  current(signal?: AbortSignal): Promise<Refs>;
   /** Undefined when no ref has that name. */
   tip(name: string, signal?: AbortSignal): Promise<Tip | undefined>;
   /** A name or a commit id, whole or short, with any `~N` and `^N` after it. */
@@ -74,6 +75,7 @@ export function openResolver(mirror: Mirror, ownRef: string): Resolver {
     async refresh(signal) {
       await relist(signal);
     },
+    current,
     tip,
     resolve,
   };

@@ -24,6 +24,7 @@ const REASONS = [
   ['unreadable-ssh-key', /invalid format|error in libcrypto/],
   ['ssh-key-refused', /Permission denied \(/],
   ['login-refused', /Authentication failed|could not read (Username|Password)|returned error: 40[13]/],
+  ['redirected', /returned error: 30[12378]/],
   ['not-a-repository', /does not appear to be a git repository/],
   ['not-fast-forward', /^!\t.*\t\[rejected\]/m],
   ['branch-checked-out', /^!\t.*\t.*currently checked out/m],

@@ -75,6 +75,7 @@ export async function submoduleRemote(
       : undefined;
     if (!declared?.url) throw new Error('.gitmodules gives no url for it');
     if (declared.update === 'none') return undefined;
+    if (parent.gated) return parent.gated.submodule(declared.url);
     const checkout = await checkoutOf(parent.address, path);
     return checkout ? { ...parent, address: parseAddress(checkout) } : remoteAt(parent, declared.url);
   } catch (error) {

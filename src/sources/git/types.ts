@@ -2,6 +2,8 @@ import type { Source, Tree } from '../tree.js';
 
 /** A git source. A ref is a branch, a tag or a commit. In its trees, submodules look like folders. */
 export interface Repository extends Source {
+  /** The short names of the branches and tags, as of the last fetch. */
+  names(signal?: AbortSignal): Promise<{ branches: string[]; tags: string[] }>;
   /** Uncommitted files of a local source. */
   worktree(): Promise<Tree>;
   history(): History;

@@ -5,6 +5,7 @@ import { AppDiscovery } from '../../../src/apps/index.js';
 import { loadSettings } from '../../../src/config/load.js';
 import { silentLogger as log } from '../../../src/log/logger.js';
 import { openRepository } from '../../../src/sources/git/repository.js';
+import { Remotes } from '../../../src/sources/index.js';
 import { createRepo, ROOT, tempDir } from '../../support/index.js';
 
 const FOLDER = join(ROOT, 'fixtures/app-interface');
@@ -47,6 +48,7 @@ export async function listFixture(changes = {}, { config = {}, section = {}, req
   const listing = await new AppDiscovery(settings, log).list({
     tree: (_, ref) => repository.tree(ref),
     urlOf: () => repo.remote,
+    fetcher: new Remotes(settings, log).forPass({}),
   });
   const apps = {};
   for (const app of listing.apps) {

@@ -33,6 +33,8 @@ async function trim(folder: string, maxBytes: number): Promise<void> {
 
 /** Keys are hex digests. */
 export function openStore(folder: string, maxBytes = MAX_BYTES): Store {
+  // Trimming reads the whole folder, so it runs after the first write, and then after each 64th of the limit.
+  let untrimmed = maxBytes;
   return {
     async get(key) {
       const stored = await readFile(join(folder, key)).catch(() => Buffer.alloc(0));
@@ -48,8 +50,10 @@ export function openStore(folder: string, maxBytes = MAX_BYTES): Store {
         await mkdir(folder, { recursive: true, mode: 0o700 });
         await writeFile(draft, [headerFor(key, bytes), bytes], { mode: 0o600 });
         await rename(draft, join(folder, key));
-        // Trimming reads the whole folder, so it runs after only some writes. A larger write makes it likelier.
-        if (Math.random() * maxBytes < Math.max(bytes.length, 4096) * 64) await trim(folder, maxBytes);
+        untrimmed += Math.max(bytes.length, 4096);
+        if (untrimmed * 64 < maxBytes) return;
+        untrimmed = 0;
+        await trim(folder, maxBytes);
       } catch {
         await rm(draft, { force: true }).catch(() => {});
       }
