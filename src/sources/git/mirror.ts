@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import type { Logger } from '../../log/logger.js';
 import { messageOf, TrueupError } from '../../model/problem.js';
+import { borrowFromPartialClone, missingFromPartialClone } from './partial-clone.js';
 import { FULL_ID, listRefs } from './refs.js';
 import { type Remote, remoteError, runOnRemote } from './remote.js';
 import { GitFailure, git, type RunOptions, unlessRefused } from './run.js';
@@ -78,7 +79,8 @@ export function openMirror(remote: Remote, { cacheDir, log }: MirrorOptions): Mi
       // Check even after a failure: git stores the objects before it updates the ref, which another process may have locked.
       if (await succeeds('cat-file', '-e', `${request.commit}^{commit}`)) return { found: true };
     }
-    return { found: false, failure };
+    const borrowed = failure && (await borrowFromPartialClone(dir, remote.address));
+    return { found: !!borrowed && (await succeeds('cat-file', '-e', `${request.commit}^{commit}`)), failure };
   }
 
   async function fetchAndRead<T>(request: CommitRequest, read: () => Promise<T>): Promise<T> {
@@ -91,6 +93,8 @@ export function openMirror(remote: Remote, { cacheDir, log }: MirrorOptions): Mi
           return await read();
         } catch (error) {
           damage = unlessRefused(error) ?? error;
+          // The fetch failed and the commit is there, so it was borrowed.
+          if (failure) throw missingFromPartialClone(url, request.commit);
         }
       } else if (
         (await succeeds('fsck', '--connectivity-only', '--no-dangling')) &&
