@@ -1,9 +1,12 @@
 import { createHmac } from 'node:crypto';
+import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
+import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it, onTestFinished } from 'vitest';
+import { dashboardRoutes } from '../../src/daemon/dashboard/index.js';
 import { apiRoutes } from '../../src/daemon/http/api.js';
 import { refusalOf } from '../../src/daemon/http/guard.js';
 import { startServer } from '../../src/daemon/http/server.js';
@@ -34,7 +37,7 @@ async function serve({ tokenFile = undefined, secretFile = fileWith('secret', SE
     onPush: (names) => pushes.push(names),
     onAnswer: () => {},
   });
-  const routes = [...apiRoutes(emptyStore(), () => undefined), webhook];
+  const routes = [...apiRoutes(emptyStore(), () => undefined), ...dashboardRoutes(emptyStore()), webhook];
   const server = await startServer({ host: '127.0.0.1', port: 0, routes, tokenFile: () => tokenFile, log });
   onTestFinished(server.close);
   const status = (path: string, headers = {}, body = undefined) =>
@@ -84,6 +87,29 @@ describe('the API', () => {
     expect([await status('/nothing'), await status('//healthz'), await status('/webhook')]).toEqual([404, 404, 405]);
   });
 
+  it('answers a probe however many event streams and silent connections are open', async () => {
+    const { server, status } = await serve();
+    const sockets = [];
+    onTestFinished(() => sockets.forEach((socket) => void socket.destroy()));
+    async function open() {
+      const socket = connect(Number(new URL(server.url).port), '127.0.0.1').on('error', () => {});
+      sockets.push(socket);
+      await once(socket, 'connect');
+      return socket;
+    }
+    async function stream() {
+      const socket = await open();
+      socket.write('GET /dashboard/events HTTP/1.1\r\nHost: localhost\r\n\r\n');
+      return String((await once(socket, 'data'))[0]).split(' ')[1];
+    }
+    for (let i = 0; i < 200; i++) expect(await stream()).toBe('200');
+    expect(await stream()).toBe('503');
+    sockets[0].destroy();
+    await expect.poll(stream).toBe('200');
+    for (let i = 0; i < 850; i++) await open();
+    expect(await status('/healthz')).toBe(200);
+  });
+
   it('says which address is taken', async () => {
     const { server } = await serve();
     const again = { host: '127.0.0.1', port: Number(new URL(server.url).port), routes: [], tokenFile: () => '', log };
@@ -93,10 +119,14 @@ describe('the API', () => {
 
 describe('the webhook', () => {
   const push = JSON.stringify({ repository: { clone_url: 'https://git.example.com/platform/deploy.git' } });
+  const bitbucket = JSON.stringify({
+    repository: { links: { html: { href: 'https://git.example.com/platform/other' } } },
+  });
   const gitlab = JSON.stringify({ project: { git_ssh_url: 'ssh://git@git.example.com:2222/platform/other.git' } });
 
   it.each([
     ['GitHub', { 'x-hub-signature-256': `sha256=${mac(push)}` }, push, 'deploy'],
+    ['Bitbucket', { 'x-hub-signature': `sha256=${mac(bitbucket)}` }, bitbucket, 'other'],
     ['Gitea', { 'x-gitea-signature': mac(push) }, push, 'deploy'],
     ['GitLab', { 'x-gitlab-token': SECRET }, gitlab, 'other'],
   ])('takes a push from %s, and fetches the source that it names', async (_forge, headers, body, source) => {
@@ -109,6 +139,7 @@ describe('the webhook', () => {
     ['no proof', {}],
     ['another secret', { 'x-hub-signature-256': `sha256=${mac(push, 'another')}` }],
     ["another body's signature", { 'x-gitea-signature': mac(gitlab) }],
+    ["Bitbucket's with another secret", { 'x-hub-signature': `sha256=${mac(push, 'another')}` }],
     ['a shorter token', { 'x-gitlab-token': SECRET.slice(1) }],
   ])('refuses %s', async (_what, headers) => {
     const { status, pushes } = await serve();

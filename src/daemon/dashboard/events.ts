@@ -1,16 +1,16 @@
 import { type AppRef, appKey } from '../../model/app.js';
 import { jsonReport } from '../../report/json.js';
-import type { Exchange } from '../http/route.js';
+import { type Exchange, sendText } from '../http/route.js';
 import type { AppStore } from '../store.js';
 import { rowOf } from './row.js';
 import { HEARTBEAT_MS, type Update } from './wire.js';
 
 const BATCH_MS = 200;
+/** Each costs a copy of every update. A tab in the background gives its stream up. */
+const MOST_STREAMS = 200;
 
 /** Server-sent events: every row, and from then on the rows that change. */
-export function streamEvents(store: AppStore, { request, response }: Exchange): void {
-  // A caller that hung up while its token was checked has had its 'close' already.
-  if (response.destroyed) return;
+function streamEvents(store: AppStore, { request, response }: Exchange): void {
   response.writeHead(200, { 'content-type': 'text/event-stream', 'x-accel-buffering': 'no' });
   if (request.method === 'HEAD') return void response.end();
 
@@ -53,4 +53,21 @@ export function streamEvents(store: AppStore, { request, response }: Exchange): 
     clearInterval(heartbeat);
     clearTimeout(batch);
   });
+}
+
+/** The route's handler. The page tries again by itself when it is turned away. */
+export function eventStreams(store: AppStore): (exchange: Exchange) => void {
+  let open = 0;
+  return (exchange) => {
+    const { response } = exchange;
+    // A caller that hung up while its token was checked has had its 'close' already.
+    if (response.destroyed) return;
+    if (open >= MOST_STREAMS) {
+      response.setHeader('retry-after', '5').setHeader('connection', 'close');
+      return sendText(response, 503, `${MOST_STREAMS} dashboards are open already`);
+    }
+    open++;
+    response.once('close', () => open--);
+    streamEvents(store, exchange);
+  };
 }

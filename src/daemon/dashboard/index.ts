@@ -3,7 +3,7 @@ import { messageOf } from '../../model/problem.js';
 import { jsonReport } from '../../report/json.js';
 import { type Route, sendText } from '../http/route.js';
 import type { AppRecord, AppStore } from '../store.js';
-import { streamEvents } from './events.js';
+import { eventStreams } from './events.js';
 import { ICON, PAGE, SECURITY_HEADERS } from './page.js';
 
 // The build puts the bundled browser/ folder here: see browser/bundle.mjs.
@@ -47,7 +47,7 @@ export function dashboardRoutes(store: AppStore): Route[] {
     file('/dashboard/icon.svg', 'image/svg+xml', () => ICON),
     file('/dashboard/page.js', 'text/javascript', () => DASHBOARD_SCRIPT),
     file('/dashboard/page.css', 'text/css', () => DASHBOARD_STYLE),
-    route('/dashboard/events', (exchange) => streamEvents(store, exchange)),
+    route('/dashboard/events', eventStreams(store)),
     aboutApp('/dashboard/app', async (record) => record),
     aboutApp('/dashboard/resources', ({ outcome }) => store.members(outcome)),
     aboutApp('/dashboard/history', ({ outcome }) => store.history(outcome)),

@@ -1,3 +1,4 @@
+import { redactedFor } from '../../log/secrets.js';
 import type { AppDefinition } from '../../model/app.js';
 import type { AppOutcome } from '../../model/outcome.js';
 import { messageOf } from '../../model/problem.js';
@@ -72,7 +73,7 @@ export class StatusRefresher {
     const syncedMeanwhile = (name: string): boolean =>
       apps.isRunning(name) || store.get({ name, cluster })?.checkedAt !== checkedAt.get(name);
     for (const outcome of status.apps) {
-      if (!syncedMeanwhile(outcome.name)) this.record(outcome);
+      if (!syncedMeanwhile(outcome.name)) this.record(redactedFor(outcome.name, outcome));
       else if (apps.term) this.markStale(outcome.name);
     }
     if (status.errors.length > 0) return;

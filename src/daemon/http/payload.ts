@@ -1,12 +1,13 @@
 import type { SourceSettings } from '../../config/settings.js';
 import { type Json, stringAt } from '../../model/json.js';
 
-/** Where GitHub, Gitea and GitLab put the repository's addresses. */
+/** Where GitHub, Gitea, GitLab and Bitbucket Cloud put the repository's addresses. */
 const ADDRESSES = [
   ['repository', 'clone_url'],
   ['repository', 'ssh_url'],
   ['project', 'git_http_url'],
   ['project', 'git_ssh_url'],
+  ['repository', 'links', 'html', 'href'],
 ];
 
 /** The same for a repository's https and ssh addresses. */

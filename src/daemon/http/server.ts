@@ -1,10 +1,12 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { AddressInfo, Socket } from 'node:net';
 import type { Logger } from '../../log/logger.js';
 import { messageOf, UsageError } from '../../model/problem.js';
 import { refusalOf } from './guard.js';
 import { type Route, sendText } from './route.js';
+
+const MOST_CONNECTIONS = 1024;
 
 export interface ServerOptions {
   host: string;
@@ -41,6 +43,18 @@ async function dispatch(options: ServerOptions, request: IncomingMessage, respon
   await route.handle({ request, response, url });
 }
 
+/** The oldest connection makes room. Refusing the newest would refuse the liveness probe, and get the daemon killed. */
+function limitConnections(server: Server): void {
+  const open = new Set<Socket>();
+  server.on('connection', (socket: Socket) => {
+    open.add(socket.once('close', () => open.delete(socket)));
+    const [oldest] = open;
+    if (!oldest || open.size <= MOST_CONNECTIONS) return;
+    open.delete(oldest);
+    oldest.destroy();
+  });
+}
+
 export async function startServer(options: ServerOptions): Promise<HttpServer> {
   const { host, port, log } = options;
   const limits = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 5000 };
@@ -53,7 +67,7 @@ export async function startServer(options: ServerOptions): Promise<HttpServer> {
       else sendText(response, 500, "could not answer: see the daemon's log");
     });
   });
-  server.maxConnections = 1024;
+  limitConnections(server);
   const shown = host.includes(':') ? `[${host}]` : host;
   await once(server.listen(port, host), 'listening').catch((error: unknown) => {
     throw new UsageError('listen', `cannot listen on ${shown}:${port}: ${messageOf(error)}`);

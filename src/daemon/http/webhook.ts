@@ -46,7 +46,13 @@ async function readBody(request: IncomingMessage, secret: string): Promise<{ mac
 }
 
 function isGenuine(headers: IncomingHttpHeaders, secret: string, mac: string): boolean {
-  const proofs = { 'x-hub-signature-256': `sha256=${mac}`, 'x-gitea-signature': mac, 'x-gitlab-token': secret };
+  const proofs = {
+    'x-hub-signature-256': `sha256=${mac}`,
+    // Bitbucket's. GitHub sends a SHA-1 under this name, which never matches.
+    'x-hub-signature': `sha256=${mac}`,
+    'x-gitea-signature': mac,
+    'x-gitlab-token': secret,
+  };
   return Object.entries(proofs).some(([header, expected]) => sameSecret(String(headers[header] ?? ''), expected));
 }
 
@@ -63,7 +69,8 @@ export function webhookRoute(options: WebhookOptions): Route {
     if (!isGenuine(request.headers, secret, body.mac)) {
       return mayRefuse() ? [401, 'the signature or token is missing or wrong'] : [429, 'too many requests'];
     }
-    if (request.headers['x-github-event'] === 'ping') return [200, 'pong'];
+    if (request.headers['x-github-event'] === 'ping' || request.headers['x-event-key'] === 'diagnostics:ping')
+      return [200, 'pong'];
     // Forges do not send again, and the last push of a flood is the one that counts.
     options.onPush(sourcesNamedBy(body.text, options.sources()));
     return mayAccept() ? [202, 'a fetch is due'] : [429, 'too many requests'];
