@@ -1,5 +1,6 @@
 import type { V1APIGroup, V1APIResource } from '@kubernetes/client-node';
 import { at, type JsonObject, listAt, stringAt } from '../model/json.js';
+import { groupBy } from '../model/memo.js';
 import { TrueupError, UsageError } from '../model/problem.js';
 import { apiVersionOf } from '../model/resource.js';
 import { didYouMean } from '../model/suggest.js';
@@ -11,6 +12,8 @@ const AGGREGATED = ['v2', 'v2beta1']
   .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList,`)
   .join('')
   .concat('application/json');
+
+const STORAGE_VERBS = ['get', 'list', 'patch', 'delete'];
 
 /** Two requests; against a server without aggregated discovery, one more for each group version. */
 export async function discover(read: Read): Promise<Discovery> {
@@ -47,6 +50,7 @@ function aggregated(root: JsonObject): GroupVersion[] {
         singularName: stringAt(resource, 'singularResource') ?? '',
         shortNames: listAt(resource, 'shortNames').map(String),
         namespaced: at(resource, 'scope') === 'Namespaced',
+        verbs: listAt(resource, 'verbs').map(String),
       })),
     })),
   );
@@ -93,13 +97,21 @@ interface GroupVersion {
   version: string;
   /** Its server does not answer, so its resources are the last known or none. */
   stale: boolean;
-  resources: Pick<V1APIResource, 'kind' | 'name' | 'singularName' | 'shortNames' | 'namespaced'>[];
+  resources: Pick<V1APIResource, 'kind' | 'name' | 'singularName' | 'shortNames' | 'namespaced' | 'verbs'>[];
+}
+
+/** Of several resources with one kind, the one that stores it. OpenShift's `processedtemplates` only answer a POST. */
+function oneForEachKind(resources: GroupVersion['resources']): GroupVersion['resources'] {
+  const rank = ({ verbs }: (typeof resources)[number]): number =>
+    STORAGE_VERBS.filter((verb) => verbs?.includes(verb)).length;
+  const byKind = groupBy(resources, ({ kind }) => kind);
+  return [...byKind.values()].flatMap((group) => group.toSorted((a, b) => rank(b) - rank(a)).slice(0, 1));
 }
 
 /** `served` is in the server's order of preference, which settles every tie. */
 function indexTypes(served: GroupVersion[]): Discovery {
   const entries = served.flatMap(({ group, version, resources }) =>
-    resources
+    oneForEachKind(resources)
       .filter(({ kind }) => kind)
       .map(({ kind, name, singularName, shortNames = [], namespaced }) => ({
         type: { group, version, kind, plural: name, namespaced },

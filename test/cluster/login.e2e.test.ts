@@ -4,6 +4,7 @@ import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
+import { silentLogger } from '../../src/log/logger.js';
 import { redact } from '../../src/log/secrets.js';
 import { connectTo, defer, eventually, faultProxy, sharedCluster, tempDir, writeFiles } from '../support/index.js';
 import { times } from './fixtures.js';
@@ -19,9 +20,9 @@ const cluster = sharedCluster();
 const base64 = (file) => readFileSync(file, 'base64');
 
 /** A client whose kubeconfig lies in `dir`. */
-function logIn(user, { dir = tempDir(), ...server } = {}) {
+function logIn(user, { dir = tempDir(), log = silentLogger, ...server } = {}) {
   const file = cluster.writeKubeconfig({ user, cluster: server }, join(dir, 'kubeconfig'));
-  return connectTo(file, { timing: { backoffMs: 1 } });
+  return connectTo(file, { timing: { backoffMs: 1 }, log });
 }
 
 test('a token logs in, and is redacted from then on', async () => {
@@ -114,8 +115,15 @@ describe('an exec plugin', () => {
     chmodSync(join(dir, 'plugin'), 0o755);
     const apiVersion = 'client.authentication.k8s.io/v1';
     const env = [{ name: 'FILE', value: 'answer' }];
-    const client = await logIn({ exec: { apiVersion, command: './plugin', args: [dir], env, ...exec } }, { dir });
-    return { client, dir, runs: () => readFileSync(join(dir, 'runs'), 'utf8').trim().split('\n').map(JSON.parse) };
+    const said = [];
+    const log = { ...silentLogger, warn: ({ text }) => said.push(text) };
+    const client = await logIn({ exec: { apiVersion, command: './plugin', args: [dir], env, ...exec } }, { dir, log });
+    return {
+      client,
+      dir,
+      said,
+      runs: () => readFileSync(join(dir, 'runs'), 'utf8').trim().split('\n').map(JSON.parse),
+    };
   }
 
   test('runs once for many requests, and is told of the cluster', async () => {
@@ -125,6 +133,17 @@ describe('an exec plugin', () => {
     expect(runs()).toMatchObject([
       { kind: 'ExecCredential', spec: { interactive: false, cluster: { server: cluster.server } } },
     ]);
+  });
+
+  test('has its prompt shown while it waits, and is done when it exits, though a child keeps its pipes', async () => {
+    const { name, token } = cluster.superuser();
+    const until = (file) => `while [ -e "$1/plugin" -a ! -e "$1/${file}" ]; do sleep 0.1; done`;
+    const script = `printf 'Enter WXYZ-1234' >&2\n${until('entered')}\n(${until('never')}) &\ncat $FILE`;
+    const { client, dir, said } = await withPlugin(script, { token });
+    const asking = whoAmI(client);
+    await eventually(() => said.includes('Enter WXYZ-1234'));
+    writeFiles(dir, { entered: '' });
+    expect((await asking).username).toBe(name);
   });
 
   test('runs again when its credential expires, and may switch to a certificate', async () => {
@@ -160,7 +179,10 @@ test('an expired OIDC token is refreshed once, and the new tokens are left for k
   const tls = { cert: readFileSync(caFile), key: readFileSync(caFile.replace(/crt$/, 'key')) };
   const provider = createServer(tls, async (request, response) => {
     if (request.method === 'GET') return response.end(JSON.stringify({ token_endpoint: `${issuer}/token` }));
-    grants.push(Object.fromEntries(new URLSearchParams(await text(request))));
+    grants.push({
+      ...Object.fromEntries(new URLSearchParams(await text(request))),
+      login: request.headers.authorization,
+    });
     response.end(JSON.stringify({ id_token: token, refresh_token: 'second-refresh' }));
   });
   await once(provider.listen(0, '127.0.0.1'), 'listening');
@@ -178,7 +200,7 @@ test('an expired OIDC token is refreshed once, and the new tokens are left for k
   const client = await logIn({ 'auth-provider': { name: 'oidc', config } }, { dir });
   for (const { username } of await Promise.all(times(3, () => whoAmI(client)))) expect(username).toBe(name);
   expect(grants).toEqual([
-    { grant_type: 'refresh_token', refresh_token: 'first-refresh', client_id: 'kube', client_secret: 'kube-secret' },
+    { grant_type: 'refresh_token', refresh_token: 'first-refresh', login: `Basic ${btoa('kube:kube-secret')}` },
   ]);
   const [{ user }] = JSON.parse(readFileSync(join(dir, 'kubeconfig'), 'utf8')).users;
   expect(user['auth-provider'].config).toEqual({ ...config, 'id-token': token, 'refresh-token': 'second-refresh' });

@@ -10,6 +10,7 @@
 // Its object API is not used either: it drops fields that it does not know, and even a NetworkPolicy's `from`.
 import type { RequestOptions } from 'node:https';
 import type { User } from '@kubernetes/client-node';
+import type { Logger } from '../../log/logger.js';
 import { registerSecret } from '../../log/secrets.js';
 import { objectAt, stringAt } from '../../model/json.js';
 import { runExecPlugin } from './exec-plugin.js';
@@ -21,13 +22,14 @@ import type { Credential, CredentialSource } from './types.js';
 export interface LoginOptions {
   env: NodeJS.ProcessEnv;
   oidcRenewals: OidcRenewals;
+  log?: Logger;
 }
 
 /** A client certificate is sent along with any token or password. An exec plugin runs only when there is none of them. */
-export function credentialOf(user: Entry, cluster: Entry, { env, oidcRenewals }: LoginOptions): CredentialSource {
-  const header = authorizationOf(user, oidcRenewals);
+export function credentialOf(user: Entry, cluster: Entry, login: LoginOptions): CredentialSource {
+  const header = authorizationOf(user, login.oidcRenewals);
   const certificate = certificateOf(user);
-  if (!header && !certificate && objectAt(user.fields, 'exec')) return () => runExecPlugin(user, cluster, env);
+  if (!header && !certificate && objectAt(user.fields, 'exec')) return () => runExecPlugin(user, cluster, login);
   return async () => ({ ...(await certificate?.()), ...(await header?.()) });
 }
 

@@ -1,4 +1,6 @@
 import { spawn } from 'node:child_process';
+import type { Socket } from 'node:net';
+import type { Logger } from '../../log/logger.js';
 import { registerSecret } from '../../log/secrets.js';
 import { parseJson } from '../../manifest/json.js';
 import { at, type Json, type JsonObject, listAt, objectAt, stringAt } from '../../model/json.js';
@@ -8,11 +10,17 @@ import { bearer } from './token.js';
 import type { Credential } from './types.js';
 
 /** Long enough for a person to log in through a browser. */
-const TIMEOUT_SECONDS = { interactive: 300, unattended: 60 };
+const TIMEOUT_SECONDS = { onTerminal: 300, unattended: 60 };
+/** How long its pipes may stay open after it has ended. A browser or an agent that it started can hold them for good. */
+const PIPE_GRACE_MS = 200;
 const EXPIRY_MARGIN_MS = 10_000;
 
 /** Kubernetes' client.authentication.k8s.io protocol. */
-export async function runExecPlugin(user: Entry, cluster: Entry, env: NodeJS.ProcessEnv): Promise<Credential> {
+export async function runExecPlugin(
+  user: Entry,
+  cluster: Entry,
+  { env, log }: { env: NodeJS.ProcessEnv; log?: Logger },
+): Promise<Credential> {
   const exec = objectAt(user.fields, 'exec') ?? {};
   const command = textAt(exec, 'command') ?? '';
   const plugin = `the credential plugin "${command}" of the user "${user.name}"`;
@@ -30,6 +38,7 @@ export async function runExecPlugin(user: Entry, cluster: Entry, env: NodeJS.Pro
       KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec }),
     },
     interactive,
+    onStderr: (text) => log?.warn({ user: user.name, text }, 'the credential plugin says'),
   }).catch(({ code, message }: NodeJS.ErrnoException) => {
     throw failure(code === 'ENOENT' ? `is not installed. ${textAt(exec, 'installHint') ?? ''}`.trim() : message);
   });
@@ -73,29 +82,43 @@ async function clusterInfo(cluster: Entry): Promise<JsonObject> {
 function run(
   program: string,
   args: string[],
-  options: { env: NodeJS.ProcessEnv; interactive: boolean },
+  { env, interactive, onStderr }: { env: NodeJS.ProcessEnv; interactive: boolean; onStderr(text: string): void },
 ): Promise<string> {
-  const seconds = TIMEOUT_SECONDS[options.interactive ? 'interactive' : 'unattended'];
+  // A login code must show while the plugin waits for it to be used, even if the plugin may not read from the terminal.
+  const onTerminal = process.stderr.isTTY;
+  const seconds = TIMEOUT_SECONDS[onTerminal ? 'onTerminal' : 'unattended'];
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, {
-      env: options.env,
-      stdio: options.interactive ? ['inherit', 'pipe', 'inherit'] : ['ignore', 'pipe', 'pipe'],
+      env,
+      stdio: [interactive ? 'inherit' : 'ignore', 'pipe', onTerminal ? 'inherit' : 'pipe'],
     });
-    const output = { stdout: '', stderr: '' };
-    for (const name of ['stdout', 'stderr'] as const) {
-      child[name]?.setEncoding('utf8').on('data', (text: string) => {
-        output[name] += text;
-      });
-    }
-    const timer = setTimeout(() => {
+    let [stdout, stderr] = ['', ''];
+    child.stdout?.setEncoding('utf8').on('data', (text: string) => {
+      stdout += text;
+    });
+    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+      stderr = (stderr + text).slice(-500);
+      if (text.trim()) onStderr(text.trim());
+    });
+    let timer = setTimeout(() => {
       child.kill('SIGKILL');
       reject(new Error(`did not finish within ${seconds} s`));
     }, seconds * 1000);
-    child.on('error', reject).on('close', (status, signal) => {
+
+    function finish(): void {
       clearTimeout(timer);
-      const why = output.stderr.trim().slice(-500);
-      if (status === 0) resolve(output.stdout);
-      else reject(new Error(`failed (${signal ?? `exit status ${status}`})${why && `: ${why}`}`));
+      // Not closed, since that would end a child that still writes to them.
+      for (const pipe of [child.stdout, child.stderr])
+        (pipe as Socket | null)?.removeAllListeners('data').resume().unref();
+      const why = stderr.trim();
+      if (child.exitCode === 0) resolve(stdout);
+      else reject(new Error(`failed (${child.signalCode ?? `exit status ${child.exitCode}`})${why && `: ${why}`}`));
+    }
+    child.on('error', reject).on('close', finish);
+    child.on('exit', () => {
+      clearTimeout(timer);
+      // An immediate runs after waiting input has been read, however late the timer was.
+      timer = setTimeout(() => setImmediate(finish), PIPE_GRACE_MS);
     });
   });
 }

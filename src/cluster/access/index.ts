@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import type { ClusterSettings } from '../../config/settings.js';
+import type { Logger } from '../../log/logger.js';
 import { rotatingAccess } from './context.js';
 import { endpointOf } from './endpoint.js';
 import { badKubeconfig, mergeKubeconfigs, readNamed } from './kubeconfig.js';
@@ -15,6 +16,8 @@ export interface AccessOptions {
   serviceAccountDir?: string;
   /** Give the same map to all connections of a process. Default: this connection shares with no other. */
   oidcRenewals?: OidcRenewals;
+  /** For what an exec plugin says when there is no terminal. */
+  log?: Logger;
 }
 
 function defaultFiles(env: NodeJS.ProcessEnv): string[] {
@@ -35,6 +38,7 @@ export async function resolveAccess(
     env = process.env,
     serviceAccountDir = '/var/run/secrets/kubernetes.io/serviceaccount',
     oidcRenewals = new Map(),
+    log,
   }: AccessOptions,
 ): Promise<Access> {
   if (cluster.direct) return direct(cluster.name, cluster.direct, admin, env);
@@ -43,7 +47,7 @@ export async function resolveAccess(
   const files = cluster.kubeconfig ? [cluster.kubeconfig] : defaults.filter((file) => existsSync(file));
   const config = await mergeKubeconfigs(files);
   const context = cluster.context ?? config.currentContext;
-  if (context) return rotatingAccess(config, context, { env, oidcRenewals });
+  if (context) return rotatingAccess(config, context, { env, oidcRenewals, log });
 
   const contexts = [...config.contexts.keys()];
   if (contexts.length > 0) {
