@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import { registerSecret } from '../log/secrets.js';
 import type { Policy } from '../model/app.js';
+import { DEFAULT_RETRIES } from '../model/app.js';
 import {
   type ConfigDefaults,
   cron,
@@ -96,7 +97,7 @@ export function resolveAppInterface(
     supportRoleRef: section.support_role_ref,
     stateNamespace: section.state_namespace,
     schedule: section.schedule,
-    policy: resolvePolicy({ ...section, prune: true, allow_empty: true }),
+    policy: resolvePolicy({ ...section, prune: true, allow_empty: true, retries: DEFAULT_RETRIES }),
     secrets: new Map(entries),
     secretsDir: onDisk(defaults.folder, section.secrets_dir),
   };

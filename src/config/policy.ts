@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { DEFAULT_POLICY, OWNER, OWNER_HINT, type Policy } from '../model/app.js';
+import { DEFAULT_POLICY, DEFAULT_RETRIES, OWNER, OWNER_HINT, type Policy } from '../model/app.js';
 import { durationOf, parseDuration } from './duration.js';
 import { defaulted, duration, integer, matching, optional, table, text } from './fields.js';
 
@@ -27,6 +27,11 @@ export const policyShape = {
   wait: defaulted(z.boolean(), DEFAULT_POLICY.wait, 'Wait until the objects are healthy.'),
   timeout: defaulted(timeout, `${DEFAULT_POLICY.timeoutMs / 60_000}m`, 'How long to wait for health and hooks.'),
   on_error: defaulted(z.enum(['stop', 'continue']), DEFAULT_POLICY.onError, '"continue" applies what passed.'),
+  retries: defaulted(
+    integer(0, 1000),
+    DEFAULT_RETRIES,
+    'How often the daemon runs a failed hook again for one revision.',
+  ),
   max_deletes: optional(integer(0, 1_000_000), 'Refuse to prune more. Default: 20, or half of the app if more.'),
   allow_empty: optional(z.boolean(), 'Let the app render to nothing, and so be pruned whole.'),
   take_over: optional(z.array(matching(OWNER, OWNER_HINT)), 'Owners whose objects this app may take.'),
@@ -45,6 +50,7 @@ export function resolvePolicy(app: z.output<z.ZodMiniObject<typeof policyShape>>
     wait: app.wait,
     timeoutMs: parseDuration(app.timeout),
     onError: app.on_error,
+    retries: app.retries,
     maxDeletes: app.max_deletes,
     allowEmpty: app.allow_empty,
     takeOver: app.take_over ?? [],

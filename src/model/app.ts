@@ -110,6 +110,7 @@ export const DEFAULT_POLICY: Policy = {
   wait: false,
   timeoutMs: 300_000,
   onError: 'stop',
+  retries: DEFAULT_RETRIES,
   takeOver: [],
   ignore: [],
   previousNames: [],
@@ -144,6 +145,13 @@ export interface Origin {
   adHoc?: boolean;
 }
 
+/** A `rollback` waits for no dependency or stage, asks a waiting sync for the lock, and deletes a StatefulSet's stuck pods. */
+export interface RequestedAction {
+  action: string;
+  by?: string;
+  skipHooks?: boolean;
+}
+
 /** What is known of an app on a cluster without rendering it. */
 export interface AppDefinition extends AppRef {
   integration: string;
@@ -164,6 +172,8 @@ export interface AppDefinition extends AppRef {
   sparesUnlisted?: boolean;
   /** Set on the empty app that replaces a removed one. The inventory is deleted once it is empty. `release` deletes nothing. */
   ending?: 'retire' | 'uninstall' | 'release';
+  /** Set for a sync that carries out what someone asked for. */
+  action?: RequestedAction;
 }
 
 export interface Rendering {

@@ -47,6 +47,28 @@ export interface Hold {
   reason?: string;
   since: string;
   until?: string;
+  /** With `revision`: the sync to it runs no hook. */
+  skipHooks?: boolean;
+}
+
+/** Something that a person, or the daemon on its own, did to an app. */
+export interface ActionEntry {
+  id: string;
+  /** The command, such as `set-image`, `rollback` or `approve`. */
+  action: string;
+  /** `Name <email>`. */
+  by: string;
+  time: string;
+  summary: string;
+  /** The commit that it made, chose or approved. */
+  revision?: string;
+  /** The app's input key at that commit. */
+  inputKey?: string;
+  skipHooks?: boolean;
+  /** Of an approval: the digest of the plan. */
+  plan?: string;
+  /** `pushing`: nobody has seen its commit in git yet. `open`: a sync has yet to deliver it. */
+  status: 'pushing' | 'open' | 'closed';
 }
 
 /** An app's inputs, each fixed at a version. */
@@ -76,6 +98,8 @@ export interface HistoryEntry {
   pins?: Pin[];
   /** The command, such as `sync` or `daemon`. */
   by: string;
+  /** Who asked for what it delivered, as with `set-image`, `rollback` or `approve`. */
+  actor?: string;
   ok: boolean;
   counts: Partial<Record<Action, number>>;
   /** The first few changes, such as `update Deployment shop/web`. */

@@ -6,6 +6,7 @@ export { CRDS } from './health/assess-live.js';
 export { HealthCache, type JobResults } from './health/cache.js';
 export { checkHealth } from './health/check.js';
 export { awaitHealthy } from './health/wait.js';
+export { type ActionsChange, openActions, updateActions } from './inventory/actions.js';
 export type { InventoryConfigMap } from './inventory/config-map.js';
 export { type InventoryEntry, isWanted, matchesFingerprint, targetOf } from './inventory/entry.js';
 export { FingerprintCache } from './inventory/fingerprint-cache.js';

@@ -1,14 +1,14 @@
 import type { Logger } from '../log/logger.js';
 import type { AppSource, Resolved } from '../model/app.js';
 import { TrueupError } from '../model/problem.js';
-import type { Catalog } from './catalog.js';
+import { type RepairDependencies, repairAtDelivered } from './repair.js';
 import { type AppResult, appliedResult, blockedResult, failedResult, plannedResult, restingResult } from './result.js';
-import type { ClusterSnapshot } from './snapshot.js';
+import { checkRetries } from './retries.js';
+import { actionsIn, withAction } from './stages/actions.js';
 import { applyAndPrune, lockApp } from './stages/apply.js';
 import type { Gates } from './stages/gate.js';
 import { awaitHealth, checkHealthNow } from './stages/health.js';
 import { isAtRest, observeObjects, pinInputs, readStoredState, render } from './stages/observe.js';
-import type { OwnershipCheck } from './stages/ownership.js';
 import { buildPlan, hasWork, mayProceed, withErrors } from './stages/plan.js';
 import { cacheFingerprints, changesInventory, recordApplied, recordUnapplied } from './stages/record.js';
 import { storeRelease } from './stages/release.js';
@@ -17,10 +17,7 @@ import type { AppOptions } from './types.js';
 const MAX_PLANS = 6;
 
 /** What an app shares with the other apps of its pass. */
-export interface SyncDependencies {
-  catalog: Catalog;
-  cluster: ClusterSnapshot;
-  ownership: OwnershipCheck;
+export interface SyncDependencies extends RepairDependencies {
   gates: Gates;
   log: Logger;
 }
@@ -31,7 +28,12 @@ export async function syncApp(
   options: AppOptions,
   { catalog, cluster, ownership, gates, log }: SyncDependencies,
 ): Promise<AppResult> {
-  const finish = (result: AppResult): Promise<AppResult> => recordUnapplied(result, cluster, options, log);
+  const finish = async (result: AppResult): Promise<AppResult> =>
+    repairAtDelivered(app, await recordUnapplied(result, cluster, options, log), options, {
+      catalog,
+      cluster,
+      ownership,
+    });
   let inputs: Resolved | undefined;
   try {
     gates.refuseCycle(app);
@@ -43,8 +45,12 @@ export async function syncApp(
       const [pinned, live] = await Promise.all([pinInputs(app, stored, catalog), observeObjects(stored, view.observe)]);
       inputs = pinned;
       const observed = { ...stored, live };
+      const actions = inputs ? await actionsIn(app, inputs, stored, catalog) : [];
+      const requested = inputs ? withAction(app, inputs, actions, stored, options) : app;
       const desired =
-        inputs && !isAtRest(app, inputs, observed, options) ? await render(app, inputs, catalog, options) : undefined;
+        inputs && !isAtRest(app, inputs, observed, options)
+          ? await render(requested, inputs, catalog, options)
+          : undefined;
 
       // Check ownership against the other apps on this cluster.
       const { owners, warnings } = await ownership.claim(app, desired, stored.inventory);
@@ -56,7 +62,10 @@ export async function syncApp(
       const gate = await gates.check(built.plan, options);
       if (gate.blocker) return finish(blockedResult(built.plan, live, gate.blocker, options));
       if (gate.waited && attempt === 0) continue;
-      const objections = (await options.review?.(built.plan)) ?? [];
+      const objections = [
+        ...((await options.review?.(built.plan)) ?? []),
+        ...(options.unattended ? checkRetries(built.plan) : []),
+      ];
       const plan = withErrors(built.plan, objections);
       if (!mayProceed(plan, objections)) return finish(plannedResult(plan, live, options));
 
@@ -74,7 +83,7 @@ export async function syncApp(
       await storeRelease(plan, lock, cluster);
       const execution = await applyAndPrune(plan, built.planner, lock, cluster, options);
       const result = await checkHealthNow(appliedResult(plan, live, execution), execution.health, cluster, options);
-      return await recordApplied(result, plan, execution, lock, cluster, options);
+      return await recordApplied(result, plan, execution, actions, lock, cluster, options);
     }
     throw new TrueupError('conflict', `Other syncs keep changing ${app.name}. Try again.`);
   } catch (error) {

@@ -43,6 +43,8 @@ export interface Catalog {
   prefetch(apps: AppSource[]): () => Promise<void>;
   /** Whether the app's ref has moved since it was read, and `synced` is not an ancestor of the app's commit. */
   isOvertaken(app: Pick<App, 'source' | 'ref' | 'revision'>, synced: string): Promise<boolean>;
+  /** Whether `commit` is `revision` or in its history. */
+  contains(source: string, revision: string, commit: string): Promise<boolean>;
   /** Pins the app's inputs, and renders nothing. */
   resolve(app: AppSource, options?: LoadOptions): Promise<Resolved>;
   /** Through the session's cache of renderings. */
@@ -171,6 +173,9 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     tree,
     prefetch,
     isOvertaken,
+    contains: async (source, revision, commit) =>
+      commit === revision ||
+      (settings.sources.has(source) && session.repository(source).history().isAncestor(commit, revision)),
     resolve,
     render: async (app, inputs) => assembleApp(app, inputs, await session.render(app, inputs)),
     pick({ apps: names = [], clusters = [] }) {

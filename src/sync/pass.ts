@@ -124,11 +124,24 @@ export class Pass {
   private optionsFor(app: AppDefinition): AppOptions {
     // A dependency outside the pass gets a dry run, to learn whether it is in sync.
     const options = this.selected.has(appKey(app)) ? this.options : { dryRun: true, signal: this.options.signal };
-    const { dryRun, deep, terse, health, holds, mayFollow, fence, review, signal, signalFor, onProgress }: PassOptions =
-      options;
+    const {
+      dryRun,
+      deep,
+      terse,
+      health,
+      holds,
+      mayFollow,
+      fence,
+      review,
+      unattended,
+      action,
+      signal,
+      signalFor,
+      onProgress,
+    }: PassOptions = options;
     const signals = [signal, signalFor?.(app)].filter((each) => each !== undefined);
     return {
-      ...{ dryRun, deep, terse, health, holds, mayFollow, fence, review },
+      ...{ dryRun, deep, terse, health, holds, mayFollow, fence, review, unattended, action },
       command: this.session.command,
       signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0],
       onProgress: (progress) =>

@@ -10,6 +10,7 @@ import type { Problem } from '../model/problem.js';
 import { describe } from '../model/resource.js';
 import { VERSION } from '../model/version.js';
 import { type AppRecord, type Execution, likeRevisions, type Plan } from '../reconcile/index.js';
+import { countFailedRuns } from './retries.js';
 
 // Bounds that keep a record far below the size of a ConfigMap.
 const MAX_HISTORY = 20;
@@ -17,12 +18,13 @@ const MAX_LISTED = 10;
 const MAX_MESSAGE_LENGTH = 1000;
 const MAX_SETTLED_WARNINGS = 100;
 const MAX_HOOK_REVISIONS = 50;
+const MAX_HEALTHY_BEFORE = 5;
 const MAX_PINS_OF_A_KIND = 30;
 
 type Inputs = Pick<AppOutcome, 'revision' | 'pins'>;
 
 /** How a sync ended. */
-export type SyncSummary = Inputs & Pick<AppOutcome, 'state' | 'errors' | 'changes'>;
+export type SyncSummary = Inputs & Pick<AppOutcome, 'state' | 'errors' | 'changes'> & Pick<HistoryEntry, 'actor'>;
 
 /** A hash of the settings under which fingerprints are taken. When it changes, the stored ones are void. */
 export function rulesKeyOf({ name, integration, namespace, policy }: AppDefinition): string {
@@ -83,7 +85,9 @@ export function withHealthy(record: AppRecord): AppRecord {
   // Never before the delivery, which a machine with a faster clock may have recorded.
   const now = new Date().toISOString();
   const time = delivered.time && delivered.time > now ? delivered.time : now;
-  return { ...record, revisions: { ...record.revisions, healthy: { ...delivered, time } } };
+  const earlier = [record.revisions.healthy ?? [], record.healthyBefore ?? []].flat();
+  const healthyBefore = earlier.filter((old) => !isSameRevision(old, delivered)).slice(0, MAX_HEALTHY_BEFORE);
+  return { ...record, revisions: { ...record.revisions, healthy: { ...delivered, time } }, healthyBefore };
 }
 
 /** The recorded revisions, with what git asks for now as the wanted one. */
@@ -129,14 +133,9 @@ export function isSameEnding(a: AppRecord, b: Omit<SyncSummary, 'changes'>): boo
   return a.state === b.state && a.revision === b.revision && text(a.errors) === text(b.errors);
 }
 
-/** The record after a sync by `command`. It joins the history if it changed something, or failed unlike `previous`. */
-export function withSync(
-  record: AppRecord,
-  sync: SyncSummary,
-  command: string,
-  previous: AppRecord = record,
-): AppRecord {
-  const { revision, pins, state, errors } = sync;
+/** The record with one more line of history. */
+export function withHistory(record: AppRecord, sync: Omit<SyncSummary, 'state'>, command: string): AppRecord {
+  const { revision, pins, errors, actor } = sync;
   const applied = sync.changes.filter((change) => change.applied);
   const counts: HistoryEntry['counts'] = {};
   for (const { action } of applied) counts[action] = (counts[action] ?? 0) + 1;
@@ -145,17 +144,28 @@ export function withSync(
     revision,
     pins: pins && storedPins(pins),
     by: command,
+    actor,
     ok: errors.length === 0,
     counts,
     changes: applied.slice(0, MAX_LISTED).map((change) => `${change.action} ${describe(change)}`),
     error: storedProblems(record.app, errors)[0]?.message,
   };
-  const isNew = applied.length > 0 || (state === 'failed' && !isSameEnding(previous, sync));
+  return { ...record, history: [entry, ...record.history].slice(0, MAX_HISTORY) };
+}
+
+/** The record after a sync by `command`. It joins the history if it changed something, or failed unlike `previous`. */
+export function withSync(
+  record: AppRecord,
+  sync: SyncSummary,
+  command: string,
+  previous: AppRecord = record,
+): AppRecord {
+  const { state, errors, changes } = sync;
+  const isNew = changes.some(({ applied }) => applied) || (state === 'failed' && !isSameEnding(previous, sync));
   return {
-    ...withWanted(record, sync),
+    ...withWanted(isNew ? withHistory(record, sync, command) : record, sync),
     state,
     errors: storedProblems(record.app, errors.slice(0, MAX_LISTED)),
-    history: isNew ? [entry, ...record.history].slice(0, MAX_HISTORY) : record.history,
   };
 }
 
@@ -191,10 +201,12 @@ export function recordAfterApply(plan: Plan, execution: Execution, locked: AppRe
   const errors = [...plan.errors, ...execution.errors];
   const state = errors.length > 0 ? 'failed' : 'synced';
   const sync = { revision: app.revision, pins: app.pins, state, errors, changes: execution.changes } as const;
-  const ended = withSync(locked, sync, command, plan.inventory.record);
+  const actor = execution.changes.some(({ cause }) => cause !== 'drift') ? app.action?.by : undefined;
+  const ended = withSync(locked, { ...sync, actor }, command, plan.inventory.record);
   const record = {
     ...(execution.delivered && !app.ending ? withRevision(ended, 'delivered', app) : ended),
     inputKey: execution.delivered ? app.inputKey : undefined,
+    failedRuns: countFailedRuns(plan, execution),
   };
   if (errors.length > 0) return record;
   return {

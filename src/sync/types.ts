@@ -2,7 +2,7 @@ import type { OidcRenewals } from '../cluster/connect.js';
 import type { Client } from '../cluster/types.js';
 import type { Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
-import type { AppDefinition } from '../model/app.js';
+import type { AppDefinition, RequestedAction } from '../model/app.js';
 import type { AppOutcome, Hold, Progress } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import type { HoldMemory, JobResults, MetadataLister, Plan } from '../reconcile/index.js';
@@ -54,6 +54,13 @@ export interface PassOptions {
   wait?: boolean;
   /** Check health even where nothing waits for it. */
   health?: boolean;
+  /**
+   * Nobody is watching, as in the daemon. The policies for that then hold, such as `retries`, and an app whose wanted
+   * revision cannot go out has its drift repaired at the delivered one.
+   */
+  unattended?: boolean;
+  /** What the pass carries out. */
+  action?: RequestedAction;
   takeOver?: string[];
   allowEmpty?: boolean;
   allowMassDelete?: boolean;
@@ -78,7 +85,10 @@ export interface PassOptions {
 
 /** The options of a pass as they apply to one app. Each stage's signature names the ones that it reads. */
 export interface AppOptions
-  extends Pick<PassOptions, 'dryRun' | 'deep' | 'terse' | 'health' | 'holds' | 'mayFollow' | 'fence' | 'review'>,
+  extends Pick<
+      PassOptions,
+      'dryRun' | 'deep' | 'terse' | 'health' | 'holds' | 'mayFollow' | 'fence' | 'review' | 'unattended' | 'action'
+    >,
     Monitor {
   /** For the lock and the history. */
   command: string;

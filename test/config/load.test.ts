@@ -71,6 +71,7 @@ describe('a config', () => {
         wait: true,
         timeoutMs: 90_000,
         onError: 'continue',
+        retries: 2,
         maxDeletes: 0,
         allowEmpty: true,
         takeOver: ['flux', 'app:old'],

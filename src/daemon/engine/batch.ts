@@ -83,6 +83,7 @@ export class Batch {
       select: (app) => app.cluster === cluster && this.select(app),
       orphans: options.takesOrphan !== undefined,
       health: true,
+      unattended: true,
       contestPatienceMs: SLOW_RENDER_WAIT_MS,
       signal,
       signalFor: (app) => (app.cluster === cluster && this.syncs.get(app.name)?.sync.signal) || signal,

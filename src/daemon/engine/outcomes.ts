@@ -1,14 +1,19 @@
 import type { Logger } from '../../log/logger.js';
 import type { AppOutcome } from '../../model/outcome.js';
 import { describe } from '../../model/resource.js';
+import { PREEMPTED } from '../../sync/stages/give-way.js';
 import type { SyncResult, Trigger } from '../queue/item.js';
 
 const CHANGES_LOGGED = 20;
-const INTERRUPTIONS = ['interrupted', 'not-leader'];
+const INTERRUPTIONS = ['interrupted', 'not-leader', PREEMPTED.code];
 
 /** Someone else synced the app from a commit that this daemon may not have fetched, so the sync did nothing. */
 export function wasOvertaken({ errors }: AppOutcome): boolean {
   return errors.some(({ code }) => code === 'moved');
+}
+
+export function wasPreempted({ errors }: AppOutcome): boolean {
+  return errors.some(({ code }) => code === PREEMPTED.code);
 }
 
 /** What the queue needs to know of a sync. */

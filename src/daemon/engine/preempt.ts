@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AppSource } from '../../model/app.js';
-import { numberAt, stringAt } from '../../model/json.js';
-import { groupKind, type Resource } from '../../model/resource.js';
 import { targetOf } from '../../reconcile/index.js';
 import type { Session } from '../../sync/session.js';
+import { isAnyHookRunning } from '../../sync/stages/give-way.js';
 import { knownMembers } from '../live-objects.js';
 import type { RunningSync } from '../queue/work-queue.js';
 import type { Services } from './services.js';
@@ -16,17 +15,9 @@ async function inputOf(app: AppSource): Promise<string | undefined> {
   return resolved?.inputKey ?? resolved?.revision;
 }
 
-function isRunning(live: Resource | undefined): boolean {
-  if (live?.kind === 'Pod') return stringAt(live, 'status', 'phase') === 'Running';
-  // `active` also counts a pod that cannot be scheduled or pulled, so it serves only on old servers without `ready`.
-  return (numberAt(live, 'status', 'ready') ?? numberAt(live, 'status', 'active') ?? 0) > 0;
-}
-
 async function hasRunningHook(session: Session, app: AppSource): Promise<boolean> {
-  const members = [...(await knownMembers(session, app)).values()];
-  const hooks = members.filter((member) => member.hook && ['Job.batch', 'Pod'].includes(groupKind(member)));
-  const client = await session.clientFor(app);
-  return (await Promise.all(hooks.map((hook) => client.get(targetOf(hook))))).some(isRunning);
+  const hooks = [...(await knownMembers(session, app)).values()].filter(({ hook }) => hook);
+  return isAnyHookRunning(await session.clientFor(app), hooks.map(targetOf));
 }
 
 /**

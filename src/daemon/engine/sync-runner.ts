@@ -10,7 +10,7 @@ import { coalesce } from '../time/coalesce.js';
 import { Batch, type BatchOptions, type BatchServices } from './batch.js';
 import type { ClusterApps, ListedApp } from './cluster-apps.js';
 import type { DriftDetector } from './drift-detector.js';
-import { logOutcome, wasOvertaken, withoutInterruption, withWindow } from './outcomes.js';
+import { logOutcome, wasOvertaken, wasPreempted, withoutInterruption, withWindow } from './outcomes.js';
 import type { Services } from './services.js';
 import type { GitSnapshot } from './sources.js';
 import type { StatusRefresher } from './status-refresher.js';
@@ -94,14 +94,17 @@ export class SyncRunner {
     // An app that left the config during its sync was passed over by that sweep.
     if (!listed) this.sweepOrphans();
     else if (outcome && wasOvertaken(outcome)) this.apps.refetch(app.name);
-    else if (outcome) this.followUp(listed, withoutInterruption(outcome), trigger);
+    else if (outcome) this.followUp(listed, outcome, trigger);
     else if (!aborted) this.services.store.remove(app);
     this.resumeStatus(app);
   }
 
-  private followUp(listed: ListedApp, outcome: AppOutcome, trigger: Trigger): void {
+  private followUp(listed: ListedApp, ended: AppOutcome, trigger: Trigger): void {
+    const outcome = withoutInterruption(ended);
     const { apps } = this;
     const { app, snapshot, closedReason } = listed;
+    // The rollback's commit has yet to be fetched, and a retry without it would take the lock again.
+    if (wasPreempted(ended)) apps.refetchBeforeSync(app.name);
     // Someone else synced the app meanwhile, so its retry could not start before the next fetch.
     if (outcome.state === 'failed' && apps.activeTerm() && !apps.isFresh(app, snapshot)) apps.refetch(app.name);
     if (trigger === 'start' && outcome.state === 'synced') {

@@ -54,7 +54,7 @@ export function subscribeToNotifications(store: AppStore, notify: (notification:
     const { outcome, lastApplied } = record;
     const commit = shortCommit(outcome.revision);
     const fromGit = lastApplied?.changes.filter(({ cause }) => cause !== 'drift') ?? [];
-    if (lastApplied !== previous?.lastApplied && fromGit.length > 0) {
+    if (lastApplied !== previous?.lastApplied && fromGit.length > 0 && outcome.ok) {
       yield { topic: 'sync', message: `made ${count(fromGit.length, 'change')} for ${commit}` };
     }
     yield* drift.map(driftItem);

@@ -90,6 +90,11 @@ class PlanRun {
     if (this.dependencies.signal?.aborted && (undone.length > 0 || this.errors.length > 0))
       this.errors.unshift(INTERRUPTED);
     const objects = changes.filter(({ item }) => item && !item.options.hook);
+    // An object that was never reached is as the last sync left it, and its drift can still be told.
+    for (const { key } of objects.filter((planned) => !this.results.has(planned))) {
+      const known = this.plan.inventory.entries.get(key);
+      if (known && this.plan.inventory.previous.length === 0) this.entries.set(key, known);
+    }
     return {
       changes: changes.flatMap((planned) =>
         this.results.has(planned) ? (this.results.get(planned) ?? []) : { ...planned.change, applied: false },

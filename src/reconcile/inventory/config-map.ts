@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Reader } from '../../cluster/types.js';
 import { type JsonObject, stringAt } from '../../model/json.js';
+import type { ActionEntry } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import type { InventoryEntry } from './entry.js';
@@ -12,7 +13,11 @@ const RECORD = 'record.json';
 const SHARDS = 'shards';
 const PLAIN = 'members.json';
 const GZIPPED = 'members.json.gz';
+export const ACTIONS = 'actions.json';
+export const ACTIONS_VERSION = 1;
 export const LOCK = 'trueup.dev/lock';
+/** Its value is the id of a lock's holder, whom a rollback asks to stop waiting. */
+export const LOCK_WANTED = 'trueup.dev/lock-wanted';
 
 // There may be thousands of small apps, and to set up zlib for each costs more than their bytes do.
 const PLAIN_BYTES = 4 * 1024;
@@ -26,7 +31,10 @@ export interface InventoryConfigMap {
   uid: string;
   resourceVersion: string;
   record: AppRecord;
+  /** Newest first. They are stored beside the record, so that one can be added while a sync holds the lock. */
+  actions: ActionEntry[];
   lock?: string;
+  lockWanted?: string;
   shards: string[];
   entries(): Promise<InventoryEntry[]>;
 }
@@ -40,6 +48,7 @@ export function parseInventory(object: Resource, location: StateLocation, reader
   const { name, uid = '', resourceVersion = '', annotations } = object.metadata;
   const what = `The inventory in ConfigMap ${location.namespace}/${name}`;
   const shards = stringAt(object, 'data', SHARDS)?.split(' ') ?? [];
+  const actions = stringAt(object, 'data', ACTIONS);
   const plain = stringAt(object, 'data', PLAIN);
   const inline = stringAt(object, 'binaryData', GZIPPED);
 
@@ -69,7 +78,9 @@ export function parseInventory(object: Resource, location: StateLocation, reader
     uid,
     resourceVersion,
     record: migrateRecord(openStored<StoredRecord>(stringAt(object, 'data', RECORD), what, RECORD_VERSION)),
+    actions: actions ? openStored<{ actions: ActionEntry[] }>(actions, what, ACTIONS_VERSION).actions : [],
     lock: annotations?.[LOCK],
+    lockWanted: annotations?.[LOCK_WANTED],
     shards,
     entries: () => {
       entries ??= read().catch((error: unknown) => {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, WriteHeldBack } from '../../cluster/types.js';
 import { TrueupError } from '../../model/problem.js';
+import { type ActionsChange, openActions } from './actions.js';
 import type { InventoryConfigMap } from './config-map.js';
 import type { InventoryEntry } from './entry.js';
 import { type Holder, isDead, LOCK_SECONDS, newHolder, parseHolder } from './holder.js';
@@ -23,6 +24,8 @@ interface LockRequest {
   /** What to store with the lock, given the record as it stands. */
   intent(record: AppRecord | undefined): { record: AppRecord; entries?: InventoryEntry[] };
   command: string;
+  /** Given the record of a sync that holds the lock, says whether to ask that sync to stop waiting. */
+  preempts?(record: AppRecord): boolean;
   timeoutMs: number;
   signal?: AbortSignal;
   onWait?(detail: string): void;
@@ -44,6 +47,9 @@ export async function takeLock(request: LockRequest): Promise<Lock | undefined> 
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     if (configMap?.lock !== undefined) configMap = await awaitUnlock(configMap, request);
     if (configMap?.uid !== base?.uid || configMap?.record.serial !== base?.record.serial) return undefined;
+    // Someone has asked for something that the plan does not know of.
+    const known = new Set(base?.actions.map(({ id }) => id));
+    if (openActions(configMap).some(({ id }) => !known.has(id))) return undefined;
     const { record, entries } = request.intent(configMap?.record);
     const change = {
       record: { ...record, serial: (configMap?.record.serial ?? 0) + 1 },
@@ -79,6 +85,8 @@ async function awaitUnlock(locked: InventoryConfigMap, request: LockRequest): Pr
       const maxWaitMs = Math.max(request.timeoutMs, LOCK_SECONDS * 1500);
       if (signal?.aborted || now - start > maxWaitMs)
         throw new TrueupError('locked', `${app} is locked by ${who}. Nothing was changed.`);
+      if (configMap.lockWanted !== holder.id && request.preempts?.(configMap.record))
+        await writeInventory(client, store, configMap, { record: configMap.record, lockWanted: holder.id });
       request.onWait?.(`locked by ${who}`);
       await sleep(POLL_MS);
     }
@@ -105,6 +113,11 @@ export class Lock {
     return this.configMap.record;
   }
 
+  /** Whether a rollback has asked for the lock. Each renewal finds out. */
+  get isWanted(): boolean {
+    return this.configMap.lockWanted === this.holder.id;
+  }
+
   /** Throws unless the lock is surely still ours. */
   readonly fence = (): void => {
     if (this.lost) throw this.lostError();
@@ -115,7 +128,7 @@ export class Lock {
   };
 
   /** Stores the result and lets go. */
-  async release(record: AppRecord, entries?: InventoryEntry[]): Promise<void> {
+  async release(record: AppRecord, entries?: InventoryEntry[], actions?: ActionsChange): Promise<void> {
     await this.stopRenewing();
     const final = { ...record, serial: this.configMap.record.serial + 1, writer: this.holder.id };
     this.sharded ||= this.configMap.shards.length > 0;
@@ -124,7 +137,13 @@ export class Lock {
       await this.write({ record: final, entries });
       await sweepShards(this.client, this.store.location, this.configMap.name, this.configMap.shards);
     }
-    await this.write({ record: final, entries: this.sharded ? undefined : entries, lock: null });
+    await this.write({
+      record: final,
+      entries: this.sharded ? undefined : entries,
+      actions,
+      lock: null,
+      lockWanted: null,
+    });
   }
 
   /** Deletes the inventory, and the lock with it. */

@@ -47,6 +47,10 @@ export interface AppRecord {
   hooksOwed?: 'install' | 'upgrade';
   /** The commits at which that sync has been tried, and the input that they all give the app. */
   hooksTried?: { inputKey: string; revisions: string[] };
+  /** How often each hook or Job has run in vain for these inputs. */
+  failedRuns?: { inputs: string; counts: Record<string, number> };
+  /** The revisions that were healthy before `revisions.healthy`, newest first. */
+  healthyBefore?: PinnedRevision[];
   restartsOwed?: Restart[];
   /** For a chart: the revision that was last begun. */
   release?: ReleaseRecord;

@@ -3,7 +3,8 @@ import { MARK } from '../../model/marks.js';
 import { applyMergePatch } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
-import { encodeInventory, type InventoryConfigMap, LOCK } from './config-map.js';
+import { type ActionsChange, encodeActions } from './actions.js';
+import { encodeInventory, type InventoryConfigMap, LOCK, LOCK_WANTED } from './config-map.js';
 import { createState } from './create.js';
 import type { InventoryEntry } from './entry.js';
 import { CONFIG_MAPS, configMapAt, inventoryName, SHARD_LABEL, type StateLocation, stateMetadata } from './location.js';
@@ -15,6 +16,8 @@ export interface InventoryChange {
   entries?: InventoryEntry[];
   /** Null releases it; undefined leaves it. */
   lock?: string | null;
+  lockWanted?: string | null;
+  actions?: ActionsChange;
 }
 
 function emptyInventory(location: StateLocation, app: string): Resource {
@@ -35,8 +38,12 @@ export async function writeInventory(
   const { fields, shards } = encodeInventory(location, name, change.record, change.entries ?? (base ? undefined : []));
   for (const shard of shards) await createState(send, shard);
   const body = {
-    metadata: { resourceVersion: base?.resourceVersion, annotations: { [LOCK]: change.lock } },
+    metadata: {
+      resourceVersion: base?.resourceVersion,
+      annotations: { [LOCK]: change.lock, [LOCK_WANTED]: change.lockWanted },
+    },
     ...fields,
+    data: { ...fields.data, ...encodeActions(base?.actions ?? [], change.actions) },
   };
   let written: Resource | undefined;
   try {

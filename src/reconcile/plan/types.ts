@@ -70,6 +70,8 @@ export interface PlannedChange {
   /** Names the rules that only a rehearsal can check. The change has an `unjudgedNote` for each. */
   unjudgedRules?: string[];
   failure?: Failure;
+  /** Of a StatefulSet that is rolled back: the pods that have to be deleted before it will replace them. */
+  stuckPods?: string[];
   /** A change that has to precede it is refused, so it will not be tried. */
   stuck?: true;
 }

@@ -23,7 +23,9 @@ import type { Catalog } from '../catalog.js';
 import { recordBeforeApply } from '../record.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions, Monitor } from '../types.js';
+import { givingWay, PREEMPTED } from './give-way.js';
 import { waitOptions } from './health.js';
+import { StuckPods } from './stuck-pods.js';
 
 /**
  * Takes the app's lock, and stores what is about to be created in the same write.
@@ -35,6 +37,7 @@ export async function lockApp(
   cluster: ClusterSnapshot,
   catalog: Pick<Catalog, 'isOvertaken'>,
   options: Pick<AppOptions, 'command' | 'mayFollow'> & Monitor,
+  recordFor = recordBeforeApply,
 ): Promise<Lock | undefined> {
   await refuseOlderRevision(plan, catalog, options);
   // A suspend that came while the app was being planned must still stop it.
@@ -50,8 +53,10 @@ export async function lockApp(
     store: cluster.connection.store,
     app: plan.app.name,
     base: plan.inventory.configMap,
-    intent: (current) => ({ record: recordBeforeApply(plan, current), entries }),
+    intent: (current) => ({ record: recordFor(plan, current), entries }),
     command: options.command,
+    // A sync of the same commit is carrying out this very rollback.
+    preempts: ({ revision }) => plan.app.action?.action === 'rollback' && revision !== plan.app.revision,
     timeoutMs: plan.app.policy.timeoutMs,
     signal: options.signal,
     onWait: (detail) => options.onProgress({ phase: 'waiting', detail }),
@@ -99,19 +104,30 @@ export async function applyAndPrune(
       lock.fence();
     },
   });
-  return applyPlan(plan, {
+  const preempted = new AbortController();
+  const signal = AbortSignal.any([preempted.signal, ...(options.signal ? [options.signal] : [])]);
+  const stuckPods = new StuckPods(plan, client, signal);
+  const execution = await applyPlan(plan, {
     client,
     planner,
-    awaitHealthy: (targets, hooks) =>
-      awaitHealthy(scoped.client, targets, {
-        ...waitOptions(plan.app, options),
+    async awaitHealthy(targets, hooks) {
+      await stuckPods.delete();
+      const wait = awaitHealthy(scoped.client, targets, {
+        ...waitOptions(plan.app, { ...options, signal }),
         cache: scoped.health,
         judge: hooks ? assessHook : assess,
-      }),
+      });
+      return givingWay(wait, { lock, reader: scoped.client, hooks: hooks ? targets : [] }, () => preempted.abort());
+    },
     checkHolds: async () => refuseNewHold(plan.holds, await currentHolds(plan, cluster)),
-    signal: options.signal,
+    signal,
     onProgress: options.onProgress,
   });
+  await stuckPods.delete();
+  const errors = execution.errors.map((error) =>
+    error === INTERRUPTED && preempted.signal.aborted ? PREEMPTED : error,
+  );
+  return { ...execution, errors: [...errors, ...stuckPods.errors] };
 }
 
 function refuseNewHold(planned: Hold[], current: Hold[]): void {

@@ -12,7 +12,6 @@ import type { AppResult } from '../result.js';
 import { SharedHealthWait } from '../shared-wait.js';
 import type { AppOptions, Monitor } from '../types.js';
 import { type AwaitedHealth, healthOf } from './health.js';
-import { heldRevision } from './observe.js';
 
 export interface GateResult {
   /** Why the plan may not be applied. */
@@ -103,11 +102,10 @@ export class Gates {
 
   /** Returns once the plan may be applied, or is known to be blocked. */
   async check(plan: Plan, { dryRun, signal, onProgress }: GateOptions): Promise<GateResult> {
-    if (!needsGate(plan)) return {};
     const { app } = plan;
-    // A rollback that is held on one cluster is not a rollout, so it waits for no earlier stage.
-    const stages = heldRevision(plan.holds) ? [] : this.stagesBefore(app);
-    const dependencies = [...app.after.filter(({ needs }) => needs === 'healthy'), ...stages];
+    // In an outage the apps that go first may well be sick too.
+    if (!needsGate(plan) || app.action?.action === 'rollback') return {};
+    const dependencies = [...app.after.filter(({ needs }) => needs === 'healthy'), ...this.stagesBefore(app)];
     // The first dependency that blocks ends the wait for the others.
     const blocked = new AbortController();
     const options = { dryRun, onProgress, signal: AbortSignal.any([blocked.signal, ...(signal ? [signal] : [])]) };

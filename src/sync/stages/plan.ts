@@ -22,6 +22,7 @@ import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions, Monitor } from '../types.js';
 import type { ObservedState } from './observe.js';
 import { previewRelease } from './release.js';
+import { planStuckPods } from './stuck-pods.js';
 
 interface BuiltPlan {
   plan: Plan;
@@ -73,7 +74,7 @@ export function buildPlan(
     );
     const previewAll = (): Promise<void> => previewState().then(() => previewRelease(plan, cluster));
     const stateErrors = plan.changes.length > 0 ? await previewAll().then(() => [], asRefusal) : [];
-    return { plan: withErrors(plan, stateErrors), planner, digestKey };
+    return { plan: withErrors(await planStuckPods(plan, previewer), stateErrors), planner, digestKey };
   });
 }
 

@@ -1,4 +1,5 @@
 import type { Logger } from '../../log/logger.js';
+import type { ActionEntry, AppOutcome } from '../../model/outcome.js';
 import { messageOf, problemOf } from '../../model/problem.js';
 import { keyOf } from '../../model/resource.js';
 import {
@@ -28,6 +29,7 @@ import {
 import { type AppResult, withFailure } from '../result.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions } from '../types.js';
+import { settleActions } from './actions.js';
 import { forgetRelease } from './release.js';
 
 const WRITE_ATTEMPTS = 5;
@@ -45,11 +47,16 @@ const UNRECORDED_CODES = new Set([
   'state-too-new',
 ]);
 
+export function isFailureOfAttempt({ errors }: Pick<AppOutcome, 'errors'>): boolean {
+  return UNRECORDED_CODES.has(errors[0]?.code ?? '');
+}
+
 /** Stores how the apply went, and releases the lock in the same write. */
 export async function recordApplied(
   result: AppResult,
   plan: Plan,
   execution: Execution,
+  actions: ActionEntry[],
   lock: Lock,
   cluster: ClusterSnapshot,
   { command }: Pick<AppOptions, 'command'>,
@@ -63,7 +70,7 @@ export async function recordApplied(
     if (plan.app.ending && record.state === 'synced' && result.entries.length === 0) {
       await forgetRelease(plan, cluster);
       await lock.deleteInventory();
-    } else await lock.release(record, result.entries);
+    } else await lock.release(record, result.entries, settleActions(actions, plan.app, record.state === 'synced'));
     for (const old of plan.inventory.previous) await deleteInventory(cluster.stateClient, plan.location, old);
     return { ...result, record: lock.record };
   } catch (error) {
@@ -83,7 +90,7 @@ export async function recordUnapplied(
   const { app, outcome } = result;
   if (outcome.ok) return outcome.health === 'healthy' ? recordHealthy(result, cluster, options, log) : result;
   const record = result.record ?? cluster.connection.store.known(app.name)?.record;
-  if (options.dryRun || app.ending || UNRECORDED_CODES.has(outcome.errors[0]?.code ?? '')) return { ...result, record };
+  if (options.dryRun || app.ending || isFailureOfAttempt(outcome)) return { ...result, record };
   const written = await recordFailure(result, cluster, options).catch((error: unknown) => {
     log.warn({ app: app.name, cluster: app.cluster, error: messageOf(error) }, 'could not record the failure');
   });
