@@ -113,10 +113,11 @@ function indexTypes(served: GroupVersion[]): Discovery {
   const entries = served.flatMap(({ group, version, resources }) =>
     oneForEachKind(resources)
       .filter(({ kind }) => kind)
-      .map(({ kind, name, singularName, shortNames = [], namespaced }) => ({
+      .map(({ kind, name, singularName, shortNames = [], namespaced, verbs }) => ({
         type: { group, version, kind, plural: name, namespaced },
         names: [name, singularName, kind.toLowerCase()].filter(Boolean),
         shortNames,
+        verbs,
       })),
   );
   const types = entries.map(({ type }) => type);
@@ -143,6 +144,7 @@ function indexTypes(served: GroupVersion[]): Discovery {
 
   return {
     types,
+    listable: entries.filter(({ verbs }) => verbs?.includes('list')).map(({ type }) => type),
     find: (apiVersion, kind) => byVersion.get(`${apiVersion} ${kind}`),
     preferred: (group, kind) => byGroup.get(`${group} ${kind}`),
     unavailable: (group) => stale.has(group),

@@ -13,6 +13,8 @@ export interface ApiType {
 
 export interface Discovery {
   types: readonly ApiType[];
+  /** Without the kinds that only answer a request, such as TokenReview. */
+  listable: readonly ApiType[];
   find(apiVersion: string, kind: string): ApiType | undefined;
   preferred(group: string, kind: string): ApiType | undefined;
   /** True for an aggregated API that is down. Its kinds may still exist, although discovery does not list them. */

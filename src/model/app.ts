@@ -99,9 +99,9 @@ export interface Policy {
 }
 
 /** What `takeOver` may hold. */
-export const OWNER = /^(flux|argocd|helm|kapp|kluctl|applyset|qontract|(qontract|app|instance):\S+)$/;
+export const OWNER = /^(flux|argocd|helm|kapp|kluctl|applyset|qontract|(qontract|app|instance):\S+|repository:.+)$/;
 export const OWNER_HINT =
-  'flux, argocd, helm, kapp, kluctl, applyset, qontract, qontract:INTEGRATION, app:NAME or instance:NAME';
+  'flux, argocd, helm, kapp, kluctl, applyset, qontract, qontract:INTEGRATION, app:NAME, instance:NAME or repository:URL';
 
 export const DEFAULT_RETRIES = 2;
 

@@ -12,7 +12,7 @@ export { type InventoryEntry, isWanted, matchesFingerprint, targetOf } from './i
 export { FingerprintCache } from './inventory/fingerprint-cache.js';
 export { HoldMemory } from './inventory/hold-memory.js';
 export { parseHolder } from './inventory/holder.js';
-export { describeHold, fetchHolds, holdsOn, suspensionIn, updateHolds } from './inventory/holds.js';
+export { describeHold, holdsOn, suspensionIn, updateHolds } from './inventory/holds.js';
 export { type Inventory, readInventory, sameInput } from './inventory/inventory.js';
 export { type DigestKey, readKey, storeKey } from './inventory/key.js';
 export {
@@ -26,8 +26,9 @@ export {
 export { type Lock, takeLock } from './inventory/lock.js';
 export type { AppRecord, Restart } from './inventory/record.js';
 export { deleteMemory, readMemory, storeMemory } from './inventory/release-memory.js';
-export { type State, StateStore } from './inventory/state.js';
+export { listStateEverywhere, type State, StateStore } from './inventory/state.js';
 export { deleteInventory, previewInventory, writeInventory } from './inventory/writer.js';
+export { createMarkedFinder, type MarkedFinder } from './observe/marked.js';
 export {
   isHandEdit,
   type MetadataLister,
@@ -50,8 +51,9 @@ export { createLocator, type Locator } from './plan/locate.js';
 export { planMarking } from './plan/marking.js';
 export { holdsSecrets, masked } from './plan/mask.js';
 export { contestWith } from './plan/object.js';
-export { namesOf } from './plan/ownership.js';
+export { markedApp, namesOf } from './plan/ownership.js';
 export { incomingCrd, indexPending } from './plan/pending.js';
 export { planApp } from './plan/plan.js';
+export { strayWarning } from './plan/prune.js';
 export { restartWrite } from './plan/restarts.js';
 export type { Item, Ownership, Plan, PlanDependencies, PlanInput, PlannedChange } from './plan/types.js';

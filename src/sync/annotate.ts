@@ -11,6 +11,7 @@ import { withDefinition, withSync } from './record.js';
 import type { Session } from './session.js';
 import { ClusterSnapshot } from './snapshot.js';
 import { readAppInventory } from './stages/observe.js';
+import { claimInventory } from './stages/ownership.js';
 
 interface AnnotateOptions {
   dryRun: boolean;
@@ -75,6 +76,7 @@ async function mark(
   );
 
   const loaded = await catalog.load(app);
+  await claimInventory(app, inventory, cluster, catalog);
   const { revision } = loaded;
   const declared = (await index.keysWantedBy(loaded)).has(keyOf(entry));
   const doubt = loaded.errors.length > 0 ? 'The app does not render, so git may not declare' : 'Git does not declare';

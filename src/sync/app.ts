@@ -9,6 +9,7 @@ import { applyAndPrune, lockApp } from './stages/apply.js';
 import type { Gates } from './stages/gate.js';
 import { awaitHealth, checkHealthNow } from './stages/health.js';
 import { isAtRest, observeObjects, pinInputs, readStoredState, render } from './stages/observe.js';
+import { claimInventory } from './stages/ownership.js';
 import { buildPlan, hasWork, mayProceed, withErrors } from './stages/plan.js';
 import { cacheFingerprints, changesInventory, recordApplied, recordUnapplied } from './stages/record.js';
 import { storeRelease } from './stages/release.js';
@@ -44,7 +45,8 @@ export async function syncApp(
       const stored = await readStoredState(app, view.state, catalog, cluster.fingerprints, options);
       const [pinned, live] = await Promise.all([pinInputs(app, stored, catalog), observeObjects(stored, view.observe)]);
       inputs = pinned;
-      const observed = { ...stored, live };
+      const inventory = inputs ? await claimInventory(app, stored.inventory, cluster, catalog) : stored.inventory;
+      const observed = { ...stored, inventory, live };
       const actions = inputs ? await actionsIn(app, inputs, stored, catalog) : [];
       const requested = inputs ? withAction(app, inputs, actions, stored, options) : app;
       const desired =

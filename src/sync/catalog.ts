@@ -19,6 +19,7 @@ import { type Inventory, readInventory } from '../reconcile/index.js';
 import type { Repository } from '../sources/git/types.js';
 import type { Tree } from '../sources/tree.js';
 import { openReleaseHost } from './release-host.js';
+import { createRepositoryCheck, type RepositoryCheck } from './same-repository.js';
 import type { Session } from './session.js';
 import type { CatalogOptions } from './types.js';
 
@@ -41,6 +42,8 @@ export interface Catalog {
   tree(source: string, ref?: string): Promise<Tree>;
   /** Starts to fetch the commits that the apps will need. The returned function stops the fetches that are still running. */
   prefetch(apps: AppSource[]): () => Promise<void>;
+  /** Throws when the app's inventory belongs to another repository. */
+  checkRepository: RepositoryCheck;
   /** Whether the app's ref has moved since it was read, and `synced` is not an ancestor of the app's commit. */
   isOvertaken(app: Pick<App, 'source' | 'ref' | 'revision'>, synced: string): Promise<boolean>;
   /** Whether `commit` is `revision` or in its history. */
@@ -172,6 +175,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     find: (app) => byKey.get(appKey(app)),
     tree,
     prefetch,
+    checkRepository: createRepositoryCheck(session, options.signal),
     isOvertaken,
     contains: async (source, revision, commit) =>
       commit === revision ||

@@ -15,6 +15,7 @@ import {
   type StateLocation,
   StateStore,
 } from '../reconcile/index.js';
+import type { ClusterAliases } from './cluster-aliases.js';
 import type { SessionOptions } from './types.js';
 
 /** A client with one identity, and the caches that belong to that identity. */
@@ -42,6 +43,7 @@ export class ClusterConnection {
     readonly fingerprints: FingerprintCache,
     private readonly jobResults: JobResults,
     holdMemory: HoldMemory,
+    readonly aliases: ClusterAliases,
     private readonly connectAsAdmin: () => Promise<Client>,
     private readonly metadataLister: SessionOptions['metadataLister'],
   ) {

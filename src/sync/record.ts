@@ -119,6 +119,7 @@ export function withDefinition(record: AppRecord | undefined, app: AppDefinition
     history: [],
     ...record,
     app: app.name,
+    cluster: app.cluster,
     integration: app.integration,
     origin,
     serviceAccount,
@@ -184,6 +185,7 @@ export function recordBeforeApply(plan: Plan, current: AppRecord | undefined): A
   const revisions = likeRevisions(plan).slice(-MAX_HOOK_REVISIONS);
   return {
     ...withWanted(withDefinition(known, app), app),
+    movedAt: plan.inventory.record?.movedAt,
     contextNamespace: known?.contextNamespace ?? plan.defaultNamespace,
     state: 'out-of-sync',
     errors: [],

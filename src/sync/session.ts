@@ -11,6 +11,7 @@ import { describeHold, FingerprintCache, HoldMemory } from '../reconcile/index.j
 import type { Repository } from '../sources/git/types.js';
 import { Remotes } from '../sources/index.js';
 import { emptySource, openSource } from '../sources/open.js';
+import { ClusterAliases } from './cluster-aliases.js';
 import { ClusterConnection } from './connection.js';
 import type { SessionMemory, SessionOptions } from './types.js';
 
@@ -29,6 +30,7 @@ export class Session {
   private readonly connections = new Map<string, { key: string; connection: Promise<ClusterConnection> }>();
   private readonly renderings = new Map<string, { inputKey: string; rendering: Rendering }>();
   private readonly described = new Map<string, ClusterSettings>();
+  private readonly aliases = new ClusterAliases(this);
   private refused: ReadonlyMap<string, Problem> = new Map();
 
   constructor(private readonly options: SessionOptions) {
@@ -57,6 +59,7 @@ export class Session {
       else this.described.delete(cluster.name);
     }
     this.refused = refused;
+    this.aliases.forget();
     this.knowsClusters = true;
   }
 
@@ -95,6 +98,7 @@ export class Session {
           this.fingerprints,
           jobResults,
           remember(this.memory.holds, name, () => holdMemoryFor(name, log)),
+          this.aliases,
           () => open(true),
           metadataLister,
         ),

@@ -4,9 +4,13 @@ import type { AppDefinition } from '../model/app.js';
 import { once, remember } from '../model/memo.js';
 import {
   AllocationTracker,
+  createMarkedFinder,
   createObserver,
   type DigestKey,
   type FingerprintCache,
+  inventoryName,
+  listStateEverywhere,
+  type MarkedFinder,
   metadataLister,
   type Observer,
   previewInventory,
@@ -22,6 +26,7 @@ const PLANS_AT_ONCE = 32;
 /** A ScopedClient with what it has listed and allocated during this pass. */
 interface PassClient extends ScopedClient {
   observe: Observer;
+  findMarked: MarkedFinder;
   allocations: AllocationTracker;
 }
 
@@ -37,6 +42,9 @@ export class ClusterSnapshot {
   readonly discovery = once((): Promise<Discovery> => this.connection.client.discover({ fresh: true }));
   private readonly clients = new Map<ScopedClient, PassClient>();
   private readonly statePreviews = new Map<string, Promise<void>>();
+  private readonly stateEverywhere = once(() =>
+    listStateEverywhere(this.stateClient, this.connection.location.instance),
+  );
   private runningRead: Promise<unknown> = Promise.resolve();
   private queuedRead?: Promise<{ state: State; observers: Map<ScopedClient, Observer> }>;
   private key?: Promise<DigestKey>;
@@ -64,6 +72,7 @@ export class ClusterSnapshot {
     return remember(this.clients, scoped, () => ({
       ...scoped,
       observe: createObserver(scoped.client, scoped.metadataLister, location.instance),
+      findMarked: createMarkedFinder(scoped.client, location.instance),
       allocations: new AllocationTracker(scoped.client, settings.nodePortRange),
     }));
   }
@@ -82,6 +91,14 @@ export class ClusterSnapshot {
     const create = (): Observer =>
       createObserver(scoped.client, metadataLister(scoped.client), this.connection.location.instance);
     return { state, observe: remember(observers, scoped, create) };
+  }
+
+  /** The other namespaces in which this instance has an inventory for the app. */
+  async otherStateNamespaces(app: string): Promise<string[]> {
+    const { location } = this.connection;
+    const name = inventoryName(location, app);
+    const found = (await this.stateEverywhere()).filter((each) => each.name === name);
+    return found.flatMap(({ namespace }) => (namespace && namespace !== location.namespace ? namespace : []));
   }
 
   digestKey(): Promise<DigestKey> {

@@ -56,6 +56,7 @@ async function statusOf(
   const holds = holdsOn(snapshot.state.holds, [app.name]);
   const fields = recordedFields(record);
   try {
+    await snapshot.connection.aliases.refuse(snapshot.connection.settings, record);
     const entries = await configMap.entries();
     const scoped = await snapshot.clientFor(app);
     const observed = await scoped.observe(entries);

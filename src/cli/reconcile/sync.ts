@@ -137,7 +137,7 @@ export default {
       .option('--wait', 'wait until the apps are healthy, and prune only then')
       .option(
         '--take-over <owner>',
-        'take objects from flux, argocd, helm, kapp, kluctl, applyset, qontract, app:NAME or instance:NAME',
+        'take objects from flux, argocd, helm, kapp, kluctl, applyset, qontract, app:NAME, instance:NAME or repository:URL',
         collectOwner,
       )
       .option('--allow-empty', 'sync an app that renders to nothing')

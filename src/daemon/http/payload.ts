@@ -1,5 +1,6 @@
 import type { SourceSettings } from '../../config/settings.js';
 import { type Json, stringAt } from '../../model/json.js';
+import { hostAndPath } from '../../sources/git/address.js';
 
 /** Where GitHub, Gitea, GitLab and Bitbucket Cloud put the repository's addresses. */
 const ADDRESSES = [
@@ -9,14 +10,6 @@ const ADDRESSES = [
   ['project', 'git_ssh_url'],
   ['repository', 'links', 'html', 'href'],
 ];
-
-/** The same for a repository's https and ssh addresses. */
-function hostAndPath(url: string): string {
-  return url
-    .toLowerCase()
-    .replace(/^([a-z+]+:\/\/)?([^/@]*@)?([^/:]*)(:\d+\/|[:/])\/?/, '$3/')
-    .replace(/(\.git)?\/?$/, '');
-}
 
 function parsed(text: string): Json {
   try {

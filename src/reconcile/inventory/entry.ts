@@ -19,6 +19,8 @@ export interface InventoryEntry extends ObjectAddress {
   hook?: true;
   /** It left git and was not deleted. */
   left?: true;
+  /** It was found by its marks after the inventory was lost, and git did not have it. */
+  stray?: true;
   /** The cluster removed it, as git asked. */
   expired?: true;
 }

@@ -1,4 +1,4 @@
-import { type Client, hasStatus, type Reader } from '../../cluster/types.js';
+import { type Client, hasStatus } from '../../cluster/types.js';
 import { stringAt } from '../../model/json.js';
 import type { Hold } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
@@ -27,10 +27,6 @@ export function holdsOn(holds: Hold[], names: string[]): Hold[] {
 /** The hold that stops a whole app, if there is one. */
 export function suspensionIn(holds: Hold[]): Hold | undefined {
   return holds.find((hold) => !hold.object && !hold.revision);
-}
-
-export async function fetchHolds(reader: Reader, location: StateLocation): Promise<Hold[]> {
-  return inForce(openHolds(await reader.get(configMapAt(location, holdsName(location)))));
 }
 
 /** Takes no app's lock: a hold has to land while a sync is stuck. */

@@ -20,6 +20,10 @@ export interface AppRecord {
   app: string;
   integration: string;
   origin: Origin;
+  /** The name under which the config that last wrote it knows this cluster. Format 1 lacks it. */
+  cluster?: string;
+  /** When it was last taken over from another repository. Older history names that repository's commits. */
+  movedAt?: string;
   /** The identity that its objects are written with, kept for when the app has left the config. */
   serviceAccount?: string;
   admin?: boolean;

@@ -1,7 +1,7 @@
 import { hasStatus, type Query, type Reader } from '../../cluster/types.js';
 import type { Hold } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
-import type { Resource } from '../../model/resource.js';
+import type { Metadata, Resource } from '../../model/resource.js';
 import { type MetadataLister, metadataLister } from '../observe/metadata.js';
 import { type InventoryConfigMap, parseInventory } from './config-map.js';
 import { HoldMemory, type StoredHolds } from './hold-memory.js';
@@ -146,6 +146,21 @@ export class StateStore {
       throw error;
     }
   }
+}
+
+/** The names of an instance's inventories and holds in all namespaces. None where RBAC forbids that list. */
+export async function listStateEverywhere(
+  reader: Reader,
+  instance: string,
+): Promise<Pick<Metadata, 'name' | 'namespace'>[]> {
+  const found = [];
+  try {
+    for await (const page of reader.listMetadata(CONFIG_MAPS, { labelSelector: `${STATE_LABEL}=${instance}` }))
+      found.push(...page.items.map(({ name, namespace }) => ({ name, namespace })));
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+  }
+  return found;
 }
 
 function storedHoldsOf(cached: CachedObject | undefined): StoredHolds | undefined {

@@ -94,6 +94,11 @@ const markedToKeep: Guard = (candidate) =>
     ? { code: 'kept', why: 'it is marked to be kept' }
     : undefined;
 
+export const STRAY = `it was found by its marks after the inventory was lost. Delete it, or annotate it with ${OPTION.prune}=true`;
+
+const foundByMarks: Guard = (candidate) =>
+  candidate.entry.stray && !pruneMark(candidate) ? { code: 'stray', why: STRAY } : undefined;
+
 const dataAtStake: Guard = (candidate) =>
   holdsData(candidate.entry) && !pruneMark(candidate)
     ? { code: 'kept', why: `it may hold data. To have it deleted, annotate it with ${OPTION.prune}=true` }
@@ -136,6 +141,7 @@ const GUARDS: Guard[] = [
   wantedByAnother,
   pruningOff,
   markedToKeep,
+  foundByMarks,
   dataAtStake,
   stillInUse,
   adoptedByController,

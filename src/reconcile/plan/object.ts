@@ -25,7 +25,7 @@ export async function planObject(
   observed: ObservedMetadata | undefined,
 ): Promise<ObjectPlan> {
   const known = input.inventory.entries.get(item.key);
-  const kept = known && { ...known, ...entryFor(item), left: undefined };
+  const kept = known && { ...known, ...entryFor(item), left: undefined, stray: undefined };
   const held = planIfHeld(input, item.key);
   if (held) return held;
   if (item.options.handsOff) return { entry: kept && { ...kept, fingerprint: undefined } };

@@ -16,7 +16,7 @@ import { observeMetadata } from '../observe/metadata.js';
 import { inParallel } from '../parallel.js';
 import { concernsObject, deleteOf, failed, plannedPrune } from './change.js';
 import { diffOf, withoutMarks } from './diff.js';
-import { appliedMarks, type PruneCandidate, pruneSkipFor } from './guards.js';
+import { appliedMarks, type PruneCandidate, pruneSkipFor, STRAY } from './guards.js';
 import { checkAllowed } from './items.js';
 import { isFoundation } from './kinds.js';
 import { planIfHeld } from './object.js';
@@ -27,6 +27,10 @@ import type { ObjectInput, ObjectPlan, PlanDependencies, PlanInput, PlannedChang
 
 function warningOn(entry: InventoryEntry, code: string, why: string): Problem {
   return { code, message: `${describe(entry)} is no longer wanted and is still there: ${why}`, source: entry.source };
+}
+
+export function strayWarning(entry: InventoryEntry): Problem {
+  return warningOn(entry, 'stray', STRAY);
 }
 
 async function planDelete(

@@ -75,3 +75,11 @@ export function parseAddress(text: string): Address {
   const host = url.host.toLowerCase().replace(/:22$/, '');
   return { url: withoutCredentials(text), transport: scheme === 'git' ? 'git' : 'ssh', host };
 }
+
+/** The same for a repository's https and ssh addresses. */
+export function hostAndPath(url: string): string {
+  return url
+    .toLowerCase()
+    .replace(/^([a-z+]+:\/\/)?([^/@]*@)?([^/:]*)(:\d+\/|[:/])\/?/, '$3/')
+    .replace(/(\.git)?\/?$/, '');
+}

@@ -3,7 +3,20 @@ import { remember } from '../../model/memo.js';
 import type { Problem } from '../../model/problem.js';
 import { describe, identityFrom } from '../../model/resource.js';
 import { contestWith, type Inventory, type Ownership } from '../../reconcile/index.js';
+import type { Catalog } from '../catalog.js';
 import { keysOwnedIn, type OwnershipConflicts, type OwnershipIndex } from '../ownership-index.js';
+import type { ClusterSnapshot } from '../snapshot.js';
+
+/** Makes sure that the inventory is this app's, and not another cluster entry's or another repository's. */
+export async function claimInventory(
+  app: AppDefinition,
+  inventory: Inventory,
+  { connection }: ClusterSnapshot,
+  catalog: Pick<Catalog, 'checkRepository'>,
+): Promise<Inventory> {
+  await connection.aliases.refuse(connection.settings, inventory.record);
+  return catalog.checkRepository(app, inventory);
+}
 
 /** What an app wants: its rendered objects or, if it was not rendered, those of its inventory. */
 interface Claim {

@@ -20,6 +20,7 @@ import {
 import { rulesKeyOf } from '../record.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions, Monitor } from '../types.js';
+import { withLostInventory } from './lost-inventory.js';
 import type { ObservedState } from './observe.js';
 import { previewRelease } from './release.js';
 import { planStuckPods } from './stuck-pods.js';
@@ -73,8 +74,10 @@ export function buildPlan(
       planner,
     );
     const previewAll = (): Promise<void> => previewState().then(() => previewRelease(plan, cluster));
+    await cluster.connection.aliases.refuseBeforeDelete(cluster.connection.settings, plan);
     const stateErrors = plan.changes.length > 0 ? await previewAll().then(() => [], asRefusal) : [];
-    return { plan: withErrors(await planStuckPods(plan, previewer), stateErrors), planner, digestKey };
+    const whole = await withLostInventory(await planStuckPods(plan, previewer), cluster);
+    return { plan: withErrors(whole, stateErrors), planner, digestKey };
   });
 }
 

@@ -43,7 +43,9 @@ const UNRECORDED_CODES = new Set([
   'moved',
   'other-source',
   'plan-moved',
+  'same-cluster',
   'state-damaged',
+  'state-elsewhere',
   'state-too-new',
 ]);
 
