@@ -37,7 +37,7 @@ function byKey(owned: OwnedEntry[]): Map<string, OwnedEntry[]> {
 
 /** The keys of the objects that an app owns and that are still in git, going by its inventory. */
 export function keysOwnedIn({ entries }: Inventory): string[] {
-  return [...entries].filter(([, { left, sharedAs }]) => !left && !sharedAs).map(([key]) => key);
+  return [...entries].filter(([, { left, sharedAs, chartCrd }]) => !left && !sharedAs && !chartCrd).map(([key]) => key);
 }
 
 function isInScope({ scope, policy }: AppDefinition, id: Identity): boolean {
@@ -70,7 +70,9 @@ export class OwnershipIndex {
     // An app with no input key comes here on every pass. Only each kind's scope matters, so an old discovery will do.
     const cached = app.inputKey === undefined && connection.lastDiscovery && locatorBy(connection.lastDiscovery);
     const locator = cached && resources.every(cached.knows) ? cached : locatorBy(await this.cluster.discovery());
-    const allowed = resources.map(locator.identify).filter((id) => isAllowed(app.policy, id));
+    // Several apps may bring the same `crds/`.
+    const own = app.resources.filter(({ sharedAs, chartCrd }) => !sharedAs && !chartCrd);
+    const allowed = own.map(({ resource }) => locator.identify(resource)).filter((id) => isAllowed(app.policy, id));
     return new Set(allowed.map(keyOf));
   }
 

@@ -30,7 +30,7 @@ export type SyncSummary = Inputs & Pick<AppOutcome, 'state' | 'errors' | 'change
 export function rulesKeyOf({ name, integration, namespace, policy }: AppDefinition): string {
   const { ignore, prune, allowNamespaces, serviceAccount } = policy;
   const rules = [VERSION, name, integration, namespace, ignore, prune, allowNamespaces, serviceAccount];
-  return digest(JSON.stringify(rules)).slice(0, 16);
+  return digest(JSON.stringify(policy.helm ? [...rules, policy.helm] : rules)).slice(0, 16);
 }
 
 function storedProblems(app: string, problems: Problem[]): Problem[] {
@@ -191,6 +191,7 @@ export function recordBeforeApply(plan: Plan, current: AppRecord | undefined): A
     errors: [],
     settled: undefined,
     release: releaseAfter(plan),
+    deleteHooks: plan.keepsDeleteHooks || app.ending ? known?.deleteHooks : plan.deleteHooks?.name,
     hooksOwed: hookEvent,
     hooksTried: hookEvent && app.inputKey ? { inputKey: app.inputKey, revisions } : undefined,
     restartsOwed: restarts.length > 0 ? restarts : undefined,
@@ -216,6 +217,7 @@ export function recordAfterApply(plan: Plan, execution: Execution, locked: AppRe
     rulesKey: rulesKeyOf(app),
     settled: execution.warnings.length === 0 ? settledOf(plan) : undefined,
     installed: true,
+    deleteHooks: app.ending && !plan.keepsDeleteHooks ? undefined : record.deleteHooks,
     hooksOwed: undefined,
     hooksTried: undefined,
   };

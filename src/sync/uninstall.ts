@@ -2,7 +2,7 @@ import type { AppSource } from '../model/app.js';
 import type { AppOutcome, Outcome } from '../model/outcome.js';
 import { UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
-import { namesOf } from '../reconcile/index.js';
+import { namesOf, PRUNE_DELAYS } from '../reconcile/index.js';
 import type { Catalog } from './catalog.js';
 import { definitionFrom } from './orphans.js';
 import { outcomeOf } from './outcome.js';
@@ -13,13 +13,13 @@ import type { PassOptions } from './types.js';
 type UninstallOptions = Pick<PassOptions, 'dryRun' | 'clusters' | 'signal' | 'onProgress'> & {
   /** Remove trueup's marks from the objects, and delete none. */
   orphan?: boolean;
+  /** Run none of the chart's delete hooks. */
+  skipHooks?: boolean;
 };
-
-const DELAYS = ['suspended', 'prune-delayed', 'api-unavailable'];
 
 /** A sync only warns of a delayed prune, since the next sync tries again. Nothing retries an uninstall, so it fails. */
 function failIfDelayed(outcome: AppOutcome): AppOutcome {
-  const delay = outcome.warnings.find(({ code }) => DELAYS.includes(code))?.message;
+  const delay = outcome.warnings.find(({ code }) => PRUNE_DELAYS.includes(code))?.message;
   const why = outcome.state === 'suspended' ? `it is ${outcome.reason}` : delay;
   if (!outcome.ok || !why) return outcome;
   const message = `The app is still installed, because ${why}. Uninstall it again when that is over`;
@@ -51,7 +51,7 @@ export async function uninstall(
     const app = definitionFrom(record, cluster);
     emptyApps.push({
       ...app,
-      policy: { ...app.policy, allowEmpty: true, allowMassDelete: true },
+      policy: { ...app.policy, allowEmpty: true, allowMassDelete: true, skipHooks: options.skipHooks },
       ending: options.orphan ? 'release' : 'uninstall',
       resolve: async () => ({
         revision: record.revision,

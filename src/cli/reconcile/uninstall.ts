@@ -7,17 +7,20 @@ export default {
   define(command) {
     command
       .argument('<app>', 'an app that is no longer in the config')
-      .option('--orphan', "remove trueup's marks and inventory, and delete nothing");
+      .option('--orphan', "remove trueup's marks and inventory, and delete nothing")
+      .option('--skip-hooks', "run none of the chart's delete hooks");
   },
   examples: ['trueup --dry-run uninstall shop', 'trueup uninstall shop --orphan'],
   async run(cli, command) {
     const { dryRun, clusters, signal, progress } = cli;
+    const { orphan, skipHooks } = command.opts<{ orphan?: boolean; skipHooks?: boolean }>();
     const options = {
       dryRun,
       clusters,
       signal,
       onProgress: progress,
-      orphan: command.opts<{ orphan?: boolean }>().orphan,
+      orphan,
+      skipHooks,
     };
     const outcome = await withSession(cli, await cli.settings(), async (session) =>
       uninstall(session, await openCatalog(session, { signal }), command.args[0] ?? '', options),

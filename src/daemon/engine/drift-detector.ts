@@ -158,7 +158,7 @@ export class DriftDetector {
     edits.keepOnly(deferred);
 
     const takenByOtherApp = drifted.some(
-      ({ member, edit: { latest } }) => !member.sharedAs && latest?.app && latest.app !== name,
+      ({ member, edit: { latest } }) => !member.sharedAs && !member.chartCrd && latest?.app && latest.app !== name,
     );
     // A commit that this daemon has not fetched may have moved the object to that app.
     if (takenByOtherApp) this.apps.refetchBeforeSync(name);
@@ -176,7 +176,7 @@ export class DriftDetector {
   private async startMissingWatches(app: AppRef, state: WatchedApp, written: Set<string>): Promise<void> {
     const { session, stopping } = this.services;
     const first = await observeApp(session, app);
-    this.setSharedObjects(app.name, first.members.filter(({ sharedAs }) => sharedAs).map(keyOf));
+    this.setSharedObjects(app.name, first.members.filter(({ sharedAs, unmarked }) => sharedAs || unmarked).map(keyOf));
     const differing = first.members.filter(
       (member) =>
         written.has(keyOf(member)) && !member.hook && !matchesFingerprint(member, first.seen.get(keyOf(member))),

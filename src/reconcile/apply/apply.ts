@@ -2,7 +2,7 @@ import { hasStatus, type Target } from '../../cluster/types.js';
 import { groupBy } from '../../model/memo.js';
 import type { Change } from '../../model/outcome.js';
 import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
-import { describe, keyOf } from '../../model/resource.js';
+import { describe, groupKind, keyOf } from '../../model/resource.js';
 import { isCustom } from '../health/assess.js';
 import { awaitGone } from '../health/wait.js';
 import { type InventoryEntry, targetOf } from '../inventory/entry.js';
@@ -46,6 +46,11 @@ function deletesWorkload({ change, target }: PlannedChange): boolean {
   return change.action === 'delete' && target.type.group === 'apps';
 }
 
+function isAwaitedHook({ item, entry }: PlannedChange): boolean {
+  const hook = item?.options.hook;
+  return !!hook && (!hook.asHelm || ['Job.batch', 'Pod'].includes(groupKind(entry)));
+}
+
 /** Runs a plan stage by stage: hooks, waves, health, and last the prune. */
 export function applyPlan(plan: Plan, dependencies: ApplyDependencies): Promise<Execution> {
   return new PlanRun(plan, dependencies).run();
@@ -74,14 +79,17 @@ class PlanRun {
 
   async run(): Promise<Execution> {
     const { changes, app, errors } = this.plan;
-    const has = (phase: Rank['phase']): boolean => changes.some(({ rank }) => rank.phase === phase);
+    // Helm's post hooks do not wait for health: the pods may be waiting for them.
+    const hooksNeedHealth = changes.some(({ rank, item }) => rank.phase === 'post-sync' && !item?.options.hook?.asHelm);
     try {
       await this.applyPhase('pre-sync');
       if (!this.hasFailed('pre-sync')) await this.applyPhase('sync');
-      if (this.clean && (app.policy.wait || has('post-sync')))
+      if (this.clean && (app.policy.wait || hooksNeedHealth))
         this.health = await this.awaitWaves(Number.POSITIVE_INFINITY);
       if (this.clean) await this.applyPhase('post-sync');
+      if (this.clean) await this.applyPhase('pre-delete');
       if (this.clean || app.policy.revokes) await this.applyPhase('prune');
+      if (this.clean) await this.applyPhase('post-delete');
       if (this.errors.length > 0 && !this.stopped) await this.applyPhase('on-failure');
     } catch (error) {
       this.errors.push(problemOf(error));
@@ -89,6 +97,8 @@ class PlanRun {
     const undone = changes.filter((planned) => planned.rank.phase !== 'on-failure' && !this.results.has(planned));
     if (this.dependencies.signal?.aborted && (undone.length > 0 || this.errors.length > 0))
       this.errors.unshift(INTERRUPTED);
+    // As under Helm, a delete hook stays unless its policy deletes it. No inventory is left to list it.
+    if (app.ending && this.errors.length === 0) for (const { key } of this.plan.items) this.entries.delete(key);
     const objects = changes.filter(({ item }) => item && !item.options.hook);
     // An object that was never reached is as the last sync left it, and its drift can still be told.
     for (const { key } of objects.filter((planned) => !this.results.has(planned))) {
@@ -187,7 +197,7 @@ class PlanRun {
   }
 
   private async awaitHooks(stage: PlannedChange[]): Promise<void> {
-    const hooks = stage.filter((planned) => planned.item?.options.hook && this.results.get(planned)?.applied);
+    const hooks = stage.filter((planned) => isAwaitedHook(planned) && this.results.get(planned)?.applied);
     this.waited ||= hooks.length > 0;
     await Promise.all(
       hooks.map(async (planned) => {
@@ -222,10 +232,13 @@ class PlanRun {
 
   /** At the end of the phase, since one hook may be another's account or config. */
   private async deleteFinishedHooks(changes: PlannedChange[], failed: boolean): Promise<void> {
-    for (const planned of changes) {
+    // Helm also tidies the hooks that passed before one that failed. One that still runs may need them.
+    const hookFailed = changes.some((planned) => this.results.get(planned)?.error?.code === 'hook-failed');
+    for (const planned of changes.toReversed()) {
+      const passed = !failed || (hookFailed && planned.item?.options.hook?.asHelm);
       const result = this.results.get(planned);
       const entry = this.entries.get(planned.key);
-      const ended = result?.error ? result.error.code === 'hook-failed' && 'failed' : !failed && 'succeeded';
+      const ended = result?.error ? result.error.code === 'hook-failed' && 'failed' : passed && 'succeeded';
       if (
         this.stopped ||
         !result?.applied ||

@@ -17,6 +17,10 @@ export interface InventoryEntry extends ObjectAddress {
   secretAt?: string[];
   sharedAs?: string;
   hook?: true;
+  /** It is from a chart's `crds/`, so other apps may list it too. */
+  chartCrd?: true;
+  /** Somebody else made it and trueup has not written to it, so it lacks our label. */
+  unmarked?: true;
   /** It left git and was not deleted. */
   left?: true;
   /** It was found by its marks after the inventory was lost, and git did not have it. */

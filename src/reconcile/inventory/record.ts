@@ -13,6 +13,8 @@ export interface Restart extends Identity {
   because: string;
 }
 
+export type HookEvent = 'install' | 'upgrade' | 'uninstall';
+
 export const RECORD_VERSION = 2;
 
 /** All that the cluster stores about an app, apart from the list of its objects. */
@@ -48,13 +50,15 @@ export interface AppRecord {
   /** Whether a sync ever ran to its end. */
   installed?: boolean;
   /** A sync began and did not end, so its hooks are still owed. */
-  hooksOwed?: 'install' | 'upgrade';
+  hooksOwed?: HookEvent;
   /** The commits at which that sync has been tried, and the input that they all give the app. */
   hooksTried?: { inputKey: string; revisions: string[] };
   /** How often each hook or Job has run in vain for these inputs. */
   failedRuns?: { inputs: string; counts: Record<string, number> };
   /** The revisions that were healthy before `revisions.healthy`, newest first. */
   healthyBefore?: PinnedRevision[];
+  /** The name of the Secret that holds its delete hooks. */
+  deleteHooks?: string;
   restartsOwed?: Restart[];
   /** For a chart: the revision that was last begun. */
   release?: ReleaseRecord;

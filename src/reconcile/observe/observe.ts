@@ -7,7 +7,7 @@ import { type MetadataLister, namespacedName, type ObservedMetadata, observeMeta
 import { type ObjectAddress, targetOf } from './target.js';
 
 /** What the observer reads of an inventory's entry. */
-type Entry = ObjectAddress & { sharedAs?: string; hook?: true };
+type Entry = ObjectAddress & { sharedAs?: string; unmarked?: true; hook?: true };
 
 /** Live metadata by `keyOf`. A missing entry could not be read, which does not prove that the object is gone. */
 export type Observation = ReadonlyMap<string, ObservedMetadata>;
@@ -19,8 +19,8 @@ type Listed = ReadonlyMap<string, ObservedMetadata> | 'forbidden';
 type Group = [Entry, ...Entry[]];
 
 /** Entries with the same key share one list request. Shared objects lack our label, so they need a list without it. */
-function listKey({ group, plural, sharedAs }: Entry): string {
-  return `${group}/${plural}/${!sharedAs}`;
+function listKey({ group, plural, sharedAs, unmarked }: Entry): string {
+  return `${group}/${plural}/${!sharedAs && !unmarked}`;
 }
 
 /** Serves one pass: each kind is listed once, whatever the number of apps. */
@@ -29,7 +29,7 @@ export function createObserver(reader: Reader, listMetadata: MetadataLister, ins
 
   function list(sample: Entry, namespace: string): Promise<Listed> {
     return remember(lists, `${listKey(sample)}/${namespace}`, async () => {
-      const labelSelector = sample.sharedAs ? undefined : `${INSTANCE_LABEL}=${instance}`;
+      const labelSelector = sample.sharedAs || sample.unmarked ? undefined : `${INSTANCE_LABEL}=${instance}`;
       try {
         return await listMetadata(targetOf(sample).type, { namespace, labelSelector });
       } catch (error) {

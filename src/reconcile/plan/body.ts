@@ -57,7 +57,8 @@ function withMarks(
     ...body,
     metadata: {
       ...body.metadata,
-      labels: { ...body.metadata.labels, [INSTANCE_LABEL]: location.instance },
+      // A delete hook outlives the app's inventory, so it must not look like a managed object.
+      labels: app.ending ? body.metadata.labels : { ...body.metadata.labels, [INSTANCE_LABEL]: location.instance },
       annotations,
     },
   };

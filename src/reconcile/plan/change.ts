@@ -37,6 +37,7 @@ export function entryFor({ id, type, desired, options, digest }: Item, live?: Re
     sharedAs: desired.sharedAs,
     prune: options.handsOff ? false : options.prune,
     hook: options.hook && true,
+    chartCrd: desired.chartCrd,
     ...(live && {
       uid: live.metadata.uid,
       digest,

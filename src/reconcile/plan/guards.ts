@@ -167,7 +167,8 @@ const MASS = 20;
 /** An app that renders to nothing is far more often a mistake than a wish to delete everything. */
 export function emptyAppError({ app, items, inventory }: Omit<GuardInput, 'location'>): Problem | undefined {
   // Hooks may be all that is left of a chart that was switched off.
-  const hooks = [...inventory.entries.values()].some(isWanted) ? items.filter(({ options }) => options.hook).length : 0;
+  const onlyHooks = items.length > 0 && items.every(({ options }) => options.hook);
+  const hooks = onlyHooks && [...inventory.entries.values()].some(isWanted) ? app.resources.length : 0;
   if (app.resources.length > hooks || app.absent?.length || app.errors.length > 0 || app.policy.allowEmpty)
     return undefined;
   const message = `${app.origin.path || 'The repository'} is empty: it renders to no object ${hooks > 0 ? 'but hooks' : 'at all'}. If that is meant, pass --allow-empty`;

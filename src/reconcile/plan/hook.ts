@@ -1,12 +1,16 @@
+import { digest } from '../../manifest/json.js';
 import { equal } from '../../model/json.js';
 import { MARK } from '../../model/marks.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { assessHook, hasHealth } from '../health/assess.js';
+import type { DeleteHooks } from '../inventory/delete-hooks.js';
+import { inventoryName } from '../inventory/location.js';
 import { bodyOf } from './body.js';
-import { changesContent, plannedFor, secretPointers } from './change.js';
+import { plannedFor, secretPointers } from './change.js';
 import { planCreate } from './create.js';
 import { diffOf } from './diff.js';
+import { phasesIn } from './hook-marks.js';
 import { holdsData } from './kinds.js';
 import { optionsOf } from './options.js';
 import { claim } from './ownership.js';
@@ -29,9 +33,12 @@ function isUnfinishedRun(
 ): boolean {
   const { annotations, uid, deletionTimestamp } = live.metadata;
   const event = inventory.record?.hooksOwed;
+  if (!event) return false;
+  const phases = phasesIn(item.options.hook, event);
   return (
-    !!event &&
-    phasesOf(item, event).length === 1 &&
+    phases.length === 1 &&
+    // It may be the run of another hook with the same name.
+    equal(phases, phasesIn(optionsOf(live.metadata, app.policy.helm).hook, event)) &&
     hasHealth(item.id) &&
     likeRevisions({ app, inventory }).includes(annotations?.[MARK.revision] ?? '') &&
     annotations?.[MARK.digest] === item.digest &&
@@ -54,7 +61,7 @@ async function planRerun(
       'it exists and is no hook, so running this hook would delete it. Rename one of them',
     );
   }
-  if (ours && isUnfinishedRun(input, item, live)) {
+  if ((ours || input.app.ending) && isUnfinishedRun(input, item, live)) {
     const notes = ['The run that an earlier sync began counts, and is not started over.'];
     return plannedFor(input, item, 'hook', { live, after: live, change: { notes } });
   }
@@ -91,36 +98,23 @@ export async function planHook(
     : result;
 }
 
-function changesSomething(planned: PlannedChange): boolean {
-  const { change, live, after } = planned;
-  if (change.cause === 'drift' || change.error) return false;
-  if (change.action !== 'adopt') return changesContent(planned) || change.action === 'delete';
-  return !equal({ ...live, metadata: null, status: null }, { ...after, metadata: null, status: null });
-}
-
-/** Why hooks run in this sync, if they do. Repairing drift, and adopting what is already so, deliver nothing new. */
-export function hookEventOf(
-  { inventory, items }: Pick<PlanInput, 'inventory' | 'items'>,
-  results: ObjectPlan[],
-): 'install' | 'upgrade' | undefined {
-  const { record, entries } = inventory;
-  if (record?.hooksOwed) return record.hooksOwed;
-  const hooks = items.filter((item) => item.options.hook);
-  if (hooks.length === 0) return undefined;
-  const changes = results.flatMap(({ planned }) => planned ?? []);
-  // A namespace or CRD that was made beforehand does not make an installation.
-  const adopts = changes.some(({ change, entry }) => change.action === 'adopt' && !holdsData(entry));
-  const existing = results.flatMap(({ planned, entry }) => (planned?.live ? planned.entry : (entry ?? [])));
-  const event = record?.installed || existing.some((entry) => !holdsData(entry)) ? 'upgrade' : 'install';
-  const edited =
-    !adopts &&
-    hooks.some(
-      (item) =>
-        phasesOf(item, event).some((phase) => phase !== 'on-failure') && entries.get(item.key)?.digest !== item.digest,
-    );
-  return edited || changes.some(changesSomething) ? event : undefined;
-}
-
-export function phasesOf({ options }: Item, event: 'install' | 'upgrade'): PlannedChange['rank']['phase'][] {
-  return [...new Set(options.hook?.runs.filter(({ only }) => !only || only === event).map(({ phase }) => phase))];
+export function deleteHooksOf({
+  app,
+  location,
+  deleteHooks,
+}: Pick<PlanInput, 'app' | 'location' | 'deleteHooks'>): DeleteHooks | undefined {
+  if (app.ending || deleteHooks.length === 0) return undefined;
+  const { timeoutMs, helm } = app.policy;
+  const content = digest([timeoutMs, helm?.hookRules ?? null, ...deleteHooks.map((item) => item.digest)]);
+  return {
+    name: `${inventoryName(location, app.name)}-hooks-${content.slice(0, 12)}`,
+    resources: deleteHooks.map(({ resource, desired: { source, line, secretAt } }) => ({
+      resource,
+      source,
+      line,
+      secretAt,
+    })),
+    timeoutMs,
+    hookRules: helm?.hookRules,
+  };
 }

@@ -2,10 +2,12 @@ import { digest } from '../../manifest/json.js';
 import { type App, type Desired, fits, type Policy } from '../../model/app.js';
 import { parsePointer } from '../../model/json.js';
 import { INSTANCE_LABEL, LAST_APPLIED, MARK } from '../../model/marks.js';
+import { remember } from '../../model/memo.js';
 import { withValue } from '../../model/paths.js';
 import { type Problem, placeOf, problemOf, TrueupError } from '../../model/problem.js';
 import { describe, type Identity, isSecret, keyOf, type Resource, without } from '../../model/resource.js';
 import { isStateObject, SHARD_LABEL, STATE_LABEL, type StateLocation } from '../inventory/location.js';
+import { phasesIn, runTogether } from './hook-marks.js';
 import type { Locator } from './locate.js';
 import { holdsSecrets } from './mask.js';
 import { optionsOf } from './options.js';
@@ -85,10 +87,10 @@ function digestsOf(
   return { digest: whole, stableDigest: stable === resource ? whole : digestOf(stable) };
 }
 
-function toItem(desired: Desired, id: Identity, locator: Locator, key: Buffer | undefined): Item {
+function toItem({ policy }: App, desired: Desired, id: Identity, locator: Locator, key: Buffer | undefined): Item {
   const type = locator.typeOf(desired.resource);
   if (desired.mustBeNamespaced && !type.namespaced) throw new TrueupError('not-allowed', desired.mustBeNamespaced);
-  const options = optionsOf(desired.resource.metadata);
+  const options = optionsOf(desired.resource.metadata, policy.helm);
   if (!desired.resource.metadata.name && !options.hook) {
     throw new TrueupError('no-name', 'it has no metadata.name, and only a hook can make do with generateName');
   }
@@ -104,14 +106,33 @@ function toItem(desired: Desired, id: Identity, locator: Locator, key: Buffer | 
   };
 }
 
+/** Whether it is a hook that no install or upgrade runs. */
+function isDormant({ options: { hook } }: Item): boolean {
+  return !!hook?.runs.every(({ only }) => only === 'uninstall');
+}
+
+/** Whether two objects of one name would have to exist at the same time. */
+function clash(a: Item, b: Item): boolean {
+  const [first, second] = [a.options.hook, b.options.hook];
+  return first && second ? runTogether(first, second) : !isDormant(a) && !isDormant(b);
+}
+
+/** Those of one name that take part in this sync. They have one inventory entry, and so one digest. */
+function itemsInSync(app: App, namesakes: Item[]): Item[] {
+  const active = app.ending ? namesakes : namesakes.filter((item) => !isDormant(item));
+  if (active.length <= 1) return active.length === 1 ? active : namesakes.slice(0, 1);
+  const joint = (field: 'digest' | 'stableDigest'): string => digest(active.map((item) => item[field]));
+  return active.map((item) => ({ ...item, digest: joint('digest'), stableDigest: joint('stableDigest') }));
+}
+
 /** `key` is needed when the app holds secrets. */
 export function itemsOf(
   app: App,
   location: StateLocation,
   locator: Locator,
   key: Buffer | undefined,
-): { items: Item[]; errors: Problem[]; warnings: Problem[] } {
-  const items = new Map<string, Item>();
+): { items: Item[]; deleteHooks: Item[]; errors: Problem[]; warnings: Problem[] } {
+  const byKey = new Map<string, Item[]>();
   const errors: Problem[] = [];
   const warnings: Problem[] = [];
   const contested = new Set<string>();
@@ -120,11 +141,16 @@ export function itemsOf(
     const source = placeOf(desired);
     try {
       checkAllowed(app.policy, location, id);
-      const item = toItem(desired, id, locator, key);
+      const item = toItem(app, desired, id, locator, key);
       if (app.release?.record.inherited) item.digest = item.stableDigest;
-      const first = items.get(item.key);
-      if (!first) items.set(item.key, item);
-      else if (first.digest === item.digest) {
+      const namesakes = remember(byKey, item.key, (): Item[] => []);
+      const first = namesakes.find((other) => clash(other, item));
+      if (!first) namesakes.push(item);
+      else if (first.desired.chartCrd && desired.chartCrd) {
+        // Subcharts often bring the same CRD. Helm makes the first and skips the rest.
+        const message = `${describe(id)} differs from the one in ${placeOf(first.desired)}, which is used`;
+        if (first.digest !== item.digest) warnings.push({ code: 'duplicate', message, source });
+      } else if (first.digest === item.digest) {
         warnings.push({
           code: 'duplicate',
           message: `${describe(id)} repeats the one in ${placeOf(first.desired)}`,
@@ -139,5 +165,11 @@ export function itemsOf(
       errors.push({ code, message: `${describe(id)}: ${message}`, source });
     }
   }
-  return { items: [...items.values()].filter((item) => !contested.has(item.key)), errors, warnings };
+  const groups = [...byKey].flatMap(([name, namesakes]) => (contested.has(name) ? [] : [namesakes]));
+  return {
+    items: groups.flatMap((namesakes) => itemsInSync(app, namesakes)),
+    deleteHooks: groups.flat().filter(({ options }) => phasesIn(options.hook, 'uninstall').length > 0),
+    errors,
+    warnings,
+  };
 }

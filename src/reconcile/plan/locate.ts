@@ -1,5 +1,6 @@
 import type { ApiType, Discovery } from '../../cluster/types.js';
 import { digest } from '../../manifest/json.js';
+import { groupBy } from '../../model/memo.js';
 import { TrueupError } from '../../model/problem.js';
 import { apiVersionOf, groupKind, type Identity, identityOf, type Resource } from '../../model/resource.js';
 import { didYouMean } from '../../model/suggest.js';
@@ -13,6 +14,18 @@ export interface Locator {
   knows(resource: Resource): boolean;
 }
 
+/** The preview and the apply must agree on a generated name. It comes from the metadata, since the rest may hold a secret. */
+function generatedName({ metadata }: Resource, earlier: number): string {
+  return `${metadata.generateName?.slice(0, 55) ?? ''}${digest(earlier > 0 ? [metadata, earlier] : metadata).slice(0, 7)}`;
+}
+
+/** Objects with the same kind and metadata are told apart by their order. */
+function generatedNames(resources: Resource[]): Map<Resource, string> {
+  const unnamed = resources.filter(({ metadata }) => !metadata.name);
+  const alike = groupBy(unnamed, (resource) => `${resource.kind} ${generatedName(resource, 0)}`);
+  return new Map([...alike.values()].flatMap((group) => group.map((each, i) => [each, generatedName(each, i)])));
+}
+
 /** A CRD among `incoming` overrides what discovery says of its kind. */
 export function createLocator(discovery: Discovery, incoming: Resource[], defaultNamespace: string): Locator {
   const defined = new Map<string, ApiType[]>();
@@ -21,6 +34,8 @@ export function createLocator(discovery: Discovery, incoming: Resource[], defaul
     const types = typesDefinedBy(resource);
     if (types[0]) defined.set(groupKind(types[0]), types);
   }
+
+  const generated = generatedNames(incoming);
 
   function find(resource: Resource): ApiType | undefined {
     const types = defined.get(groupKind(identityOf(resource)));
@@ -58,9 +73,7 @@ export function createLocator(discovery: Discovery, incoming: Resource[], defaul
     identify(resource) {
       const id = identityOf(resource);
       const namespaced = (find(resource) ?? discovery.preferred(id.group, id.kind))?.namespaced ?? true;
-      // The preview and the apply must agree on a generated name. Metadata alone, since the rest may hold a secret.
-      const name =
-        id.name || `${resource.metadata.generateName?.slice(0, 55) ?? ''}${digest(resource.metadata).slice(0, 7)}`;
+      const name = id.name || (generated.get(resource) ?? generatedName(resource, 0));
       return { ...id, name, namespace: namespaced ? id.namespace || defaultNamespace : '' };
     },
   };

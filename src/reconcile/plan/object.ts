@@ -7,6 +7,7 @@ import { describeHold } from '../inventory/holds.js';
 import type { ObservedMetadata } from '../observe/metadata.js';
 import { mayLoseAutoscaler } from './autoscalers.js';
 import { concernsObject, entryFor, failed, plannedFor, secretPointers, targetFor } from './change.js';
+import { isSkippedCrd, planIfCrdStays } from './chart-crds.js';
 import { planCreate } from './create.js';
 import { diffOf } from './diff.js';
 import { planHook } from './hook.js';
@@ -30,7 +31,9 @@ export async function planObject(
   if (held) return held;
   if (item.options.handsOff) return { entry: kept && { ...kept, fingerprint: undefined } };
 
-  const rivals = item.desired.sharedAs ? [] : dependencies.ownership.rivals(item.key);
+  if (isSkippedCrd(input, item)) return {};
+
+  const rivals = item.desired.sharedAs || item.desired.chartCrd ? [] : dependencies.ownership.rivals(item.key);
   const contest = contestWith(rivals);
   if (!known?.uid && rivals.some((rival) => !input.app.policy.takeOver.includes(`app:${rival}`))) {
     return {
@@ -70,6 +73,8 @@ export async function dryRunObject(
     try {
       live = cannotExist ? undefined : await readLive(input, dependencies, item);
       if (item.options.hook) return await planHook(input, dependencies, item, live);
+      const stays = live && (await planIfCrdStays(input, dependencies.ownership, item, live));
+      if (stays) return stays;
       if (live) return await planUpdate(input, dependencies, item, live, attempt < ATTEMPTS - 1);
       return (!cannotExist && planIfExpired(input, item)) || (await planCreate(input, dependencies, item));
     } catch (error) {

@@ -5,16 +5,17 @@ import type { Observation } from '../observe/observe.js';
 import { inParallel } from '../parallel.js';
 import { autoscalersOf } from './autoscalers.js';
 import { bodyOf } from './body.js';
-import { entryFor, noted } from './change.js';
+import { noted } from './change.js';
 import { checkAddresses } from './checks/addresses.js';
 import { checkCrdNames } from './checks/crd-names.js';
 import { deferValidation } from './checks/deferred-validation.js';
 import { checkQuotas } from './checks/quota.js';
 import { markStaleDryRuns } from './checks/stale-dry-runs.js';
 import { emptyAppError, massDeleteError } from './guards.js';
-import { hookEventOf, phasesOf } from './hook.js';
+import { deleteHooksOf } from './hook.js';
+import { isPruneDelayed, planHooks } from './hook-runs.js';
 import { isFoundation } from './kinds.js';
-import { dryRunObject, planIfHeld, planObject } from './object.js';
+import { dryRunObject, planObject } from './object.js';
 import { compareRanks, inOrder } from './order.js';
 import { indexPending } from './pending.js';
 import { planPrune, planPrunes } from './prune.js';
@@ -48,12 +49,8 @@ export async function planApp(input: PlanInput, dependencies: PlanDependencies):
   // An input with errors is incomplete, and proves nothing about what left git.
   const unwanted = errors.length === 0 ? await planPrunes(objectInput, dependencies, wanted) : [];
 
-  const hookEvent = app.ending || app.policy.skipHooks ? undefined : hookEventOf(input, [...wanted, ...unwanted]);
-  const hooks = await inParallel(
-    items.filter((item) => item.options.hook),
-    (item) => planHookRuns(objectInput, dependencies, item, hookEvent),
-  );
-  const results = [...wanted, ...unwanted, ...hooks.flat()];
+  const { hookEvent, hooks } = await planHooks(objectInput, dependencies, [...wanted, ...unwanted]);
+  const results = [...wanted, ...unwanted, ...hooks];
 
   // Each dry run saw one object. These checks see the changes together.
   let changes = await checkAddresses(changesIn(results), objectInput, dependencies);
@@ -97,6 +94,8 @@ export async function planApp(input: PlanInput, dependencies: PlanDependencies):
     unchanged: wanted.filter((result) => !result.planned).length,
     restarts,
     hookEvent,
+    deleteHooks: errors.length === 0 ? deleteHooksOf(input) : undefined,
+    keepsDeleteHooks: errors.length > 0 || (!!app.ending && isPruneDelayed(unwanted)),
     errors,
     warnings,
     settled: settled ? { warnings: lasting } : undefined,
@@ -146,27 +145,6 @@ async function planObjects(
     results[index] = await planObject(input, dependencies, item, observed.get(item.key));
   });
   return results;
-}
-
-/** One change for each phase in which the hook runs. */
-async function planHookRuns(
-  input: ObjectInput,
-  dependencies: PlanDependencies,
-  item: Item,
-  event: Plan['hookEvent'],
-): Promise<ObjectPlan[]> {
-  const phases = event && !item.options.handsOff ? phasesOf(item, event) : [];
-  // Its digest is kept even when it does not run, so that only a later edit counts as one.
-  const idle = { entry: { ...input.inventory.entries.get(item.key), ...entryFor(item), digest: item.digest } };
-  const held = planIfHeld(input, item.key);
-  if (held) return [{ ...held, ...idle }];
-  const result: ObjectPlan = phases.length > 0 ? await dryRunObject(input, dependencies, item) : idle;
-  const { planned } = result;
-  if (!planned) return [result];
-  return phases.map((phase) => {
-    const note = phase === 'on-failure' ? 'It runs only if the sync fails.' : `It runs as a ${phase} hook.`;
-    return { ...result, planned: noted({ ...planned, entry: idle.entry, rank: { ...planned.rank, phase } }, note) };
-  });
 }
 
 /**

@@ -110,7 +110,7 @@ async function planCandidate(
     };
   if (entry.sharedAs)
     return live.metadata.deletionTimestamp ? {} : { planned: await planRelease(previewer, entry, target, live) };
-  if (app.ending === 'release')
+  if (app.ending === 'release' || entry.chartCrd)
     return provablyOurs(input, entry, live.metadata)
       ? { planned: await planRelease(previewer, entry, target, live) }
       : {};

@@ -5,13 +5,15 @@ import type { Path } from '../../model/json.js';
 import type { Change, Hold } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
 import type { Identity, Resource } from '../../model/resource.js';
+import type { DeleteHooks } from '../inventory/delete-hooks.js';
 import type { InventoryEntry } from '../inventory/entry.js';
 import type { Inventory } from '../inventory/inventory.js';
 import type { StateLocation } from '../inventory/location.js';
-import type { Restart } from '../inventory/record.js';
+import type { HookEvent, Restart } from '../inventory/record.js';
 import type { Observation } from '../observe/observe.js';
 import type { AllocationTracker } from './allocations.js';
-import type { Options, Phase } from './options.js';
+import type { Phase } from './hook-marks.js';
+import type { Options } from './options.js';
 import type { Validators } from './schema/index.js';
 
 /** A desired object with its API type and namespace resolved, normalised, and without trueup's labels and annotations. */
@@ -94,7 +96,10 @@ export interface ObjectPlan {
 /** What one app's plan is made from. */
 export interface PlanInput {
   app: App;
+  /** Hooks that never run together may have the same key. */
   items: Item[];
+  /** The hooks that an uninstall would run. */
+  deleteHooks: Item[];
   /** What `itemsOf` found wrong with the app's resources. */
   errors: Problem[];
   warnings: Problem[];
@@ -139,7 +144,11 @@ export interface Plan extends Pick<PlanInput, 'items' | 'inventory' | 'holds' | 
   entries: InventoryEntry[];
   unchanged: number;
   restarts: { restart: Restart; change: Change }[];
-  hookEvent?: 'install' | 'upgrade';
+  hookEvent?: HookEvent;
+  /** What to store for the day that the app is uninstalled. */
+  deleteHooks?: DeleteHooks;
+  /** The stored delete hooks stay as they are: the rendering is incomplete, or the uninstall needs another pass. */
+  keepsDeleteHooks: boolean;
   errors: Problem[];
   warnings: Problem[];
   /** The warnings that will still hold once it has run; absent when the next pass must plan again. */

@@ -23,6 +23,7 @@ import type { Catalog } from '../catalog.js';
 import { recordBeforeApply } from '../record.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions, Monitor } from '../types.js';
+import { keepDeleteHooks } from './delete-hooks.js';
 import { givingWay, PREEMPTED } from './give-way.js';
 import { waitOptions } from './health.js';
 import { StuckPods } from './stuck-pods.js';
@@ -47,6 +48,7 @@ export async function lockApp(
   ]);
   if (!keyHolds || JSON.stringify(holds) !== JSON.stringify(plan.holds)) return undefined;
 
+  await keepDeleteHooks(plan, cluster, 'send');
   const entries = entriesToStoreFirst(plan);
   return takeLock({
     client: cluster.stateClient,

@@ -20,6 +20,7 @@ import {
 import { rulesKeyOf } from '../record.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions, Monitor } from '../types.js';
+import { keepDeleteHooks, withDeleteHooks } from './delete-hooks.js';
 import { withLostInventory } from './lost-inventory.js';
 import type { ObservedState } from './observe.js';
 import { previewRelease } from './release.js';
@@ -38,7 +39,7 @@ type LocatedItems = ReturnType<typeof itemsOf> & { discovery: Discovery; digestK
 
 /** Gathers what the planner needs and calls it. Dry runs and real runs get the same plan. */
 export function buildPlan(
-  app: App,
+  rendered: App,
   observed: ObservedState,
   pending: PlannedChange[],
   ownership: Ownership,
@@ -47,6 +48,7 @@ export function buildPlan(
 ): Promise<BuiltPlan> {
   return cluster.limitPlanning(async () => {
     if (signal?.aborted) throw new TrueupError(INTERRUPTED.code, INTERRUPTED.message);
+    const app = await withDeleteHooks(rendered, observed.inventory, cluster);
     onProgress({ phase: 'planning', total: app.resources.length });
     const { inventory, holds, live } = observed;
     const { client, allocations } = await cluster.clientFor(app);
@@ -73,9 +75,12 @@ export function buildPlan(
       },
       planner,
     );
-    const previewAll = (): Promise<void> => previewState().then(() => previewRelease(plan, cluster));
     await cluster.connection.aliases.refuseBeforeDelete(cluster.connection.settings, plan);
-    const stateErrors = plan.changes.length > 0 ? await previewAll().then(() => [], asRefusal) : [];
+    const previewAll = async (): Promise<void> => {
+      if (plan.changes.length > 0) await previewState().then(() => previewRelease(plan, cluster));
+      await keepDeleteHooks(plan, cluster, 'dryRun');
+    };
+    const stateErrors = await previewAll().then(() => [], asRefusal);
     const whole = await withLostInventory(await planStuckPods(plan, previewer), cluster);
     return { plan: withErrors(whole, stateErrors), planner, digestKey };
   });

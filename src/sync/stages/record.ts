@@ -30,6 +30,7 @@ import { type AppResult, withFailure } from '../result.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions } from '../types.js';
 import { settleActions } from './actions.js';
+import { dropOldDeleteHooks } from './delete-hooks.js';
 import { forgetRelease } from './release.js';
 
 const WRITE_ATTEMPTS = 5;
@@ -73,6 +74,7 @@ export async function recordApplied(
       await forgetRelease(plan, cluster);
       await lock.deleteInventory();
     } else await lock.release(record, result.entries, settleActions(actions, plan.app, record.state === 'synced'));
+    await dropOldDeleteHooks(plan, record.deleteHooks, cluster);
     for (const old of plan.inventory.previous) await deleteInventory(cluster.stateClient, plan.location, old);
     return { ...result, record: lock.record };
   } catch (error) {
@@ -179,6 +181,7 @@ export function changesInventory(plan: Plan): boolean {
     !!plan.app.release?.isNew ||
     release(record.release) !== release(releaseAfter(plan)) ||
     previous.length > 0 ||
+    (!plan.keepsDeleteHooks && record.deleteHooks !== plan.deleteHooks?.name) ||
     (!!plan.app.ending && entries.length === 0) ||
     definition(record) !== definition(withDefinition(record, plan.app)) ||
     entries.length !== plan.inventory.entries.size ||

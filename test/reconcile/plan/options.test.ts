@@ -14,7 +14,15 @@ describe('marks in git', () => {
     [{ 'kustomize.toolkit.fluxcd.io/ssa': 'IfNotPresent' }, { createOnly: true, handsOff: false }],
     [{ 'kustomize.toolkit.fluxcd.io/reconcile': 'disabled' }, { handsOff: true }],
     [{ 'argocd.argoproj.io/hook': 'Skip' }, { handsOff: true, hook: undefined }],
-    [{ 'helm.sh/hook': 'pre-delete' }, { hook: { runs: [] } }],
+    [{ 'helm.sh/hook': 'pre-delete' }, { hook: { runs: [{ phase: 'pre-delete', only: 'uninstall' }] } }],
+    [{ 'helm.sh/hook': 'pre-rollback,test' }, { hook: { runs: [] } }],
+    [{ 'argocd.argoproj.io/hook': 'PostDelete' }, { hook: { runs: [] } }],
+    [
+      { 'helm.sh/hook': 'pre-install', 'helm.sh/hook-weight': '1.5' },
+      { wave: 0, hook: { asHelm: true } },
+    ],
+    [{ 'helm.sh/hook': 'pre-install', 'helm.sh/hook-delete-policy': 'succeeded' }, { hook: { deleteOn: [] } }],
+    [{ 'helm.sh/hook': 'pre-install', 'argocd.argoproj.io/hook': 'PostSync' }, { hook: { asHelm: false } }],
     [
       {
         'helm.sh/hook': 'post-install, pre-upgrade',
@@ -36,7 +44,19 @@ describe('marks in git', () => {
     expect(read(annotations)).toMatchObject(options);
   });
 
+  it("follow the app's Helm policy", () => {
+    const hook = (annotations, helm) => optionsOf({ name: 'x', annotations }, helm).hook;
+    const chart = { 'helm.sh/hook': 'pre-install,post-delete' };
+    const postDelete = { phase: 'post-delete', only: 'uninstall' };
+    expect(hook(chart, { disableHooks: ['install'] }).runs).toEqual([postDelete]);
+    expect(hook(chart, { hookRules: 'argocd' })).toMatchObject({ asHelm: false });
+    expect(hook(chart, { hookRules: 'argocd' }).runs).toEqual([{ phase: 'pre-sync' }, postDelete]);
+    expect(hook({ 'argocd.argoproj.io/hook': 'PostDelete' }, { hookRules: 'argocd' }).runs).toEqual([postDelete]);
+    expect(hook({ ...chart, 'argocd.argoproj.io/hook': 'Sync' }, { hookRules: 'helm' })).toEqual(hook(chart));
+  });
+
   it.each([
+    [{ 'trueup.dev/hook': 'sync', 'trueup.dev/hook-delete-policy': 'hook-success' }, 'hook-succeeded'],
     [{ 'trueup.dev/prune': 'no' }, '"true" or "false"'],
     [{ 'trueup.dev/wave': 'first' }, 'a whole number'],
     [{ 'trueup.dev/hook': 'pre-snyc' }, 'did you mean "pre-sync"'],

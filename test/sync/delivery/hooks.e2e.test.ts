@@ -129,6 +129,16 @@ story('a hook with generateName is made anew for each change, and goes when it l
   expect(await jobs(t)).toEqual([]);
 });
 
+story('two hooks with one generateName both run', async (t) => {
+  const smoke = (image) => ({
+    ...configMap(undefined, { image }),
+    metadata: { generateName: 'smoke-', annotations: { 'argocd.argoproj.io/hook': 'PostSync' } },
+  });
+  await t.converges([version(1), smoke('links'), smoke('forms')]);
+  const made = (await t.cluster.list('ConfigMap', t.ns)).flatMap(({ data }) => data.image ?? []);
+  expect(made.sort()).toEqual(['forms', 'links']);
+});
+
 story('a post-sync hook waits until the app is healthy', async (t) => {
   t.commit([deployment('web'), marked('smoke', POST)]);
   const { outcome, waiting } = startSync(t);
@@ -157,7 +167,7 @@ story('hooks run by weight, in a namespace of the same commit, and are tidied on
   expect(await t.cluster.get('ConfigMap', 'script', ns)).toBeUndefined();
 });
 
-story('install hooks do not run on adoption, and test and delete hooks never do', async (t) => {
+story('install hooks do not run on adoption, and test and delete hooks in no sync', async (t) => {
   await t.kubectlApply(version(1));
   const hooks = ['pre-install', 'post-install', 'test', 'pre-delete'].map((name) =>
     marked(name, { 'helm.sh/hook': name }),
