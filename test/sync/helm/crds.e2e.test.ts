@@ -37,7 +37,7 @@ story('two releases share a CRD, the last change wins, and neither deletes it', 
     await t.converges();
     expect(await liveDescription(t)).toBe(description);
   }
-  const quiet = await t.sync();
+  const quiet = await t.sync({ deep: true });
   expect(appWrites(t.site, quiet.events)).toEqual([]);
   expect(quiet.apps.find(({ name }) => name === 'other').warnings).toMatchObject([
     { message: expect.stringContaining('app "shop" has since applied its own') },

@@ -5,7 +5,9 @@ import { helmAndTrueup } from './compare.js';
 const on = (events, weight?, policy?) => ({
   annotations: { 'helm.sh/hook': events, 'helm.sh/hook-weight': weight, 'helm.sh/hook-delete-policy': policy },
 });
-const task = (name, marks, image = 'task:1') => job(name, { image, backoffLimit: 0 }, marks);
+// The server copies the pod's labels to a Job that has none, and under trueup it always has one.
+const task = (name, marks, image = 'task:1') =>
+  job(name, { image, backoffLimit: 0 }, { ...marks, labels: { task: name } });
 
 describe('Helm and trueup agree on', () => {
   test('an install, an upgrade and an uninstall with hooks of every event', async () => {
