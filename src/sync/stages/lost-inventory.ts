@@ -19,7 +19,7 @@ function hasLostInventory(plan: Plan): boolean {
   const { app, inventory, entries, changes } = plan;
   if (inventory.entries.size > 0 || app.ending) return false;
   return (
-    entries.some(({ uid, sharedAs }) => uid && !sharedAs) ||
+    entries.some(({ uid, sharedAs, chartCrd }) => uid && !sharedAs && !chartCrd) ||
     changes.some(({ live }) => live && namesOf(app).includes(markedApp(plan, live.metadata) ?? ''))
   );
 }
