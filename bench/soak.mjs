@@ -1,12 +1,12 @@
-// Two daemons over 2,020 objects, through commits, hand edits, API server restarts and leader kills.
-// After `npm run build`: node bench/soak.mjs [--minutes 10]
+// Two daemons over 2,020 objects, through commits, hand edits, API server restarts, leader kills, a restore and a failover.
+// After `npm run build`: node bench/soak.mjs [--minutes 10] [--only restore,failover]
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { memoryVerdict, overlappingWrites } from './soak/judge.mjs';
 import { openRig, SERVICES } from './soak/rig.mjs';
 
-const { values } = parseArgs({ options: { minutes: { type: 'string', default: '10' } } });
+const { values } = parseArgs({ options: { minutes: { type: 'string', default: '10' }, only: { type: 'string' } } });
 const length = Number(values.minutes) * 60_000;
 if (!(length > 0)) {
   console.error('--minutes must be a number above 0');
@@ -30,13 +30,19 @@ const disturbances = {
     await rig.killLeader();
     return rig.edit(randomInt(SERVICES));
   },
+  restore: () => rig.restore(randomInt(SERVICES), (isDone) => converge('restore', isDone)),
+  failover: () => rig.failOver(),
 };
 const ROUTINE = ['commit', 'hand edit', 'hand edit', 'hand delete'];
 // By the part of the run that has passed. Kills stop early, so that one leader lives long enough to show a leak.
 const upheavals = [
   ...[0.1, 0.2, 0.3].map((at) => [at, 'leader kill']),
   ...[0.05, 0.25, 0.55, 0.8].map((at) => [at, 'API server restart']),
-].sort(([a], [b]) => a - b);
+  [0.15, 'restore'],
+  [0.22, 'failover'],
+]
+  .filter(([, name]) => values.only?.split(',').includes(name) ?? true)
+  .sort(([a], [b]) => a - b);
 const times = Object.fromEntries(Object.keys(disturbances).map((name) => [name, []]));
 const failures = [];
 
@@ -53,7 +59,8 @@ try {
   await converge('the first sync', rig.isSynced);
   const began = performance.now();
   const part = () => (performance.now() - began) / length;
-  for (let round = 0; part() < 1; round++) {
+  // A short run goes on until it has met every upheaval.
+  for (let round = 0; part() < 1 || upheavals.length > 0; round++) {
     const upheaval = round % 5 === 4 && upheavals[0]?.[0] < part();
     const name = upheaval ? upheavals.shift()[1] : ROUTINE[round % ROUTINE.length];
     times[name].push(await converge(name, await disturbances[name]()));

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { randomBytes, randomInt } from 'node:crypto';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -59,6 +59,20 @@ export async function openRig() {
   const isAsInGit = (index) => async () =>
     (await admin.request('GET', pathOf(configMap(index)))).data.release === (releases.get(index) ?? 'first');
 
+  const leaderState = async () => (await (await fetch(`${leader().url}/api/v1/apps`)).json()).apps[0]?.state;
+  const labelled = (plural) => `/api/v1/${plural}?labelSelector=trueup.dev/instance`;
+
+  async function trueup(...flags) {
+    const [program, ...args] = site.command(...flags);
+    return (await promisify(execFile)(program, args)).stdout;
+  }
+
+  async function withEtcdDown(change) {
+    admin.close();
+    await sandbox.restartWithEtcd(async (data) => change(data));
+    admin = new parts.Admin(sandbox);
+  }
+
   await addReplica();
   await addReplica();
   return {
@@ -83,6 +97,28 @@ export async function openRig() {
       await sandbox.restartApiServer();
       admin = new parts.Admin(sandbox);
     },
+    /** Another cluster, with nothing in it, answers at the same address. */
+    async failOver() {
+      await withEtcdDown((data) => rmSync(data, { recursive: true }));
+      return async () => (await admin.request('GET', labelled('configmaps'))).items.length >= SERVICES;
+    },
+    /** As the manual has it: back up, commit, suspend, restore. It throws if the daemon then undoes the restore. */
+    async restore(index, converge) {
+      const backup = folder();
+      await withEtcdDown((data) => cpSync(data, backup, { recursive: true }));
+      await converge(await this.commit(index));
+      await trueup('suspend', '--all', '--reason', 'etcd restore');
+      await converge(async () => (await leaderState()) === 'suspended');
+      await withEtcdDown((data) => {
+        rmSync(data, { recursive: true });
+        cpSync(backup, data, { recursive: true });
+      });
+      await converge(async () => (await trueup('--output', 'json', 'status')).includes('etcd restore'));
+      await converge(async () => (await leaderState()) === 'suspended');
+      if (await isAsInGit(index)()) throw new Error('the daemon undid the restore, in spite of the hold');
+      await trueup('resume', '--all');
+      return isAsInGit(index);
+    },
     async killLeader() {
       const victim = leader() ?? live[0];
       live = live.filter((replica) => replica !== victim);
@@ -95,8 +131,7 @@ export async function openRig() {
     },
     /** By another process, which asks the server about every object. */
     async leftToDo() {
-      const [program, ...args] = site.command('--dry-run', '--output', 'json', 'sync', '--deep');
-      return JSON.parse((await promisify(execFile)(program, args)).stdout).apps[0].changes.length;
+      return JSON.parse(await trueup('--dry-run', '--output', 'json', 'sync', '--deep')).apps[0].changes.length;
     },
     lastLogs: () => live.map(({ user, lines }) => `${user}:\n${lines.join('\n')}`).join('\n'),
     async close() {

@@ -33,12 +33,13 @@ export function expectObject(target: Target, verb: Write['verb'] | 'get', discov
     ...expectList(target.type, discover),
     isAnswer: (value) => isResource(value) || (verb === 'delete' && at(value, 'status') === 'Success'),
     async isNotFound(status, headers) {
-      // To these verbs a 404 says that a namespace, a role or the kind is missing, and nobody takes it for a deletion.
-      if (status && ['apply', 'create'].includes(verb)) return true;
       // Some gateways send a Status about a thing of their own. An aggregated API may name the object behind this one,
       // and then the header that kube-apiserver adds shows that the request reached it.
       const name = stringAt(status, 'details', 'name');
       if (name && (name === target.name || name === target.namespace || headers['audit-id'])) return true;
+      // These verbs also get a 404 for a binding's missing role, or from a webhook. Nobody takes theirs for a deletion.
+      const isRelated = !name || stringAt(status, 'details', 'group') === target.type.group;
+      if (status && isRelated && ['apply', 'create'].includes(verb)) return true;
       return isUnserved(target.type, discover);
     },
   };

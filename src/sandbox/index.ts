@@ -32,6 +32,8 @@ export interface Sandbox {
   auditLog: string;
   /** Kills the API server, and starts another on the same port with the same data. */
   restartApiServer(whileDown?: () => Promise<void>): Promise<void>;
+  /** The same with etcd too. `whileDown` may copy or replace its data, which is in the folder that it is given. */
+  restartWithEtcd(whileDown: (dataDir: string) => Promise<void>): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -46,7 +48,6 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const supervisor = supervise(dir);
   try {
     options.onProgress?.('Starting etcd and kube-apiserver');
-    supervisor.start(programs.etcd, ETCD_FLAGS);
     return await serve(dir, supervisor, programs, options);
   } catch (error) {
     await supervisor.stop();
@@ -60,6 +61,7 @@ async function serve(
   programs: ControlPlane,
   options: SandboxOptions,
 ): Promise<Sandbox> {
+  let killEtcd = supervisor.start(programs.etcd, ETCD_FLAGS);
   const token = randomBytes(24).toString('hex');
   registerSecret(token);
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
@@ -113,6 +115,13 @@ async function serve(
     async restartApiServer(whileDown) {
       await kill();
       await whileDown?.();
+      await launch(port);
+    },
+    async restartWithEtcd(whileDown) {
+      await kill();
+      await killEtcd();
+      await whileDown(join(dir, 'etcd'));
+      killEtcd = supervisor.start(programs.etcd, ETCD_FLAGS);
       await launch(port);
     },
     stop() {

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { LOCK_SECONDS } from '../../../src/reconcile/inventory/holder.js';
 import { story } from '../../reconcile/cases/story.js';
-import { configMap, faultProxy, secret } from '../../support/index.js';
+import { configMap, faultProxy, GATEWAY_REPLIES, secret } from '../../support/index.js';
 import { generations, SEED } from './generations.js';
 
 const FAULTS = [
@@ -11,6 +12,7 @@ const FAULTS = [
   { status: 503 },
   'reset',
   'lose-reply',
+  ...GATEWAY_REPLIES,
 ];
 
 /** Breaks the request at each position of a sync in turn. A sync that says it succeeded must have. */
@@ -57,6 +59,26 @@ it.concurrent('a sync converges after a conflict at each of its writes', () =>
     ({ write }) => write,
     (total) => Array(total).fill({ status: 409 }),
   ));
+
+it.concurrent("a sync outlasts an outage that is longer than its lock is trusted, and gives up at the app's timeout", async () => {
+  const t = await generations();
+  const isDelete = ({ write, method }) => write && method === 'DELETE';
+  let downSince;
+  t.proxy.hook = (request) => {
+    if (isDelete(request)) downSince ??= performance.now();
+    return performance.now() - downSince < LOCK_SECONDS * 800 ? { status: 503 } : undefined;
+  };
+  const { n } = t.next();
+  expect((await t.sync()).errors).toEqual([]);
+  await t.expectAt(n, 'after the outage');
+
+  t.site.configure({ apps: { shop: { timeout: '1s' } } });
+  t.proxy.hook = (request) => (isDelete(request) ? GATEWAY_REPLIES[0] : undefined);
+  t.next();
+  const { errors, changes } = await t.sync();
+  expect([errors[0].code, changes.find(({ action }) => action === 'delete').applied]).toEqual(['unreachable', false]);
+  await t.expectRecovery('once the gateway works again');
+});
 
 story('nothing is pruned after a write that keeps failing', async (t) => {
   await t.given([configMap('old')]);
