@@ -39,6 +39,13 @@ groups:
         annotations:
           summary: "{{ $labels.app }} on {{ $labels.cluster }} differs from git, or waits for another app."
 
+      - alert: TrueupAppDown
+        expr: max by (job, app, cluster) (trueup_app_health{health="failed"}) == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "An object of {{ $labels.app }} has failed on {{ $labels.cluster }}. `trueup status` says which, and why."
+
       - alert: TrueupAppUnhealthy
         expr: max by (job, app, cluster) (trueup_app_health{health=~"failed|progressing"}) == 1
         for: 20m

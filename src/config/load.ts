@@ -4,6 +4,7 @@ import { decodeText } from '../manifest/text.js';
 import { messageOf, placeOf, TrueupError, UsageError } from '../model/problem.js';
 import { crossCheck } from './cross-checks.js';
 import { type Fault, faultsOf, keyName, wording } from './faults.js';
+import { expressionFaults } from './health-checks.js';
 import { configSchema, resolveSettings } from './schema.js';
 import type { Settings } from './settings.js';
 import { lineFinder, parseToml } from './toml.js';
@@ -42,7 +43,7 @@ export async function loadSettings(file: string): Promise<Settings> {
   // An editor empties the file while it saves. That must not be read as a config with no apps.
   if (text.trim() === '') throw new UsageError('bad-config', 'the config file is empty', file);
   const result = await configSchema.safeParseAsync(raw, { error: wording });
-  const faults = [...faultsOf(result.error?.issues ?? [], raw), ...crossCheck(raw)];
+  const faults = [...faultsOf(result.error?.issues ?? [], raw), ...crossCheck(raw), ...(await expressionFaults(raw))];
   if (!result.success || faults.length > 0) throw refusal(faults, text, file);
   return { file: resolve(file), ...resolveSettings(result.data, dirname(resolve(file))) };
 }

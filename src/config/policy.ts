@@ -2,6 +2,7 @@ import * as z from 'zod/mini';
 import { DEFAULT_POLICY, DEFAULT_RETRIES, OWNER, OWNER_HINT, type Policy } from '../model/app.js';
 import { durationOf, parseDuration } from './duration.js';
 import { defaulted, duration, integer, matching, optional, table, text } from './fields.js';
+import { healthChecks, resolveHealthCheck } from './health-checks.js';
 
 // A timer fires at once when asked to wait for more than 24 days.
 const timeout = duration.check(z.refine((value) => (durationOf(value) ?? 0) <= parseDuration('1w'), 'is over a week'));
@@ -36,6 +37,7 @@ export const policyShape = {
   allow_empty: optional(z.boolean(), 'Let the app render to nothing, and so be pruned whole.'),
   take_over: optional(z.array(matching(OWNER, OWNER_HINT)), 'Owners whose objects this app may take.'),
   ignore: optional(z.array(ignoreRule), 'Fields or objects that git does not decide once they exist.'),
+  health_checks: optional(healthChecks, "A kind's health as CEL expressions, in place of trueup's own rule."),
   previous_names: optional(z.array(text), 'Earlier names of this app, whose objects it keeps.'),
   service_account: optional(
     matching(/^[^\s/:]+\/[^\s/:]+$/, '"namespace/name"'),
@@ -55,6 +57,7 @@ export function resolvePolicy(app: z.output<z.ZodMiniObject<typeof policyShape>>
     allowEmpty: app.allow_empty,
     takeOver: app.take_over ?? [],
     ignore: app.ignore ?? [],
+    healthChecks: app.health_checks?.map(resolveHealthCheck),
     previousNames: app.previous_names ?? [],
     serviceAccount: app.service_account,
     allowNamespaces: app.allow_namespaces,

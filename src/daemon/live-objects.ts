@@ -12,6 +12,7 @@ import {
   targetOf,
 } from '../reconcile/index.js';
 import type { ScopedClient } from '../sync/connection.js';
+import { isDeliveredHealthy } from '../sync/record.js';
 import type { Session } from '../sync/session.js';
 import { changeKey } from './drift/conflict-backoff.js';
 import type { EventPlace } from './reports/events.js';
@@ -45,10 +46,15 @@ export async function observeApp(
 export async function membersOf(session: Session, app: AppRef): Promise<AppMember[]> {
   await (await session.connection(app.cluster)).state();
   const { members, seen, scoped } = await observeApp(session, app);
+  const record = (await session.connection(app.cluster)).store.known(app.name)?.record;
+  const checks = record?.healthChecks;
   const targets = members
-    .filter((member) => hasHealth(member) && !member.hook)
+    .filter((member) => hasHealth(member, checks) && !member.hook)
     .map((member) => ({ ...targetOf(member), resourceVersion: seen.get(keyOf(member))?.resourceVersion }));
-  const { objects } = await checkHealth(scoped.client, targets, scoped.health);
+  const { objects } = await checkHealth(scoped.client, targets, scoped.health, {
+    checks,
+    wasHealthy: isDeliveredHealthy(record),
+  });
   return members.map((member) => {
     const { kind, namespace, name, source } = member;
     const { health, reason } = objects.get(keyOf(member)) ?? {};

@@ -119,6 +119,8 @@ export interface AppOutcome {
   ok: boolean;
   state: AppState;
   health: Health;
+  /** The object that is not healthy, and why. `reason` repeats it unless the state has a reason of its own. */
+  healthReason?: string;
   /** Why it is blocked, suspended or not healthy. */
   reason?: string;
   /** When a sync last changed something or failed. */

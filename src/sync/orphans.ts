@@ -7,7 +7,7 @@ import type { PassOptions } from './types.js';
 
 /** An app as its record describes it. */
 export function definitionFrom(
-  { app, integration, origin, serviceAccount, admin }: AppRecord,
+  { app, integration, origin, serviceAccount, admin, healthChecks }: AppRecord,
   cluster: string,
 ): AppDefinition {
   return {
@@ -16,7 +16,7 @@ export function definitionFrom(
     integration,
     origin,
     source: '',
-    policy: { ...DEFAULT_POLICY, serviceAccount, admin },
+    policy: { ...DEFAULT_POLICY, serviceAccount, admin, healthChecks },
     after: [],
   };
 }

@@ -28,9 +28,9 @@ export type SyncSummary = Inputs & Pick<AppOutcome, 'state' | 'errors' | 'change
 
 /** A hash of the settings under which fingerprints are taken. When it changes, the stored ones are void. */
 export function rulesKeyOf({ name, integration, namespace, policy }: AppDefinition): string {
-  const { ignore, prune, allowNamespaces, serviceAccount } = policy;
+  const { ignore, prune, allowNamespaces, serviceAccount, helm, healthChecks } = policy;
   const rules = [VERSION, name, integration, namespace, ignore, prune, allowNamespaces, serviceAccount];
-  return digest(JSON.stringify(policy.helm ? [...rules, policy.helm] : rules)).slice(0, 16);
+  return digest(JSON.stringify([...rules, ...[helm, healthChecks].filter(Boolean)])).slice(0, 16);
 }
 
 function storedProblems(app: string, problems: Problem[]): Problem[] {
@@ -53,6 +53,11 @@ function isSameRevision(a: PinnedRevision | undefined, b: PinnedRevision | undef
   const essence = (of?: PinnedRevision): unknown =>
     of && [of.revision, of.pins.map(({ kind, name, version }) => [kind, name, version])];
   return isDeepStrictEqual(essence(a), essence(b));
+}
+
+/** Whether the delivered revision has been seen healthy. */
+export function isDeliveredHealthy(record: AppRecord | undefined): boolean {
+  return !!record?.revisions.delivered && !awaitsHealth(record);
 }
 
 /** `known` while it names the same inputs, so that its time stays the first. */
@@ -107,7 +112,7 @@ export function settledOf({ app, settled }: Plan): AppRecord['settled'] {
 
 /** The record, or a new one, with the app's definition as the config has it today. */
 export function withDefinition(record: AppRecord | undefined, app: AppDefinition): AppRecord {
-  const { serviceAccount, admin } = app.policy;
+  const { serviceAccount, admin, healthChecks } = app.policy;
   // A `--repo` sync of a configured app does not make it an ad hoc app.
   const origin = record && app.origin.adHoc && !record.origin.adHoc ? record.origin : app.origin;
   return {
@@ -124,6 +129,7 @@ export function withDefinition(record: AppRecord | undefined, app: AppDefinition
     origin,
     serviceAccount,
     admin,
+    healthChecks,
   };
 }
 

@@ -1,5 +1,6 @@
 import { declaredApps, isDeclared } from '../apps/index.js';
 import type { Reader } from '../cluster/types.js';
+import type { Logger } from '../log/logger.js';
 import type { AppDefinition, AppRef } from '../model/app.js';
 import type { AppOutcome, HistoryEntry, Outcome } from '../model/outcome.js';
 import { type Problem, problemOf, UsageError } from '../model/problem.js';
@@ -22,11 +23,14 @@ import { appOutcome, holdFields, outcomeOf, recordedFields } from './outcome.js'
 import type { Session } from './session.js';
 import { ClusterSnapshot } from './snapshot.js';
 import { healthOf } from './stages/health.js';
+import { isUntouched, recordHealthy } from './stages/record.js';
 
 export interface StatusOptions {
   apps?: string[];
   clusters?: string[];
   select?(app: AppDefinition): boolean;
+  /** Stores a delivered revision as healthy when it is first seen so. Without this nothing is written. */
+  recordHealth?: { log: Logger; fence?: () => void };
 }
 
 /** The health check does not read objects of kinds that have no health, so it misses one that was deleted. */
@@ -50,6 +54,7 @@ async function statusOf(
   snapshot: ClusterSnapshot,
   configMap: InventoryConfigMap,
   orphaned: boolean,
+  recordHealth: StatusOptions['recordHealth'],
 ): Promise<AppOutcome> {
   const { record } = configMap;
   const app = definitionFrom(record, snapshot.connection.settings.name);
@@ -60,21 +65,32 @@ async function statusOf(
     const entries = await configMap.entries();
     const scoped = await snapshot.clientFor(app);
     const observed = await scoped.observe(entries);
-    const found = await healthOf(scoped, entries, observed);
+    const found = await healthOf(scoped, { app, entries, live: observed, record });
     const { health, reason } =
       (found.health === 'healthy' && (await findDeleted(scoped.client, entries, observed))) || found;
     const { command, host } = parseHolder(configMap.lock);
     const underWay = configMap.lock && `a sync by trueup ${command} on ${host} is under way, or was cut short`;
-    return appOutcome(app, {
+    const outcome = appOutcome(app, {
       ...fields,
       state: orphaned ? 'orphaned' : record.state,
       health: entries.length > 0 ? health : 'unknown',
+      healthReason: reason,
       reason: underWay || (record.errors[0]?.message ?? reason),
       unchanged: entries.filter(isWanted).length,
       errors: record.errors,
       warnings: orphaned ? [orphanWarning(app.name)] : (record.settled?.warnings ?? []),
       ...holdFields(holds),
     });
+    if (!recordHealth || outcome.health !== 'healthy' || configMap.migrated || configMap.lock) return outcome;
+    const known = await readInventory(configMap, [], snapshot.fingerprints);
+    if (!isUntouched(known.entries.values(), observed)) return outcome;
+    const recorded = await recordHealthy(
+      { app, outcome, record, entries },
+      snapshot,
+      { dryRun: false },
+      recordHealth.log,
+    );
+    return { ...outcome, revisions: recordedFields(recorded.record).revisions };
   } catch (error) {
     return appOutcome(app, { ...fields, errors: [problemOf(error)] });
   }
@@ -83,7 +99,7 @@ async function statusOf(
 /** What the clusters remember of their apps, with their health now. Git is not read. */
 export async function readStatus(
   session: Session,
-  { apps: names = [], clusters, select }: StatusOptions = {},
+  { apps: names = [], clusters, select, recordHealth }: StatusOptions = {},
 ): Promise<Outcome> {
   await learnClusters(session);
   const errors: Problem[] = [];
@@ -95,7 +111,8 @@ export async function readStatus(
     const listed = declared.filter(({ name }) => !select && wanted(name) && !name.includes('${'));
     try {
       const connection = await session.connection(cluster);
-      const snapshot = new ClusterSnapshot(connection, await connection.state(), connection.client);
+      const stateClient = connection.client.view({ fence: recordHealth?.fence });
+      const snapshot = new ClusterSnapshot(connection, await connection.state(), stateClient);
       const { inventories, holds, unreadable } = snapshot.state;
       errors.push(...unreadable.map(problemOf));
       const stored = new Set(inventories.map(({ record }) => record.app));
@@ -107,7 +124,8 @@ export async function readStatus(
       const found = shown.map((configMap) => {
         const { record } = configMap;
         // Only a sync can tell whether an app that was discovered in git is still there.
-        return statusOf(snapshot, configMap, isDeclared(record) && !record.origin.adHoc && !inConfig.has(record.app));
+        const orphaned = isDeclared(record) && !record.origin.adHoc && !inConfig.has(record.app);
+        return statusOf(snapshot, configMap, orphaned, recordHealth);
       });
       const fresh = listed.filter(({ name }) => !stored.has(name));
       return [

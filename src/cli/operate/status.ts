@@ -1,3 +1,4 @@
+import { silentLogger } from '../../log/logger.js';
 import type { AppOutcome, Outcome } from '../../model/outcome.js';
 import { STATUS_STYLE } from '../../report/paint.js';
 import { otherRevisions } from '../../report/pins.js';
@@ -12,10 +13,13 @@ import { withSession } from '../reconcile/session.js';
 import { problemLines } from './problems.js';
 
 function reasonOf(app: AppOutcome): string {
-  const { holds = [], reason, errors } = app;
+  const { holds = [], reason, healthReason, errors } = app;
   // Otherwise the reason is the hold or the error over again.
   const own = errors[0] ? problemText(errors[0]) : holds.every(({ object }) => object) && reason;
-  return safeLine([...holds.map(holdOf), ...otherRevisions(app), own].filter(Boolean).join('; '));
+  // A wait that failed told what was wrong then. What is wrong now takes its place.
+  const isOutdated = healthReason && ['not-ready', 'unhealthy'].includes(errors[0]?.code ?? '');
+  const reasons = new Set([!isOutdated && own, healthReason]);
+  return safeLine([...holds.map(holdOf), ...otherRevisions(app), ...reasons].filter(Boolean).join('; '));
 }
 
 function rowOf(app: AppOutcome): Cell[] {
@@ -41,13 +45,18 @@ function statusText({ apps, errors }: Outcome, colour: boolean): string {
 
 export default {
   define(command) {
-    command.argument('[app...]', 'the apps to show; default: all');
+    command
+      .argument('[app...]', 'the apps to show; default: all')
+      .option('--exit-code', "exit with 1 also when an app's health is failed");
   },
   examples: ['trueup status', 'trueup status shop --cluster prod --output json'],
   run: async (cli, command) =>
     withSession(cli, await cli.settings(), async (session) => {
-      const outcome = await readStatus(session, { apps: command.args, clusters: cli.clusters });
+      // Whoever may only read gets the same answer, with no warning.
+      const recordHealth = cli.dryRun ? undefined : { log: silentLogger };
+      const outcome = await readStatus(session, { apps: command.args, clusters: cli.clusters, recordHealth });
       cli.show({ json: outcome, text: (colour) => statusText(outcome, colour) });
-      return outcome.ok ? EXIT.done : EXIT.failed;
+      const isDown = command.opts().exitCode && outcome.apps.some(({ health }) => health === 'failed');
+      return outcome.ok && !isDown ? EXIT.done : EXIT.failed;
     }),
 } satisfies CommandSpec;

@@ -113,7 +113,8 @@ export class ClusterWorker {
       spawn(() => (this.apps.term ? this.checkHolds() : this.status.refreshAll()));
     }
     if (app && isState && !after && object.name === inventoryName(location, app)) this.onInventoryDeleted(app);
-    if (app && (isState || hasHealth(object))) this.status.markStale(app);
+    const checks = app ? this.apps.listed.get(app)?.app.policy.healthChecks : undefined;
+    if (app && (isState || hasHealth(object, checks))) this.status.markStale(app);
     if (this.apps.term && !isState) this.drift.onWatchEvent(event);
   }
 

@@ -10,13 +10,24 @@ import type { ClusterApps } from './cluster-apps.js';
 import type { Services } from './services.js';
 
 const GAP_MS = 1000;
+/** Pods are not watched, and one can get stuck without any change to its workload. */
+const RECHECK_MS = 15_000;
 
 /** Updates the health in a sync's record. A blocked or suspended app keeps its own reason. */
-function withHealth(record: AppRecord, { health, reason }: AppOutcome): AppRecord {
+function withHealth(record: AppRecord, { health, healthReason, reason, revisions }: AppOutcome): AppRecord {
   const { outcome } = record;
-  if (outcome.state !== 'synced' && health === outcome.health) return record;
   const held = outcome.state === 'blocked' || outcome.state === 'suspended';
-  return { ...record, outcome: { ...outcome, health, reason: held ? outcome.reason : reason } };
+  const keepsReason = held || (outcome.state !== 'synced' && health === outcome.health);
+  return {
+    ...record,
+    outcome: {
+      ...outcome,
+      health,
+      healthReason,
+      reason: keepsReason ? outcome.reason : reason,
+      revisions: revisions?.healthy ? { ...outcome.revisions, healthy: revisions.healthy } : outcome.revisions,
+    },
+  };
 }
 
 /**
@@ -25,11 +36,12 @@ function withHealth(record: AppRecord, { health, reason }: AppOutcome): AppRecor
  */
 export class StatusRefresher {
   private readonly stale = new Set<string>();
+  private readonly rechecks = new Set<string>();
   private readonly refreshSoon = coalesce(() => this.refreshStale(), GAP_MS);
 
   constructor(
     private readonly apps: ClusterApps,
-    private readonly services: Pick<Services, 'session' | 'store' | 'shard' | 'log' | 'stopping' | 'spawn'>,
+    private readonly services: Pick<Services, 'session' | 'store' | 'shard' | 'dryRun' | 'log' | 'stopping' | 'spawn'>,
   ) {}
 
   markStale(name: string): void {
@@ -61,10 +73,11 @@ export class StatusRefresher {
   private async refresh(wanted: (name: string) => boolean, records: AppRecord[]): Promise<void> {
     const { apps } = this;
     const { cluster, listed } = apps;
-    const { session, store, stopping, log } = this.services;
+    const { session, store, stopping, dryRun, log } = this.services;
     if (stopping.aborted) return;
     const select = ({ name, origin }: AppDefinition): boolean => wanted(name) && (!origin.adHoc || listed.has(name));
-    const status = await readStatus(session, { clusters: [cluster], select }).catch((error: unknown) =>
+    const recordHealth = apps.term && !dryRun ? { log, fence: apps.term.fence } : undefined;
+    const status = await readStatus(session, { clusters: [cluster], select, recordHealth }).catch((error: unknown) =>
       log.debug({ cluster, error: messageOf(error) }, 'cannot read the status'),
     );
     if (!status || stopping.aborted) return;
@@ -73,6 +86,7 @@ export class StatusRefresher {
     const syncedMeanwhile = (name: string): boolean =>
       apps.isRunning(name) || store.get({ name, cluster })?.checkedAt !== checkedAt.get(name);
     for (const outcome of status.apps) {
+      if (outcome.health === 'progressing' || outcome.health === 'failed') this.recheckLater(outcome.name);
       if (!syncedMeanwhile(outcome.name)) this.record(redactedFor(outcome.name, outcome));
       else if (apps.term) this.markStale(outcome.name);
     }
@@ -82,6 +96,15 @@ export class StatusRefresher {
       if (found.has(outcome.name) || syncedMeanwhile(outcome.name)) continue;
       if (!apps.term || !listed.has(outcome.name)) store.remove(outcome);
     }
+  }
+
+  private recheckLater(name: string): void {
+    if (this.rechecks.has(name)) return;
+    this.rechecks.add(name);
+    setTimeout(() => {
+      this.rechecks.delete(name);
+      if (!this.services.stopping.aborted) this.markStale(name);
+    }, RECHECK_MS).unref();
   }
 
   private record(outcome: AppOutcome): void {

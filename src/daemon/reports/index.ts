@@ -5,6 +5,7 @@ import { reportCommitStatuses } from '../commit-status/index.js';
 import type { Metrics } from '../metrics.js';
 import type { AppStore } from '../store.js';
 import { createEventWriter, type EventPlace } from './events.js';
+import { logFailedHealth } from './health-log.js';
 import { subscribeToNotifications } from './notifications.js';
 import { createNotifier, type Notifier } from './notifier.js';
 
@@ -29,6 +30,7 @@ export function startReports(store: AppStore, { metrics, log, placeOf }: ReportO
   const unsubscribe = subscribeToNotifications(store, (notification) => {
     for (const notifier of [...events, ...notifiers]) notifier.notify(notification);
   });
+  const stopLogging = logFailedHealth(store, log);
   return {
     configure({ instance, daemon: { notifications, commitStatuses } }) {
       notifiers = notifications.map((target, index) =>
@@ -46,6 +48,7 @@ export function startReports(store: AppStore, { metrics, log, placeOf }: ReportO
     },
     async stop() {
       unsubscribe();
+      stopLogging();
       await Promise.all([statuses?.stop(), ...[...events, ...notifiers].map((notifier) => notifier.flush())]);
     },
   };

@@ -22,11 +22,15 @@ export interface Notification {
 type Item = Omit<Notification, 'time' | 'app'>;
 
 const LONGEST_MESSAGE = 1000;
+const UNHEALTHY = 'unhealthy';
 
-function failureOf({ state, health, errors, reason, warnings }: AppOutcome): Problem | undefined {
-  if (state === 'failed') return errors[0] ?? { code: 'failed', message: reason ?? 'the sync failed' };
-  if (health === 'failed') return { code: 'unhealthy', message: reason ?? 'an object has failed' };
-  return warnings.find(({ code }) => code === 'fight');
+/** Failed health is a failure of its own, so that a sync that keeps failing does not hide an outage. */
+function failuresOf({ state, health, healthReason, errors, reason, warnings }: AppOutcome): Problem[] {
+  const failures = state === 'failed' ? [errors[0] ?? { code: 'failed', message: reason ?? 'the sync failed' }] : [];
+  if (health === 'failed' && failures[0]?.code !== UNHEALTHY) {
+    failures.push({ code: UNHEALTHY, message: healthReason ?? reason ?? 'an object has failed' });
+  }
+  return failures.length > 0 ? failures : warnings.filter(({ code }) => code === 'fight').slice(0, 1);
 }
 
 function driftItem(change: Change): Item {
@@ -43,7 +47,7 @@ function withSource({ source, message }: Problem): string {
 
 /** Turns the store's changes into notifications. A failure is reported when it begins, and again only when its code changes. */
 export function subscribeToNotifications(store: AppStore, notify: (notification: Notification) => void): () => void {
-  const failing = new Map<string, string>();
+  const failing = new Map<string, string[]>();
   let reported = new Map<string, Problem>();
 
   function publish(item: Item, app?: Notification['app']): void {
@@ -58,10 +62,14 @@ export function subscribeToNotifications(store: AppStore, notify: (notification:
       yield { topic: 'sync', message: `made ${count(fromGit.length, 'change')} for ${commit}` };
     }
     yield* drift.map(driftItem);
-    const [failure, before] = [failureOf(outcome), failing.get(appKey(outcome))];
-    if (failure) {
-      failing.set(appKey(outcome), failure.code);
-      if (failure.code !== before) yield { topic: 'failure', message: withSource(failure) };
+    const [failures, before] = [failuresOf(outcome), failing.get(appKey(outcome))];
+    // An outage is not over while its pods start again, or cannot be read.
+    const stillDown = before?.includes(UNHEALTHY) && ['progressing', 'unknown'].includes(outcome.health);
+    if (failures.length > 0 || stillDown) {
+      failing.set(appKey(outcome), [...failures.map(({ code }) => code), ...(stillDown ? [UNHEALTHY] : [])]);
+      for (const failure of failures) {
+        if (!before?.includes(failure.code)) yield { topic: 'failure', message: withSource(failure) };
+      }
     } else if (before && (outcome.state === 'synced' || store.info().dryRun) && outcome.health !== 'progressing') {
       failing.delete(appKey(outcome));
       yield { topic: 'recovery', message: `recovered at ${commit}` };

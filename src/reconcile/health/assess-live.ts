@@ -1,8 +1,10 @@
 import { type ApiType, hasStatus, type Reader, type Target } from '../../cluster/types.js';
+import type { HealthCheck } from '../../model/app.js';
 import { listAt, stringAt } from '../../model/json.js';
 import { groupKind, type Resource } from '../../model/resource.js';
 import { assess, isJudgedByConditions } from './assess.js';
 import type { HealthCache } from './cache.js';
+import { checkFor, expressionAssessor } from './expressions.js';
 import { seenWorkloadGeneration, WORKLOAD_NOT_SEEN, workloadOf } from './rules/argo.js';
 import { OTHER_GOALS } from './rules/conditions.js';
 import { condition, progressing, type Verdict } from './verdict.js';
@@ -59,16 +61,25 @@ async function lagsBehindWorkload(reader: Reader, resource: Resource): Promise<V
   }
 }
 
-/** `assess`, plus the checks that must read other objects: a Rollout's workload and a custom resource's CRD. */
+/**
+ * The user's check for the kind, if there is one. Otherwise `assess`, plus what must read other objects: a Rollout's
+ * workload and a custom resource's CRD.
+ */
 export function liveAssessor(
   reader: Reader,
   cache: HealthCache,
+  checks: HealthCheck[] | undefined,
   assessAlone = assess,
 ): (target: Target, resource: Resource) => Promise<Verdict> {
   const missingStatus = missingStatusCheck(reader);
+  const byExpressions = expressionAssessor();
   return async (target, resource) => {
-    const verdict = assessAlone(resource);
+    // A hook's Job or Pod must run to its end, whatever a check says of its kind.
+    const isRun = assessAlone !== assess && ['Job.batch', 'Pod'].includes(groupKind(target.type));
+    const check = isRun ? undefined : checkFor(target.type, checks);
+    const verdict = check ? await byExpressions(check, resource) : assessAlone(resource);
     cache.recordJob(reader, target, resource, verdict);
+    if (check) return verdict;
     // Checked before the verdict, since the previous rollout's failure must not end the wait for its fix.
     const behind = await lagsBehindWorkload(reader, resource);
     if (behind || verdict.health !== 'healthy') return behind ?? verdict;

@@ -1,14 +1,26 @@
+import type { HealthCheck } from '../../model/app.js';
 import { objectAt, stringAt } from '../../model/json.js';
 import { groupKind, identityOf, type Resource } from '../../model/resource.js';
+import { checkFor } from './expressions.js';
 import { apiService, customResourceDefinition } from './rules/api-extensions.js';
 import { argoRun, rollout } from './rules/argo.js';
 import { byConditions } from './rules/conditions.js';
 import { isJob, job, pod } from './rules/jobs.js';
+import { operatorRules } from './rules/operators.js';
 import { gateway, gatewayRoute, openShiftRoute } from './rules/routes.js';
 import { service } from './rules/service.js';
 import { snapshot, volume } from './rules/storage.js';
 import { daemonSet, deployment, deploymentConfig, replicaSet, statefulSet } from './rules/workloads.js';
-import { HEALTHY, type HealthRule, hasEnded, lags, NOT_SEEN, progressing, type Verdict } from './verdict.js';
+import {
+  BEING_DELETED,
+  HEALTHY,
+  type HealthRule,
+  hasEnded,
+  lags,
+  NOT_SEEN,
+  progressing,
+  type Verdict,
+} from './verdict.js';
 
 const RULES: HealthRule[] = [
   deployment,
@@ -28,6 +40,7 @@ const RULES: HealthRule[] = [
   openShiftRoute,
   gatewayRoute,
   gateway,
+  ...operatorRules,
 ];
 
 const RULE_OF = new Map(RULES.flatMap((rule) => rule.kinds.map((kind) => [kind, rule] as const)));
@@ -41,8 +54,8 @@ export function isCustom({ group }: { group: string }): boolean {
 }
 
 /** False for kinds such as ConfigMap, which are healthy as soon as they exist. */
-export function hasHealth(type: { group: string; kind: string }): boolean {
-  return RULE_OF.has(groupKind(type)) || isCustom(type);
+export function hasHealth(type: { group: string; kind: string }, checks?: HealthCheck[]): boolean {
+  return RULE_OF.has(groupKind(type)) || isCustom(type) || !!checkFor(type, checks);
 }
 
 /** Flux leaves an OCI repository without a status, although its CRD has a Ready column. */
@@ -63,7 +76,7 @@ export function assess(resource: Resource): Verdict {
   if (resource.metadata.deletionTimestamp) {
     // A TTL may begin to delete a Job before anyone has seen its end.
     const end = isJob(identity) ? job.assess(resource) : undefined;
-    return end && hasEnded(end) ? end : progressing('it is being deleted');
+    return end && hasEnded(end) ? end : BEING_DELETED;
   }
   if (!hasHealth(identity) || isPlainData(resource)) return HEALTHY;
   if (lags(resource, objectAt(resource, 'status'))) return NOT_SEEN;

@@ -18,8 +18,14 @@ export type JobResults = Map<string, Verdict>;
 
 /** What is remembered of one cluster's health, for as long as the connection to it lasts. */
 export class HealthCache {
-  /** The last verdict on each object, by `keyOf`. `workload` is the key of a Rollout's `workloadRef`. */
-  readonly verdicts = new Map<string, { resourceVersion: string; verdict: Verdict; workload?: string }>();
+  /**
+   * The last verdict on each object, by `keyOf`. `check` is the user's check that gave it, as JSON, and `workload` the
+   * key of a Rollout's `workloadRef`.
+   */
+  readonly verdicts = new Map<
+    string,
+    { resourceVersion: string; verdict: Verdict; check?: string; workload?: string }
+  >();
   /** For callers that know no uid. Each sync has its own reader, so it never takes an earlier run for its own. */
   private readonly jobUids = new WeakMap<Reader, Map<string, string>>();
 

@@ -12,7 +12,8 @@ export function summarize(targets: Target[], verdicts: ReadonlyMap<string, Verdi
     verdicts.get(targetKey(target)) ?? { health: 'unknown', reason: 'it has not been read' };
   const pending = targets.filter((target) => verdictOf(target).health !== 'healthy');
   for (const health of WORST_FIRST) {
-    const worst = pending.find((target) => verdictOf(target).health === health);
+    const alike = pending.filter((target) => verdictOf(target).health === health);
+    const worst = alike.find((target) => verdictOf(target).stuck) ?? alike[0];
     if (!worst) continue;
     const { type, namespace, name } = worst;
     const object = describe({ kind: type.kind, namespace: type.namespaced ? namespace : '', name });

@@ -5,6 +5,8 @@ import type { Resource } from '../../model/resource.js';
 export interface Verdict {
   health: Health;
   reason?: string;
+  /** Its pods cannot start, or cannot be created. */
+  stuck?: true;
 }
 
 export interface HealthRule {
@@ -22,6 +24,7 @@ export const failed = (reason: string): Verdict => ({ health: 'failed', reason }
 
 export const hasEnded = ({ health }: Verdict): boolean => health === 'healthy' || health === 'failed';
 
+export const BEING_DELETED = progressing('it is being deleted');
 export const NOT_SEEN = progressing('its controller has not seen the latest change');
 
 /** The condition of a type, and of a status if one is given. */

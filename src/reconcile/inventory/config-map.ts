@@ -33,6 +33,8 @@ export interface InventoryConfigMap {
   record: AppRecord;
   /** Newest first. They are stored beside the record, so that one can be added while a sync holds the lock. */
   actions: ActionEntry[];
+  /** Stored in an older format. Once it is written, the release that stored it can no longer read it. */
+  migrated: boolean;
   lock?: string;
   lockWanted?: string;
   shards: string[];
@@ -73,12 +75,14 @@ export function parseInventory(object: Resource, location: StateLocation, reader
   }
 
   let entries: Promise<InventoryEntry[]> | undefined;
+  const stored = openStored<StoredRecord & { version: number }>(stringAt(object, 'data', RECORD), what, RECORD_VERSION);
   return {
     name,
     uid,
     resourceVersion,
-    record: migrateRecord(openStored<StoredRecord>(stringAt(object, 'data', RECORD), what, RECORD_VERSION)),
     actions: actions ? openStored<{ actions: ActionEntry[] }>(actions, what, ACTIONS_VERSION).actions : [],
+    record: migrateRecord(stored),
+    migrated: stored.version < RECORD_VERSION,
     lock: annotations?.[LOCK],
     lockWanted: annotations?.[LOCK_WANTED],
     shards,

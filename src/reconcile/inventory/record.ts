@@ -1,4 +1,4 @@
-import type { Origin } from '../../model/app.js';
+import type { HealthCheck, Origin } from '../../model/app.js';
 import type { AppState, HistoryEntry, PinnedRevision, Revisions } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
 import type { ReleaseRecord } from '../../model/release.js';
@@ -29,6 +29,8 @@ export interface AppRecord {
   /** The identity that its objects are written with, kept for when the app has left the config. */
   serviceAccount?: string;
   admin?: boolean;
+  /** Kept for `status`, which does not read git. */
+  healthChecks?: HealthCheck[];
   /** The kubeconfig context's namespace at the app's first sync. */
   contextNamespace?: string;
   /** Rises whenever the entries or their objects may have changed. */

@@ -20,12 +20,12 @@ import {
   takeLock,
 } from '../../reconcile/index.js';
 import type { Catalog } from '../catalog.js';
-import { recordBeforeApply } from '../record.js';
+import { recordBeforeApply, withHealthy } from '../record.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions, Monitor } from '../types.js';
 import { keepDeleteHooks } from './delete-hooks.js';
 import { givingWay, PREEMPTED } from './give-way.js';
-import { waitOptions } from './health.js';
+import { replacesHealthyRevision, waitOptions } from './health.js';
 import { StuckPods } from './stuck-pods.js';
 
 /**
@@ -41,6 +41,7 @@ export async function lockApp(
   recordFor = recordBeforeApply,
 ): Promise<Lock | undefined> {
   await refuseOlderRevision(plan, catalog, options);
+  const wasHealthy = await replacesHealthyRevision(plan, cluster);
   // A suspend that came while the app was being planned must still stop it.
   const [holds, keyHolds] = await Promise.all([
     currentHolds(plan, cluster),
@@ -55,7 +56,7 @@ export async function lockApp(
     store: cluster.connection.store,
     app: plan.app.name,
     base: plan.inventory.configMap,
-    intent: (current) => ({ record: recordFor(plan, current), entries }),
+    intent: (current) => ({ record: recordFor(plan, current && wasHealthy ? withHealthy(current) : current), entries }),
     command: options.command,
     // A sync of the same commit is carrying out this very rollback.
     preempts: ({ revision }) => plan.app.action?.action === 'rollback' && revision !== plan.app.revision,

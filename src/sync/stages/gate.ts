@@ -154,15 +154,19 @@ export class Gates {
     timeoutMs: number,
     { dryRun, signal, onProgress }: Required<GateOptions>,
   ): Promise<AwaitedHealth> {
-    const { app, entries, live } = result;
+    const { app } = result;
     const key = `${appKey(app)} ${dryRun || timeoutMs}`;
     if (this.waits.get(key)?.isOver) this.waits.delete(key);
     const start = (): SharedHealthWait =>
       new SharedHealthWait(async (watcher) => {
         const client = await this.others.clientFor(app);
-        if (dryRun) return healthOf(client, entries, live);
+        if (dryRun) return healthOf(client, result);
         // The observed metadata dates from the start of the pass, which may be many waits ago.
-        const verdict = await healthOf(client, entries, new Map(), timeoutMs ? { timeoutMs, ...watcher } : undefined);
+        const verdict = await healthOf(
+          client,
+          { ...result, live: new Map() },
+          timeoutMs ? { timeoutMs, ...watcher } : undefined,
+        );
         if (verdict.health === 'healthy') await this.others.onHealthy(result);
         return verdict;
       });

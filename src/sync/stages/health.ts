@@ -1,4 +1,4 @@
-import type { AppDefinition } from '../../model/app.js';
+import type { AppDefinition, HealthCheck } from '../../model/app.js';
 import { messageOf, type Problem } from '../../model/problem.js';
 import { keyOf } from '../../model/resource.js';
 import {
@@ -7,18 +7,21 @@ import {
   type HealthVerdict,
   healthProblem,
   INTERRUPTED,
-  type InventoryEntry,
   isWanted,
-  type Observation,
+  type Plan,
+  sameInput,
   targetOf,
 } from '../../reconcile/index.js';
 import type { ScopedClient } from '../connection.js';
+import { awaitsHealth, isDeliveredHealthy } from '../record.js';
 import { type AppResult, withFailure } from '../result.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions, Monitor } from '../types.js';
+import { isUntouched, runsDeliveredRevision } from './record.js';
 
 interface WaitOptions {
   timeoutMs: number;
+  checks?: HealthCheck[];
   signal?: AbortSignal;
   onProgress(progress: { done?: number; total?: number; detail?: string }): void;
 }
@@ -26,14 +29,18 @@ interface WaitOptions {
 export type AwaitedHealth = HealthVerdict & { waited?: boolean };
 
 export function waitOptions({ policy }: AppDefinition, { signal, onProgress }: Monitor): WaitOptions {
-  return { timeoutMs: policy.timeoutMs, signal, onProgress: (state) => onProgress({ phase: 'waiting', ...state }) };
+  return {
+    timeoutMs: policy.timeoutMs,
+    checks: policy.healthChecks,
+    signal,
+    onProgress: (state) => onProgress({ phase: 'waiting', ...state }),
+  };
 }
 
 /** The health of an app's objects now or, with `wait`, once they are healthy, have failed or the time is up. */
 export async function healthOf(
   scoped: ScopedClient,
-  entries: InventoryEntry[],
-  live: Observation,
+  { app, entries, live, record }: Pick<AppResult, 'app' | 'entries' | 'live' | 'record'>,
   wait?: WaitOptions,
 ): Promise<AwaitedHealth> {
   const targets = entries.filter(isWanted).flatMap((entry) => {
@@ -41,9 +48,26 @@ export async function healthOf(
     // A Job that was seen to fail stays failed after its TTL has removed it.
     return entry.expired && scoped.health.jobResult(scoped.client, target)?.health !== 'failed' ? [] : target;
   });
-  const { health, reason } = await checkHealth(scoped.client, targets, scoped.health);
-  if (health === 'healthy' || !wait) return { health, reason };
-  return { ...(await awaitHealthy(scoped.client, targets, { ...wait, cache: scoped.health })), waited: true };
+  const checks = app.policy.healthChecks;
+  const wasHealthy = isDeliveredHealthy(record);
+  const { health, reason } = await checkHealth(scoped.client, targets, scoped.health, { checks, wasHealthy });
+  if (health === 'healthy' || health === 'failed' || !wait) return { health, reason };
+  return { ...(await awaitHealthy(scoped.client, targets, { ...wait, checks, cache: scoped.health })), waited: true };
+}
+
+/**
+ * Whether the revision that a plan is about to replace is healthy, and has yet to be recorded so. Where nothing waits
+ * and no daemon runs, this is the last chance to see that, and it costs no write of its own.
+ */
+export async function replacesHealthyRevision(plan: Plan, cluster: ClusterSnapshot): Promise<boolean> {
+  const { app, holds, inventory } = plan;
+  const { record } = inventory;
+  if (!record || !awaitsHealth(record) || app.ending || sameInput(plan)) return false;
+  const entries = [...inventory.entries.values()];
+  if (!runsDeliveredRevision({ outcome: { state: 'synced', holds }, record, entries })) return false;
+  const scoped = await cluster.clientFor(app);
+  const live = await scoped.observe(entries);
+  return isUntouched(entries, live) && (await healthOf(scoped, { app, entries, live })).health === 'healthy';
 }
 
 /** The errors of a wait that ended with this verdict. */
@@ -54,7 +78,10 @@ export function waitErrors(verdict: HealthVerdict, signal: AbortSignal | undefin
 }
 
 function withHealth(result: AppResult, { health, reason }: HealthVerdict): AppResult {
-  return { ...result, outcome: { ...result.outcome, health, reason: result.outcome.reason ?? reason } };
+  return {
+    ...result,
+    outcome: { ...result.outcome, health, healthReason: reason, reason: result.outcome.reason ?? reason },
+  };
 }
 
 /** For an app to which nothing was applied. With `wait`, it is still no success until it is healthy. */
@@ -63,11 +90,11 @@ export async function awaitHealth(
   cluster: ClusterSnapshot,
   options: Pick<AppOptions, 'dryRun' | 'health'> & Monitor,
 ): Promise<AppResult> {
-  const { app, entries, live, outcome } = result;
+  const { app, outcome } = result;
   if (!options.health && !app.policy.wait) return result;
   const waits = app.policy.wait && !options.dryRun && outcome.state !== 'suspended';
   const wait = waits ? waitOptions(app, options) : undefined;
-  const verdict = await healthOf(await cluster.clientFor(app), entries, live, wait);
+  const verdict = await healthOf(await cluster.clientFor(app), result, wait);
   return withFailure(withHealth(result, verdict), waits ? waitErrors(verdict, options.signal) : []);
 }
 
@@ -78,11 +105,12 @@ export async function checkHealthNow(
   cluster: ClusterSnapshot,
   options: Pick<AppOptions, 'health'>,
 ): Promise<AppResult> {
-  const { app, entries, live, outcome } = result;
-  if (awaited) return { ...result, outcome: { ...outcome, ...awaited } };
+  const { app, outcome } = result;
+  if (awaited) return { ...result, outcome: { ...outcome, ...awaited, healthReason: awaited.reason } };
   if (!options.health && !app.policy.wait) return result;
   try {
-    return withHealth(result, await healthOf(await cluster.clientFor(app), entries, live));
+    // The record still describes the revision that this apply has replaced.
+    return withHealth(result, await healthOf(await cluster.clientFor(app), { ...result, record: undefined }));
   } catch (error) {
     return withHealth(result, { health: 'unknown', reason: messageOf(error) });
   }

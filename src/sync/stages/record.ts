@@ -10,8 +10,11 @@ import {
   hasHealth,
   type InventoryEntry,
   intendedEntries,
+  isCustom,
   isWanted,
   type Lock,
+  matchesFingerprint,
+  type Observation,
   type Plan,
   writeInventory,
 } from '../../reconcile/index.js';
@@ -67,7 +70,8 @@ export async function recordApplied(
   const ended = recordAfterApply(plan, execution, lock.record, command);
   // Objects such as ConfigMaps are healthy once they exist, so an app of only those needs no check and no second write.
   const healthy =
-    result.outcome.health === 'healthy' || !result.entries.some((entry) => isWanted(entry) && hasHealth(entry));
+    result.outcome.health === 'healthy' ||
+    !result.entries.some((entry) => isWanted(entry) && hasHealth(entry, plan.app.policy.healthChecks));
   const record = healthy && runsDeliveredRevision({ ...result, record: ended }) ? withHealthy(ended) : ended;
   try {
     if (plan.app.ending && record.state === 'synced' && result.entries.length === 0) {
@@ -121,7 +125,15 @@ async function recordFailure(
 }
 
 /** Whether the app's health is that of its delivered revision. A suspended object or an owed restart still runs an older one. */
-export function runsDeliveredRevision({ outcome, record, entries }: AppResult): boolean {
+export function runsDeliveredRevision({
+  outcome,
+  record,
+  entries,
+}: {
+  outcome: Pick<AppOutcome, 'state' | 'holds'>;
+  record?: AppRecord;
+  entries: InventoryEntry[];
+}): boolean {
   // If all that has a health is Jobs which their TTL has removed, nothing is left to show that the revision works.
   const checked = entries.filter((entry) => isWanted(entry) && hasHealth(entry));
   if (checked.length > 0 && checked.every(({ expired }) => expired)) return false;
@@ -129,13 +141,25 @@ export function runsDeliveredRevision({ outcome, record, entries }: AppResult): 
   return synced && !record.restartsOwed && !outcome.holds?.some(({ object }) => object);
 }
 
+/**
+ * The same, for a caller that has no plan to tell it of drift. A hand edit of a workload or of its config may be what
+ * made a bad revision healthy. Other built-in kinds are left out, since their status alone moves their fingerprint.
+ */
+export function isUntouched(entries: Iterable<InventoryEntry>, live: Observation): boolean {
+  const matters = (entry: InventoryEntry): boolean =>
+    entry.group === 'apps' || isCustom(entry) || entry.kind === 'ConfigMap' || entry.kind === 'Secret';
+  return [...entries].every(
+    (entry) => !isWanted(entry) || !matters(entry) || matchesFingerprint(entry, live.get(keyOf(entry))),
+  );
+}
+
 /** For an app that was just seen healthy. It writes once for each delivered revision, and never fails the sync. */
-export async function recordHealthy(
-  result: AppResult,
+export async function recordHealthy<Result extends Pick<AppResult, 'app' | 'outcome' | 'record' | 'entries'>>(
+  result: Result,
   cluster: ClusterSnapshot,
   { dryRun }: Pick<AppOptions, 'dryRun'>,
   log: Logger,
-): Promise<AppResult> {
+): Promise<Result> {
   const { app, record } = result;
   if (dryRun || !record || !runsDeliveredRevision(result) || !awaitsHealth(record)) return result;
   // With another serial, some other sync has changed the objects since their health was read.
@@ -167,8 +191,8 @@ export function changesInventory(plan: Plan): boolean {
   const entries = intendedEntries(plan);
   if (!record) return entries.length > 0;
   // Not the URL, which differs between those who fetch by ssh and by https.
-  const definition = ({ origin, serviceAccount, admin }: AppRecord): string =>
-    JSON.stringify([origin.path, origin.set, origin.folder, origin.adHoc, serviceAccount, !!admin]);
+  const definition = ({ origin, serviceAccount, admin, healthChecks }: AppRecord): string =>
+    JSON.stringify([origin.path, origin.set, origin.folder, origin.adHoc, serviceAccount, !!admin, healthChecks]);
   const content = ({ uid, digest, left, expired, prune, source }: InventoryEntry): string =>
     `${uid} ${digest} ${left} ${expired} ${prune} ${plan.prunesBySource && source}`;
   const differs = (entry: InventoryEntry): boolean => {

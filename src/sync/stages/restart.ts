@@ -58,7 +58,7 @@ export class Restarts {
         cache: scoped.health,
       });
       errors.push(...waitErrors({ health, reason }, options.signal));
-      restarted.outcome = { ...restarted.outcome, health, reason };
+      restarted.outcome = { ...restarted.outcome, health, healthReason: reason, reason };
     }
     restarted = withFailure(restarted, errors);
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { assess } from '../../../src/reconcile/health/assess.js';
 
-const kind =
+export const kind =
   (apiVersion, kind) =>
   (status, spec = {}, metadata = {}) => ({
     apiVersion,

@@ -1,5 +1,6 @@
 import { at, listAt, objectAt, stringAt } from '../../../model/json.js';
 import { groupKind } from '../../../model/resource.js';
+import { podFault } from '../pod-faults.js';
 import { condition, count, explain, failed, HEALTHY, type HealthRule, paused, progressing } from '../verdict.js';
 
 const JOB = 'Job.batch';
@@ -26,20 +27,11 @@ export const pod: HealthRule = {
   assess(resource) {
     const status = objectAt(resource, 'status');
     if (status?.phase === 'Succeeded') return HEALTHY;
-    if (status?.phase === 'Failed') return failed(explain(status, 'it failed'));
+    if (status?.phase === 'Failed') return failed(podFault(resource) ?? 'it failed');
     if (condition(resource, 'Ready', 'True')) return HEALTHY;
-    const waiting = [...listAt(status, 'initContainerStatuses'), ...listAt(status, 'containerStatuses')].flatMap(
-      (container) => {
-        const state = objectAt(container, 'state', 'waiting');
-        if (!state) return [];
-        const reason = `container ${stringAt(container, 'name')}: ${explain(state, 'waiting')}`;
-        return FATAL_WAITING_REASONS.includes(stringAt(state, 'reason') ?? '') ? failed(reason) : progressing(reason);
-      },
+    const isFatal = [...listAt(status, 'initContainerStatuses'), ...listAt(status, 'containerStatuses')].some(
+      (container) => FATAL_WAITING_REASONS.includes(stringAt(container, 'state', 'waiting', 'reason') ?? ''),
     );
-    return (
-      waiting.find(({ health }) => health === 'failed') ??
-      waiting[0] ??
-      progressing(explain(condition(resource, 'PodScheduled', 'False'), 'it is not ready'))
-    );
+    return (isFatal ? failed : progressing)(podFault(resource) ?? 'it is not ready');
   },
 };

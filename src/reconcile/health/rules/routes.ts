@@ -23,10 +23,12 @@ export const openShiftRoute: HealthRule = {
 };
 
 export const gatewayRoute: HealthRule = {
-  kinds: ['HTTP', 'GRPC', 'TLS', 'TCP', 'UDP'].map((protocol) => `${protocol}Route.gateway.networking.k8s.io`),
+  kinds: ['HTTPRoute', 'GRPCRoute', 'TLSRoute', 'TCPRoute', 'UDPRoute', 'BackendTLSPolicy'].map(
+    (kind) => `${kind}.gateway.networking.k8s.io`,
+  ),
   assess(resource) {
     // A parent that was removed from the spec may leave its old conditions in the status.
-    const goals = listAt(resource, 'status', 'parents')
+    const goals = [...listAt(resource, 'status', 'parents'), ...listAt(resource, 'status', 'ancestors')]
       .flatMap(goalsOf)
       .filter((goal) => !lags(resource, goal));
     if (goals.length === 0) return NOT_SEEN;

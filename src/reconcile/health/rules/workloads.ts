@@ -1,4 +1,4 @@
-import { at, numberAt, stringAt } from '../../../model/json.js';
+import { at, type JsonObject, listAt, numberAt, stringAt } from '../../../model/json.js';
 import type { Resource } from '../../../model/resource.js';
 import {
   belowGoal,
@@ -31,11 +31,30 @@ function replicaFailure(resource: Resource): Verdict | undefined {
   return failure && progressing(explain(failure, 'its pods cannot be created'));
 }
 
+/** How long a controller gets to act on a new pod template. */
+const REACTION_MS = 60_000;
+
+/**
+ * A rollback reuses an old ReplicaSet, so the controller leaves ProgressDeadlineExceeded standing until it has made
+ * progress. The condition is stale if the template was written after it, a moment ago.
+ */
+function isStale(resource: Resource, progress: JsonObject): boolean {
+  const exceededAt = Date.parse(stringAt(progress, 'lastUpdateTime') ?? '');
+  return listAt(resource, 'metadata', 'managedFields').some((entry) => {
+    const writtenAt = Date.parse(stringAt(entry, 'time') ?? '');
+    return (
+      at(entry, 'fieldsV1', 'f:spec', 'f:template') && writtenAt >= exceededAt && Date.now() - writtenAt < REACTION_MS
+    );
+  });
+}
+
 export const deployment: HealthRule = {
   kinds: ['Deployment.apps'],
   assess(resource) {
     const progress = condition(resource, 'Progressing');
-    if (progress?.reason === 'ProgressDeadlineExceeded') return failed(explain(progress, ''));
+    if (progress?.reason === 'ProgressDeadlineExceeded' && !isStale(resource, progress)) {
+      return failed([explain(progress, ''), replicaFailure(resource)?.reason].filter(Boolean).join('; '));
+    }
     const pending =
       replicaFailure(resource) ??
       belowGoal(resource, 'updatedReplicas', wanted(resource), 'replicas are updated') ??

@@ -12,6 +12,17 @@ import {
   up,
 } from '../objects.js';
 
+/** Past its deadline, with a template that was written so many seconds after that, and so many seconds ago. */
+function rewritten(after, ago) {
+  const time = (seconds) => new Date(Date.now() - seconds * 1000).toISOString();
+  const exceeded = says('Progressing', 'False', {
+    reason: 'ProgressDeadlineExceeded',
+    lastUpdateTime: time(ago + after),
+  });
+  const managedFields = [{ time: time(ago), fieldsV1: { 'f:spec': { 'f:template': {} } } }];
+  return deployment({ ...up, replicas: 2, ...exceeded }, {}, { managedFields });
+}
+
 testVerdicts({
   healthy: [
     ['a Deployment that is rolled out', deployment(up)],
@@ -45,6 +56,7 @@ testVerdicts({
     ['an object being deleted', deployment(up, {}, going), 'being deleted'],
     ['a new Deployment', deployment({}), '0 of 1 replicas are updated'],
     ['a Deployment whose status is of the last generation', deployment({ ...up, observedGeneration: 1 }), 'not seen'],
+    ['a Deployment that was just rolled back after its deadline', rewritten(5, 1), '1 old replica'],
     ['a Deployment with old pods left', deployment({ ...up, replicas: 2 }), '1 old replica'],
     [
       'a Deployment with unavailable pods',
@@ -79,6 +91,8 @@ testVerdicts({
     ],
   ],
   failed: [
+    ['a Deployment that passed its deadline after the last change', rewritten(-5, 10), 'Deadline'],
+    ['a Deployment that a rollback has not moved for minutes', rewritten(5, 600), 'Deadline'],
     [
       'a Deployment past its deadline',
       deployment(says('Progressing', 'False', { reason: 'ProgressDeadlineExceeded' })),
