@@ -67,7 +67,7 @@ export async function listen(server) {
 
 let certificate: { cert: string; key: string } | undefined;
 
-function selfSigned() {
+export function selfSigned() {
   const [cert, key] = [join(tempDir(), 'cert'), join(tempDir(), 'key')];
   const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=git'.split(' ');
   execFileSync('openssl', [...request, '-addext', 'subjectAltName=IP:127.0.0.1', '-keyout', key, '-out', cert], {

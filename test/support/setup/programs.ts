@@ -13,6 +13,8 @@ const TOOLS = {
   helm: 'kubernetes-helm',
   sops: 'go-sops',
   'age-keygen': 'age',
+  flux: 'flux',
+  cosign: 'cosign>=3',
   actionlint: 'actionlint',
 };
 
