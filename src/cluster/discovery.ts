@@ -44,6 +44,9 @@ function aggregated(root: JsonObject): GroupVersion[] {
       group: stringAt(group, 'metadata', 'name') ?? '',
       version: stringAt(version, 'version') ?? '',
       stale: at(version, 'freshness') === 'Stale',
+      subresourceKinds: listAt(version, 'resources')
+        .flatMap((resource) => listAt(resource, 'subresources'))
+        .flatMap((subresource) => stringAt(subresource, 'responseKind', 'kind') ?? []),
       resources: listAt(version, 'resources').map((resource) => ({
         kind: stringAt(resource, 'responseKind', 'kind') ?? '',
         name: stringAt(resource, 'resource') ?? '',
@@ -63,10 +66,17 @@ function versionsOf({ preferredVersion, versions }: V1APIGroup): string[] {
 async function legacy(group: string, version: string, read: Read): Promise<GroupVersion> {
   try {
     const resources = listAt(await read(versionPath({ group, version })), 'resources') as unknown as V1APIResource[];
-    return { group, version, stale: false, resources: resources.filter(({ name }) => !name.includes('/')) };
+    const subresourceKinds = resources.filter(({ name }) => name.includes('/')).map(({ kind }) => kind);
+    return {
+      group,
+      version,
+      stale: false,
+      subresourceKinds,
+      resources: resources.filter(({ name }) => !name.includes('/')),
+    };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    return { group, version, stale: true, resources: [] };
+    return { group, version, stale: true, subresourceKinds: [], resources: [] };
   }
 }
 
@@ -97,6 +107,7 @@ interface GroupVersion {
   version: string;
   /** Its server does not answer, so its resources are the last known or none. */
   stale: boolean;
+  subresourceKinds: string[];
   resources: Pick<V1APIResource, 'kind' | 'name' | 'singularName' | 'shortNames' | 'namespaced' | 'verbs'>[];
 }
 
@@ -126,6 +137,13 @@ function indexTypes(served: GroupVersion[]): Discovery {
   const [byVersion, byGroup] = [indexBy(apiVersionOf), indexBy(({ group }) => group)];
   const stale = new Set(served.filter((version) => version.stale).map(({ group }) => group));
 
+  const apiVersions = served.flatMap((one) => {
+    const kinds = new Set([...one.resources.map(({ kind }) => kind), ...one.subresourceKinds].filter(Boolean));
+    return one.stale && kinds.size === 0
+      ? []
+      : [apiVersionOf(one), ...[...kinds].map((kind) => `${apiVersionOf(one)}/${kind}`)];
+  });
+
   function lookup(spelling: string): ApiType {
     const [name = '', ...rest] = spelling.toLowerCase().split('.');
     const suffix = rest.join('.');
@@ -144,6 +162,7 @@ function indexTypes(served: GroupVersion[]): Discovery {
 
   return {
     types,
+    apiVersions,
     listable: entries.filter(({ verbs }) => verbs?.includes('list')).map(({ type }) => type),
     find: (apiVersion, kind) => byVersion.get(`${apiVersion} ${kind}`),
     preferred: (group, kind) => byGroup.get(`${group} ${kind}`),

@@ -13,6 +13,8 @@ export interface ApiType {
 
 export interface Discovery {
   types: readonly ApiType[];
+  /** Each `group/version` and `group/version/Kind`, the kinds of subresources included, as Helm lists them. */
+  apiVersions: readonly string[];
   /** Without the kinds that only answer a request, such as TokenReview. */
   listable: readonly ApiType[];
   find(apiVersion: string, kind: string): ApiType | undefined;

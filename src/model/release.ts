@@ -24,7 +24,7 @@ export interface ReleaseRecord extends ReleaseRevision {
   input: string;
   /** What the chart looked up, other than the app's own objects. Each pass reads these again. */
   lookups: LookupQuery[];
-  /** The Secret with the `ReleaseMemory`, if there is one. It keeps its name when the app is renamed. */
+  /** The Secret with the `ReleaseMemory`, if there is one. */
   secret?: string;
   /** Delivered by a trueup that left generated values out of its digests. The digests stay so until the next revision. */
   inherited?: boolean;

@@ -13,7 +13,6 @@ import {
 } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
-import { apiVersionOf } from '../model/resource.js';
 import { didYouMean } from '../model/suggest.js';
 import { type Inventory, readInventory } from '../reconcile/index.js';
 import type { Repository } from '../sources/git/types.js';
@@ -68,13 +67,8 @@ function rememberUnlessFailed<V>(map: Map<string, Promise<V>>, key: string, make
 
 async function capabilitiesOf(session: Session, cluster: string): Promise<Capabilities> {
   const client = await session.client(cluster);
-  const [kubeVersion, { types }] = await Promise.all([client.serverVersion(), client.discover()]);
-  return {
-    kubeVersion,
-    apiVersions: [
-      ...new Set(types.flatMap((type) => [apiVersionOf(type), `${apiVersionOf(type)}/${type.kind}`])),
-    ].sort(),
-  };
+  const [kubeVersion, { apiVersions }] = await Promise.all([client.serverVersion(), client.discover()]);
+  return { kubeVersion, apiVersions: apiVersions.toSorted() };
 }
 
 /** For work that needs no git otherwise: a provider may find clusters that config.toml does not. */

@@ -56,7 +56,8 @@ export async function openReleaseHost(
 ): Promise<ReleaseHost> {
   const { location } = connection;
   const { client } = await connection.scopedClient(app.policy);
-  const secret = record?.release?.secret ?? memoryName(location, app.name);
+  // Under an earlier name of the app, until the next sync moves it.
+  const stored = record?.release?.secret;
 
   async function lookup({ apiVersion, kind, namespace, name }: LookupQuery): Promise<LookupAnswer> {
     let discovery = await connection.client.discover();
@@ -108,13 +109,13 @@ export async function openReleaseHost(
 
   return {
     record: record?.release,
-    secret,
+    secret: memoryName(location, app.name),
     frozen,
     hasObjects: entries.size > 0,
     installed: !!record?.installed,
     lookup,
     isDelivered,
-    memory: async () => (record?.release?.secret ? readMemory(connection.client, location, secret) : undefined),
+    memory: async () => (stored ? readMemory(connection.client, location, stored) : undefined),
     async live({ apiVersion, kind, metadata: { name, namespace } }) {
       const query = { apiVersion, kind, name, namespace: namespace || connection.namespaceOf(app) };
       if (!name || !(await connection.client.discover()).find(apiVersion, kind)) return undefined;

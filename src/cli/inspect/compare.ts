@@ -1,19 +1,11 @@
 import type { Desired, Rendering } from '../../model/app.js';
-import { at, equal, parsePointer } from '../../model/json.js';
+import { equal } from '../../model/json.js';
 import type { Change } from '../../model/outcome.js';
-import { withValue } from '../../model/paths.js';
-import { type Identity, isSecret, keyOf, type Resource } from '../../model/resource.js';
+import { type Identity, keyOf } from '../../model/resource.js';
 import { diffOf } from '../../reconcile/index.js';
 import { locatorsAmong } from './scope.js';
 
 type Side = Pick<Rendering, 'resources' | 'absent'>;
-
-/** A sync keeps the random values that a Secret has, so they are no change. */
-function settled(before: Desired, after: Desired): Resource {
-  if (!isSecret(after.resource)) return after.resource;
-  const random = (after.volatileAt ?? []).filter((pointer) => before.volatileAt?.includes(pointer)).map(parsePointer);
-  return random.reduce((resource, path) => withValue(resource, path, at(before.resource, ...path)), after.resource);
-}
 
 function changeOf(action: Change['action'], { resource, source }: Desired, identity: Identity, diff: string): Change {
   const { apiVersion, kind, metadata } = resource;
@@ -62,7 +54,7 @@ export async function changesBetween(base: Side, head: Side, appNamespace?: stri
   const changes: Change[] = [];
   for (const [key, { desired, identity }] of fresh) {
     const before = old.get(key)?.desired;
-    const after = before ? settled(before, desired) : desired.resource;
+    const after = desired.resource;
     if (equal(before?.resource, after)) continue;
     const diff = await diffOf(before?.resource, after, [...(before?.secretAt ?? []), ...(desired.secretAt ?? [])]);
     if (diff !== '') changes.push(changeOf(before ? 'update' : 'create', desired, identity, diff));

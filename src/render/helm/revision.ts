@@ -52,7 +52,7 @@ export async function revisionsOn(
 }
 
 /** A chart may refuse to be what it is not, such as an install with an upgrade's values. */
-function unlessRefused(error: unknown): undefined {
+export function unlessRefused(error: unknown): undefined {
   if (!(error instanceof TrueupError) || error.code !== 'helm-failed') throw error;
 }
 
@@ -252,7 +252,15 @@ class Revisions {
       ...(inherited && { inherited }),
     };
     return {
-      rendering: { ...rendering, release: { record, memory: memoryWith(ownObjects), isNew: !stored, notices } },
+      rendering: {
+        ...rendering,
+        release: {
+          record,
+          memory: memoryWith(ownObjects),
+          isNew: !stored || host.record?.secret !== host.secret,
+          notices,
+        },
+      },
       draft: done,
     };
   }

@@ -66,8 +66,10 @@ export async function runPlain(command: HelmCommand, args: string[], replaced: R
 export async function rewrittenChart(chart: ChartFiles, generates: boolean): Promise<Replaced> {
   const files = await closeChart(chart, (name, bytes, owner) => {
     if (!name.startsWith('templates/') || !bytes.includes('{{')) return bytes;
-    const text = rewriteCalls(bytes.toString().replace(/^\ufeff/, ''), true);
-    return Buffer.from(/\/_[^/]*$/.test(name) ? text : wrapTemplate(text, owner + name, generates));
+    // Latin-1 keeps every byte. Helm drops a byte order mark only at the very start.
+    const text = rewriteCalls(bytes.toString('latin1').replace(/^\xef\xbb\xbf/, ''), true);
+    const file = Buffer.from(owner + name).toString('latin1');
+    return Buffer.from(/\/_[^/]*$/.test(name) ? text : wrapTemplate(text, file, generates), 'latin1');
   });
   return [...files].map(([name, bytes]) => [`chart/${name}`, bytes]);
 }

@@ -15,8 +15,9 @@ import { type ChartFiles, openChart } from './archive.js';
 import { builtInCapabilities, crdFilesIn } from './capabilities.js';
 import type { Chart } from './chart.js';
 import { draft, rerender } from './draft.js';
+import { recallStandIn, STAND_IN_TIME } from './generated/stand-in.js';
 import { describeLookup, type Lookups } from './lookups.js';
-import { FIRST_REVISION, nothingKept, type RenderedRevision, renderRevision } from './revision.js';
+import { FIRST_REVISION, nothingKept, type RenderedRevision, renderRevision, unlessRefused } from './revision.js';
 import { type HelmCommand, type Replaced, type RunChart, relayedRunner, rewrittenChart, runPlain } from './run.js';
 import { type ChartScan, scanChart } from './scan.js';
 import { valuesOf } from './values.js';
@@ -97,14 +98,22 @@ interface Rendered {
   again(replaced: Replaced): Promise<Rendering>;
 }
 
-/** With no cluster it is an install, every generated value is new, and `lookup` finds nothing. */
+/** With no cluster it is an install, and `lookup` finds nothing. Generated values are new or, when sealed, stand-ins. */
 async function renderAlone(
   run: RunChart,
   { lookups }: ChartInputs,
   source: string,
+  sealed: boolean,
 ): Promise<RenderedRevision & { varies: boolean }> {
-  const time = new Date().toISOString();
-  const done = await draft(run, { revision: FIRST_REVISION, time, lookup: lookups.reader(), keep: nothingKept });
+  const request = {
+    revision: FIRST_REVISION,
+    time: new Date().toISOString(),
+    lookup: lookups.reader(),
+    keep: nothingKept,
+  };
+  const withStandIns = { ...request, time: STAND_IN_TIME, keep: async () => () => recallStandIn };
+  // A chart that parses or decrypts what it generated refuses a stand-in.
+  const done = (sealed && (await draft(run, withStandIns).catch(unlessRefused))) || (await draft(run, request));
   const asked = [...done.calls.lookups.values()].map(({ query }) => describeLookup(query));
   const message = `the chart looks up ${asked.join(', ')}. With no cluster it finds nothing, so a sync may render it differently`;
   const warnings = asked.length > 0 ? [{ code: 'lookup-offline', message, source }] : [];
@@ -134,7 +143,7 @@ async function renderRelayed(
   const { readsRevision } = scan;
   const done = host
     ? await renderRevision({ ...inputs, host, run, readsRevision, renew: settings?.generated === 'renew' })
-    : await renderAlone(run, inputs, command.source);
+    : await renderAlone(run, inputs, command.source, request.keys.use === 'sealed');
   const varies = readsRevision || !!done.rendering.release || ('varies' in done && !!done.varies);
   return { rendering: done.rendering, varies, again: (replaced) => rerender(run, done.draft, replaced) };
 }

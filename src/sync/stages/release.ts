@@ -13,15 +13,14 @@ export async function previewRelease(
 }
 
 /** If it fails, it lets go of the lock. */
-export async function storeRelease(
-  { app: { release }, location }: Plan,
-  lock: Lock,
-  cluster: ClusterSnapshot,
-): Promise<void> {
+export async function storeRelease(plan: Plan, lock: Lock, cluster: ClusterSnapshot): Promise<void> {
+  const { release } = plan.app;
   if (!release?.isNew || !release.memory || !release.record.secret) return;
   const client = cluster.stateClient.view({ fence: lock.fence });
   try {
-    await storeMemory((write) => client.send(write), location, release.record.secret, release.memory);
+    await storeMemory((write) => client.send(write), plan.location, release.record.secret, release.memory);
+    // The app has been renamed.
+    if (plan.inventory.record?.release?.secret !== release.record.secret) await forgetRelease(plan, cluster);
   } catch (error) {
     await lock.release(lock.record).catch(() => {});
     throw error;

@@ -11,7 +11,7 @@ export interface FunctionCall {
 }
 
 const TOKEN =
-  /\s-\}\}|\}\}|\/\*[\s\S]*?\*\/|"(?:[^"\\\n]|\\.)*"|`[^`]*`|'(?:[^'\\\n]|\\.)*'|:=|[.$]?[\p{L}\p{N}_]+|\S/gu;
+  /\s-\}\}|\}\}|\/\*[\s\S]*?\*\/|"(?:[^"\\\n]|\\.)*"|`[^`]*`|'(?:[^'\\\n]|\\.)*'|:=|[.$]?[\w\x80-\uffff]+|\S/g;
 const COMMAND_FOLLOWS = new Set(['(', '|', ':=', '=', 'if', 'with', 'range']);
 
 interface Token {
