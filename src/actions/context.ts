@@ -7,6 +7,10 @@ export interface Actor {
   email: string;
 }
 
+export function nameOf({ name, email }: Actor): string {
+  return email ? `${name} <${email}>` : name;
+}
+
 /** A session, and the apps as git listed them at one moment. */
 export interface ActionContext {
   session: Session;

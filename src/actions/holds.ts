@@ -4,7 +4,7 @@ import { describe, type Identity, keyOf } from '../model/resource.js';
 import { describeHold, holdsOn } from '../reconcile/index.js';
 import { readHolds } from '../sync/holds.js';
 import type { Session } from '../sync/session.js';
-import type { Actor } from './context.js';
+import { type Actor, nameOf } from './context.js';
 import type { Expectation } from './edit/types.js';
 
 const LONGEST_REASON = 500;
@@ -24,10 +24,10 @@ export function checkHoldTerms({ reason }: HoldTerms): void {
 }
 
 /** A hold that starts now. The caller adds the app, object or revision that it applies to. */
-export function newHold({ name, email }: Actor, { reason, forMs }: HoldTerms): Hold {
+export function newHold(actor: Actor, { reason, forMs }: HoldTerms): Hold {
   const now = Date.now();
   const until = forMs === undefined ? undefined : new Date(now + forMs).toISOString();
-  return { by: `${name} <${email}>`, reason, since: new Date(now).toISOString(), until };
+  return { by: nameOf(actor), reason, since: new Date(now).toISOString(), until };
 }
 
 /** Whether two holds are about the same thing: everything, one app, or one object. */

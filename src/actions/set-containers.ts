@@ -40,14 +40,18 @@ const MOST_NAMED = 3;
 export async function setImage(session: Session, actor: Actor, request: SetImageRequest): Promise<EditReport> {
   checkEditRequest(request);
   const edit = imageEdit(request.images);
-  return editInGit(session, actor, request, (base) => proposeEdit(base, request.object, edit));
+  return editInGit(session, actor, { ...request, action: { action: 'set-image' } }, (base) =>
+    proposeEdit(base, request.object, edit),
+  );
 }
 
 /** Changes a workload's environment in git, syncs the app, and reads the workload back. */
 export async function setEnv(session: Session, actor: Actor, request: SetEnvRequest): Promise<EditReport> {
   checkEditRequest(request);
   const edit = envEdit(request.variables, request.containers);
-  return editInGit(session, actor, request, (base) => proposeEdit(base, request.object, edit));
+  return editInGit(session, actor, { ...request, action: { action: 'set-env' } }, (base) =>
+    proposeEdit(base, request.object, edit),
+  );
 }
 
 async function proposeEdit(base: EditBase, name: ObjectName, edit: ContainerEdit): Promise<Proposal> {
@@ -90,7 +94,7 @@ async function expectEdit(
       return sideEffects(before, app, templateOwner);
     },
     readBack: (context) =>
-      checkLive(context, source, templateOwner, (live) =>
+      checkLive(context, source, { ...templateOwner, resource: edit.apply(templateOwner.resource) }, (live) =>
         equal(edit.apply(live), live) ? undefined : 'does not take the change',
       ),
   };

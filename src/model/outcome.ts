@@ -47,6 +47,8 @@ export interface Hold {
   reason?: string;
   since: string;
   until?: string;
+  /** With `revision`: its other inputs, such as a chart's version, as they were then. */
+  pins?: Pin[];
   /** With `revision`: the sync to it runs no hook. */
   skipHooks?: boolean;
 }

@@ -85,7 +85,7 @@ export async function syncApp(
       await storeRelease(plan, lock, cluster);
       const execution = await applyAndPrune(plan, built.planner, lock, cluster, options);
       const result = await checkHealthNow(appliedResult(plan, live, execution), execution.health, cluster, options);
-      return await recordApplied(result, plan, execution, actions, lock, cluster, options);
+      return await recordApplied(result, plan, execution, actions, lock, cluster, options, log);
     }
     throw new TrueupError('conflict', `Other syncs keep changing ${app.name}. Try again.`);
   } catch (error) {

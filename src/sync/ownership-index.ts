@@ -18,7 +18,7 @@ import {
 } from '../reconcile/index.js';
 import type { Catalog } from './catalog.js';
 import type { ClusterSnapshot } from './snapshot.js';
-import { heldRevision, matchesInventory, readAppInventory } from './stages/observe.js';
+import { matchesInventory, pinIn, readAppInventory } from './stages/observe.js';
 
 /** The keys of the objects that more than one app of a pass wants, each with the names of those apps. */
 export type OwnershipConflicts = ReadonlyMap<string, string[]>;
@@ -152,7 +152,8 @@ export class OwnershipIndex {
     return remember(this.wantedKeys, app.name, async () => {
       try {
         const inventory = await readAppInventory(app, cluster.state, catalog, cluster.fingerprints);
-        const inputs = await catalog.resolve(app, { inventory, ref: heldRevision(this.holdsOn(app)) });
+        const pin = pinIn(this.holdsOn(app));
+        const inputs = await catalog.resolve(app, { inventory, ref: pin?.revision, pins: pin?.pins });
         if (matchesInventory(app, inputs, inventory)) return new Set(keysOwnedIn(inventory));
         const desired = await catalog.render(app, inputs);
         return desired.errors.length === 0 ? await this.keysWantedBy(desired) : undefined;
@@ -165,7 +166,7 @@ export class OwnershipIndex {
   /** An app that is held at an old commit will also want the objects of its newest one, once it is resumed. */
   private async keysWantedNowOrOnResume(app: AppSource): Promise<Set<string> | undefined> {
     const now = await this.keysWantedNow(app);
-    if (!now || !heldRevision(this.holdsOn(app))) return now;
+    if (!now || !pinIn(this.holdsOn(app))) return now;
     const newest = await this.catalog.load(app).catch(() => undefined);
     return newest?.errors.length === 0 ? new Set([...now, ...(await this.keysWantedBy(newest))]) : undefined;
   }

@@ -49,7 +49,7 @@ function storedPins(pins: Pin[] = []): Pin[] {
   });
 }
 
-function isSameRevision(a: PinnedRevision | undefined, b: PinnedRevision | undefined): boolean {
+export function isSameRevision(a: PinnedRevision | undefined, b: PinnedRevision | undefined): boolean {
   const essence = (of?: PinnedRevision): unknown =>
     of && [of.revision, of.pins.map(({ kind, name, version }) => [kind, name, version])];
   return isDeepStrictEqual(essence(a), essence(b));

@@ -11,7 +11,7 @@ import type { ClusterSnapshot } from './snapshot.js';
 import { applyAndPrune, lockApp } from './stages/apply.js';
 import { checkHealthNow } from './stages/health.js';
 import { observeObjects, readStoredState } from './stages/observe.js';
-import type { OwnershipCheck } from './stages/ownership.js';
+import { claimInventory, type OwnershipCheck } from './stages/ownership.js';
 import { buildPlan } from './stages/plan.js';
 import { isFailureOfAttempt } from './stages/record.js';
 import type { AppOptions } from './types.js';
@@ -59,8 +59,9 @@ async function repair(
     if (!drifted || !delivered || previous.length > 0 || suspensionIn(stored.holds))
       return { entries, live, changes: [] };
 
+    await claimInventory(app, stored.inventory, cluster, catalog);
     const policy = { ...app.policy, wait: false, skipHooks: true, prune: false };
-    const desired = await catalog.load({ ...app, policy }, { ref: delivered.revision });
+    const desired = await catalog.load({ ...app, policy }, { ref: delivered.revision, pins: delivered.pins });
     const [problem] = desired.errors;
     if (problem) throw new TrueupError(problem.code, problem.message, problem.source);
     const { owners } = await ownership.claim(app, desired, stored.inventory);

@@ -1,9 +1,11 @@
 import type { AppSource } from '../../model/app.js';
+import type { ActionEntry } from '../../model/outcome.js';
 import { TrueupError, UsageError } from '../../model/problem.js';
 import { openCatalog } from '../../sync/catalog.js';
 import type { Session } from '../../sync/session.js';
-import type { Actor } from '../context.js';
+import { type Actor, nameOf } from '../context.js';
 import { checkNotHeld } from '../holds.js';
+import { newAction, recordAction, recordDone } from '../record.js';
 import { catalogAt } from '../repository/commits.js';
 import { pickSources } from '../scope.js';
 import { type PreparedCommit, prepareCommit } from './commit.js';
@@ -28,10 +30,13 @@ export function checkEditRequest({ pushBranch, wait }: EditRequest): void {
 export async function editInGit(
   session: Session,
   actor: Actor,
-  request: EditRequest,
+  asked: EditRequest,
   propose: Proposer,
 ): Promise<EditReport> {
+  const action = { action: session.command, ...asked.action, by: nameOf(actor) };
+  const request = { ...asked, action };
   const { dryRun, pushBranch } = request;
+  const entry = newAction(actor, { ...action, summary: '', status: 'pushing' });
   for (let round = 1; round <= ATTEMPTS; round++) {
     const base = await openBase(session, request);
     const proposal = await propose(base);
@@ -46,17 +51,43 @@ export async function editInGit(
     const prepared = await prepareCommit(base, actor, proposal);
     let report = await previewEdit(base, request, proposal, prepared);
     if (report.result === 'refused') return report;
+    // Stored before the push, so that a daemon which sees the commit first, or after a crash, knows what was asked.
+    const changesSomething = prepared || report.outcome?.apps.some(({ changes }) => changes.length > 0);
+    const commit = prepared?.commit ?? base.tree.commit;
+    const entries = changesSomething && !dryRun && !pushBranch ? await entriesFor(base, entry, report, commit) : [];
+    for (const [app, each] of entries) await recordAction(session, app, each);
     if (prepared && !(await push(base, prepared.commit, dryRun))) {
       session.log.info({ round }, 'the branch has moved; making the change again on its new head');
       continue;
     }
     if (dryRun) return report;
     if (prepared) report = { ...report, commit: prepared.commit, result: 'pushed' };
-    return pushBranch ? report : syncAndReadBack(session, request, expectations, report);
+    if (pushBranch) return report;
+    for (const [app, each] of entries) await recordDone(session, app, { ...each, status: 'open' });
+    report = await syncAndReadBack(session, request, expectations, report);
+    // A sync with nothing to write has not closed it.
+    if (report.outcome?.ok)
+      for (const [app, each] of entries) await recordDone(session, app, { ...each, status: 'closed' });
+    return report;
   }
   throw new TrueupError(
     'git-push',
     `others pushed first ${ATTEMPTS} times in a row, so nothing was changed: try again`,
+  );
+}
+
+/** The action as each cluster stores it. */
+function entriesFor(
+  { catalog, sources }: EditBase,
+  entry: ActionEntry,
+  { subject }: EditReport,
+  revision: string,
+): Promise<[AppSource, ActionEntry][]> {
+  return Promise.all(
+    sources.map(async (source): Promise<[AppSource, ActionEntry]> => {
+      const { inputKey } = await catalog.resolve(source, { ref: revision });
+      return [source, { ...entry, summary: subject, revision, inputKey }];
+    }),
   );
 }
 
@@ -91,7 +122,7 @@ async function openBase(session: Session, request: EditRequest): Promise<EditBas
 async function previewEdit(
   base: EditBase,
   request: EditRequest,
-  { subject, to, expectations }: Proposal,
+  { subject, to, why, expectations }: Proposal,
   prepared: PreparedCommit | undefined,
 ): Promise<EditReport> {
   const commit = prepared?.commit ?? base.tree.commit;
@@ -102,6 +133,7 @@ async function previewEdit(
     subject,
     branch: base.branch,
     to,
+    why,
     files: prepared?.files ?? [],
     restarts: await restartsAt(base, expectations, commit, sync),
     warnings: [...base.catalog.errors, ...(prepared ? [...prepared.warnings, ...restartWarnings(expectations)] : [])],

@@ -1,3 +1,4 @@
+import type { Pin } from '../../model/pin.js';
 import type { Problem } from '../../model/problem.js';
 import { describe, keyOf } from '../../model/resource.js';
 import type { ActionContext } from '../context.js';
@@ -13,10 +14,11 @@ export async function restartsAt(
   expectations: Expectation[],
   commit: string,
   preview: SyncPreview | undefined,
+  pins?: Pin[],
 ): Promise<string[]> {
   const restarts = new Set<string>();
   for (const { source, before, templateOwner } of expectations) {
-    const after = await catalog.load(source, { ref: commit });
+    const after = await catalog.load(source, { ref: commit, pins });
     const old = new Map((before ? objectsOf(before) : []).map((object) => [keyOf(object), object]));
     const isUpdated = (object: AppObject): boolean =>
       !preview || (changeTo(preview, source, object)?.action ?? 'create') !== 'create';

@@ -1,4 +1,4 @@
-import type { App, AppSource } from '../../model/app.js';
+import type { App, AppSource, RequestedAction } from '../../model/app.js';
 import type { Outcome, Progress } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
 import type { Identity } from '../../model/resource.js';
@@ -14,6 +14,8 @@ export interface EditRequest extends Scope {
   pushBranch?: string;
   wait?: boolean;
   allowMassDelete?: boolean;
+  /** Set by the action, for its sync and the app's history. */
+  action?: RequestedAction;
   signal?: AbortSignal;
   onProgress?(progress: Progress): void;
 }
@@ -32,6 +34,8 @@ export interface EditReport {
   /** Once it is pushed. */
   commit?: string;
   to?: RollbackTarget;
+  /** Why it chose what it did, such as the revision that a rollback goes to. */
+  why?: string;
   files: FileDiff[];
   restarts: string[];
   warnings: Problem[];
@@ -84,6 +88,7 @@ export interface Proposal {
   /** Tells the user what to do by hand when no strategy works. */
   manualFix(): Promise<string>;
   to?: RollbackTarget;
+  why?: string;
 }
 
 /** Called again, on the new head, when someone else pushes first. */

@@ -1,4 +1,4 @@
-import type { ApiType } from '../../cluster/types.js';
+import type { ApiType, Client, Target } from '../../cluster/types.js';
 import { type AppRef, type AppSource, appKey } from '../../model/app.js';
 import type { Change, Outcome } from '../../model/outcome.js';
 import { type Problem, problemOf } from '../../model/problem.js';
@@ -12,6 +12,7 @@ import type { PassOptions } from '../../sync/types.js';
 import { type ActionContext, openContext } from '../context.js';
 import type { AppObject } from '../repository/objects.js';
 import { templateDifferences } from '../workload/compare.js';
+import { withImagesAsWanted } from '../workload/rewritten-images.js';
 import type { EditReport, EditRequest, Expectation } from './types.js';
 
 /** Syncs the app and checks the live objects. It never rejects: a commit or a hold exists by now, and the report must say so. */
@@ -48,10 +49,11 @@ export function passOptions({
   app,
   clusters,
   allowMassDelete,
+  action,
   signal,
   onProgress,
 }: EditRequest): Omit<PassOptions, 'dryRun'> {
-  return { apps: [app], clusters, allowMassDelete, signal, onProgress };
+  return { apps: [app], clusters, allowMassDelete, action, signal, onProgress };
 }
 
 /**
@@ -133,32 +135,43 @@ export function checkTemplate(
   });
 }
 
-/** Reads the object from the cluster. `fault` says what is wrong with it, if anything. */
+/** Reads the object, which git wants as `object`, from the cluster. `fault` says what is wrong with it, if anything. */
 export async function checkLive(
   context: ActionContext,
   source: AppSource,
   object: AppObject,
   fault: (live: Resource) => string | undefined,
 ): Promise<Problem[]> {
-  const live = await readLive(context, source, object);
+  const { client, target } = await locateLive(context, source, object);
+  const live = target && (await client.get(target));
   if (!live) return [notLive(source, `${describe(object)} does not exist`)];
-  const why = fault(live);
+  const why = fault(live) && fault(await withImagesAsWanted(client, target, live, object.resource));
   return why
     ? [notLive(source, `${describe(object)} ${why}: an ignore rule, a webhook or a controller may be in the way`)]
     : [];
 }
 
 export async function readLive(
+  context: ActionContext,
+  source: AppSource,
+  object: AppObject,
+): Promise<Resource | undefined> {
+  const { client, target } = await locateLive(context, source, object);
+  return target && client.get(target);
+}
+
+/** There is no target if the cluster does not serve the kind. */
+export async function locateLive(
   { session }: ActionContext,
   source: AppSource,
   { resource, namespace, name }: AppObject,
-): Promise<Resource | undefined> {
+): Promise<{ client: Client; target?: Target }> {
   const client = await session.clientFor(source);
   const find = async (fresh: boolean): Promise<ApiType | undefined> =>
     (await client.discover({ fresh })).find(resource.apiVersion, resource.kind);
   const type = (await find(false)) ?? (await find(true));
   const connection = await session.connection(source.cluster);
-  return type && client.get({ type, namespace: namespace || connection.namespaceOf(source), name });
+  return { client, target: type && { type, namespace: namespace || connection.namespaceOf(source), name } };
 }
 
 function notLive(source: AppSource, what: string): Problem {

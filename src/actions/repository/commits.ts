@@ -1,4 +1,5 @@
 import type { App, AppSource } from '../../model/app.js';
+import type { Pin } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import type { CommitInfo } from '../../sources/git/types.js';
 import { type Catalog, openCatalog } from '../../sync/catalog.js';
@@ -46,9 +47,10 @@ export async function appAt(
   { catalog, signal }: ActionContext,
   source: AppSource,
   commit: string,
+  pins?: Pin[],
 ): Promise<App | undefined> {
   if (signal?.aborted) throw new TrueupError('interrupted', 'interrupted');
-  const app = await catalog.load(source, { ref: commit }).catch((error) => {
+  const app = await catalog.load(source, { ref: commit, pins }).catch((error) => {
     if (!(error instanceof TrueupError) || TRANSIENT.test(error.code)) throw error;
     return undefined;
   });

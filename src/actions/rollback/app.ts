@@ -1,27 +1,32 @@
 import type { App, AppSource } from '../../model/app.js';
-import type { HistoryEntry } from '../../model/outcome.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
-import { readHistory } from '../../sync/status.js';
+import { shortCommit } from '../../report/words.js';
+import { readStatus } from '../../sync/status.js';
 import type { ActionContext } from '../context.js';
-import type { Expectation, Proposer } from '../edit/types.js';
+import type { EditBase, Expectation, Proposer } from '../edit/types.js';
 import { checkApp, checkTemplate } from '../edit/verify.js';
-import { appAt, inputsOf, walkHistory } from '../repository/commits.js';
+import { appAt, inputsOf } from '../repository/commits.js';
 import { isConfiguration } from '../repository/files.js';
 import { changedObjects, objectIn, objectsOf, requireRendered } from '../repository/objects.js';
 import { templateDigest, templatesIn } from '../workload/pod-template.js';
+import { type LiveState, readLiveState } from './live.js';
+import { checkNoPodIsStuck } from './stuck-pods.js';
+import { findTarget, type Target } from './target.js';
 
 /** `rollback APP`: a commit that restores the app's files. */
 export function proposeAppRollback(to: string | undefined): Proposer {
   // Chosen once: after someone else pushes first, "the version before" would be the one that we are rolling back.
-  let chosen = to;
+  let chosen: Target | undefined;
   return async (base) => {
     const { session, catalog, tree, sources } = base;
     const first = sources[0] as AppSource;
-    const { commit } = await catalog.tree(first.source, chosen ?? (await previousVersion(base, first, tree.commit)));
-    chosen = commit;
+    chosen ??= to === undefined ? await defaultTarget(base, first) : await catalog.tree(first.source, to);
+    const { commit, pins, why } = chosen;
     const expectations = await Promise.all(
-      sources.map(async (source) => expectVersion(base, source, commit, await appAt(base, source, tree.commit))),
+      sources.map(async (source) =>
+        expectVersion(base, source, { commit, pins }, await appAt(base, source, tree.commit)),
+      ),
     );
     const inputs = await Promise.all(sources.map((source) => inputsOf(source, commit)));
     const history = session.repository(first.source).history();
@@ -40,35 +45,52 @@ export function proposeAppRollback(to: string | undefined): Proposer {
       manualFix: async () =>
         `pin this app alone with "trueup rollback ${first.name} --hold --to ${commit.slice(0, 12)}"`,
       to: { commit },
+      why,
     };
   };
 }
 
-/** The last commit synced to the cluster that renders differently from `present`. If there is none, the last such commit in git. */
-export async function previousVersion(context: ActionContext, source: AppSource, present: string): Promise<string> {
-  const current = await appAt(context, source, present);
-  const differs = (app: App | undefined): boolean =>
-    app !== undefined && (!current || changedObjects(current, app).length > 0);
-  // With --push-branch there may be no way to the cluster.
-  const entries = await readHistory(context.session, source).catch(() => []);
-  for (const commit of syncedBefore(entries, present)) if (differs(await appAt(context, source, commit))) return commit;
-  for await (const { info, app } of walkHistory(context, source, present)) if (differs(app)) return info.commit;
-  throw new TrueupError('unknown-revision', `app ${source.name} has no earlier version to go back to`);
+/** The last healthy revision that differs from what is live. */
+export async function previousVersion(
+  context: ActionContext,
+  source: AppSource,
+  live: LiveState | undefined,
+  head: string,
+): Promise<Target> {
+  const current = await appAt(context, source, live?.revision.revision ?? head, live?.revision.pins);
+  const differs = (app: App): boolean => !current || !!live?.ahead.length || changedObjects(current, app).length > 0;
+  const target = await findTarget(context, source, live, head, differs);
+  if (target) return target;
+  const hint =
+    live && live.revision.revision !== head
+      ? `; --to ${live.revision.revision.slice(0, 12)} undoes what never got out`
+      : '';
+  throw new TrueupError('unknown-revision', `app ${source.name} has no earlier version to go back to${hint}`);
 }
 
-/** The commits that synced cleanly before `present` first did. Both lists are newest first. */
-export function syncedBefore(entries: HistoryEntry[], present: string): string[] {
-  const earlier = entries.slice(entries.findLastIndex(({ revision }) => revision === present) + 1);
-  return [...new Set(earlier.filter(({ ok, revision }) => ok && revision).map(({ revision }) => revision))];
+/** Where only the head is broken, undoing that is enough: a typo is no reason to take a working release away. */
+async function defaultTarget(base: EditBase, source: AppSource): Promise<Target> {
+  const head = base.tree.commit;
+  // With --push-branch there may be no way to the cluster.
+  const live = await readLiveState(base, source).catch(() => undefined);
+  const delivered = live?.ahead.length === 0 && live.record.revisions.delivered;
+  if (delivered && delivered.revision !== head && !(await appAt(base, source, head))) {
+    const { apps } = await readStatus(base.session, { apps: [source.name], clusters: [source.cluster] });
+    const why =
+      `${shortCommit(head)} does not render, and never got out. The cluster already runs ` +
+      `${shortCommit(delivered.revision)}: to leave that too, run this again.`;
+    if (apps[0]?.health !== 'failed') return { commit: delivered.revision, why };
+  }
+  return previousVersion(base, source, live, head);
 }
 
 export async function expectVersion(
   { catalog }: ActionContext,
   source: AppSource,
-  commit: string,
+  { commit, pins }: Target,
   before: App | undefined,
 ): Promise<Expectation & { wanted: App }> {
-  const wanted = requireRendered(await catalog.load(source, { ref: commit }));
+  const wanted = requireRendered(await catalog.load(source, { ref: commit, pins }));
   return {
     source,
     before,
@@ -90,6 +112,7 @@ async function readAppBack(
   before: App | undefined,
 ): Promise<Problem[]> {
   const problems = await checkApp(context, source);
+  problems.push(...(await checkNoPodIsStuck(context, source, objectsOf(wanted))));
   if (problems.length > 0 || !before) return problems;
   for (const object of objectsOf(wanted).filter(({ resource }) => templatesIn(resource).length > 0)) {
     const old = objectIn(before, object);

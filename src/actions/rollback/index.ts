@@ -14,11 +14,14 @@ export interface RollbackRequest extends EditRequest, RollbackChoice, HoldTerms 
   object?: ObjectName;
   /** Pin the app on its cluster, and push nothing. */
   hold?: boolean;
+  /** Run no hook, whoever syncs it. */
+  skipHooks?: boolean;
 }
 
 /** Takes an app, or one workload's pod template, back to an earlier version. */
-export async function rollback(session: Session, actor: Actor, request: RollbackRequest): Promise<EditReport> {
-  checkRollbackRequest(request);
+export async function rollback(session: Session, actor: Actor, asked: RollbackRequest): Promise<EditReport> {
+  checkRollbackRequest(asked);
+  const request = { ...asked, action: { action: 'rollback', skipHooks: asked.skipHooks } };
   if (request.hold) return pinApp(session, actor, request);
   const propose = request.object
     ? proposeWorkloadRollback(request.object, request)
@@ -32,5 +35,7 @@ function checkRollbackRequest(request: RollbackRequest): void {
   checkHoldTerms(request);
   if (revision !== undefined && !object)
     throw new UsageError('usage', '--to-revision needs KIND/NAME; for a whole app use --to');
+  if (request.skipHooks && request.pushBranch)
+    throw new UsageError('usage', '--push-branch does not sync, so there are no hooks to skip');
   if (!hold && (reason !== undefined || forMs)) throw new UsageError('usage', '--for and --reason go with --hold');
 }

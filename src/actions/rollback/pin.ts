@@ -1,26 +1,30 @@
 import type { AppRef, AppSource } from '../../model/app.js';
 import type { Hold } from '../../model/outcome.js';
 import { problemOf, TrueupError } from '../../model/problem.js';
+import type { AppRecord } from '../../reconcile/index.js';
 import { FULL_ID } from '../../sources/git/refs.js';
 import { openCatalog } from '../../sync/catalog.js';
-import { changeHolds, readHolds } from '../../sync/holds.js';
+import { changeHolds } from '../../sync/holds.js';
 import { outcomeOf } from '../../sync/outcome.js';
 import type { Session } from '../../sync/session.js';
-import { readHistory } from '../../sync/status.js';
 import type { ActionContext, Actor } from '../context.js';
 import { restartsAt } from '../edit/restarts.js';
 import type { EditReport, EditRequest, RollbackTarget } from '../edit/types.js';
 import { passOptions, previewSync, syncAndReadBack } from '../edit/verify.js';
 import { checkNotHeld, type HoldChange, type HoldTerms, newHold, sameSubject } from '../holds.js';
 import type { ObjectName } from '../object-name.js';
+import { newAction, recordDone } from '../record.js';
 import { appAt, lastRenderable } from '../repository/commits.js';
 import { locateApp, pickSources } from '../scope.js';
 import { findWorkload } from '../workload/find.js';
-import { expectVersion, previousVersion, syncedBefore } from './app.js';
+import { expectVersion, previousVersion } from './app.js';
+import { type LiveState, readLiveState, readRecordedState } from './live.js';
+import { pinnedAt, recordedPins, recordedTarget, type Target } from './target.js';
 import { findPastTemplate, type RollbackChoice } from './workload.js';
 
 interface PinRequest extends EditRequest, HoldTerms, RollbackChoice {
   object?: ObjectName;
+  skipHooks?: boolean;
 }
 
 /** `rollback --hold`: pins the app on its cluster to an earlier commit, syncs it, and pushes nothing. */
@@ -32,43 +36,53 @@ export async function pinApp(session: Session, actor: Actor, request: PinRequest
   if (context instanceof TrueupError) return pinWithoutGit(session, actor, request, context);
   const { sources, catalog } = context;
   const first = sources[0] as AppSource;
-  const present = (await commitOnCluster(session, first)) ?? (await catalog.tree(first.source, first.ref)).commit;
-  const to = await chooseTarget(context, first, present, request);
+  const live = await readLiveState(context, first);
+  // After a sync that stopped half way, the furthest that any object has got.
+  const furthest = live?.ahead.length ? live.record.revisions.wanted : live?.revision;
+  const present = furthest?.revision ?? (await catalog.tree(first.source, first.ref)).commit;
+  const target = await chooseTarget(context, first, live, present, request);
   const expectations = await Promise.all(
-    sources.map(async (source) => expectVersion(context, source, to.commit, await appAt(context, source, present))),
+    sources.map(async (source) =>
+      expectVersion(context, source, target, await appAt(context, source, present, furthest?.pins)),
+    ),
   );
   await checkNotHeld(session, expectations, 'resume it first', (hold) => sameSubject(hold, { app: request.app }));
-  const change = addPin(actor, request, to.commit);
+  const change = addPin(actor, request, target);
   const preview = await previewSync(context, { ...passOptions(request), holds: change });
   const report = {
-    ...plannedReport(request, to),
-    restarts: await restartsAt(context, expectations, to.commit, preview),
+    ...plannedReport(request, target),
+    restarts: await restartsAt(context, expectations, target.commit, preview, target.pins),
     warnings: catalog.errors,
     outcome: preview.outcome,
   };
   if (!preview.outcome.ok) return { ...report, result: 'refused' };
   await writePins(session, sources, change, request);
-  return request.dryRun ? report : syncAndReadBack(session, request, expectations, report);
+  if (request.dryRun) return report;
+  await recordPin(session, actor, sources, request, report);
+  return syncAndReadBack(session, request, expectations, report);
 }
 
-/** When git is unreachable from here: takes the commit from the cluster's history, and leaves the sync to a daemon. */
+/** When git is unreachable from here: takes the commit from the cluster's record, and leaves the sync to a daemon. */
 async function pinWithoutGit(session: Session, actor: Actor, request: PinRequest, cause: unknown): Promise<EditReport> {
   const apps = await locateApp(session, request);
-  const first = apps[0] as AppRef;
-  const entries = await readHistory(session, first);
-  const asked = request.commit;
-  const commit =
-    asked === undefined
-      ? syncedBefore(entries, (await commitOnCluster(session, first)) ?? '')[0]
-      : (entries.find(({ revision }) => asked.length >= 7 && revision.startsWith(asked))?.revision ??
-        FULL_ID.exec(asked)?.[0]);
-  if (!commit || request.object) throw cause;
-  const change = addPin(actor, request, commit);
-  await writePins(session, apps, change, request);
+  const live = await readRecordedState(session, apps[0] as AppRef);
+  const target =
+    request.commit === undefined ? live && recordedTarget(live) : recordedCommit(live?.record, request.commit);
+  if (!target || request.object) throw cause;
+  await writePins(session, apps, addPin(actor, request, target), request);
+  const report = plannedReport(request, target);
+  if (!request.dryRun) await recordPin(session, actor, apps, request, report);
   const { code, message } = problemOf(cause);
   const error = { code, message: `only a daemon that can read git will apply the hold: ${message}` };
   const result = request.dryRun ? 'planned' : 'incomplete';
-  return { ...plannedReport(request, { commit }), result, outcome: outcomeOf(request.dryRun, [], [error]) };
+  return { ...report, result, outcome: outcomeOf(request.dryRun, [], [error]) };
+}
+
+/** A full id, or the start of one that the record knows. */
+function recordedCommit(record: AppRecord | undefined, asked: string): Target | undefined {
+  const known = record?.history.find(({ revision }) => asked.length >= 7 && revision.startsWith(asked));
+  const commit = known?.revision ?? FULL_ID.exec(asked)?.[0];
+  return commit ? { commit, pins: recordedPins(record, commit) } : undefined;
 }
 
 async function fetchApp(session: Session, request: PinRequest): Promise<ActionContext & { sources: AppSource[] }> {
@@ -79,37 +93,43 @@ async function fetchApp(session: Session, request: PinRequest): Promise<ActionCo
   return { session, catalog, signal: request.signal, sources };
 }
 
-/** The commit that the app is pinned to, or else the one that its last sync tried. */
-async function commitOnCluster(session: Session, app: AppRef): Promise<string | undefined> {
-  const pin = (await readHolds(session, app.cluster)).find((hold) => hold.app === app.name && hold.revision);
-  const state = await (await session.connection(app.cluster)).state();
-  return pin?.revision ?? (state.inventoryOf(app.name)?.record.revision || undefined);
-}
-
 async function chooseTarget(
   context: ActionContext,
   source: AppSource,
+  live: LiveState | undefined,
   present: string,
   request: PinRequest,
-): Promise<RollbackTarget> {
+): Promise<Target & RollbackTarget> {
   const { catalog } = context;
+  const withPins = (commit: string): Target => ({ commit, pins: recordedPins(live?.record, commit) });
   if (!request.object) {
-    return {
-      commit: (await catalog.tree(source.source, request.commit ?? (await previousVersion(context, source, present))))
-        .commit,
-    };
+    return request.commit === undefined
+      ? previousVersion(context, source, live, present)
+      : withPins((await catalog.tree(source.source, request.commit)).commit);
   }
   // Revisions are numbered from the head, as `history` prints them.
   const from = request.revision === undefined ? present : (await catalog.tree(source.source, source.ref)).commit;
   const workload = await findWorkload(context, await lastRenderable(context, source, present), request.object);
-  const { commit, revision } = await findPastTemplate(context, source, from, workload, request);
-  return { commit, revision };
+  const past = await findPastTemplate(context, source, from, workload, request);
+  return { ...withPins(past.commit), ...past };
 }
 
 /** The pin replaces the app's own suspension. Resuming first would let the daemon apply the branch's head in between. */
-function addPin(actor: Actor, request: PinRequest, commit: string): HoldChange {
-  const pin: Hold = { app: request.app, revision: commit, ...newHold(actor, request) };
+function addPin(actor: Actor, request: PinRequest, target: Target): HoldChange {
+  const pin: Hold = { app: request.app, ...pinnedAt(target), skipHooks: request.skipHooks, ...newHold(actor, request) };
   return (holds) => [...holds.filter((hold) => !sameSubject(hold, pin)), pin];
+}
+
+async function recordPin(
+  session: Session,
+  actor: Actor,
+  apps: AppRef[],
+  { reason }: PinRequest,
+  { subject, to }: EditReport,
+): Promise<void> {
+  const summary = reason ? `${subject}: ${reason}` : subject;
+  const action = newAction(actor, { action: 'rollback', summary, revision: to?.commit, status: 'closed' });
+  await Promise.all(apps.map((app) => recordDone(session, app, action)));
 }
 
 async function writePins(session: Session, apps: AppRef[], change: HoldChange, { dryRun }: PinRequest): Promise<void> {
@@ -126,11 +146,12 @@ async function writePins(session: Session, apps: AppRef[], change: HoldChange, {
   }
 }
 
-function plannedReport({ app }: PinRequest, to: RollbackTarget): EditReport {
+function plannedReport({ app }: PinRequest, { commit, revision, why }: Target & RollbackTarget): EditReport {
   return {
     result: 'planned',
-    subject: `Hold ${app} at ${to.commit.slice(0, 12)}`,
-    to,
+    subject: `Hold ${app} at ${commit.slice(0, 12)}`,
+    to: { commit, revision },
+    why,
     files: [],
     restarts: [],
     warnings: [],

@@ -1,6 +1,7 @@
 import type { App, AppSource } from '../../model/app.js';
 import { at, equal, type JsonObject } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
+import type { Pin } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
 import type { FileChange } from '../../sources/git/types.js';
@@ -8,12 +9,15 @@ import type { ActionContext } from '../context.js';
 import type { EditBase, Expectation, Proposer, RollbackTarget } from '../edit/types.js';
 import { checkTemplate } from '../edit/verify.js';
 import { formatObjectName, type ObjectName } from '../object-name.js';
-import { inputsOf } from '../repository/commits.js';
+import { appAt, inputsOf, lastRenderable } from '../repository/commits.js';
 import { editSources, findInFile, isConfiguration, readSource, type SourceEdit } from '../repository/files.js';
 import { type AppObject, objectIn, requireRendered, sideEffects, withoutVolatile } from '../repository/objects.js';
 import { findWorkload, type Workload, workloadIn } from '../workload/find.js';
 import { templateDigest, templatesIn } from '../workload/pod-template.js';
-import { previousRevision, revisionNumbered } from '../workload/revisions.js';
+import { revisionNumbered } from '../workload/revisions.js';
+import { readLiveState } from './live.js';
+import { checkNoPodIsStuck } from './stuck-pods.js';
+import { findTarget } from './target.js';
 
 /** The version to go back to. With neither field, the previous one. */
 export interface RollbackChoice {
@@ -24,6 +28,8 @@ export interface RollbackChoice {
 /** The pod template to restore: a commit that has it, and the object that contains it there. */
 interface PastTemplate extends RollbackTarget {
   templateOwner: AppObject;
+  pins?: Pin[];
+  why?: string;
 }
 
 type TemplateExpectation = Expectation & Workload & { target: PastTemplate };
@@ -54,6 +60,7 @@ export function proposeWorkloadRollback(name: ObjectName, choice: RollbackChoice
         return `edit ${[...files].slice(0, 3).join(' or ') || named.source} instead, or restore the whole app with "trueup rollback ${source.name} --to ${commit}"`;
       },
       to: { commit: target.commit, revision: target.revision },
+      why: target.why,
     };
   };
 }
@@ -65,16 +72,43 @@ export async function findPastTemplate(
   { named }: Workload,
   { commit, revision }: RollbackChoice,
 ): Promise<PastTemplate> {
-  if (commit === undefined) {
-    const { info, templateOwner } = await (revision === undefined
-      ? previousRevision(context, source, head, named)
-      : revisionNumbered(context, source, head, named, revision));
+  if (revision !== undefined) {
+    const { info, templateOwner } = await revisionNumbered(context, source, head, named, revision);
     return { commit: info.commit, revision, templateOwner };
   }
+  if (commit === undefined) return previousTemplate(context, source, head, named);
   const app = requireRendered(await context.catalog.load(source, { ref: commit }));
   const templateOwner = workloadIn(app, named)?.templateOwner;
   if (templateOwner) return { commit: app.revision, templateOwner };
   throw new TrueupError('unknown-revision', `${describe(named)} has no pod template at ${app.revision.slice(0, 12)}`);
+}
+
+/** The last healthy pod template that differs from the live one. */
+async function previousTemplate(
+  context: ActionContext,
+  source: AppSource,
+  head: string,
+  named: AppObject,
+): Promise<PastTemplate> {
+  const ownerIn = (app: App | undefined): AppObject | undefined => app && workloadIn(app, named)?.templateOwner;
+  // With --push-branch there may be no way to the cluster.
+  const live = await readLiveState(context, source).catch(() => undefined);
+  const delivered = live && ownerIn(await appAt(context, source, live.revision.revision, live.revision.pins));
+  const isAhead = live?.ahead.some(({ kind, name }) => kind === delivered?.kind && name === delivered.name);
+  const wanted = live?.record.revisions.wanted;
+  const current =
+    (isAhead && wanted ? ownerIn(await appAt(context, source, wanted.revision, wanted.pins)) : delivered) ??
+    ownerIn(await lastRenderable(context, source, head));
+  const target = await findTarget(context, source, live, head, (app) => {
+    const owner = ownerIn(app);
+    return !!owner && (!current || templateDigest(owner) !== templateDigest(current));
+  });
+  const templateOwner = ownerIn(target?.app);
+  if (target && templateOwner) return { ...target, templateOwner };
+  throw new TrueupError(
+    'unknown-revision',
+    `${describe(named)} has no earlier revision: git has had no other pod template before the live one`,
+  );
 }
 
 function expectTemplate(source: AppSource, before: App, workload: Workload, target: PastTemplate): TemplateExpectation {
@@ -94,7 +128,10 @@ function expectTemplate(source: AppSource, before: App, workload: Workload, targ
         ? sideEffects(before, app, templateOwner)
         : `it would change more of ${describe(templateOwner)} than its pod template`;
     },
-    readBack: (context) => checkTemplate(context, source, wanted, templateOwner.resource),
+    readBack: async (context) => [
+      ...(await checkTemplate(context, source, wanted, templateOwner.resource)),
+      ...(await checkNoPodIsStuck(context, source, [templateOwner])),
+    ],
   };
 }
 

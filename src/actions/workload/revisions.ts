@@ -78,21 +78,3 @@ export async function revisionNumbered(
     `${describe(object)} has no revision ${number}; it has ${known.join(', ')}`,
   );
 }
-
-/** The template that was in git before the present one. It reads no further back than that. */
-export async function previousRevision(
-  context: ActionContext,
-  source: AppSource,
-  head: string,
-  object: Identity,
-): Promise<Appearance> {
-  let present: string | undefined;
-  for await (const appearance of appearancesOf(context, source, head, object)) {
-    present ??= appearance.digest;
-    if (appearance.digest !== present) return appearance;
-  }
-  throw new TrueupError(
-    'unknown-revision',
-    `${describe(object)} has no earlier revision: git has only ever had its present pod template`,
-  );
-}

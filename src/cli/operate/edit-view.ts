@@ -45,6 +45,7 @@ function editView(report: EditReport, app: string): View {
       return [
         ...files.flatMap((file) => [...fileLines(file, paint), '']),
         safeLine(headline(report, app)),
+        ...(report.why ? [safeLine(report.why)] : []),
         ...(restarts.length > 0
           ? [
               safeName(

@@ -15,7 +15,7 @@ export default {
     command
       .argument('<app>', 'the app')
       .argument('[kind/name]', 'restore only the pod template of this workload')
-      .option('--to <commit>', 'the commit or tag to go back to; default: the version before')
+      .option('--to <commit>', 'the commit or tag to go back to; default: the last one that was seen healthy')
       .addOption(
         new Option('--to-revision <number>', 'a revision from "history APP KIND/NAME"')
           .argParser(wholeNumber)
@@ -24,7 +24,9 @@ export default {
       .addOption(
         new Option('--hold', 'push nothing: pin the whole app on the cluster until "resume"').conflicts('pushBranch'),
       );
-    termsFlags(editFlags(command)).option('--allow-mass-delete', 'go back even if that prunes most of the app');
+    termsFlags(editFlags(command))
+      .option('--skip-hooks', 'run no hook, such as a migration')
+      .option('--allow-mass-delete', 'go back even if that prunes most of the app');
   },
   examples: [
     'trueup rollback shop rollouts/web',
@@ -33,7 +35,12 @@ export default {
     'trueup rollback shop --hold --cluster prod --reason "checkout is down"',
   ],
   async run(cli, command) {
-    const { to, toRevision, hold } = command.opts<{ to?: string; toRevision?: number; hold?: boolean }>();
+    const { to, toRevision, hold, skipHooks } = command.opts<{
+      to?: string;
+      toRevision?: number;
+      hold?: boolean;
+      skipHooks?: boolean;
+    }>();
     const object = objectFrom(command, command.args[1]);
     const request = {
       ...editRequest(cli, command),
@@ -42,6 +49,7 @@ export default {
       commit: to,
       revision: toRevision,
       hold,
+      skipHooks,
     };
     return showEdit(cli, await actAsUser(cli, (session, actor) => rollback(session, actor, request)), request.app);
   },

@@ -1,12 +1,13 @@
 import { hostname } from 'node:os';
 import pLimit from 'p-limit';
-import { type ApiType, type Client, hasStatus } from '../../cluster/types.js';
+import { type Client, hasStatus } from '../../cluster/types.js';
 import type { Logger } from '../../log/logger.js';
 import type { AppRef } from '../../model/app.js';
 import type { JsonObject } from '../../model/json.js';
 import { FIELD_MANAGER } from '../../model/marks.js';
 import { remember } from '../../model/memo.js';
 import { messageOf } from '../../model/problem.js';
+import { EVENTS } from '../../sync/action-event.js';
 import type { Notification } from './notifications.js';
 import type { Notifier } from './notifier.js';
 
@@ -20,7 +21,6 @@ export interface EventPlace {
   uidOf(object: NonNullable<Notification['object']>): Promise<string | undefined>;
 }
 
-const EVENTS: ApiType = { group: '', version: 'v1', kind: 'Event', plural: 'events', namespaced: true };
 const REASONS = { sync: 'Synced', failure: 'Failed', recovery: 'Recovered', drift: 'Drifted' };
 const MOST_WAITING = 500;
 

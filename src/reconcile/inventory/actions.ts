@@ -8,6 +8,8 @@ import type { StateStore } from './state.js';
 
 const MAX_ACTIONS = 20;
 const ATTEMPTS = 20;
+/** A commit that no sync has seen after this long was never pushed. */
+const PUSH_KNOWN_MS = 7 * 86_400_000;
 
 /** It may be called more than once. */
 export type ActionsChange = (actions: ActionEntry[]) => ActionEntry[];
@@ -21,7 +23,9 @@ export function encodeActions(before: ActionEntry[], change: ActionsChange | und
 
 /** The actions that no sync has delivered yet. */
 export function openActions(configMap: InventoryConfigMap | undefined): ActionEntry[] {
-  return configMap?.actions.filter(({ status }) => status !== 'closed') ?? [];
+  const isOpen = ({ status, time }: ActionEntry): boolean =>
+    status === 'open' || (status === 'pushing' && Date.now() - Date.parse(time) < PUSH_KNOWN_MS);
+  return configMap?.actions.filter(isOpen) ?? [];
 }
 
 /**

@@ -5,7 +5,7 @@ import type { ActionEntry } from '../../model/outcome.js';
 import { type ActionsChange, openActions } from '../../reconcile/index.js';
 import type { Catalog } from '../catalog.js';
 import type { AppOptions } from '../types.js';
-import type { StoredState } from './observe.js';
+import { pinIn, type StoredState } from './observe.js';
 
 /** The open actions whose commits are in this revision's history. Newest first. */
 export async function actionsIn(
@@ -33,7 +33,7 @@ export function withAction(
   { holds }: StoredState,
   options: Pick<AppOptions, 'action'>,
 ): AppSource {
-  const pin = holds.find(({ revision }) => revision);
+  const pin = pinIn(holds);
   const action = pin
     ? { action: 'rollback', by: pin.by, skipHooks: pin.skipHooks }
     : (options.action ?? actions.find((each) => !each.plan && isActionFor(each, inputs)));

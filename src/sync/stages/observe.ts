@@ -67,9 +67,9 @@ export async function readStoredState(
   return { holds, inventory };
 }
 
-/** The commit at which `rollback --hold` keeps the app. */
-export function heldRevision(holds: Hold[]): string | undefined {
-  return holds.find(({ revision }) => revision)?.revision;
+/** The hold by which a rollback keeps the app at an earlier commit. */
+export function pinIn(holds: Hold[]): Hold | undefined {
+  return holds.find(({ revision }) => revision);
 }
 
 /** Fixes each input at a version. Undefined for a suspended app, for which git is not read. */
@@ -78,7 +78,8 @@ export async function pinInputs(
   { holds, inventory }: StoredState,
   catalog: Pick<Catalog, 'resolve'>,
 ): Promise<Resolved | undefined> {
-  return suspensionIn(holds) ? undefined : catalog.resolve(app, { inventory, ref: heldRevision(holds) });
+  const pin = pinIn(holds);
+  return suspensionIn(holds) ? undefined : catalog.resolve(app, { inventory, ref: pin?.revision, pins: pin?.pins });
 }
 
 export async function observeObjects({ holds, inventory }: StoredState, observe: Observer): Promise<Observation> {

@@ -8,6 +8,7 @@ import {
   type Execution,
   type FingerprintCache,
   hasHealth,
+  type InventoryConfigMap,
   type InventoryEntry,
   intendedEntries,
   isCustom,
@@ -18,6 +19,7 @@ import {
   type Plan,
   writeInventory,
 } from '../../reconcile/index.js';
+import { writeActionEvent } from '../action-event.js';
 import {
   awaitsHealth,
   isSameEnding,
@@ -66,6 +68,7 @@ export async function recordApplied(
   lock: Lock,
   cluster: ClusterSnapshot,
   { command }: Pick<AppOptions, 'command'>,
+  log: Logger,
 ): Promise<AppResult> {
   const ended = recordAfterApply(plan, execution, lock.record, command);
   // Objects such as ConfigMaps are healthy once they exist, so an app of only those needs no check and no second write.
@@ -79,6 +82,11 @@ export async function recordApplied(
       await lock.deleteInventory();
     } else await lock.release(record, result.entries, settleActions(actions, plan.app, record.state === 'synced'));
     await dropOldDeleteHooks(plan, record.deleteHooks, cluster);
+    // The command that pushed these did not live to say so.
+    for (const action of actions.filter(({ status }) => status === 'pushing')) {
+      const inventory = { ...(plan.inventory.configMap as InventoryConfigMap), namespace: plan.location.namespace };
+      await writeActionEvent(cluster.stateClient, inventory, plan.app.name, action, log);
+    }
     for (const old of plan.inventory.previous) await deleteInventory(cluster.stateClient, plan.location, old);
     return { ...result, record: lock.record };
   } catch (error) {
