@@ -84,7 +84,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     log,
     placeOf: (app) => eventPlaceOf(engine.session, app, leadership.termOn(app.cluster)),
   });
-  const fetchNow = (sources: string[]): void => engine.fetchAndEnqueue('webhook', () => true, sources);
+  const fetchNow = (sources: string[]): void => engine.onPush(sources);
   const onChange = (): void => engine.onLeadership();
   const queue = new WorkQueue((cluster) => engine.onReady(cluster));
   const writes = new InFlightWrites();

@@ -44,3 +44,35 @@ export function movedPins(before: Pin[], now: Pin[]): (Pin & { from: string; fro
     return { ...pin, from: was.version, ...(was.digest && { fromDigest: was.digest }) };
   });
 }
+
+/** Whether it is of something that was fetched beside the app's own source. */
+export function isFetched({ kind, ref }: Pin): boolean {
+  return kind === 'chart' || kind === 'file' || (['git', 'oci'].includes(kind) && ref !== undefined);
+}
+
+/** Tells two syncs apart by their commit and by what they fetched, which can move with no commit. */
+export function fetchedKey({
+  revision,
+  revisions,
+}: {
+  revision: string;
+  revisions?: { wanted?: { pins: Pin[] } };
+}): string {
+  const fetched = (revisions?.wanted?.pins ?? []).filter(isFetched);
+  return [revision, ...fetched.map(({ version, digest }) => digest ?? version)].join(' ');
+}
+
+/** The version for people, with the start of the digest where the version alone does not tell. */
+export function versionLabel(
+  { kind, version, digest }: Pick<Pin, 'kind' | 'version' | 'digest'>,
+  withDigest = kind === 'oci',
+): string {
+  const short = (text: string): string =>
+    text.replace(/^(?:sha256:)?([0-9a-f]{7})[0-9a-f]{33}(?:[0-9a-f]{24})?\b/, '$1');
+  return digest && withDigest && !digest.endsWith(version) ? `${short(version)}@${short(digest)}` : short(version);
+}
+
+/** `NAME VERSION` for each thing that was fetched. */
+export function fetchedLabels(pins: Pin[] = []): string[] {
+  return pins.filter(isFetched).map((pin) => `${pin.name} ${versionLabel(pin)}`);
+}

@@ -3,7 +3,7 @@ import { VERSION } from '../model/version.js';
 import { basicLogin, environmentProxy, PROXY_SCHEMES, parseAddress } from './proxy.js';
 import { type Destination, openSocket } from './socket.js';
 
-export interface HttpOptions extends Pick<Destination, 'ca' | 'insecure' | 'lookup'> {
+export interface HttpOptions extends Pick<Destination, 'ca' | 'insecure' | 'lookup' | 'secureContext'> {
   method?: string;
   /** With names in lower case. */
   headers?: Record<string, string>;
@@ -35,12 +35,12 @@ function webStream(body: Readable): ReadableStream<Uint8Array> {
 }
 
 async function send(url: URL, options: HttpOptions): Promise<Response> {
-  const { method = 'GET', body, signal, ca, insecure, lookup, certificate, env = process.env } = options;
+  const { method = 'GET', body, signal, ca, insecure, lookup, secureContext, certificate, env = process.env } = options;
   const through = environmentProxy(url, env);
   const proxy = through ? parseAddress(through, 'proxy', PROXY_SCHEMES) : undefined;
   // Plain HTTP is handed to the proxy as it is, since most proxies allow a tunnel to port 443 only.
   const forwarder = url.protocol === 'http:' && proxy?.protocol.startsWith('http') ? proxy : undefined;
-  const destination = forwarder ? { url: forwarder } : { url, proxy, ca, insecure, lookup };
+  const destination = forwarder ? { url: forwarder } : { url, proxy, ca, insecure, lookup, secureContext };
 
   const { Client } = await import('undici');
   const client = new Client(url.origin, {

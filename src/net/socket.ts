@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { isIP, type LookupFunction, type Socket, connect as tcp } from 'node:net';
-import { type ConnectionOptions, connect as tls } from 'node:tls';
+import { type ConnectionOptions, type SecureContext, connect as tls } from 'node:tls';
 import { addressOf } from './proxy.js';
 import { systemAuthorities } from './trust.js';
 
@@ -14,6 +14,8 @@ export interface Destination {
   serverName?: string;
   /** Resolves the host's name. Behind a proxy, the proxy does. */
   lookup?: LookupFunction;
+  /** In place of `ca` and the client certificate, for a caller that makes many connections: building one is slow. */
+  secureContext?: SecureContext;
 }
 
 interface SocketOptions {
@@ -33,11 +35,11 @@ function verifying(host: string, ca: Destination['ca']): ConnectionOptions {
 
 /** A connection that is ready for HTTP: through the proxy, if any, and past the TLS handshake. */
 export async function openSocket(
-  { url, proxy, ca, insecure, serverName, lookup }: Destination,
+  { url, proxy, ca, insecure, serverName, lookup, secureContext }: Destination,
   { certificate, protocols, signal, timeoutMs, env }: SocketOptions,
 ): Promise<Socket> {
   const isSecure = url.protocol === 'https:';
-  const needsSystem = proxy?.protocol === 'https:' || (isSecure && !ca && !insecure);
+  const needsSystem = proxy?.protocol === 'https:' || (isSecure && !ca && !secureContext && !insecure);
   const system = needsSystem ? await systemAuthorities(env) : undefined;
   const opened: Socket[] = [];
   async function ready<T extends Socket>(socket: T, event: string): Promise<T> {
@@ -65,6 +67,7 @@ export async function openSocket(
       socket,
       ...verifying(serverName ?? addressOf(url).host, ca || system),
       ...certificate,
+      secureContext,
       rejectUnauthorized: !insecure,
       ALPNProtocols: protocols,
     });

@@ -1,5 +1,5 @@
 import type { AppOutcome } from '../model/outcome.js';
-import { movedPins } from '../model/pin.js';
+import { movedPins, versionLabel } from '../model/pin.js';
 import { safeLine } from './safe.js';
 import { shortCommit } from './words.js';
 
@@ -15,8 +15,12 @@ export function inputLines({ revision, pins = [], revisions, changes }: AppOutco
   const moved = movedPins(revisions?.delivered?.pins ?? [], others);
   const still = others.filter((pin) => !moved.some(({ kind, name }) => kind === pin.kind && name === pin.name));
   const all = [
-    ...moved.map(({ name, version, from }) => `${name} ${shortCommit(version)} (was ${shortCommit(from)})`),
-    ...still.map(({ name, version }) => `${name} ${shortCommit(version)}`),
+    ...moved.map((pin) => {
+      const withDigest = pin.kind === 'oci' || pin.version === pin.from;
+      const was = versionLabel({ ...pin, version: pin.from, digest: pin.fromDigest }, withDigest);
+      return `${pin.name} ${versionLabel(pin, withDigest)} (was ${was})`;
+    }),
+    ...still.map((pin) => `${pin.name} ${versionLabel(pin)}`),
   ];
   const more = all.length > MOST_LISTED ? ` and ${all.length - MOST_LISTED} more` : '';
   return [safeLine(`inputs: ${all.slice(0, MOST_LISTED).join(', ')}${more}`)];

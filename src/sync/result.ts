@@ -2,7 +2,7 @@ import type { Logger } from '../log/logger.js';
 import { redactedFor } from '../log/secrets.js';
 import type { AppDefinition, Resolved } from '../model/app.js';
 import type { AppOutcome } from '../model/outcome.js';
-import { mergePins, type Pin } from '../model/pin.js';
+import { mergePins, movedPins, type Pin } from '../model/pin.js';
 import { type Problem, problemOf, TrueupError } from '../model/problem.js';
 import { groupKind, keyOf } from '../model/resource.js';
 import {
@@ -90,6 +90,18 @@ function unchangedSince(entries: InventoryEntry[], live: Observation): Observati
   return unchanged;
 }
 
+/** A tag such as `latest` is meant to move. A version number is not. */
+function republished({ app, inventory }: Plan): Problem[] {
+  const moved = movedPins(inventory.record?.revisions.delivered?.pins ?? [], app.pins ?? []);
+  return moved.flatMap(({ name, version, from, digest, fromDigest }) => {
+    if (version !== from || !/^v?\d+\.\d+\.\d+/.test(version)) return [];
+    return {
+      code: 'republished',
+      message: `${name} ${version} was published again with other content: its digest was ${fromDigest}, and is ${digest}`,
+    };
+  });
+}
+
 function resultOfPlan(plan: Plan, live: Observation, dryRun: boolean, fields: Partial<AppOutcome>): AppResult {
   // The result lives as long as the pass does, so it lets go of the rendered objects.
   const { resources, absent, release, ...app } = plan.app;
@@ -100,11 +112,11 @@ function resultOfPlan(plan: Plan, live: Observation, dryRun: boolean, fields: Pa
     pins: app.pins,
     ...storedFields(plan),
     unchanged: plan.unchanged,
-    warnings: plan.warnings,
     changes: plan.changes.map(({ change }) => (dryRun ? change : { ...change, applied: false })),
     errors,
     ...(outOfSync && { state: 'out-of-sync' }),
     ...fields,
+    warnings: [...(fields.warnings ?? plan.warnings), ...republished(plan)],
   });
   const entries = dryRun || !outcome.ok ? entriesBefore(plan) : intendedEntries(plan);
   return {

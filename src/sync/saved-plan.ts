@@ -141,7 +141,12 @@ function differences(was: SavedApp | undefined, now: SavedApp): string[] {
   const inputs = movedPins(was?.pins ?? [], now.pins ?? []).filter(
     ({ kind }) => kind !== 'renderer' || changed.length > 0,
   );
-  return [...inputs.map(({ name, from, version }) => `${name} moved from ${from} to ${version}`), ...changed];
+  const movedInputs = inputs.map(({ name, from, version, fromDigest, digest: to }) =>
+    from === version
+      ? `${name} ${version} moved from ${fromDigest} to ${to}`
+      : `${name} moved from ${from} to ${version}`,
+  );
+  return [...movedInputs, ...changed];
 }
 
 function refusal(what: string): Problem {

@@ -70,7 +70,7 @@ export interface PassOptions {
   signal?: AbortSignal;
   /** The same for one app. Its error then has the code `interrupted`. */
   signalFor?(app: AppDefinition): AbortSignal;
-  /** Asked before any write, with the commit of the app's last sync. False fails the app with the code `moved`. */
+  /** Asked before any write, with the `fetchedKey` of the app's last sync. False fails the app with the code `moved`. */
   mayFollow?(app: AppDefinition, revision: string): boolean;
   /** How long the ownership check waits for an app that is slow to render. Default: for ever. */
   contestPatienceMs?: number;

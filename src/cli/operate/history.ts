@@ -1,5 +1,6 @@
 import { type SyncEntry, syncHistory, workloadHistory } from '../../actions/history.js';
 import type { ObjectName } from '../../actions/object-name.js';
+import { fetchedLabels } from '../../model/pin.js';
 import { safeLine } from '../../report/safe.js';
 import { type Cell, table } from '../../report/table.js';
 import { shortCommit } from '../../report/words.js';
@@ -10,10 +11,12 @@ import { namespaceFlag, objectFrom } from './flags.js';
 
 const NAMED_CHANGES = 3;
 
-function rowOf({ cluster, time, revision, by, ok, counts, changes, error }: SyncEntry): Cell[] {
+function rowOf({ cluster, time, revision, pins, by, ok, counts, changes, error }: SyncEntry): Cell[] {
   const named = changes.slice(0, NAMED_CHANGES);
   const more = Object.values(counts).reduce((sum, amount) => sum + amount, 0) - named.length;
-  const what = [error, named.join(', ') + (more > 0 ? ` and ${more} more` : '')].filter(Boolean).join('; ');
+  const what = [error, named.join(', ') + (more > 0 ? ` and ${more} more` : ''), fetchedLabels(pins).join(', ')]
+    .filter(Boolean)
+    .join('; ');
   const result: Cell = ok ? { text: 'ok', style: 'green' } : { text: 'failed', style: 'red' };
   return [time.replace(/\.\d+/, ''), cluster, shortCommit(revision) || '-', by, result, safeLine(what)];
 }

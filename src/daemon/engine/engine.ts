@@ -4,6 +4,7 @@ import type { ObjectChange } from '../../cluster/informer.js';
 import type { ClusterSettings, Settings } from '../../config/settings.js';
 import { type AppRef, type AppSource, appKey } from '../../model/app.js';
 import { groupBy, remember } from '../../model/memo.js';
+import { isFetched } from '../../model/pin.js';
 import { messageOf, type Problem, problemOf, TrueupError } from '../../model/problem.js';
 import { openSession, type Session } from '../../sync/session.js';
 import type { SessionMemory } from '../../sync/types.js';
@@ -124,13 +125,22 @@ export class Engine implements Fetcher {
 
   /** Fetches each source, and then enqueues the selected ones among its apps. */
   fetchAndEnqueue(trigger: Trigger, selected: AppSelector, sources: Iterable<string> = this.sources.names): void {
+    const isConcerned = (app: AppSource, source: string): boolean =>
+      app.source === source ||
+      (trigger === 'webhook' && (!app.source || !!this.options.store.get(app)?.outcome.pins?.some(isFetched)));
     for (const source of sources) {
       if (!this.sources.names.includes(source)) continue;
       this.spawn(async () => {
         await this.sources.fetch(source);
-        await this.listAndEnqueue(trigger, (app) => app.source === source && selected(app));
+        await this.listAndEnqueue(trigger, (app) => isConcerned(app, source) && selected(app));
       });
     }
+  }
+
+  /** A push that concerns no source of ours may concern a chart, or a repository that a file names. */
+  onPush(sources: string[]): void {
+    const ours = sources.filter((source) => this.sources.names.includes(source));
+    this.fetchAndEnqueue('webhook', () => true, ours.length > 0 ? ours : undefined);
   }
 
   /** Apps that ask together, as after a `resume` of a whole cluster, share one listing. */

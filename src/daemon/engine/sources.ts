@@ -38,6 +38,8 @@ export class Sources {
     // The listing must not wait for a source's first fetch, which would delay the apps of every other source.
     const fetch = (source: string): boolean => {
       if (this.fetchedAt.has(source)) return false;
+      // No app follows this source, and a file names it by its address.
+      if (!this.names.includes(source)) return true;
       throw new TrueupError(NOT_FETCHED, `source ${source} is not fetched yet`);
     };
     return {

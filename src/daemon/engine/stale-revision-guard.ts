@@ -1,6 +1,7 @@
 /**
  * Keeps the daemon from undoing a sync that is newer than its own view of git, such as one by `set-image` or by the
  * previous leader. An app may be written only from a fetch that began after its inventory's commit was first seen.
+ * A revision here is a `fetchedKey`, so a newer chart counts as a newer commit does.
  */
 export class StaleRevisionGuard {
   private readonly inInventory = new Map<string, { revision: string; firstSeenAt: number }>();

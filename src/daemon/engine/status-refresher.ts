@@ -1,6 +1,7 @@
 import { redactedFor } from '../../log/secrets.js';
 import type { AppDefinition } from '../../model/app.js';
 import type { AppOutcome } from '../../model/outcome.js';
+import { fetchedKey } from '../../model/pin.js';
 import { messageOf } from '../../model/problem.js';
 import { readStatus } from '../../sync/status.js';
 import { inShard } from '../shard.js';
@@ -111,7 +112,7 @@ export class StatusRefresher {
     const { apps } = this;
     const { store } = this.services;
     const app = apps.listed.get(outcome.name)?.app;
-    const syncedByOthers = apps.term && apps.guard.observe(outcome.name, outcome.revision);
+    const syncedByOthers = apps.term && apps.guard.observe(outcome.name, fetchedKey(outcome));
     if (syncedByOthers && apps.inventoriesReadAt !== undefined) apps.refetch(outcome.name);
     if (apps.term && store.get(outcome)?.led) store.amend(outcome, (record) => withHealth(record, outcome));
     else store.record(outcome, { led: false, source: app?.source, ref: app?.ref });

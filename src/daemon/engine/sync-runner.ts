@@ -4,6 +4,7 @@ import type { Term } from '../../cluster/lease.js';
 import type { AppDefinition } from '../../model/app.js';
 import { groupBy, remember } from '../../model/memo.js';
 import type { AppOutcome } from '../../model/outcome.js';
+import { fetchedKey } from '../../model/pin.js';
 import type { Trigger } from '../queue/item.js';
 import { inShard } from '../shard.js';
 import { coalesce } from '../time/coalesce.js';
@@ -168,7 +169,7 @@ export class SyncRunner {
     const wrote = outcome.changes.some(({ applied }) => applied);
     // A held or orphaned app reports its inventory's commit, which this daemon may not have fetched.
     if (!outcome.holds && outcome.state !== 'orphaned')
-      this.apps.guard.recordOwnSync(app.name, outcome.revision, wrote);
+      this.apps.guard.recordOwnSync(app.name, fetchedKey(outcome), wrote);
     logOutcome(log, outcome, trigger, store.get(app)?.outcome);
     const led = this.apps.term?.signal.aborted === false;
     store.record(outcome, { led, source: app.source || undefined, ref: app.ref });

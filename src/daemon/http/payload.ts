@@ -23,6 +23,8 @@ function parsed(text: string): Json {
 export function sourcesNamedBy(payload: string, sources: SourceSettings[]): string[] {
   const push = parsed(payload);
   const named = ADDRESSES.flatMap((path) => stringAt(push, ...path)?.slice(0, 1000) ?? []).map(hostAndPath);
-  const matching = sources.filter(({ url }) => named.includes(hostAndPath(url)));
+  const matching = sources.filter(({ url, aliases = [] }) =>
+    [url, ...aliases].some((each) => named.includes(hostAndPath(each))),
+  );
   return (matching.length > 0 ? matching : sources).map(({ name }) => name);
 }

@@ -52,6 +52,8 @@ function isGenuine(headers: IncomingHttpHeaders, secret: string, mac: string): b
     'x-hub-signature': `sha256=${mac}`,
     'x-gitea-signature': mac,
     'x-gitlab-token': secret,
+    // Registries sign nothing, and send a header of the user's choice.
+    authorization: `Bearer ${secret}`,
   };
   return Object.entries(proofs).some(([header, expected]) => sameSecret(String(headers[header] ?? ''), expected));
 }

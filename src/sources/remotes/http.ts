@@ -2,8 +2,10 @@
 import { STATUS_CODES } from 'node:http';
 import type { LookupFunction } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import pLimit from 'p-limit';
 import { addressName } from '../../config/address.js';
+import { remember } from '../../model/memo.js';
 import { messageOf, TrueupError } from '../../model/problem.js';
 import { httpFetch } from '../../net/http.js';
 import { systemAuthorities } from '../../net/trust.js';
@@ -19,6 +21,8 @@ const MAX_TRIES = 3;
 const MAX_RETRY_AFTER_MS = 5000;
 const MAX_REQUESTS = 16;
 const MAX_ERROR_BYTES = 64 * 1024;
+/** After this long the system's authorities are read again. */
+const TRUST_KEPT_MS = 60_000;
 const PROGRESS_MS = 1000;
 
 /** One request to one address. */
@@ -110,13 +114,11 @@ function retryDelay(result: Reply | Error, tries: number): number | undefined {
   return asked <= MAX_RETRY_AFTER_MS ? Math.max(asked, backoff) : undefined;
 }
 
-async function authoritiesFor({ route: { remote }, tls }: Hop): Promise<string[] | undefined> {
-  const extra = [remote.caFile && (await readText('ca_file', remote.caFile)), tls?.ca].flatMap((pem) => pem || []);
-  return extra.length > 0 ? [...(await systemAuthorities(process.env)), ...extra] : undefined;
-}
-
-async function sendOnce(hop: Hop, request: HttpRequest): Promise<Reply> {
-  const { route, authorization, tls: { cert, key } = {} } = hop;
+async function sendOnce(
+  { route, authorization }: Hop,
+  request: HttpRequest,
+  secureContext?: SecureContext,
+): Promise<Reply> {
   const { form, signal } = request;
   signal?.throwIfAborted();
   const stop = new AbortController();
@@ -133,8 +135,7 @@ async function sendOnce(hop: Hop, request: HttpRequest): Promise<Reply> {
         ...(authorization && { authorization }),
         ...request.headers,
       },
-      ca: await authoritiesFor(hop),
-      certificate: cert && key ? { cert, key } : undefined,
+      secureContext,
       lookup: route.publicOnly ? lookupPublic : undefined,
       signal: stop.signal,
     });
@@ -152,6 +153,7 @@ async function sendOnce(hop: Hop, request: HttpRequest): Promise<Reply> {
 /** A session has one, which limits the requests in flight. */
 export class HttpClient {
   private readonly limit = pLimit(MAX_REQUESTS);
+  private readonly secureContexts = new Map<string, Promise<SecureContext>>();
 
   /** Follows redirects, and tries again after a brief fault. Any status is a reply. */
   async send(first: Hop, request: HttpRequest): Promise<Reply> {
@@ -172,6 +174,20 @@ export class HttpClient {
     );
   }
 
+  private async secureContextFor({
+    route: { address, remote },
+    tls: { ca, cert, key } = {},
+  }: Hop): Promise<SecureContext | undefined> {
+    if (address.scheme !== 'https') return undefined;
+    const extra = [remote.caFile && (await readText('ca_file', remote.caFile)), ca].flatMap((pem) => pem || []);
+    const id = JSON.stringify([extra, cert, key]);
+    return remember(this.secureContexts, id, async () => {
+      setTimeout(() => this.secureContexts.delete(id), TRUST_KEPT_MS).unref();
+      const authorities = [...(await systemAuthorities(process.env)), ...extra];
+      return createSecureContext({ ca: authorities, cert, key, allowPartialTrustChain: true });
+    });
+  }
+
   private async sendWithRetries(hop: Hop, request: HttpRequest): Promise<Reply> {
     const { address, asked, folder } = hop.route;
     if (folder || !address.scheme.startsWith('http')) {
@@ -180,7 +196,9 @@ export class HttpClient {
     }
     await checkPublic(hop.route);
     for (let tries = 1; ; tries++) {
-      const result = await this.limit(() => sendOnce(hop, request)).catch((error: Error) => error);
+      const result = await this.limit(async () => sendOnce(hop, request, await this.secureContextFor(hop))).catch(
+        (error: Error) => error,
+      );
       if (request.signal?.aborted) throw new TrueupError('interrupted', 'interrupted');
       const delay = retryDelay(result, tries);
       if (delay !== undefined) await sleep(delay, undefined, { signal: request.signal }).catch(() => {});

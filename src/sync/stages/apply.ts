@@ -1,4 +1,5 @@
 import type { Hold } from '../../model/outcome.js';
+import { fetchedKey } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import { describe, keyOf } from '../../model/resource.js';
 import {
@@ -72,7 +73,7 @@ async function refuseOlderRevision(
   catalog: Pick<Catalog, 'isOvertaken'>,
   { mayFollow }: Pick<AppOptions, 'mayFollow'>,
 ): Promise<void> {
-  if (!record || (mayFollow?.(app, record.revision) ?? !(await catalog.isOvertaken(app, record.revision)))) return;
+  if (!record || (mayFollow?.(app, fetchedKey(record)) ?? !(await catalog.isOvertaken(app, record.revision)))) return;
   throw new TrueupError(
     'moved',
     `${app.name} was last synced at ${record.revision.slice(0, 12)}, which may be newer than ${app.revision.slice(0, 12)}`,

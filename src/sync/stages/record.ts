@@ -1,5 +1,6 @@
 import type { Logger } from '../../log/logger.js';
 import type { ActionEntry, AppOutcome } from '../../model/outcome.js';
+import { fetchedKey } from '../../model/pin.js';
 import { messageOf, problemOf } from '../../model/problem.js';
 import { keyOf } from '../../model/resource.js';
 import {
@@ -122,7 +123,7 @@ async function recordFailure(
   const known = cluster.connection.store.known(app.name)?.record;
   const failure = { ...outcome, revision: outcome.revision || (known?.revision ?? '') };
   // An older commit must not be written over the record of a sync that came between.
-  const isOvertaken = (record?: AppRecord): boolean => !!record && mayFollow?.(app, record.revision) === false;
+  const isOvertaken = (record?: AppRecord): boolean => !!record && mayFollow?.(app, fetchedKey(record)) === false;
   if (known && (isSameEnding(known, failure) || isOvertaken(known))) return undefined;
   // A first sync that fails creates no state namespace, and no inventory that would hide one under a previous name.
   const leavesNoTrace = cluster.state.inventories.length === 0 || app.origin.adHoc || app.policy.previousNames.length;

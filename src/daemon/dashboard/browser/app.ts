@@ -1,5 +1,6 @@
 import { type AppRef, appKey } from '../../../model/app.js';
 import type { HistoryEntry } from '../../../model/outcome.js';
+import { fetchedLabels } from '../../../model/pin.js';
 import { holdOf, reasonOf } from '../../../report/summary.js';
 import { capitalized, figure } from '../../../report/words.js';
 import type { AppMember, AppRecord } from '../../store.js';
@@ -21,6 +22,7 @@ function facts({ outcome, phase, checkedAt }: AppRecord): Child {
     ['State', stateBadge({ state: outcome.state, phase })],
     ['Health', healthMark(outcome.health)],
     ['Commit', commit(outcome.revision)],
+    ...fetchedLabels(outcome.pins).map((label): [string, Child] => ['Input', label]),
     ['Last sync', age(outcome.lastSync)],
     ['Last checked', age(checkedAt)],
     ['Integration', outcome.integration],

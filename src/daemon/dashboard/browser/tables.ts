@@ -1,4 +1,5 @@
 import type { HistoryEntry } from '../../../model/outcome.js';
+import { fetchedLabels } from '../../../model/pin.js';
 import { describe } from '../../../model/resource.js';
 import { count } from '../../../report/words.js';
 import type { AppMember, AppRecord } from '../../store.js';
@@ -49,12 +50,12 @@ export function historyPanel(entries: HistoryEntry[]): Child {
   if (!entries.length) return empty('No sync has changed anything or failed yet.');
   const rows = entries
     .toSorted((a, b) => Date.parse(b.time) - Date.parse(a.time))
-    .map(({ time, ok, revision, by, counts, changes, error }): Child[] => {
+    .map(({ time, ok, revision, pins, by, counts, changes, error }): Child[] => {
       const unlisted = Object.values(counts).reduce((sum, amount) => sum + amount, 0) - changes.length;
       return [
         age(time),
         ok ? badge('good', 'Synced') : badge('bad', 'Failed'),
-        commit(revision),
+        [commit(revision), fetchedLabels(pins).map((label) => h('div', {}, h('small', {}, label)))],
         by,
         [
           error && h('div', { class: 'error' }, error),
