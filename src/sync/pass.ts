@@ -114,8 +114,11 @@ export class Pass {
     return remember(this.clusters, name, async () => {
       const { fence, contestPatienceMs } = this.options;
       const connection = await this.session.connection(name);
-      const cluster = new ClusterSnapshot(connection, await connection.state(), connection.client.view({ fence }));
       const expected = this.apps.filter((app) => app.cluster === name);
+      // The apps share this client, so it waits for the server as long as the most patient of them would.
+      const ms = expected.reduce((most, { policy }) => Math.max(most, policy.timeoutMs), 0);
+      const stateClient = connection.client.view({ fence, patience: { ms, signal: this.options.signal } });
+      const cluster = new ClusterSnapshot(connection, await connection.state(), stateClient);
       const index = new OwnershipIndex(cluster, this.catalog);
       return { cluster, ownership: new OwnershipCheck(index, expected, contestPatienceMs) };
     });

@@ -4,6 +4,7 @@ import { hasCause } from '../../cluster/causes.js';
 import { connect } from '../../cluster/connect.js';
 import type { Answer, Client, Target, Write } from '../../cluster/types.js';
 import type { Logger } from '../../log/logger.js';
+import { DEFAULT_POLICY } from '../../model/app.js';
 import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
@@ -100,7 +101,9 @@ export class SandboxCluster {
     const target = { type: CRDS, namespace: '', name: `markers.${group}` };
     const body = { apiVersion: 'apiextensions.k8s.io/v1', kind: CRDS.kind, metadata: { name: target.name }, spec };
     await this.send({ verb: 'create', target, body });
-    const { health } = await awaitHealthy(this.client, [target], { cache: new HealthCache(), timeoutMs: 60_000 });
+    // All the apps share the sandbox, so no one app's timeout applies.
+    const { timeoutMs } = DEFAULT_POLICY;
+    const { health } = await awaitHealthy(this.client, [target], { cache: new HealthCache(), timeoutMs });
     if (health !== 'healthy')
       throw new TrueupError('sandbox', "the rehearsal's server did not take up its CRDs in time");
   }
