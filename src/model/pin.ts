@@ -14,6 +14,9 @@ export interface Pin {
   digest?: string;
 }
 
+/** The version of a looked-up object that a preview has only planned. */
+export const PENDING = 'pending';
+
 export function gitPin(url: string, commit: string): Pin {
   return { kind: 'git', name: url, version: commit };
 }

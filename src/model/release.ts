@@ -8,8 +8,11 @@ export type LookupQuery = { apiVersion: string; kind: string; namespace: string;
 export interface LookupAnswer {
   /** Whether the query names one object that the app's inventory lists, be it on the cluster or not. */
   namesOwnObject: boolean;
-  /** `edited`: one of the app's own that somebody else has changed since the last sync. */
-  found: { object: Resource; own: boolean; edited: boolean }[];
+  /**
+   * `edited`: one of the app's own that somebody else has changed since the last sync.
+   * `pending`: in a preview, as an app that goes first is going to make it.
+   */
+  found: { object: Resource; own: boolean; edited: boolean; pending?: boolean }[];
 }
 
 /** `.Release.Revision` and `.Release.IsInstall`. */

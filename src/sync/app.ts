@@ -1,6 +1,7 @@
 import type { Logger } from '../log/logger.js';
 import type { AppSource, Resolved } from '../model/app.js';
 import { TrueupError } from '../model/problem.js';
+import type { PlannedChange } from '../reconcile/index.js';
 import { type RepairDependencies, repairAtDelivered } from './repair.js';
 import { type AppResult, appliedResult, blockedResult, failedResult, plannedResult, restingResult } from './result.js';
 import { checkRetries } from './retries.js';
@@ -12,7 +13,7 @@ import { isAtRest, observeObjects, pinInputs, readStoredState, render } from './
 import { claimInventory } from './stages/ownership.js';
 import { buildPlan, hasWork, mayProceed, withErrors } from './stages/plan.js';
 import { cacheFingerprints, changesInventory, recordApplied, recordUnapplied } from './stages/record.js';
-import { storeRelease } from './stages/release.js';
+import { mayLookUpEarlierApps, storeRelease } from './stages/release.js';
 import type { AppOptions } from './types.js';
 
 const MAX_PLANS = 6;
@@ -36,6 +37,7 @@ export async function syncApp(
       ownership,
     });
   let inputs: Resolved | undefined;
+  let earlier: PlannedChange[] | undefined;
   try {
     gates.refuseCycle(app);
     // Each `continue` starts over from a fresh read of the cluster, because the plan may be out of date.
@@ -43,7 +45,10 @@ export async function syncApp(
       // Pin the inputs and observe the cluster. Render only if one of the two has moved.
       const view = await cluster.view(app, { fresh: attempt > 0 });
       const stored = await readStoredState(app, view.state, catalog, cluster.fingerprints, options);
-      const [pinned, live] = await Promise.all([pinInputs(app, stored, catalog), observeObjects(stored, view.observe)]);
+      const [pinned, live] = await Promise.all([
+        pinInputs(app, stored, catalog, earlier),
+        observeObjects(stored, view.observe),
+      ]);
       inputs = pinned;
       const inventory = inputs ? await claimInventory(app, stored.inventory, cluster, catalog) : stored.inventory;
       const observed = { ...stored, inventory, live };
@@ -56,6 +61,12 @@ export async function syncApp(
 
       // Check ownership against the other apps on this cluster.
       const { owners, warnings } = await ownership.claim(app, desired, stored.inventory);
+      if (!earlier && mayLookUpEarlierApps(app, inputs, desired)) {
+        // A chart looks again once the apps that go first have ended. That is no failed attempt.
+        earlier = await gates.pendingChanges(app);
+        attempt--;
+        continue;
+      }
       if (!desired) return finish(await awaitHealth(restingResult(app, inputs, observed, warnings), cluster, options));
 
       // Plan, on top of the apps that go first. The gate needs the plan, since a drift repair is not held back.

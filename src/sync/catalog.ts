@@ -14,7 +14,7 @@ import {
 import { remember } from '../model/memo.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
-import { type Inventory, readInventory } from '../reconcile/index.js';
+import { type Inventory, type PlannedChange, readInventory } from '../reconcile/index.js';
 import type { Repository } from '../sources/git/types.js';
 import type { Tree } from '../sources/tree.js';
 import { openReleaseHost } from './release-host.js';
@@ -27,6 +27,8 @@ interface LoadOptions extends Pick<ResolveRequest, 'ref' | 'pins' | 'onProgress'
   offline?: boolean;
   /** A sync gives the inventory that it plans against. Without it a chart is rendered as its current revision, never the next. */
   inventory?: Inventory;
+  /** The changes of earlier apps that the server does not show yet. A chart's lookups see them. */
+  pending?: PlannedChange[];
 }
 
 /** Every app, at one commit for each source and ref. */
@@ -136,7 +138,10 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     });
   };
 
-  function resolve(app: AppSource, { ref, pins, onProgress, offline, inventory }: LoadOptions = {}): Promise<Resolved> {
+  function resolve(
+    app: AppSource,
+    { ref, pins, onProgress, offline, inventory, pending }: LoadOptions = {},
+  ): Promise<Resolved> {
     if (ref !== undefined) exact.add(ref);
     const ask = (): Promise<Capabilities> =>
       rememberUnlessFailed(capabilities, app.cluster, () => capabilitiesOf(session, app.cluster));
@@ -144,7 +149,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
       const connection = await session.connection(app.cluster);
       const stored =
         inventory ?? (await readInventory(await connection.store.fetch(app.name), [], session.fingerprints));
-      return openReleaseHost(app, connection, stored, !inventory);
+      return openReleaseHost(app, connection, stored, { frozen: !inventory, pending });
     };
     return app.resolve({
       ref,

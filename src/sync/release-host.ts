@@ -16,6 +16,7 @@ import {
   matchesFingerprint,
   memoryName,
   observeMetadata,
+  type PlannedChange,
   readKey,
   readMemory,
 } from '../reconcile/index.js';
@@ -25,6 +26,24 @@ async function listAll(reader: Reader, type: ApiType, query: Query): Promise<Res
   const objects: Resource[] = [];
   for await (const { items } of reader.list(type, query)) objects.push(...items);
   return objects;
+}
+
+/** What a lookup will find once the changes of the apps that go first have been made. */
+function withPending(found: LookupAnswer['found'], asked: Identity, pending: PlannedChange[]): LookupAnswer['found'] {
+  const changes = pending.filter(
+    ({ entry }) =>
+      keyOf(entry) ===
+      keyOf({ ...asked, namespace: asked.namespace || entry.namespace, name: asked.name || entry.name }),
+  );
+  const planned = changes.flatMap(({ change, entry, after, item }) => {
+    const object = change.action === 'delete' ? undefined : (after ?? item?.resource);
+    if (!object) return [];
+    // The dry run may have used a stand-in for a namespace that is yet to be made.
+    const metadata = { ...object.metadata, name: entry.name, namespace: entry.namespace || undefined };
+    return { object: { ...object, metadata }, own: false, edited: false, pending: true };
+  });
+  const changed = new Set(changes.map(({ entry }) => keyOf(entry)));
+  return [...found.filter(({ object }) => !changed.has(keyOf(identityOf(object)))), ...planned];
 }
 
 /** Helm keeps each revision in a Secret, as gzipped JSON in base64. */
@@ -52,7 +71,7 @@ export async function openReleaseHost(
   app: AppDefinition,
   connection: ClusterConnection,
   { record, entries }: Inventory,
-  frozen: boolean,
+  { frozen, pending = [] }: { frozen: boolean; pending?: PlannedChange[] },
 ): Promise<ReleaseHost> {
   const { location } = connection;
   const { client } = await connection.scopedClient(app.policy);
@@ -88,7 +107,7 @@ export async function openReleaseHost(
         !!entry?.fingerprint && !entry.hook && !matchesFingerprint(entry, observeMetadata(type, object.metadata));
       return { object, own: !!entry, edited };
     });
-    return { namesOwnObject, found };
+    return { namesOwnObject, found: withPending(found, id, pending) };
   }
 
   async function isDelivered(rendering: Rendering): Promise<boolean> {

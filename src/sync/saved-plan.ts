@@ -3,7 +3,7 @@ import { digest } from '../manifest/json.js';
 import { appKey } from '../model/app.js';
 import type { Action, Outcome } from '../model/outcome.js';
 import { withValue } from '../model/paths.js';
-import { movedPins, type Pin } from '../model/pin.js';
+import { movedPins, PENDING, type Pin } from '../model/pin.js';
 import { type Problem, UsageError } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
 import { comparable, holdsSecrets, type Plan, type PlannedChange } from '../reconcile/index.js';
@@ -139,7 +139,7 @@ function differences(was: SavedApp | undefined, now: SavedApp): string[] {
   const changed = [...moved, ...dropped];
   // Another renderer that gives the same changes is harmless. A secret may have no digest in the plan to compare.
   const inputs = movedPins(was?.pins ?? [], now.pins ?? []).filter(
-    ({ kind }) => kind !== 'renderer' || changed.length > 0,
+    ({ kind, from }) => from !== PENDING && (kind !== 'renderer' || changed.length > 0),
   );
   const movedInputs = inputs.map(({ name, from, version, fromDigest, digest: to }) =>
     from === version

@@ -2,7 +2,7 @@ import { digest } from '../../manifest/json.js';
 import type { Desired } from '../../model/app.js';
 import { entriesOf, objectAt } from '../../model/json.js';
 import { remember } from '../../model/memo.js';
-import type { Pin } from '../../model/pin.js';
+import { PENDING, type Pin } from '../../model/pin.js';
 import type { LookupAnswer, LookupQuery, ReleaseMemory } from '../../model/release.js';
 import { describe, isSecret, type Resource, splitApiVersion } from '../../model/resource.js';
 import { shifted } from '../../secrets/sops/derived.js';
@@ -52,6 +52,7 @@ export class Lookups {
   /** A version is made of resourceVersions, which give no content away. */
   async pin(query: LookupQuery): Promise<Pin> {
     const versionOf = ({ found }: LookupAnswer): string => {
+      if (found.some(({ pending }) => pending)) return PENDING;
       const versions = found.flatMap(({ own, object: { metadata } }) =>
         own ? [] : `${metadata.uid} ${metadata.resourceVersion}`,
       );

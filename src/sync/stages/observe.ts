@@ -10,6 +10,7 @@ import {
   namesOf,
   type Observation,
   type Observer,
+  type PlannedChange,
   readInventory,
   type State,
   sameInput,
@@ -77,9 +78,12 @@ export async function pinInputs(
   app: AppSource,
   { holds, inventory }: StoredState,
   catalog: Pick<Catalog, 'resolve'>,
+  pending?: PlannedChange[],
 ): Promise<Resolved | undefined> {
   const pin = pinIn(holds);
-  return suspensionIn(holds) ? undefined : catalog.resolve(app, { inventory, ref: pin?.revision, pins: pin?.pins });
+  return suspensionIn(holds)
+    ? undefined
+    : catalog.resolve(app, { inventory, pending, ref: pin?.revision, pins: pin?.pins });
 }
 
 export async function observeObjects({ holds, inventory }: StoredState, observe: Observer): Promise<Observation> {

@@ -1,12 +1,22 @@
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { delimiter, join } from 'node:path';
+import { expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { rewriteCalls } from '../../../src/render/helm/relay/rewrite.js';
 import { crd } from '../../support/index.js';
 import { project } from '../project.js';
 import { CHART, holder } from './charts.js';
+
+function useHelm3() {
+  vi.stubEnv('PATH', `${process.env.TRUEUP_TEST_HELM_3}${delimiter}${process.env.PATH}`);
+  expect(execFileSync('helm', ['version', '--short'], { encoding: 'utf8' })).toMatch(/^v3\./);
+}
+
+const HELMS = [
+  ['the newest Helm', () => {}],
+  ['Helm 3', useHelm3],
+] as const;
 
 const cluster = (...apiVersions: string[]) => ({ capabilities: async () => ({ kubeVersion: 'v1.31.2', apiVersions }) });
 
@@ -19,7 +29,8 @@ test.each([
   expect(rewriteCalls(text, true)).toBe(text);
 });
 
-test('a rewritten template gives what Helm gives, however it writes its calls', async () => {
+test.each(HELMS)('a rewritten template gives what %s gives, however it writes its calls', async (_, use) => {
+  use();
   const calls = [
     'randAlpha 5 | len',
     '7 | randNumeric | len',
@@ -84,17 +95,21 @@ test('calls are found in a packed subchart and in text for tpl, and an error kee
   ]);
 });
 
-test("the APIs are the cluster's and those in the crds/ of the charts that are switched on", async () => {
-  const { render } = project({
-    'app/Chart.yaml': `${CHART}dependencies: [{name: extra, condition: extra.enabled}]`,
-    'app/values.yaml': 'extra: {enabled: false}',
-    'app/crds/own.yaml': JSON.stringify(crd('own.example.com')),
-    'app/charts/extra/Chart.yaml': CHART.replace('shop', 'extra'),
-    'app/charts/extra/crds/off.yaml': JSON.stringify(crd('off.example.com')),
-    'app/templates/a.yaml': holder('ConfigMap', 'a', 'apis: {{ sortAlpha .Capabilities.APIVersions | join " " }}'),
-  });
-  const apis = async (request) => (await render('app', request)).object('a').data.apis.split(' ');
-  const own = ['own.example.com/v1', 'own.example.com/v1/Widget'];
-  expect(await apis(cluster('policy/v1', 'v1', 'v1/Pod'))).toEqual([...own, 'policy/v1', 'v1', 'v1/Pod']);
-  expect(await apis({})).toEqual(expect.arrayContaining([...own, 'apps/v1']));
-});
+test.each(HELMS)(
+  "with %s the APIs are the cluster's and those in the crds/ of the charts that are on",
+  async (_, use) => {
+    use();
+    const { render } = project({
+      'app/Chart.yaml': `${CHART}dependencies: [{name: extra, condition: extra.enabled}]`,
+      'app/values.yaml': 'extra: {enabled: false}',
+      'app/crds/own.yaml': JSON.stringify(crd('own.example.com')),
+      'app/charts/extra/Chart.yaml': CHART.replace('shop', 'extra'),
+      'app/charts/extra/crds/off.yaml': JSON.stringify(crd('off.example.com')),
+      'app/templates/a.yaml': holder('ConfigMap', 'a', 'apis: {{ sortAlpha .Capabilities.APIVersions | join " " }}'),
+    });
+    const apis = async (request) => (await render('app', request)).object('a').data.apis.split(' ');
+    const own = ['own.example.com/v1', 'own.example.com/v1/Widget'];
+    expect(await apis(cluster('policy/v1', 'v1', 'v1/Pod'))).toEqual([...own, 'policy/v1', 'v1', 'v1/Pod']);
+    expect(await apis({})).toEqual(expect.arrayContaining([...own, 'apps/v1']));
+  },
+);

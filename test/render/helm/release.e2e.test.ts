@@ -98,3 +98,29 @@ test("a tenant's chart sees only what the tenant may, and nobody's sees trueup's
     message: expect.stringContaining(`look up Secret ${site.namespace}/*`),
   });
 });
+
+test('a chart finds what the app that it depends on makes, in the preview and in the same sync', async () => {
+  const site = await chartSite(
+    {
+      seen: holder(
+        'ConfigMap',
+        'seen',
+        'zone: {{ (lookup "v1" "ConfigMap" .Release.Namespace "facts").data.zone | required "no zone" }}',
+      ),
+    },
+    {},
+    { app: { depends_on: ['base'] } },
+  );
+  site.configure({ apps: { base: { path: 'base', namespace: site.namespace } } });
+  const plan = join(site.dir, 'plan');
+  for (const [zone, action] of [
+    ['north', 'create'],
+    ['south', 'update'],
+  ]) {
+    site.commit({ 'base/a.yaml': configMap('facts', { zone }) });
+    const preview = await site.report(['--dry-run', 'sync', '--save-plan', plan]);
+    expect(preview.actions).toEqual([`${action} ConfigMap facts`, `${action} ConfigMap seen`]);
+    await site.report(['sync', '--plan', plan]);
+    expect(await site.data('seen')).toEqual({ zone });
+  }
+});

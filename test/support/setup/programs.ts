@@ -37,6 +37,12 @@ export default async function setup() {
     else onProgress(`Tests that need ${missing.join(', ')} will fail: put them, or micromamba, on PATH.`);
   }
 
+  // The `helm` above is the newest. Helm 3 is on no PATH: the tests that need it get its folder.
+  const helm3 = join(programCache(env), 'helm-3');
+  const installer = findProgram('helm', [join(helm3, 'bin')]) ? undefined : findConda(env);
+  if (installer) await installFromConda(installer, ['kubernetes-helm=3.19'], helm3, { onProgress });
+  env.TRUEUP_TEST_HELM_3 ??= join(helm3, 'bin');
+
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'trueup-test-')));
   env.TRUEUP_TEST_SCRATCH = scratch;
   return () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
