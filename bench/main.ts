@@ -3,6 +3,7 @@ import { availableParallelism, cpus, loadavg, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '../src/model/problem.js';
+import { largeIndex, oneChart } from './cases/charts.js';
 import { daemon } from './cases/daemon.js';
 import { manyApps, manyNamespaces } from './cases/fleet.js';
 import { oneOfMany } from './cases/one-of-many.js';
@@ -23,6 +24,8 @@ const CASES = new Map<string, Case>([
   ['tenfold', tenfold],
   ['many-apps', manyApps],
   ['one-of-many', oneOfMany],
+  ['one-chart', oneChart],
+  ['large-index', largeIndex],
   ['many-namespaces', manyNamespaces],
   ['remote', remote],
   ['yaml-readers', yamlReaders],

@@ -46,7 +46,7 @@ export async function syncApp(
       const view = await cluster.view(app, { fresh: attempt > 0 });
       const stored = await readStoredState(app, view.state, catalog, cluster.fingerprints, options);
       const [pinned, live] = await Promise.all([
-        pinInputs(app, stored, catalog, earlier),
+        pinInputs(app, stored, catalog, options, earlier),
         observeObjects(stored, view.observe),
       ]);
       inputs = pinned;

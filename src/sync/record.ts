@@ -51,7 +51,7 @@ function storedPins(pins: Pin[] = []): Pin[] {
 
 export function isSameRevision(a: PinnedRevision | undefined, b: PinnedRevision | undefined): boolean {
   const essence = (of?: PinnedRevision): unknown =>
-    of && [of.revision, of.pins.map(({ kind, name, version }) => [kind, name, version])];
+    of && [of.revision, of.pins.map((pin) => [pin.kind, pin.name, pin.digest ?? pin.version])];
   return isDeepStrictEqual(essence(a), essence(b));
 }
 

@@ -195,6 +195,13 @@ export class Registry {
     return send(authorization);
   }
 
+  /** A token service on another host gets the login only if config.toml vouches for it, not as just any public host. */
+  private mayGetLogin({ address, remote }: Route): boolean {
+    if (address.scheme === 'http' && this.api.scheme === 'https') return false;
+    const isOwn = this.isOwnHost(address) || (this.api.host === DOCKER_HUB.api && address.host === DOCKER_HUB.realm);
+    return isOwn || !!this.route.trusted || (remote.prefix.host !== '' && !remote.mirror);
+  }
+
   /** The Authorization header that meets a challenge. */
   private async answer(challenge: string): Promise<string | undefined> {
     const secrets = await this.login.read();
@@ -204,9 +211,7 @@ export class Registry {
     const query = { ...(service && { service }), scope: `repository:${this.api.steps.slice(1).join('/')}:pull` };
     const at = addressOf(realm);
     const route = this.onward(at, this.route);
-    // A token service on another host gets the login only if an entry names that host, not as just any public one.
-    const isListed = route.remote === this.route.remote ? this.isOwnHost(at) || at.host === DOCKER_HUB.realm : false;
-    const isNamed = isListed || (!route.publicOnly && route.remote.prefix.host !== '' && !route.remote.mirror);
+    const isNamed = this.mayGetLogin(route);
     const own = route.remote === this.route.remote ? undefined : await entryLogin(route)?.read();
     const used = own ?? (isNamed ? secrets : { ca: secrets.ca });
     const form = used.refreshToken

@@ -78,12 +78,14 @@ export async function pinInputs(
   app: AppSource,
   { holds, inventory }: StoredState,
   catalog: Pick<Catalog, 'resolve'>,
+  monitor: Monitor,
   pending?: PlannedChange[],
 ): Promise<Resolved | undefined> {
   const pin = pinIn(holds);
+  const onProgress = (detail: string): void => monitor.onProgress({ phase: 'rendering', detail });
   return suspensionIn(holds)
     ? undefined
-    : catalog.resolve(app, { inventory, pending, ref: pin?.revision, pins: pin?.pins });
+    : catalog.resolve(app, { inventory, pending, ref: pin?.revision, pins: pin?.pins, onProgress });
 }
 
 export async function observeObjects({ holds, inventory }: StoredState, observe: Observer): Promise<Observation> {
