@@ -71,6 +71,12 @@ second: document
     }
   });
 
+  test('comes back with its merge keys, and with a comment on an empty mapping', async () => {
+    const text = 'db: &db\n  user: me\nworker:\n  <<: *db\n  resources: {} # none\n  queue: q\n';
+    const plain = await opened('a.yaml', sops('a.yaml', text, forMe));
+    expect(await values(plain.toString())).toEqual(await values(text));
+  });
+
   test('comes back from JSON', async () => {
     const value = { b: [1, 2.5, true, null, 'é"\n'], 1: { data: '' }, z_unencrypted: 3 };
     expect(JSON.parse(String(await opened('a.json', sops('a.json', JSON.stringify(value), forMe))))).toEqual(value);
@@ -79,6 +85,7 @@ second: document
   test.each([
     ['a.env', 'USER=admin\nEMPTY=\nURL=a=b#c\\nd\nX_unencrypted=open\n'],
     ['a.ini', '[db]\nuser = admin\npass = `a#b`\n'],
+    ['a.yaml', '#cloud-config\nword: made-up # rotate in May\n'],
     ['a.der', Buffer.from([0, 255, 10, 13, 128])],
   ])('comes back from %s byte for byte', async (name, content) => {
     expect((await opened(name, sops(name, content, forMe))).toString('latin1')).toBe(content.toString('latin1'));

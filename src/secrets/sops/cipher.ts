@@ -1,7 +1,7 @@
 import { createDecipheriv, createHash } from 'node:crypto';
 import { at, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
-import type { Layout, Leaf } from './format.js';
+import type { Comment, Layout, Leaf } from './format.js';
 
 const ENCRYPTED = /^ENC\[AES256_GCM,data:([^,]*),iv:([^,]+),tag:([^,]+),type:(\w+)\]$/;
 
@@ -21,10 +21,24 @@ function decrypt(value: string, key: Uint8Array, boundTo: string): Buffer {
   return Buffer.concat([decipher.update(data), decipher.final()]);
 }
 
-function macSpelling(value: Leaf['value']): string {
+function macSpelling(value: Leaf['value']): string | Buffer {
+  if (Buffer.isBuffer(value)) return value;
   if (typeof value === 'boolean') return value ? 'True' : 'False';
   if (typeof value !== 'number') return String(value);
+  if (!Number.isFinite(value)) return Number.isNaN(value) ? 'NaN' : `${value > 0 ? '+' : '-'}Inf`;
   return value.toLocaleString('en-US', { useGrouping: false, maximumSignificantDigits: 21 });
+}
+
+/** Undefined for one that was moved or altered, which SOPS does not refuse either. */
+export function decryptComment({ ciphertext, paths }: Comment, key: Uint8Array): string | undefined {
+  for (const path of paths) {
+    try {
+      return decrypt(ciphertext, key, `${path.join(':')}:`).toString();
+    } catch {
+      // It belongs to another of the paths.
+    }
+  }
+  return undefined;
 }
 
 /** The plain bytes of each encrypted leaf. Nothing comes back unless the whole file is as SOPS wrote it. */

@@ -1,12 +1,12 @@
 import type { JsonObject } from '../../model/json.js';
-import type { Format, Layout } from './format.js';
+import type { Comment, Format, Layout } from './format.js';
 
 /** These formats hold the `sops` section as keys such as `age__list_0__map_enc`. */
 function nested(flat: Map<string, string>): JsonObject {
   const metadata: JsonObject = Object.create(null);
   const lists = new Map<string, JsonObject[]>();
   for (const [key, escaped] of flat) {
-    const value = escaped.replaceAll('\\n', '\n');
+    const value = escaped.replace(/\\n|\r\n/g, '\n');
     const [, list, index, field] = /^([a-z_]+?)__list_(\d{1,3})__map_(.+)$/.exec(key) ?? [];
     if (list === undefined || field === undefined) {
       metadata[key] = value;
@@ -19,22 +19,24 @@ function nested(flat: Map<string, string>): JsonObject {
   return { ...metadata, ...Object.fromEntries(lists) };
 }
 
-function readLines(text: string, hasSections: boolean): Layout {
-  const layout: Layout = { leaves: [], extras: [] };
+const COMMENT = /^[;#] ?(ENC\[AES256_GCM,\S*,type:comment\])\r?$/;
+
+function readDotenv(text: string): Layout {
+  const layout: Layout = { leaves: [], comments: [], extras: [] };
   const flat = new Map<string, string>();
-  let section = hasSections ? ['DEFAULT'] : [];
-  for (const { 0: whole, 1: line = '', index } of text.matchAll(/([^\r\n]*)(?:\r?\n|$)/g)) {
-    const heading = hasSections ? /^\[(.*)\]$/.exec(line)?.[1] : undefined;
-    if (heading !== undefined) section = [heading];
-    const [, key, written = ''] = (hasSections ? /^([^;#[][^=]*?) *= *(.*)$/s : /^([^#][^=]*)=(.*)$/s).exec(line) ?? [];
-    const isMetadata = hasSections ? section[0] === 'sops' : line.startsWith('sops_');
-    if (isMetadata || /^[;#] ?ENC\[/.test(line)) layout.extras.push({ start: index, end: index + whole.length });
-    if (key === undefined) continue;
-    if (isMetadata) flat.set(key.replace(/^sops_/, ''), written);
-    else {
-      const end = index + line.length;
-      const value = hasSections ? written : written.replaceAll('\\n', '\n');
-      layout.leaves.push({ path: [...section, key], value, document: 0, start: end - written.length, end });
+  // SOPS takes a carriage return for part of the value. One on its own lines means that the file was converted since.
+  const lines = /^sops_mac=.*\r/m.test(text) ? /([^\n]*?)(?:\r?\n|$)/g : /([^\n]*)\n?/g;
+  for (const { 0: whole, 1: line = '', index: start } of text.matchAll(lines)) {
+    const end = start + line.length;
+    const ciphertext = COMMENT.exec(line)?.[1];
+    if (ciphertext) layout.comments.push({ start, end, ciphertext, paths: [[]] });
+    const [, key, written = ''] = /^(?!#)([^=]*)=(.*)$/s.exec(line) ?? [];
+    if (key?.startsWith('sops_')) {
+      flat.set(key.replace(/^sops_/, ''), written);
+      layout.extras.push({ start, end: start + whole.length });
+    } else if (key !== undefined) {
+      const value = written.replaceAll('\\n', '\n');
+      layout.leaves.push({ path: [key], value, document: 0, start: end - written.length, end });
     }
   }
   return { ...layout, metadata: nested(flat) };
@@ -42,16 +44,61 @@ function readLines(text: string, hasSections: boolean): Layout {
 
 export const dotenv: Format = {
   name: 'dotenv',
-  read: (text) => readLines(text, false),
+  read: readDotenv,
   quote: (text) => text.replaceAll('\n', '\\n'),
+  comment: (text) => `#${text.replaceAll('\n', '\\n')}`,
 };
+
+// INI as SOPS writes it, with the go-ini package. A value in triple quotes can run over many lines.
+const INI_KEY = /"""(?<tripled>.*?)"""|`(?<ticked>[^`\n]*)`|(?<bare>[^;#[\s=][^=\n]*(?==))/.source;
+const INI_VALUE = /"""[\s\S]*?(?:"""(?=\r?\n)|$)|[^\n]*?/.source;
+const INI_LINE = new RegExp(`(?:(?:${INI_KEY}) *= *(?<written>${INI_VALUE})|(?<other>[^\\n]*?))(?:\\r?\\n|$)`, 'dg');
+
+function iniValue(written: string): string {
+  return (/^"""(.*)"""$/s.exec(written) ?? /^`(.*)`$/s.exec(written) ?? /^"([^"]*)"$/.exec(written))?.[1] ?? written;
+}
+
+function readIni(text: string): Layout {
+  const layout: Layout = { leaves: [], comments: [], extras: [] };
+  const flat = new Map<string, string>();
+  let section = 'DEFAULT';
+  /** Those that stand above the next key or heading, and belong to its section. */
+  let above: Comment[] = [];
+  let blankAt: number | undefined;
+  for (const { 0: whole, groups = {}, indices, index } of text.matchAll(INI_LINE)) {
+    const { tripled, ticked, bare, written = '', other = '' } = groups;
+    const key = tripled ?? ticked ?? bare?.trimEnd();
+    const heading = /^\[(.*)\]$/s.exec(other)?.[1];
+    section = heading ?? section;
+    if (key !== undefined || heading !== undefined) {
+      for (const comment of above) layout.comments.push({ ...comment, paths: [[section]] });
+      above = [];
+    }
+    const ciphertext = COMMENT.exec(other)?.[1];
+    if (ciphertext) above.push({ start: index, end: index + other.length, ciphertext, paths: [] });
+    if (section === 'sops') {
+      layout.extras.push({ start: blankAt ?? index, end: index + whole.length });
+      if (key !== undefined) flat.set(key, iniValue(written));
+    } else if (key !== undefined) {
+      const [start, end] = indices?.groups?.written ?? [index, index];
+      layout.leaves.push({ path: [section, key], value: iniValue(written), document: 0, start, end });
+    }
+    blankAt = whole.trim() === '' ? index : undefined;
+  }
+  return { ...layout, metadata: nested(flat) };
+}
 
 export const ini: Format = {
   name: 'ini',
-  read: (text) => readLines(text, true),
+  read: readIni,
   quote(text) {
     if (/[\n`]/.test(text)) return `"""${text}"""`;
     if (/[#;]/.test(text)) return `\`${text}\``;
-    return text.trim() === text ? text : `"${text}"`;
+    return /^\p{White_Space}|\p{White_Space}$/u.test(text) ? `"${text}"` : text;
   },
+  comment: (text) =>
+    text
+      .split('\n')
+      .map((line) => (/^[;#]/.test(line) ? `${line[0]} ${line.slice(1).trim()}` : `; ${line}`))
+      .join('\n'),
 };

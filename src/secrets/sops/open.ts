@@ -1,13 +1,14 @@
+import { isUtf8 } from 'node:buffer';
 import { registerAppSecret } from '../../log/secrets.js';
 import { decodeText } from '../../manifest/text.js';
 import { listAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import type { ScratchFolders } from '../../programs/scratch.js';
 import { ambientIdentities, dataKeyOf, identitiesFromFile } from './age.js';
-import { decryptLeaves, encryptedType } from './cipher.js';
+import { decryptComment, decryptLeaves, encryptedType } from './cipher.js';
 import { type AlteredCopies, alteredCopiesOf, shifted } from './derived.js';
 import { dotenv, ini } from './flat.js';
-import { type Format, type Layout, type Leaf, spliced } from './format.js';
+import { type Comment, type Format, type Layout, type Leaf, spliced } from './format.js';
 import { mayBeEncrypted } from './marker.js';
 import { decryptWithProgram } from './program.js';
 import { isIdentity, standInFor, standInForFile } from './stand-in.js';
@@ -73,9 +74,21 @@ function decryptedValuesAmong(leaves: Leaf[], isHidden: (leaf: Leaf) => boolean)
   });
 }
 
+const NOT_FINITE: Record<string, string> = { '+Inf': '.inf', '-Inf': '-.inf', NaN: '.nan' };
+
+function spellingOf(bytes: Buffer, type: string | undefined, format: Format): string {
+  const plain = bytes.toString();
+  if (type === 'bool') return String(/^t/i.test(plain));
+  // Written out in full, a large float would be read back as an integer.
+  if (type === 'float') return NOT_FINITE[plain] ?? (plain.length > 18 ? Number(plain).toExponential() : plain);
+  if (type === 'int') return plain;
+  return format.name === 'yaml' && !isUtf8(bytes) ? `!!binary ${bytes.toString('base64')}` : format.quote(plain);
+}
+
 function rewritten(
   { text, format, layout, isBinary }: Encrypted,
   plainOf: (leaf: Leaf) => { bytes: Buffer; type?: string },
+  commentOf?: (comment: Comment) => string | undefined,
 ): Opened {
   const changed = new Set<Leaf>();
   const edits = [];
@@ -89,13 +102,19 @@ function rewritten(
     const plain = bytes.toString();
     if (isBinary) return { bytes, hidden: [{ text: plain, role: 'other' }] };
     const now = { ...leaf, value: type === 'bool' ? /^t/i.test(plain) : plain };
-    const isBare = type === 'bool' || type === 'int' || type === 'float';
-    edits.push({ ...leaf, text: isBare ? String(now.value) : format.quote(plain) });
+    edits.push({ ...leaf, text: spellingOf(bytes, type, format) });
     leaves.push(now);
     changed.add(now);
   }
-  const bytes = Buffer.from(spliced(text, [...edits, ...layout.extras]));
-  return { bytes, hidden: decryptedValuesAmong(leaves, (leaf) => changed.has(leaf)) };
+  const hidden = decryptedValuesAmong(leaves, (leaf) => changed.has(leaf));
+  // A generator stores the whole file, and a comment such as #cloud-config can matter there.
+  for (const comment of layout.comments) {
+    const plain = commentOf?.(comment);
+    edits.push({ ...comment, text: (comment.before ?? '') + (plain === undefined ? '' : format.comment(plain)) });
+    // With no other secret to show for it, the file would be taken for a plain one, and cached.
+    if (plain && hidden.length === 0) hidden.push({ text: plain, role: 'other' });
+  }
+  return { bytes: Buffer.from(spliced(text, [...edits, ...layout.extras])), hidden };
 }
 
 function sealed(encrypted: Encrypted): Opened {
@@ -144,7 +163,11 @@ async function decrypted(encrypted: Encrypted, keys: SopsKeys, scratch: ScratchF
   const key = await dataKeyOf(layout.metadata, identities);
   if (key) {
     const plain = decryptLeaves(layout, key, file);
-    return rewritten(encrypted, (leaf) => ({ bytes: plain.get(leaf) as Buffer, type: encryptedType(leaf.value) }));
+    return rewritten(
+      encrypted,
+      (leaf) => ({ bytes: plain.get(leaf) as Buffer, type: encryptedType(leaf.value) }),
+      (comment) => decryptComment(comment, key),
+    );
   }
   if (keys.use !== 'file') return throughProgram(encrypted, scratch);
   const recipients = listAt(layout.metadata, 'age').map((entry) => stringAt(entry, 'recipient'));

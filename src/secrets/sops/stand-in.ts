@@ -10,7 +10,7 @@ export function isIdentity(path: readonly (string | number)[]): boolean {
 
 /** Valid base64, or a number where the value is one. SOPS keeps the ciphertext of values that an edit leaves alone. */
 export function standInFor({ value }: Leaf): { text: string; type: string } {
-  const hash = digest(value);
+  const hash = digest(String(value));
   if (encryptedType(value) === 'int') return { text: String(1e8 + Number.parseInt(hash.slice(0, 7), 16)), type: 'int' };
   return { text: `sealed${hash.slice(0, 26)}`, type: 'str' };
 }
@@ -23,6 +23,8 @@ export function standInForFile(leaves: Leaf[], file: string): string | undefined
     apiVersion: 'trueup.dev/v1',
     kind: 'EncryptedFile',
     metadata: { name: file.replaceAll('/', '.') },
-    ciphertext: digest(leaves.map(({ path, value }) => [path, value])).slice(0, 12),
+    ciphertext: digest(
+      leaves.map(({ path, value }) => [path, Buffer.isBuffer(value) ? value.toString('base64') : value]),
+    ).slice(0, 12),
   });
 }
