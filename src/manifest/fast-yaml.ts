@@ -245,7 +245,7 @@ export function readUsualYaml(text: string, budget: Budget): Json | undefined {
     return new FastReader(text, budget).document();
   } catch (error) {
     if (error !== GIVE_UP) throw error;
-    budget.values = before;
+    budget.rewind(before);
     return undefined;
   }
 }

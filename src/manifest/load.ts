@@ -2,7 +2,8 @@ import type { Rendering } from '../model/app.js';
 import { isObject, type Json, type JsonObject, type Path, stringAt } from '../model/json.js';
 import { type Problem, placeOf, problemOf } from '../model/problem.js';
 import { describe } from '../model/resource.js';
-import { checkSize } from './limits.js';
+import { IN_LFS, LFS_HEADER } from './lfs.js';
+import { type AppBudget, checkSize } from './limits.js';
 import { type Document, type LineFinder, lineFinder, parseDocuments } from './parse.js';
 import { configuresTool, isEncrypted, isList, resemblesBody, resemblesManifest } from './recognize.js';
 import { asResource, type Flaw, flawsOf, missing } from './shape.js';
@@ -10,7 +11,6 @@ import { decodeText } from './text.js';
 
 const ENCRYPTED = 'it is still encrypted with SOPS, and is never applied so: give the app a sops_key_file';
 const MAX_ERRORS = 100;
-const LFS_POINTER = 'version https://git-lfs';
 
 /** Something to report, or a sound object, at a path in a document. */
 type Finding = (Flaw & { code: string }) | { path: Path; object: JsonObject };
@@ -62,8 +62,8 @@ function inDocument(value: Json, amongManifests: boolean): Iterable<Finding> {
   if (Array.isArray(value) && value.some(resemblesManifest)) {
     return [bad('manifests cannot stand in a bare list: put "---" between them, or use kind: List')];
   }
-  if (typeof value === 'string' && value.startsWith(LFS_POINTER)) {
-    return [bad('the file is a Git LFS pointer, and trueup reads only what git itself holds')];
+  if (typeof value === 'string' && value.startsWith(LFS_HEADER)) {
+    return [bad(IN_LFS)];
   }
   if (typeof value !== 'object') return [bad('the document is plain text, where a manifest has keys and values')];
   if (amongManifests && resemblesBody(value)) {
@@ -103,11 +103,11 @@ export function resourcesOf(documents: readonly Document[], file: string): Rende
 }
 
 /** The objects in a YAML or JSON file. Bad input comes back in `errors`. */
-export async function loadManifests(bytes: Uint8Array, file: string): Promise<Rendering> {
+export async function loadManifests(bytes: Uint8Array, file: string, app?: AppBudget): Promise<Rendering> {
   try {
     checkSize(bytes.length, file);
     const text = decodeText(bytes, file);
-    const { documents, warnings } = await parseDocuments(text, file);
+    const { documents, warnings } = await parseDocuments(text, file, app);
     let rendering = collect(documents, file);
     // The line of a single field costs a second, slower parse.
     if (rendering.errors.length > 0) rendering = collect(documents, file, await lineFinder(text));

@@ -3,7 +3,7 @@ import { type Problem, TrueupError } from '../model/problem.js';
 import { readUsualYaml } from './fast-yaml.js';
 import type { Places } from './general-yaml.js';
 import { JsonStream } from './json-stream.js';
-import { checkSize } from './limits.js';
+import { type AppBudget, checkSize } from './limits.js';
 import { Reading } from './reading.js';
 import { firstContent, type Span, splitDocuments, withLineFeeds } from './split.js';
 
@@ -18,8 +18,8 @@ interface Parsed {
   documents: (Document & { span: Span })[];
 }
 
-function readJson(text: string, file: string): Parsed {
-  const reading = new Reading(text, file);
+function readJson(text: string, file: string, app?: AppBudget): Parsed {
+  const reading = new Reading(text, file, app);
   const stream = new JsonStream(reading);
   const documents: Parsed['documents'] = [];
   while (stream.peek()) {
@@ -32,8 +32,8 @@ function readJson(text: string, file: string): Parsed {
   return { reading, documents };
 }
 
-async function readYaml(text: string, file: string): Promise<Parsed> {
-  const reading = new Reading(withLineFeeds(text), file);
+async function readYaml(text: string, file: string, app?: AppBudget): Promise<Parsed> {
+  const reading = new Reading(withLineFeeds(text), file, app);
   const documents: Parsed['documents'] = [];
   for (const span of splitDocuments(reading)) {
     reading.budget.spendOnDocument();
@@ -52,14 +52,15 @@ function hasCode(error: unknown, code: string): boolean {
 }
 
 /** As for kubectl, the content decides and not the file's name: what starts as JSON and is not may still be YAML. */
-async function read(text: string, file: string): Promise<Parsed> {
+async function read(text: string, file: string, app?: AppBudget): Promise<Parsed> {
   checkSize(text.length, file);
-  if (!/^\s*[{[]/.test(text)) return readYaml(text, file);
+  app?.spend(0, text.length, file);
+  if (!/^\s*[{[]/.test(text)) return readYaml(text, file, app);
   try {
-    return readJson(text, file);
+    return readJson(text, file, app);
   } catch (jsonError) {
     if (!hasCode(jsonError, 'bad-json')) throw jsonError;
-    return readYaml(text, file).catch((yamlError: unknown) => {
+    return readYaml(text, file, app).catch((yamlError: unknown) => {
       throw /^[\s[]*\{\s*"/.test(text) && !/^---/m.test(text) ? jsonError : yamlError;
     });
   }
@@ -69,8 +70,9 @@ async function read(text: string, file: string): Promise<Parsed> {
 export async function parseDocuments(
   text: string,
   file: string,
+  app?: AppBudget,
 ): Promise<{ documents: Document[]; warnings: Problem[] }> {
-  const { reading, documents } = await read(text, file);
+  const { reading, documents } = await read(text, file, app);
   return { documents: documents.map(({ value, line }) => ({ value, line })), warnings: reading.warnings };
 }
 

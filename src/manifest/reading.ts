@@ -1,5 +1,5 @@
 import { type Problem, TrueupError } from '../model/problem.js';
-import { Budget } from './limits.js';
+import { type AppBudget, Budget } from './limits.js';
 
 const MAX_WARNINGS = 20;
 
@@ -15,8 +15,9 @@ export class Reading {
   constructor(
     readonly text: string,
     private readonly file: string,
+    app?: AppBudget,
   ) {
-    this.budget = new Budget(file);
+    this.budget = new Budget(file, app);
   }
 
   /** Counts from the last answer, so that a walk through the file stays linear. */

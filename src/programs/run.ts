@@ -60,7 +60,13 @@ async function residentMiB(pid: number | undefined): Promise<number> {
 /** Rejects when the program cannot start or passes a limit. */
 export function runProgram(path: string, args: string[], options: ProgramOptions): Promise<ProgramResult> {
   const { cwd, env, source } = options;
-  const { seconds, outputMiB, memoryMiB } = { ...LIMITS, ...options.limits };
+  // In a container the program shares its memory with us, and the kernel would end both.
+  const room = Math.floor((process.constrainedMemory() || Number.POSITIVE_INFINITY) / MIB / 2);
+  const { seconds, outputMiB, memoryMiB } = {
+    ...LIMITS,
+    memoryMiB: Math.min(LIMITS.memoryMiB, room),
+    ...options.limits,
+  };
   return new Promise((resolve, reject) => {
     // In a process group of its own, so that what a wrapper script started ends with it.
     const child = spawn(path, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], detached: true });

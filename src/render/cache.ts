@@ -30,20 +30,22 @@ export class RenderCache {
   ) {}
 
   /** Calls `build` unless its result is known. The result pins the version that the renderer has now. */
-  async render(renderer: Renderer, input: Json, build: () => Promise<BuildResult>): Promise<Rendering> {
+  async render(renderer: Renderer, input: Json, build: () => Promise<BuildResult>, app = ''): Promise<Rendering> {
     const { pin, buildId } = await this.versions.current(renderer);
-    return { ...(await this.shared(digest([VERSION, buildId, input]), build)).rendering, pins: [pin] };
+    return { ...(await this.shared(digest([VERSION, buildId, input]), app, build)).rendering, pins: [pin] };
   }
 
-  private async shared(key: string, build: () => Promise<BuildResult>): Promise<BuildResult> {
-    const running = this.running.get(key);
+  private async shared(key: string, app: string, build: () => Promise<BuildResult>): Promise<BuildResult> {
+    // Each app decrypts for itself, which is how its secrets come to be hidden in what is said of it.
+    const own = `${app} ${key}`;
+    const running = this.running.get(own);
     if (running) {
       // Two clusters must not get the same generated password, nor the failure of each other's lookups.
       const result = await running.catch(() => undefined);
       return result && !result.varies ? result : build();
     }
-    const run = this.storedOrBuilt(key, build).finally(() => this.running.delete(key));
-    this.running.set(key, run);
+    const run = this.storedOrBuilt(key, build).finally(() => this.running.delete(own));
+    this.running.set(own, run);
     return run;
   }
 

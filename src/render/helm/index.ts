@@ -117,7 +117,12 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
     paths: [...chart.folders, ...[...values, ...linked].map(({ path }) => path)],
     async run() {
       if (!helm) throw new TrueupError('missing-program', 'a chart needs helm on PATH, and it is not', source);
-      const rendering = await request.cache.render(helm, input, () => template(helm, inputs, request));
+      const rendering = await request.cache.render(
+        helm,
+        input,
+        () => template(helm, inputs, request),
+        request.app.name,
+      );
       if (!host) return rendering;
       const release = rendering.release ?? { record: await countedRelease(host, inputs) };
       return {

@@ -1,4 +1,5 @@
 import { serialize } from '../../manifest/json.js';
+import { refuseLfsPointer } from '../../manifest/lfs.js';
 import { decodeText } from '../../manifest/text.js';
 import type { Capabilities, ReleaseHost, Rendering } from '../../model/app.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
@@ -37,6 +38,8 @@ export interface ChartInputs {
   input: string;
 }
 
+const READ_BY_HELM = /^values-|\/(templates|crds)\/|\.(tgz|ya?ml|json)$/;
+
 /** The one encoding that Helm cannot read. */
 function isUtf16(bytes: Buffer): boolean {
   return ['fffe', 'feff'].includes(bytes.toString('hex', 0, 2));
@@ -52,10 +55,14 @@ async function inputsOf(
     ...values.map((entry, i) => [`values-${i}`, entry] as const),
   ]);
   const files = await readAll(request.tree, entries, folder);
+  // A logo in LFS does no harm to a chart that reads none of its other files.
+  const readsFiles = [...files.values()].some((bytes) => bytes.includes('Files'));
   const altered = new Map<string, AlteredCopies>();
   let secrets: string[] | undefined;
   for (const [name, { path }] of entries) {
     const stored = files.get(name) as Buffer;
+    if (readsFiles || READ_BY_HELM.test(name))
+      refuseLfsPointer(stored, path, 'take it out of LFS, or list it in .helmignore');
     if (/\/(templates|crds)\//.test(name) && isUtf16(stored)) files.set(name, Buffer.from(decodeText(stored, path)));
     // A fetched chart's own values are somebody else's text, in which `${name}` is none of our variables.
     if (!name.startsWith('values-') && (name !== 'chart/values.yaml' || request.chart)) continue;

@@ -1,4 +1,4 @@
-import { checkSize } from '../../manifest/limits.js';
+import { type AppBudget, checkSize } from '../../manifest/limits.js';
 import { loadManifests } from '../../manifest/load.js';
 import { parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
@@ -29,17 +29,23 @@ function inBatches(entries: TreeEntry[]): TreeEntry[][] {
   return batches;
 }
 
-async function objectsIn(bytes: Buffer, file: string, vars?: StringMap, secrets: string[] = []): Promise<Rendering> {
+async function objectsIn(
+  bytes: Buffer,
+  file: string,
+  budget: AppBudget,
+  vars?: StringMap,
+  secrets: string[] = [],
+): Promise<Rendering> {
   const text = vars && decodeText(bytes, file);
-  if (!vars || !text?.includes('${')) return loadManifests(bytes, file);
-  const { documents, warnings } = await parseDocuments(markUnquoted(text, vars), file);
+  if (!vars || !text?.includes('${')) return loadManifests(bytes, file, budget);
+  const { documents, warnings } = await parseDocuments(markUnquoted(text, vars), file, budget);
   return merged([{ warnings }, substitutedResources(documents, file, { vars, secrets })]);
 }
 
-async function load(bytes: Buffer, file: string, request: RenderRequest): Promise<Rendering> {
+async function load(bytes: Buffer, file: string, request: RenderRequest, budget: AppBudget): Promise<Rendering> {
   const { vars } = request;
-  if (!mayBeEncrypted(bytes)) return objectsIn(bytes, file, vars);
-  const stored = await loadManifests(bytes, file);
+  if (!mayBeEncrypted(bytes)) return objectsIn(bytes, file, budget, vars);
+  const stored = await loadManifests(bytes, file, budget);
   // An encrypted values file is skipped like any other, and needs no key.
   if (stored.resources.length + stored.errors.length === 0) return stored;
   const [{ openEncrypted }, { markSecretValues }] = await Promise.all([
@@ -47,9 +53,9 @@ async function load(bytes: Buffer, file: string, request: RenderRequest): Promis
     import('../../secrets/sops/trace.js'),
   ]);
   const opened = await openEncrypted(bytes, file, request);
-  if (!opened) return objectsIn(bytes, file, vars);
+  if (!opened) return objectsIn(bytes, file, budget, vars);
   const values = opened.hidden.filter(({ role }) => role !== 'data').map(({ text }) => text);
-  const rendering = await objectsIn(opened.bytes, file, vars, values);
+  const rendering = await objectsIn(opened.bytes, file, budget, vars, values);
   return { ...rendering, resources: markSecretValues(rendering.resources, withFilledIn(values, vars)) };
 }
 
@@ -62,13 +68,18 @@ function refuseKustomization(rendering: Rendering, file: string): Rendering {
   throw new TrueupError('bad-kustomization', message, file);
 }
 
-export function plainJob(request: RenderRequest, entries: TreeEntry[]): RenderJob {
+/** One part of a folder. All of its parts are run on one budget. */
+export interface PartJob extends Omit<RenderJob, 'run'> {
+  run(budget: AppBudget): Promise<Rendering>;
+}
+
+export function plainJob(request: RenderRequest, entries: TreeEntry[]): PartJob {
   const { tree, keys } = request;
   return {
     input: [keys, entries.map(({ path, id }) => `${id} ${path}`)],
     pins: [],
     paths: entries.map(({ path }) => path),
-    async run(): Promise<Rendering> {
+    async run(budget): Promise<Rendering> {
       const parts: Rendering[] = [];
       const readable = entries.filter(({ size, path }) => {
         try {
@@ -81,12 +92,14 @@ export function plainJob(request: RenderRequest, entries: TreeEntry[]): RenderJo
       });
       for (const batch of inBatches(readable)) {
         const contents = await tree.read(batch);
-        for (const [i, { path }] of batch.entries())
+        for (const [i, { path }] of batch.entries()) {
+          if (budget.exceeded) throw budget.exceeded;
           parts.push(
-            await load(contents[i] as Buffer, path, request)
+            await load(contents[i] as Buffer, path, request, budget)
               .then((part) => refuseKustomization(part, path))
               .catch(failed),
           );
+        }
       }
       return merged(parts);
     },

@@ -1,4 +1,4 @@
-import { checkSize } from '../../../manifest/limits.js';
+import { budgetOfSharedFile, checkSize } from '../../../manifest/limits.js';
 import { parseDocuments } from '../../../manifest/parse.js';
 import { decodeText } from '../../../manifest/text.js';
 import { isObject, type JsonObject } from '../../../model/json.js';
@@ -14,7 +14,7 @@ export type DataFile = { path: string; text: string } & (
 );
 
 async function documentOf(path: string, text: string): Promise<{ schema: string; raw: JsonObject }> {
-  const { documents, warnings } = await parseDocuments(text, path);
+  const { documents, warnings } = await parseDocuments(text, path, budgetOfSharedFile(text));
   const [first, second] = documents;
   const refuse = (message: string, line = 1): TrueupError => new TrueupError('bad-data', message, `${path}:${line}`);
   // The first of two `roles:` would vanish, and that would read as a removal.

@@ -1,3 +1,4 @@
+import { AppBudget } from '../../../manifest/limits.js';
 import { decodeText } from '../../../manifest/text.js';
 import type { Rendering } from '../../../model/app.js';
 import { type Problem, problemOf, TrueupError } from '../../../model/problem.js';
@@ -54,12 +55,14 @@ async function located(error: unknown, entry: Entry, data: Data): Promise<Proble
 export async function renderEntries({ entries = [], types }: DesiredState, context: EntryContext): Promise<Rendering> {
   const all: Rendering = { resources: [], errors: [], warnings: [] };
   const seen = new Map<string, Entry>();
+  const budget = new AppBudget();
   for (const entry of entries) {
     try {
       const { resources, errors, warnings } = await context.secrets.run(() => provide(entry, context));
       all.errors.push(...errors);
       all.warnings.push(...warnings);
       for (const desired of resources) {
+        budget.spendOn(desired.resource, desired.source);
         const identity = { ...identityOf(desired.resource), namespace: '' };
         const earlier = seen.get(keyOf(identity));
         if (earlier)
@@ -69,6 +72,7 @@ export async function renderEntries({ entries = [], types }: DesiredState, conte
       }
     } catch (error) {
       const problem = await located(error, entry, context.data);
+      if (budget.exceeded) return { resources: [], errors: [problem], warnings: [] };
       // A stand-in is not the JSON, or the number, that the real value may be.
       if (context.secrets.sealed && problem.code === 'template-secret') {
         all.warnings.push({ ...problem, message: 'left out: it does not render with stand-ins for its secrets' });
