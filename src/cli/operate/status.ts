@@ -36,7 +36,7 @@ function rowOf(app: AppOutcome): Cell[] {
   ];
 }
 
-function statusText({ apps, errors }: Outcome, colour: boolean): string {
+export function statusText({ apps, errors }: Outcome, colour: boolean): string {
   const head = ['app', 'cluster', 'commit', 'state', 'health', 'last sync', 'reason'];
   const body =
     apps.length > 0 ? [table(head, apps.map(rowOf), colour)] : errors.length > 0 ? [] : ['No app has been synced yet.'];

@@ -1,7 +1,8 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { CLI, eventually, mustRun, sharedCluster, start, tempDir, writeFiles } from '../../support/index.js';
+import { findProgram, pathFolders } from '../../../src/sandbox/install.js';
+import { CLI, eventually, mustRun, run, sharedCluster, start, tempDir, writeFiles } from '../../support/index.js';
 
 test("the demo tours, serves its page, repairs the edit that it suggests, and touches nothing of the user's", async () => {
   const own = sharedCluster().superuser();
@@ -15,7 +16,7 @@ test("the demo tours, serves its page, repairs the edit that it suggests, and to
 
   const [, url, edit] = await demo.waitForOutput(/Its page is at (\S+)\n.*\n(.*--replicas 9)\n/);
   expect(demo.output.stdout).toMatch(
-    /would create Coupon.*created Coupon.*- +replicas: 9.*deleted Coupon.*No changes/s,
+    /would create Coupon.*created Coupon.*- +replicas: 9.*deleted Coupon.*pod web-\S+: container web: CrashLoopBackOff.*Roll back shop.*Done.*No changes/s,
   );
   expect(demo.said()).not.toContain('only-for-the-demo');
   expect((await fetch(url)).headers.get('content-type')).toContain('text/html');
@@ -27,4 +28,20 @@ test("the demo tours, serves its page, repairs the edit that it suggests, and to
 
   expect((await demo.stop('SIGINT')).status).toBe(0);
   expect([own.events(), readdirSync(TMPDIR), readdirSync(XDG_CACHE_HOME)]).toEqual([[], [], []]);
+});
+
+test('without kube-controller-manager the demo says so and goes on, and sandbox --controllers refuses', async () => {
+  const PATH = tempDir();
+  for (const name of ['etcd', 'kube-apiserver', 'git', 'sh', 'rm', 'sleep']) {
+    symlinkSync(findProgram(name, pathFolders(process.env)), join(PATH, name));
+  }
+  const options = { cwd: tempDir(), env: { PATH, KUBEBUILDER_ASSETS: '', XDG_CACHE_HOME: tempDir() } };
+  const missing = expect.stringContaining('kube-controller-manager was not found');
+  expect(await run(process.execPath, [CLI, 'sandbox', '--controllers'], options)).toMatchObject({
+    status: 1,
+    said: missing,
+  });
+  const demo = await run(process.execPath, [CLI, 'demo'], options);
+  expect(demo).toMatchObject({ status: 0, stdout: missing });
+  expect(demo.stdout).toMatch(/deleted Coupon.*No changes.*That is the tour/s);
 });

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { loadSettings } from '../../../config/load.js';
 import { startSandbox } from '../../../sandbox/index.js';
+import { findControlPlane } from '../../../sandbox/programs.js';
 import { type CommandSpec, EXIT } from '../../command.js';
 import { withSession } from '../../reconcile/session.js';
 import { createDemoRepository } from './repository.js';
@@ -13,13 +14,16 @@ export default {
   examples: ['trueup demo', 'trueup demo --serve'],
   outputs: ['text'],
   async run(cli, command) {
-    const sandbox = await startSandbox({ onProgress: cli.note, signal: cli.signal });
+    const options = { onProgress: cli.note, signal: cli.signal };
+    const controllers = !cli.dryRun && !!(await findControlPlane(options)).controllerManager;
+    const sandbox = await startSandbox({ ...options, controllers });
     try {
       const repository = join(sandbox.dir, 'repository');
       await createDemoRepository(repository);
       const settings = await loadSettings(join(repository, 'config.toml'));
-      await withSession(cli, settings, (session) => tour(cli, session, repository));
-      if (command.opts().serve) await (await import('./serve.js')).serve(cli, settings, sandbox, repository);
+      await withSession(cli, settings, (session) => tour(cli, session, repository, controllers));
+      if (command.opts().serve)
+        await (await import('./serve.js')).serve(cli, settings, sandbox, repository, controllers);
       cli.print('\nThat is the tour. To start on your own repository, run "trueup init" in it.');
       return EXIT.done;
     } finally {

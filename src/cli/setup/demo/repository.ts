@@ -3,23 +3,33 @@ import { devNull } from 'node:os';
 import { git } from '../../../sources/git/run.js';
 import { packageFile } from '../package-file.js';
 
+export const DEMO_USER = { name: 'trueup demo', email: 'demo@example.invalid' };
+
 // The user's hooks and signing keys have no place in the demo's commits.
 const env = {
   GIT_CONFIG_GLOBAL: devNull,
   GIT_CONFIG_NOSYSTEM: '1',
-  GIT_AUTHOR_NAME: 'trueup demo',
-  GIT_AUTHOR_EMAIL: 'demo@example.invalid',
-  GIT_COMMITTER_NAME: 'trueup demo',
-  GIT_COMMITTER_EMAIL: 'demo@example.invalid',
+  GIT_AUTHOR_NAME: DEMO_USER.name,
+  GIT_AUTHOR_EMAIL: DEMO_USER.email,
+  GIT_COMMITTER_NAME: DEMO_USER.name,
+  GIT_COMMITTER_EMAIL: DEMO_USER.email,
 };
 
-export async function commitAll(cwd: string, message: string): Promise<void> {
+export async function commitAndPush(cwd: string, message: string): Promise<void> {
   await git(['add', '--all', '--force'], { cwd, env });
   await git(['commit', '--quiet', '--message', message], { cwd, env });
+  await git(['push', '--quiet', '--set-upstream', 'origin', 'main'], { cwd, env });
 }
 
+export async function pull(cwd: string): Promise<void> {
+  await git(['pull', '--quiet', '--ff-only'], { cwd, env });
+}
+
+/** A checkout, and beside it the bare remote that its config.toml names. A rollback needs one to push to. */
 export async function createDemoRepository(cwd: string): Promise<void> {
   await cp(packageFile('fixtures/demo'), cwd, { recursive: true });
+  await git(['init', '--quiet', '--initial-branch=main', '--bare', '../remote.git'], { cwd, env });
   await git(['init', '--quiet', '--initial-branch=main'], { cwd, env });
-  await commitAll(cwd, 'Open the shop');
+  await git(['remote', 'add', 'origin', '../remote.git'], { cwd, env });
+  await commitAndPush(cwd, 'Open the shop');
 }

@@ -8,7 +8,13 @@ import type { Cli } from '../../command.js';
 import { shellWord } from '../shell-word.js';
 import { untilStopped } from '../stopped.js';
 
-export async function serve(cli: Cli, settings: Settings, sandbox: Sandbox, repository: string): Promise<void> {
+export async function serve(
+  cli: Cli,
+  settings: Settings,
+  sandbox: Sandbox,
+  repository: string,
+  controllers: boolean,
+): Promise<void> {
   const daemon = await startDaemon({
     settings,
     log: cli.log,
@@ -21,9 +27,9 @@ export async function serve(cli: Cli, settings: Settings, sandbox: Sandbox, repo
       [
         '',
         `The daemon is running. Its page is at ${painter(cli.colour)('bold', daemon.url)}`,
-        'No pods run here, so the Deployment stays progressing. In another terminal, make a hand edit:',
+        `${controllers ? '' : 'No pods run here, so the Deployment stays progressing. '}In another terminal, make a hand edit:`,
         `  ${kubectl} --kubeconfig ${shellWord(sandbox.kubeconfig)} -n shop scale deploy/web --replicas 9`,
-        `or edit ${join(repository, 'shop/web.yaml')} and commit it.`,
+        `or edit ${join(repository, 'shop/web.yaml')}, commit and push.`,
         'Ctrl-C removes everything.',
       ].join('\n'),
     );
