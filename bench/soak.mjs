@@ -1,10 +1,10 @@
-// Two daemons over 2,020 objects, through commits, hand edits, API server restarts, leader kills, a restore and a failover.
+// Two daemons over 2,020 objects, through commits, hand edits, outages, API server restarts, leader kills, a restore and a failover.
 // After `npm run build`: node bench/soak.mjs [--minutes 10] [--only restore,failover]
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { memoryVerdict, overlappingWrites } from './soak/judge.mjs';
-import { openRig, SERVICES } from './soak/rig.mjs';
+import { CONTROLLERS, openRig, SERVICES } from './soak/rig.mjs';
 
 const { values } = parseArgs({ options: { minutes: { type: 'string', default: '10' }, only: { type: 'string' } } });
 const length = Number(values.minutes) * 60_000;
@@ -13,6 +13,7 @@ if (!(length > 0)) {
   process.exit(2);
 }
 
+if (!CONTROLLERS) console.log('kube-controller-manager was not found: no pods will run, and there will be no outage.');
 const rig = await openRig();
 /** Each gives a way to tell that it has been dealt with. */
 const disturbances = {
@@ -30,6 +31,7 @@ const disturbances = {
     await rig.killLeader();
     return rig.edit(randomInt(SERVICES));
   },
+  outage: () => rig.outage(randomInt(SERVICES), (isDone) => converge('outage', isDone)),
   restore: () => rig.restore(randomInt(SERVICES), (isDone) => converge('restore', isDone)),
   failover: () => rig.failOver(),
 };
@@ -38,6 +40,7 @@ const ROUTINE = ['commit', 'hand edit', 'hand edit', 'hand delete'];
 const upheavals = [
   ...[0.1, 0.2, 0.3].map((at) => [at, 'leader kill']),
   ...[0.05, 0.25, 0.55, 0.8].map((at) => [at, 'API server restart']),
+  ...(CONTROLLERS ? [0.12, 0.4, 0.7] : []).map((at) => [at, 'outage']),
   [0.15, 'restore'],
   [0.22, 'failover'],
 ]
@@ -67,6 +70,7 @@ try {
     await converge(name, rig.isSynced);
     await sleep(500);
   }
+  if (CONTROLLERS) await converge('the last disturbance, to health', rig.isHealthy);
   const left = await rig.leftToDo();
   if (left > 0) failures.push(`a deep dry run still finds ${left} changes`);
 } catch (error) {

@@ -19,6 +19,8 @@ buildSync({ entryPoints: [join(root, 'bench/soak/parts.ts')], outfile, bundle: t
 const parts = (await import(pathToFileURL(outfile))).default;
 const { configMap, fileOf, pathOf, service } = parts;
 export const { SERVICES } = parts;
+/** The envtest archive has no kube-controller-manager. */
+export const CONTROLLERS = !!(await parts.findControlPlane()).controllerManager;
 
 // Each replica logs in as a user of its own, so that the audit log can tell their writes apart.
 const USERS = Array.from({ length: 8 }, (_, i) => ({
@@ -36,7 +38,7 @@ const SECRET = randomBytes(16).toString('hex');
 
 /** A fresh API server, a repository and two replicas. */
 export async function openRig() {
-  const sandbox = await parts.startSandbox({ auditPolicy: AUDIT, users: USERS });
+  const sandbox = await parts.startSandbox({ auditPolicy: AUDIT, users: USERS, controllers: CONTROLLERS });
   const daemon = '[daemon]\nschedule = "* * * * *"\nwebhook_secret_file = "secret"\n';
   const site = new parts.Site({ root, folder }, sandbox, parts.standardFiles(SERVICES), parts.ONE_APP + daemon);
   const replicas = [];
@@ -59,7 +61,9 @@ export async function openRig() {
   const isAsInGit = (index) => async () =>
     (await admin.request('GET', pathOf(configMap(index)))).data.release === (releases.get(index) ?? 'first');
 
-  const leaderState = async () => (await (await fetch(`${leader().url}/api/v1/apps`)).json()).apps[0]?.state;
+  const leaderApp = async () => (await (await fetch(`${leader().url}/api/v1/apps`)).json()).apps[0];
+  const leaderState = async () => (await leaderApp())?.state;
+  const isHealthy = async () => (await leaderApp())?.health === 'healthy';
   const labelled = (plural) => `/api/v1/${plural}?labelSelector=trueup.dev/instance`;
 
   async function trueup(...flags) {
@@ -92,6 +96,23 @@ export async function openRig() {
       await admin.request('DELETE', pathOf(configMap(index)));
       return isAsInGit(index);
     },
+    /** Crashes every pod of one Deployment. Once the leader has named one, they are deleted, and new ones get ready. */
+    async outage(index, converge) {
+      await converge(isHealthy);
+      const { name, namespace } = configMap(index).metadata;
+      const pods = `/api/v1/namespaces/${namespace}/pods?labelSelector=app%3D${name}`;
+      for (const pod of (await admin.request('GET', pods)).items) {
+        const path = `/api/v1/namespaces/${namespace}/pods/${pod.metadata.name}/status`;
+        await admin.request('PATCH', path, { status: parts.podStatus(pod, 'CrashLoopBackOff') }, 'merge-patch+json');
+      }
+      await converge(async () => {
+        const { health, healthReason } = await leaderApp();
+        return health === 'failed' && healthReason.includes(`pod ${name}-`);
+      });
+      await admin.request('DELETE', pods);
+      return isHealthy;
+    },
+    isHealthy,
     async restartApiServer() {
       admin.close();
       await sandbox.restartApiServer();

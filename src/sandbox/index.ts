@@ -96,14 +96,23 @@ async function serve(
   const server = `https://127.0.0.1:${port}`;
   const kubeconfig = join(dir, 'kubeconfig');
   await writeFile(kubeconfig, kubeconfigText(server, await readFile(caFile), token), { mode: 0o600 });
-  const stopped = new AbortController();
-  const api = new AdminApi({ port, caFile, token });
-  if (options.controllers && programs.controllerManager) {
+
+  let stopControllers = async (): Promise<void> => {};
+  async function startControllers(): Promise<void> {
+    if (!options.controllers || !programs.controllerManager) return;
     options.onProgress?.('Starting kube-controller-manager');
-    supervisor.start(programs.controllerManager, CONTROLLER_MANAGER_FLAGS);
+    const killManager = supervisor.start(programs.controllerManager, CONTROLLER_MANAGER_FLAGS);
+    const [api, stopped] = [new AdminApi({ port, caFile, token }), new AbortController()];
+    stopControllers = () => {
+      stopped.abort();
+      api.close();
+      return killManager();
+    };
     await untilReady(api, 'kube-controller-manager', supervisor.check, options.signal);
     await startKubelet(api, stopped.signal);
   }
+
+  await startControllers();
   return {
     dir,
     kubeconfig,
@@ -118,16 +127,18 @@ async function serve(
       await launch(port);
     },
     async restartWithEtcd(whileDown) {
+      // Their caches would not notice that the data has gone back in time.
+      await stopControllers();
       await kill();
       await killEtcd();
       await whileDown(join(dir, 'etcd'));
       killEtcd = supervisor.start(programs.etcd, ETCD_FLAGS);
       await launch(port);
+      await startControllers();
     },
-    stop() {
-      stopped.abort();
-      api.close();
-      return supervisor.stop();
+    async stop() {
+      await stopControllers();
+      await supervisor.stop();
     },
   };
 }
