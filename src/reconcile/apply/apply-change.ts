@@ -72,7 +72,7 @@ function entryAfter(
   object: Resource | undefined,
   plan: Plan,
 ): InventoryEntry | undefined {
-  if (item) return entryFor(item, object);
+  if (item) return entryFor(item, object, entry);
   const lingers = object && change.action === 'delete' && !plan.app.ending && entry.uid;
   return lingers ? { ...entry, left: true, digest: undefined, fingerprint: undefined } : undefined;
 }

@@ -3,6 +3,12 @@ import type { ObjectAddress } from '../observe/target.js';
 
 export { targetOf } from '../observe/target.js';
 
+/** The keys of one map on a live object: those that came from git, and those that a controller added. */
+export interface MapKeys {
+  git: string[];
+  added?: string[];
+}
+
 /** One line of an app's inventory. */
 export interface InventoryEntry extends ObjectAddress {
   source: string;
@@ -15,6 +21,8 @@ export interface InventoryEntry extends ObjectAddress {
   /** What its marks in git said about pruning. */
   prune?: boolean;
   secretAt?: string[];
+  /** By JSON pointer, for the maps that the server treats as one value. */
+  mapKeys?: Record<string, MapKeys>;
   sharedAs?: string;
   hook?: true;
   /** It is from a chart's `crds/`, so other apps may list it too. */

@@ -1,4 +1,4 @@
-import { at, stringAt } from '../../model/json.js';
+import { at, numberAt, stringAt } from '../../model/json.js';
 import { remember } from '../../model/memo.js';
 import { identityOf, keyOf, type Resource } from '../../model/resource.js';
 import type { AllocationTracker } from './allocations.js';
@@ -29,16 +29,41 @@ export function autoscalersOf({
   return found;
 }
 
+function targetOf({ id }: Item): string {
+  return `${id.kind}/${id.namespace}/${id.name}`;
+}
+
+/** The item's autoscalers that are on the cluster, and that this plan leaves as they are. */
+async function liveAutoscalers(
+  { ending }: AppAutoscalers,
+  allocations: AllocationTracker,
+  item: Item,
+): Promise<Resource[]> {
+  const { namespace } = item.id;
+  return (await allocations.autoscalers(namespace)).filter(
+    (scaler) => targetIn(scaler) === targetOf(item) && !ending.get(namespace)?.has(keyOf(identityOf(scaler))),
+  );
+}
+
 /** Whether an autoscaler targets the item once this plan has run. */
 export async function isAutoscaled(
-  { targets, ending }: AppAutoscalers,
+  autoscalers: AppAutoscalers,
   allocations: AllocationTracker,
-  { id }: Item,
+  item: Item,
 ): Promise<boolean> {
-  const target = `${id.kind}/${id.namespace}/${id.name}`;
-  const scales = (scaler: Resource): boolean =>
-    targetIn(scaler) === target && !ending.get(id.namespace)?.has(keyOf(identityOf(scaler)));
-  return targets.has(target) || (await allocations.autoscalers(id.namespace)).some(scales);
+  return autoscalers.targets.has(targetOf(item)) || (await liveAutoscalers(autoscalers, allocations, item)).length > 0;
+}
+
+export async function autoscaledCount(
+  autoscalers: AppAutoscalers,
+  allocations: AllocationTracker,
+  item: Item,
+): Promise<number> {
+  const counts = (await liveAutoscalers(autoscalers, allocations, item)).flatMap((scaler) => [
+    numberAt(scaler, 'spec', 'minReplicas') ?? 0,
+    numberAt(scaler, 'status', 'desiredReplicas') ?? 0,
+  ]);
+  return Math.max(0, ...counts);
 }
 
 /** Whether the replicas in git may apply again because an autoscaler goes, although the item itself is unchanged. */

@@ -3,7 +3,8 @@ import { FIELD_MANAGER, INSTANCE_LABEL, MARK } from '../../model/marks.js';
 import { placeOf } from '../../model/problem.js';
 import { describe, type ManagedFields, type Resource } from '../../model/resource.js';
 import type { AllocationTracker } from './allocations.js';
-import { isAutoscaled } from './autoscalers.js';
+import { keepAddedKeys, mapKeysOf } from './atomic-maps.js';
+import { autoscaledCount, isAutoscaled } from './autoscalers.js';
 import { isAtomicMap, owns } from './field-set.js';
 import { ignoredPaths, keepLive, rulesFor } from './ignore.js';
 import { isOwnEntry, isPredecessor } from './managers.js';
@@ -21,7 +22,10 @@ export function managerOf({ desired }: Item): string {
   return desired.sharedAs ?? FIELD_MANAGER;
 }
 
-function fieldOwnershipOf(item: Item, live: Resource | undefined): Omit<LiveFields, 'isAutoscaled'> {
+function fieldOwnershipOf(
+  item: Item,
+  live: Resource | undefined,
+): Omit<LiveFields, 'isAutoscaled' | 'autoscaledCount'> {
   const holder = (path: Path, test: (entry: ManagedFields) => boolean): string | undefined =>
     live?.metadata.managedFields?.find((entry) => test(entry) && owns(entry.fieldsV1, live, path))?.manager;
   const yields = (entry: ManagedFields): boolean => isPredecessor(entry, item.options.merge);
@@ -91,9 +95,12 @@ export async function bodyOf(
   }
   const liveFields = {
     ...fieldOwnershipOf(item, live),
+    replaced: live ? undefined : old,
+    autoscaledCount: () => autoscaledCount(input.autoscalers, allocations, item),
     isAutoscaled: () => isAutoscaled(input.autoscalers, allocations, item),
   };
   if (old) {
+    take(keepAddedKeys(result.body, old, mapKeysOf(item, old, input.inventory.entries.get(item.key))));
     result.ignored = ignoredPaths(
       [...rulesFor(input.app.policy.ignore, item.id), { pointers: item.options.ignore }],
       old,

@@ -5,6 +5,7 @@ import { type Problem, placeOf, problemOf, TrueupError } from '../../model/probl
 import { apiVersionOf, describe, keyOf, type Resource } from '../../model/resource.js';
 import { fingerprintFor, type InventoryEntry, targetOf } from '../inventory/entry.js';
 import { observeMetadata } from '../observe/metadata.js';
+import { mapKeysOf } from './atomic-maps.js';
 import { managerOf } from './body.js';
 import { scrub } from './mask.js';
 import { pruneRank, tierOf } from './order.js';
@@ -24,7 +25,8 @@ export function deleteOf(target: Target, { metadata }: Resource, pinned = true):
 }
 
 /** An item's inventory entry. Without `live` it only records that the object is about to be written. */
-export function entryFor({ id, type, desired, options, digest }: Item, live?: Resource): InventoryEntry {
+export function entryFor(item: Item, live?: Resource, known?: InventoryEntry): InventoryEntry {
+  const { id, type, desired, options, digest } = item;
   return {
     group: id.group,
     kind: id.kind,
@@ -41,6 +43,7 @@ export function entryFor({ id, type, desired, options, digest }: Item, live?: Re
     ...(live && {
       uid: live.metadata.uid,
       digest,
+      mapKeys: mapKeysOf(item, live, known),
       fingerprint: fingerprintFor(desired, observeMetadata(type, live.metadata)),
     }),
   };
@@ -88,7 +91,12 @@ export function plannedFor(
     rank: { phase: 'sync', wave: item.options.wave, tier: tierOf(item.id) },
     steps: [],
     // After a crash the object may hold the old values or the new, so the secret fields of both stay masked.
-    entry: { ...intent, uid: known?.uid, secretAt: secretAt.length > 0 ? secretAt : undefined },
+    entry: {
+      ...intent,
+      uid: known?.uid,
+      mapKeys: details.live && mapKeysOf(item, details.live, known),
+      secretAt: secretAt.length > 0 ? secretAt : undefined,
+    },
     item,
     ...details,
     change,

@@ -66,14 +66,18 @@ async function planRerun(
     return plannedFor(input, item, 'hook', { live, after: live, change: { notes } });
   }
   const { body } = await bodyOf(input, dependencies.allocations, item, undefined);
-  const steps = await planReplacement(dependencies.previewer, item, live, body);
+  const { steps, notes } = await planReplacement(dependencies.previewer, item, live, body);
   const diff = await diffOf(undefined, body, secretPointers(input, item));
   return plannedFor(input, item, 'hook', {
     steps,
     live,
     after: body,
     changedPaths: [[]],
-    change: { verified: 'stand-in', diff },
+    change: {
+      verified: 'stand-in',
+      diff,
+      notes: notes.length > 0 ? ['Its last run has not ended, and is deleted first.', ...notes] : [],
+    },
   });
 }
 

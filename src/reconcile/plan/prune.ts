@@ -15,6 +15,7 @@ import { type InventoryEntry, targetOf } from '../inventory/entry.js';
 import { observeMetadata } from '../observe/metadata.js';
 import { inParallel } from '../parallel.js';
 import { concernsObject, deleteOf, failed, plannedPrune } from './change.js';
+import { keepConfigInUse } from './config-in-use.js';
 import { diffOf, withoutMarks } from './diff.js';
 import { appliedMarks, type PruneCandidate, pruneSkipFor, STRAY } from './guards.js';
 import { checkAllowed } from './items.js';
@@ -207,10 +208,11 @@ export async function planPrunes(
   // Two API groups may serve one object, as OpenShift's do for roles. A new spelling is no reason to delete it.
   const uids = new Set(wanted.flatMap(({ planned, entry }) => planned?.live?.metadata.uid ?? entry?.uid ?? []));
   const entries = unwantedEntries(input, dependencies.discovery).filter(({ uid }) => !uid || !uids.has(uid));
-  const contents = await inParallel(
+  const planned = await inParallel(
     entries.filter((entry) => !isFoundation(entry)),
     (entry) => planPrune(input, dependencies, entry),
   );
+  const contents = await keepConfigInUse(input, dependencies.previewer, planned, planned.flatMap(survivorOf));
   const staying = contents.flatMap(survivorOf).filter(({ sharedAs }) => !sharedAs);
   const foundations = await inParallel(entries.filter(isFoundation), (entry) =>
     planPrune(input, dependencies, entry, staying),

@@ -1,5 +1,5 @@
 import { hasCause } from '../../cluster/causes.js';
-import { type ApiError, hasStatus, type Previewer } from '../../cluster/types.js';
+import { type ApiError, hasStatus, type Previewer, type Write } from '../../cluster/types.js';
 import { listAt, stringAt } from '../../model/json.js';
 import { OPTION } from '../../model/marks.js';
 import { withValue } from '../../model/paths.js';
@@ -7,6 +7,7 @@ import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { applyOf, deleteOf, targetFor } from './change.js';
 import { holdsData } from './kinds.js';
+import { podFateOf } from './replaced-pods.js';
 import type { Item, Step } from './types.js';
 
 export function withoutNodePorts(body: Resource): Resource {
@@ -60,13 +61,14 @@ export async function planReplacement(
   item: Item,
   live: Resource,
   body: Resource,
-): Promise<Step[]> {
-  const removal = deleteOf(targetFor(item), live);
+): Promise<{ steps: Step[]; notes: string[] }> {
+  const { orphan, notes } = podFateOf(live, body);
+  const removal: Write = { ...deleteOf(targetFor(item), live), ...(orphan && { propagation: 'Orphan' }) };
   // Only an apply finds duplicate list keys, and it looks before it notices that the name is taken.
   await previewer.dryRun(applyOf(item, body)).catch((error: unknown) => {
     if (hasStatus(error, 400, 500)) throw error;
   });
   await dryRunDespiteName(previewer, item, body);
   await previewer.dryRun(removal);
-  return [{ write: removal }, { write: applyOf(item, body) }];
+  return { steps: [{ write: removal }, { write: applyOf(item, body) }], notes };
 }

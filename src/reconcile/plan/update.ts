@@ -54,12 +54,13 @@ async function previewUpdate(
     if (!hasStatus(error, 422) || !hasCause(error, 'immutable')) throw error;
     if (!item.options.recreate || wouldLoseData(item, live)) throw immutableError(item, live, error);
     const successor = (await bodyOf(input, allocations, item, undefined, live)).body;
+    const { steps, notes } = await planReplacement(previewer, item, live, successor);
     return {
-      steps: await planReplacement(previewer, item, live, successor),
+      steps,
       after: estimateReplacement(live, successor),
       verified: 'stand-in',
       replace: true,
-      notes: ['An immutable field changes, so it is deleted and made anew.'],
+      notes: ['An immutable field changes, so it is deleted and made anew.', ...notes],
     };
   }
 }
@@ -105,7 +106,7 @@ export async function planUpdate(
     return { entry: known, warnings: [{ code: 'ignored', message, source: placeOf(item.desired) }], unsettled: true };
   }
   if (item.options.createOnly || ignoresWhole(rulesFor(input.app.policy.ignore, item.id))) {
-    return known ? { entry: entryFor(item, live) } : { unsettled: true };
+    return known ? { entry: entryFor(item, live, known) } : { unsettled: true };
   }
   const claimed = await claimFor(input, dependencies.ownership, item, live);
   const body = await bodyOf(input, dependencies.allocations, item, live);
@@ -114,7 +115,7 @@ export async function planUpdate(
   // A shared object has no digest mark to differ, yet its fields must become ours or they could never be removed.
   const claims = item.desired.sharedAs && suppliedFields(live, item) !== suppliedFields(after, item);
   if (!preview.replace && !claims && equal(comparable(before), comparable(after)))
-    return { entry: entryFor(item, live), warnings: body.warnings };
+    return { entry: entryFor(item, live, known), warnings: body.warnings };
   // The difference may be only what someone changed between the two requests.
   if (strict && after.metadata.resourceVersion !== live.metadata.resourceVersion && known?.digest === item.digest) {
     throw new ApiError(409, 'Conflict', 'it changed while it was being compared');

@@ -73,7 +73,8 @@ export class SandboxCluster {
   async adapt(write: Write): Promise<Write | undefined> {
     if (write.verb === 'delete') {
       const uid = (await this.client.get(write.target))?.metadata.uid;
-      return uid ? { ...write, uid, resourceVersion: undefined } : undefined;
+      // The sandbox has no garbage collector to finish any other kind of delete.
+      return uid ? { ...write, uid, resourceVersion: undefined, propagation: 'Background' } : undefined;
     }
     if (write.verb === 'json-patch') return write;
     const withoutUid = withValue(write.body as Resource, ['metadata', 'uid'], undefined);

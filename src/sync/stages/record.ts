@@ -202,8 +202,8 @@ export function changesInventory(plan: Plan): boolean {
   // Not the URL, which differs between those who fetch by ssh and by https.
   const definition = ({ origin, serviceAccount, admin, healthChecks }: AppRecord): string =>
     JSON.stringify([origin.path, origin.set, origin.folder, origin.adHoc, serviceAccount, !!admin, healthChecks]);
-  const content = ({ uid, digest, left, expired, prune, source }: InventoryEntry): string =>
-    `${uid} ${digest} ${left} ${expired} ${prune} ${plan.prunesBySource && source}`;
+  const content = ({ uid, digest, left, expired, prune, source, mapKeys = {} }: InventoryEntry): string =>
+    `${uid} ${digest} ${left} ${expired} ${prune} ${Object.values(mapKeys).flatMap(({ added = [] }) => added)} ${plan.prunesBySource && source}`;
   const differs = (entry: InventoryEntry): boolean => {
     const stored = plan.inventory.entries.get(keyOf(entry));
     return !stored || content(stored) !== content(entry);

@@ -11,13 +11,14 @@ import { strategyChange } from '../../../src/reconcile/plan/quirks/strategy.js';
 const object = (kind, rest, annotations) => ({ kind, metadata: { name: 'x', annotations }, ...rest });
 
 /** The body as the rule leaves it, when `holder` has every live field. */
-async function adjusted(quirk, body, live, { holder = 'us', autoscaled = false } = {}) {
+async function adjusted(quirk, body, live, { holder = 'us', autoscaled = false, holds = 0 } = {}) {
   const result = await quirk.adjust(body, {
     live,
     isOurs: () => holder !== 'controller',
     controllerOf: () => (holder === 'controller' ? holder : undefined),
     isHandEdited: () => holder === 'kubectl',
     isAutoscaled: async () => autoscaled,
+    autoscaledCount: async () => holds,
   });
   return result?.body ?? body;
 }
@@ -51,7 +52,10 @@ describe(autoscaledReplicas.name, () => {
     ['without one it goes', undefined, {}, undefined],
     ['a count in git gives way to the autoscaler', 2, { autoscaled: true, holder: 'controller' }, undefined],
     ['but not to a controller that is none', 2, { holder: 'controller' }, 2],
-    ['nor to a hand edit', 2, { autoscaled: true, holder: 'kubectl' }, 2],
+    ['a count set by hand is not lowered under an autoscaler', 2, { autoscaled: true, holder: 'kubectl' }, 5],
+    ['and is without one', 2, { holder: 'kubectl' }, 2],
+    ['git may raise it', 7, { autoscaled: true, holder: 'kubectl' }, 7],
+    ['to no less than the autoscaler holds', 7, { autoscaled: true, holder: 'kubectl', holds: 8 }, 8],
     ['and zero always applies', 0, { autoscaled: true, holder: 'controller' }, 0],
   ])('%s', async (_, wanted, surroundings, sent) => {
     expect((await adjusted(autoscaledReplicas, web(wanted), web(5), surroundings)).spec.replicas).toBe(sent);

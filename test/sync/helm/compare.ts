@@ -41,6 +41,8 @@ function sequenceOf(events, namespace: string, uninstalling: boolean) {
   const steps = writes(events).flatMap(({ verb, objectRef: { resource, name, ...where } }) => {
     if (resource === 'customresourcedefinitions' && verb !== 'delete') return uninstalling ? [] : ['crds'];
     if (where.namespace !== namespace || MADE_BY_OTHERS.test(name)) return [];
+    // Both tools keep a claim, and trueup takes its marks off it.
+    if (uninstalling && resource === 'persistentvolumeclaims') return [];
     if (name.startsWith('hook-')) return verb === 'delete' ? [] : [`${resource}/${name}`];
     // In an upgrade trueup prunes after the post hooks, and Helm before them.
     return (verb === 'delete') === uninstalling ? ['objects'] : [];

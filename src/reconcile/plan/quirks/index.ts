@@ -7,7 +7,7 @@ import { exportedStatus } from './exported-status.js';
 import { finishedJob } from './finished-job.js';
 import { boundVolumes, generatedSelector, notHandEdits } from './kept-fields.js';
 import { sharedPullSecrets } from './pull-secrets.js';
-import { autoscaledReplicas } from './replicas.js';
+import { autoscaledReplicas, replacedReplicas } from './replicas.js';
 import { secretData } from './secret-data.js';
 import { serviceAccountAlias } from './service-account-alias.js';
 import { renumberedPort } from './service-ports.js';
@@ -25,6 +25,7 @@ const QUIRKS: Quirk[] = [
   blankVolumeName,
   serviceAccountAlias,
   autoscaledReplicas,
+  replacedReplicas,
   aggregatedRules,
   injectedCa,
   sharedPullSecrets,

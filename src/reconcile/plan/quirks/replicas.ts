@@ -1,13 +1,14 @@
-import { at } from '../../../model/json.js';
+import { at, numberAt } from '../../../model/json.js';
 import { withValue } from '../../../model/paths.js';
 import type { Quirk } from './types.js';
 
 const REPLICAS = ['spec', 'replicas'];
+const NOT_APPLIED = 'spec.replicas in git is not applied, because an autoscaler sets it. Remove it from git';
 
 export const autoscaledReplicas: Quirk = {
   name: 'an autoscaler decides the replicas',
   kinds: /./,
-  async adjust(body, { live, isOurs, controllerOf, isAutoscaled }) {
+  async adjust(body, { live, isOurs, controllerOf, isAutoscaled, autoscaledCount }) {
     const [wanted, current] = [at(body, ...REPLICAS) ?? undefined, at(live, ...REPLICAS)];
     if (current === undefined || wanted === current) return undefined;
     const controller = controllerOf(REPLICAS);
@@ -21,10 +22,23 @@ export const autoscaledReplicas: Quirk = {
       };
     }
     // Zero is how one switches an autoscaler off.
-    if (!controller || wanted === 0 || !(await isAutoscaled())) return undefined;
-    return {
-      body: withValue(body, REPLICAS, undefined),
-      warning: 'spec.replicas in git is not applied, because an autoscaler sets it. Remove it from git',
-    };
+    if (wanted === 0 || !(await isAutoscaled())) return undefined;
+    if (controller) return { body: withValue(body, REPLICAS, undefined), warning: NOT_APPLIED };
+    if (typeof wanted !== 'number' || typeof current !== 'number') return undefined;
+    // A person or git set the count last. Lowering it is still for the autoscaler, which knows the load.
+    const count = current > wanted ? current : Math.max(wanted, await autoscaledCount());
+    return count === wanted
+      ? undefined
+      : { body: withValue(body, REPLICAS, count), pinned: true, warning: NOT_APPLIED };
+  },
+};
+
+export const replacedReplicas: Quirk = {
+  name: "a replacement keeps the autoscaler's count",
+  kinds: /./,
+  async adjust(body, { replaced, isAutoscaled }) {
+    const [wanted, current] = [numberAt(body, ...REPLICAS), numberAt(replaced, ...REPLICAS)];
+    if (current === undefined || current <= (wanted ?? 1) || wanted === 0) return undefined;
+    return (await isAutoscaled()) ? { body: withValue(body, REPLICAS, current) } : undefined;
   },
 };

@@ -5,6 +5,8 @@ import type { FieldOwners } from '../managers.js';
 /** What a rule may know of the live object. */
 export interface LiveFields {
   live: Resource | undefined;
+  /** In place of `live` when the object is made anew: the one that goes. */
+  replaced?: Resource;
   /** Whether the field is ours, or about to be taken over. */
   isOurs(path: Path): boolean;
   /** The controller that holds the field, if one does. */
@@ -12,6 +14,8 @@ export interface LiveFields {
   /** Whether kubectl or another predecessor holds it. */
   isHandEdited(path: Path): boolean;
   isAutoscaled(): Promise<boolean>;
+  /** The replicas that the autoscalers on the cluster ask for now; 0 without one. */
+  autoscaledCount(): Promise<number>;
 }
 
 export interface Adjustment {
