@@ -8,7 +8,7 @@ export { checkHealth } from './health/check.js';
 export { awaitHealthy } from './health/wait.js';
 export { type ActionsChange, openActions, updateActions } from './inventory/actions.js';
 export type { InventoryConfigMap } from './inventory/config-map.js';
-export { readDeleteHooks, removeDeleteHooks, storeDeleteHooks } from './inventory/delete-hooks.js';
+export { readDeleteHooks, storeDeleteHooks } from './inventory/delete-hooks.js';
 export { type InventoryEntry, isWanted, matchesFingerprint, targetOf } from './inventory/entry.js';
 export { FingerprintCache } from './inventory/fingerprint-cache.js';
 export { HoldMemory } from './inventory/hold-memory.js';
@@ -26,8 +26,9 @@ export {
 } from './inventory/location.js';
 export { type Lock, takeLock } from './inventory/lock.js';
 export type { AppRecord, Restart } from './inventory/record.js';
-export { deleteMemory, readMemory, storeMemory } from './inventory/release-memory.js';
+export { readMemory, storeMemory } from './inventory/release-memory.js';
 export { listStateEverywhere, type State, StateStore } from './inventory/state.js';
+export { deleteStateSecret } from './inventory/state-secret.js';
 export { deleteInventory, previewInventory, writeInventory } from './inventory/writer.js';
 export { createMarkedFinder, type MarkedFinder } from './observe/marked.js';
 export {

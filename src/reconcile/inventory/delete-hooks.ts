@@ -1,14 +1,11 @@
-import { gunzipSync, gzipSync } from 'node:zlib';
-import { type Client, hasStatus, type Reader, type Target } from '../../cluster/types.js';
-import { parseJson, serialize } from '../../manifest/json.js';
+import type { Reader } from '../../cluster/types.js';
 import type { Desired, HelmPolicy } from '../../model/app.js';
-import { type Json, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { createState, type Send } from './create.js';
-import { openStored, SECRETS, type StateLocation } from './location.js';
+import type { StateLocation } from './location.js';
+import { packSecret, type SecretFormat, secretAt, unpackSecret } from './state-secret.js';
 
-const VERSION = 1;
-const DATA_KEY = 'hooks.json.gz';
+export const DELETE_HOOKS_FORMAT: SecretFormat = { key: 'hooks.json.gz', version: 1 };
 
 /**
  * An app's delete hooks as they were last rendered. They run when the app has left the config and can no longer be
@@ -22,48 +19,18 @@ export interface DeleteHooks {
   hookRules?: HelmPolicy['hookRules'];
 }
 
-function secretAt({ namespace }: StateLocation, name: string): Target {
-  return { type: SECRETS, namespace, name };
-}
-
 export async function storeDeleteHooks(send: Send, location: StateLocation, hooks: DeleteHooks): Promise<void> {
-  const text = serialize({ ...hooks, version: VERSION } as unknown as Json);
   await createState(send, {
-    apiVersion: 'v1',
-    kind: 'Secret',
-    metadata: { name: hooks.name, namespace: location.namespace },
+    ...packSecret(secretAt(location, hooks.name), DELETE_HOOKS_FORMAT, hooks),
     immutable: true,
-    data: { [DATA_KEY]: gzipSync(text).toString('base64') },
   });
 }
 
-function unpacked(data: string | undefined): string {
-  try {
-    return gunzipSync(Buffer.from(data ?? '', 'base64')).toString();
-  } catch {
-    return '';
-  }
-}
-
 export async function readDeleteHooks(reader: Reader, location: StateLocation, name: string): Promise<DeleteHooks> {
-  const what = `Secret ${location.namespace}/${name}, which holds the app's delete hooks,`;
-  const text = unpacked(stringAt(await reader.get(secretAt(location, name)), 'data', DATA_KEY));
-  if (!text)
-    throw new TrueupError(
-      'state-damaged',
-      `${what} is missing or damaged. Restore it, or uninstall with --skip-hooks.`,
-    );
-  openStored(text, what, VERSION);
-  // Read again, since a manifest's integers must stay exact.
-  return parseJson(text) as unknown as DeleteHooks;
-}
-
-export async function removeDeleteHooks(client: Client, location: StateLocation, name: string): Promise<void> {
-  const target = secretAt(location, name);
-  const uid = (await client.get(target))?.metadata.uid;
-  try {
-    if (uid) await client.send({ verb: 'delete', target, uid, propagation: 'Background' });
-  } catch (error) {
-    if (!hasStatus(error, 404)) throw error;
-  }
+  const secret = await reader.get(secretAt(location, name));
+  if (secret) return unpackSecret(secret, DELETE_HOOKS_FORMAT);
+  throw new TrueupError(
+    'state-damaged',
+    `Secret ${location.namespace}/${name}, which held the app's delete hooks, is missing. Restore it, or uninstall with --skip-hooks.`,
+  );
 }

@@ -1,10 +1,10 @@
 // A chart's delete hooks are stored by each sync that changes them, and read back when the app is uninstalled.
 import type { App } from '../../model/app.js';
 import {
+  deleteStateSecret,
   type Inventory,
   type Plan,
   readDeleteHooks,
-  removeDeleteHooks,
   storeDeleteHooks,
 } from '../../reconcile/index.js';
 import type { ClusterSnapshot } from '../snapshot.js';
@@ -38,5 +38,5 @@ export async function dropOldDeleteHooks(
   { stateClient }: ClusterSnapshot,
 ): Promise<void> {
   const old = inventory.record?.deleteHooks;
-  if (old && old !== current) await removeDeleteHooks(stateClient, location, old);
+  if (old && old !== current) await deleteStateSecret(stateClient, (write) => stateClient.send(write), location, old);
 }

@@ -1,7 +1,7 @@
 // Stores what a chart generated. It is written before any object that holds it, so that a sync which stops half way
 // leaves no value that the next one does not know.
 import type { App, AppDefinition, Resolved } from '../../model/app.js';
-import { deleteMemory, type Lock, type Plan, storeMemory } from '../../reconcile/index.js';
+import { deleteStateSecret, type Lock, type Plan, storeMemory } from '../../reconcile/index.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 
 /** Whether a chart may need what the apps before it make. One that fails may have failed for want of it. */
@@ -40,5 +40,5 @@ export async function storeRelease(plan: Plan, lock: Lock, cluster: ClusterSnaps
 
 export async function forgetRelease({ inventory, location }: Plan, { stateClient }: ClusterSnapshot): Promise<void> {
   const secret = inventory.record?.release?.secret;
-  if (secret) await deleteMemory(stateClient, (write) => stateClient.send(write), location, secret);
+  if (secret) await deleteStateSecret(stateClient, (write) => stateClient.send(write), location, secret);
 }
