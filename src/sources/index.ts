@@ -81,7 +81,8 @@ export class Remotes {
   /** Most commands fetch nothing, and load none of this. */
   private readonly kinds = once(async () => {
     const kinds = await import('./kinds.js');
-    const options = { cacheDir: this.settings.cacheDir, log: this.log, scratch: new ScratchFolders() };
+    const { cacheDir, cacheLimitBytes } = this.settings;
+    const options = { cacheDir, cacheLimitBytes, log: this.log, scratch: new ScratchFolders() };
     return { ...kinds, http: new kinds.HttpClient(), repositories: new kinds.NamedRepositories(options) };
   });
 

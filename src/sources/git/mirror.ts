@@ -52,9 +52,13 @@ function refspecsFor({ commit, name }: CommitRequest): string[][] {
   ];
 }
 
+export function mirrorDir(cacheDir: string, url: string): string {
+  return join(cacheDir, 'git-v1', hashOf(url));
+}
+
 export function openMirror(remote: Remote, { cacheDir, log }: MirrorOptions): Mirror {
   const { url } = remote.address;
-  const dir = join(cacheDir, 'git-v1', hashOf(url));
+  const dir = mirrorDir(cacheDir, url);
   const oneAtATime = pLimit(1);
   const run: Mirror['run'] = (args, options) => git(args, { ...options, env: { ...options?.env, GIT_DIR: dir } });
   const succeeds = async (...args: string[]): Promise<boolean> => (await run(args).catch(unlessRefused)) !== undefined;

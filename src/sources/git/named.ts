@@ -17,6 +17,8 @@ import type { Tree } from '../tree.js';
 import { parseAddress } from './address.js';
 import { credentialsFor } from './credentials.js';
 import type { GitConfig } from './environment.js';
+import { evictMirrors, markUsed } from './evict.js';
+import { mirrorDir } from './mirror.js';
 import { FULL_ID } from './refs.js';
 import type { Remote } from './remote.js';
 import { openRepository, TIMEOUT_MS } from './repository.js';
@@ -75,7 +77,9 @@ async function pinnedAddresses(route: Route): Promise<GitConfig> {
 export class NamedRepositories {
   private readonly opened = new Map<string, Repository>();
 
-  constructor(private readonly options: { cacheDir: string; log: Logger; scratch: ScratchFolders }) {}
+  constructor(
+    private readonly options: { cacheDir: string; cacheLimitBytes: number; log: Logger; scratch: ScratchFolders },
+  ) {}
 
   /** `commit` is an earlier pin, to use in place of the request's ref. */
   async tree(context: FetchContext, request: GitRequest, commit?: string): Promise<Tree> {
@@ -106,10 +110,12 @@ export class NamedRepositories {
     // Mirrors are kept apart by login, since a mirror answers for a commit without asking the server.
     const scope = keyOf(!stored, login?.id).slice(0, 12);
     const key = JSON.stringify([remote.address.url, scope, route.publicOnly]);
+    const root = join(this.options.cacheDir, 'remotes');
+    const cacheDir = join(root, scope);
     const repository = remember(this.opened, key, () =>
       openRepository(
         { name: '', url: remote.address.url, ref: range ? 'refs/tags/' : ref },
-        { ...this.options, cacheDir: join(this.options.cacheDir, 'remotes', scope), remote },
+        { ...this.options, cacheDir, remote },
       ),
     );
     return context.once(['git', key, ref, range, orRange, tagPrefix], async () => {
@@ -117,7 +123,10 @@ export class NamedRepositories {
       const slow = setTimeout(() => context.onProgress(detail), 1000);
       try {
         if (range || !FULL_ID.test(ref ?? '')) await context.once(['refs', key], () => repository.fetch(signal));
-        return await repository.tree((await refFor(repository, request, signal)) ?? 'HEAD', signal);
+        const tree = await repository.tree((await refFor(repository, request, signal)) ?? 'HEAD', signal);
+        await markUsed(mirrorDir(cacheDir, remote.address.url));
+        await context.once(['evict'], () => evictMirrors(root, this.options.cacheLimitBytes));
+        return tree;
       } finally {
         clearTimeout(slow);
       }

@@ -42,10 +42,8 @@ async function findVersion(context: FetchContext, access: Access, name: string, 
 }
 
 async function download(context: FetchContext, access: Access, { url, digest }: ChartVersion): Promise<Buffer> {
-  const { gate } = context;
   const { home, login } = access;
-  const address = resolveAgainst(home.asked, url);
-  const route = (!home.trusted && !URL.canParse(url) && gate.find(address)) || gate.onward(address, home);
+  const route = context.gate.onward(resolveAgainst(home.asked, url), home);
   const used = (await login.read()).passCredentials && !route.remote.mirror ? { home: route, login } : access;
   return digest
     ? fetchByDigest(context, route, used, MAX_ARCHIVE_BYTES, digest)

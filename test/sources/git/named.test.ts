@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { randomBytes } from 'node:crypto';
+import { readFileSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadSettings } from '../../../src/config/load.js';
@@ -6,7 +7,7 @@ import { silentLogger } from '../../../src/log/logger.js';
 import { Remotes } from '../../../src/sources/index.js';
 import { createRepo, tempDir, writeFiles } from '../../support/index.js';
 import { LOGIN, passesWith } from '../servers.js';
-import { commandsOf, contents, fileWith, open, serveHttps, serveSsh, setEnv, sshKey } from './support.js';
+import { commandsOf, contents, filesUnder, fileWith, open, serveHttps, serveSsh, setEnv, sshKey } from './support.js';
 
 const URL = 'https://git.example.invalid/remote.git';
 const PAIR = `${LOGIN.username}:${LOGIN.password}`;
@@ -118,4 +119,20 @@ test("an alias reads the source, where --ref covers a branch but not a tag, and 
   await expect(at(previewed.for({ tenant: true, own: { source: 'other' } }))).rejects.toMatchObject({
     code: 'remote-not-allowed',
   });
+});
+
+test('mirrors that have not been used lately go when the cache is over its limit', async () => {
+  const [large, small] = [createRepo(tempDir()), createRepo(tempDir())];
+  large.commit({ file: randomBytes(1_200_000) });
+  small.commit({ file: 'small' });
+  const urls = ['https://git.example.invalid/large', 'https://git.example.invalid/small'];
+  const remotes = [large, small].map(({ remote }, i) => ({ url: urls[i], mirror: remote }));
+  const pass = await passesWith(remotes, { cache_limit_mib: 1 });
+  const mirrors = () => filesUnder(pass.cacheDir).flatMap((file) => (file.endsWith('/HEAD') ? dirname(file) : []));
+  await pass().git({ url: urls[0] });
+  const [old] = mirrors();
+  utimesSync(old, 0, 0);
+  await pass().git({ url: urls[1] });
+  expect(mirrors()).toHaveLength(1);
+  expect(mirrors()).not.toContain(old);
 });
