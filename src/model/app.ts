@@ -1,4 +1,5 @@
 import { mergePins, type Pin } from './pin.js';
+import type { Place } from './places.js';
 import type { Problem } from './problem.js';
 import type { HelmRelease, LookupAnswer, LookupQuery, Release, ReleaseMemory, ReleaseRecord } from './release.js';
 import type { Identity, Resource } from './resource.js';
@@ -247,6 +248,8 @@ export interface Resolved {
   pins?: Pin[];
   /** The files and folders that the rendering reads, from the repository's root. */
   inputs?: string[];
+  /** Where in the app's source an edit can change the rendering. A later place wins over an earlier one. */
+  places?: Place[];
   /** Bad input comes back in `errors`. */
   render(): Promise<Rendering>;
 }
