@@ -16,6 +16,7 @@ import {
   text,
 } from './fields.js';
 import { policyShape, resolvePolicy } from './policy.js';
+import type { VaultSettings } from './vault.js';
 
 /** The key of a store entry that says who may use it. It is never one of the entry's values. */
 export const ALLOW_NAMESPACES = 'allow_namespaces';
@@ -40,6 +41,11 @@ export interface AppInterfaceSettings {
   /** The secret store, by path. */
   secrets: Map<string, StoreEntry>;
   secretsDir?: string;
+  vault?: VaultSettings;
+}
+
+export function hasSecretStore({ secrets, secretsDir, vault }: AppInterfaceSettings): boolean {
+  return secrets.size > 0 || !!secretsDir || !!vault;
 }
 
 const folder = matching(/^(?!\/|(.*\/)?\.\.(\/|$))/, 'a folder inside the repository, with no leading "/"');
@@ -83,6 +89,7 @@ export function storeEntry(values: [string, Buffer][], allowNamespaces?: string[
 export function resolveAppInterface(
   section: z.output<typeof appInterfaceSchema>,
   secrets: z.output<typeof secretsSchema>,
+  vault: VaultSettings | undefined,
   defaults: ConfigDefaults,
 ): AppInterfaceSettings {
   const entries = Object.entries(secrets).map(([path, { [ALLOW_NAMESPACES]: allowed, ...values }]) => {
@@ -100,5 +107,6 @@ export function resolveAppInterface(
     policy: resolvePolicy({ ...section, prune: true, allow_empty: true, retries: DEFAULT_RETRIES }),
     secrets: new Map(entries),
     secretsDir: onDisk(defaults.folder, section.secrets_dir),
+    vault,
   };
 }

@@ -17,6 +17,7 @@ import { NAME, NAME_HINT } from './fields.js';
 import { remoteFaults } from './remote.js';
 import { DEFAULT_CLUSTER } from './schema.js';
 import { sourceKindFaults } from './source.js';
+import { vaultFaults } from './vault.js';
 
 // These read the raw file, so that their errors are listed with the schema's. They skip a value of the wrong type.
 
@@ -132,5 +133,6 @@ export function* crossCheck(raw: JsonObject): Generator<Fault> {
   yield* remoteFaults(raw);
   yield* sourceKindFaults(raw);
   yield* renameFaults(raw);
+  yield* vaultFaults(raw);
   yield* dependencyFaults(raw);
 }

@@ -21,6 +21,7 @@ import {
 import { remoteSchema, resolveRemote } from './remote.js';
 import type { Settings } from './settings.js';
 import { resolveSource, sourceSchema } from './source.js';
+import { resolveVault, vaultSchema } from './vault.js';
 
 /** The cluster that exists when the file lists none. */
 export const DEFAULT_CLUSTER = 'default';
@@ -43,6 +44,7 @@ export const configSchema = table({
   app_sets: optional(z.record(z.string(), appSetSchema), 'Rules that make one app for each matching folder.'),
   app_interface: optional(appInterfaceSchema, 'Reconcile a tree in the app-interface layout.'),
   secrets: optional(secretsSchema, 'The secret store of app-interface, by path.'),
+  vault: optional(vaultSchema, 'A Vault server, as the secret store of app-interface.'),
   daemon: required(z.prefault(daemonSchema, {}), 'How `trueup daemon` runs.'),
 });
 
@@ -84,7 +86,14 @@ export function resolveSettings(config: Config, folder: string): Settings {
     clusters,
     apps: [...each(config.apps, resolveApp, defaults).values()],
     appSets: [...each(config.app_sets, resolveAppSet, defaults).values()],
-    appInterface: config.app_interface && resolveAppInterface(config.app_interface, config.secrets ?? {}, defaults),
+    appInterface:
+      config.app_interface &&
+      resolveAppInterface(
+        config.app_interface,
+        config.secrets ?? {},
+        config.vault && resolveVault(config.vault, folder),
+        defaults,
+      ),
     daemon: resolveDaemon(config.daemon, folder),
   };
 }

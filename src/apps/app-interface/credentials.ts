@@ -4,7 +4,7 @@ import type { ClusterSettings } from '../../config/settings.js';
 import { registerSecret } from '../../log/secrets.js';
 import { at, listAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
-import { type SecretReader, type StoredSecret, textIn } from '../../secrets/store.js';
+import { type SecretAddress, type SecretReader, type StoredSecret, textIn } from '../../secrets/store.js';
 import { Fault, ifValid, within } from './data/fault.js';
 import type { Cluster } from './data/schemas.js';
 
@@ -17,6 +17,21 @@ export function tokenPaths({ raw }: Cluster): string[] {
     raw[field],
     ...listAt(raw, `${field}s`).map((item) => at(item, 'secret')),
   ]).flatMap((pointer) => stringAt(pointer, 'path') ?? []);
+}
+
+function activeToken(cluster: Cluster, field: TokenField): Cluster[TokenField] {
+  return cluster[`${field}s`].find(({ active }) => active)?.secret ?? cluster[field];
+}
+
+/** What `tokenFor` will read. */
+export function tokenAddresses(cluster: Cluster): SecretAddress[] {
+  return TOKEN_FIELDS.flatMap(
+    (field) =>
+      ifValid(() => {
+        const pointer = activeToken(cluster, field);
+        return pointer && { path: pointer.path, version: pointer.version };
+      }) ?? [],
+  );
 }
 
 function sameServer(a: string, b: string): boolean {
@@ -32,13 +47,13 @@ export function tokenFor(
   const refuse = (why: string, at: string = field): Fault =>
     new Fault('no-credentials', `cannot use the cluster "${cluster.name}": ${why}`, within(cluster.place, at));
   const { serverUrl } = cluster;
-  const pointer = cluster[`${field}s`].find(({ active }) => active)?.secret ?? cluster[field];
+  const pointer = activeToken(cluster, field);
   if (!pointer || !serverUrl) {
     throw refuse(`it has no ${pointer ? 'serverUrl' : field}, and config.toml has no [clusters.${cluster.name}]`);
   }
   let entry: StoredSecret | undefined;
   try {
-    entry = tokens.get(pointer.path);
+    entry = tokens.get(pointer.path, pointer.version);
   } catch (error) {
     throw error instanceof TrueupError ? refuse(error.message) : error;
   }

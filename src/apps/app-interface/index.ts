@@ -2,12 +2,12 @@ import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { ClusterSettings } from '../../config/settings.js';
 import { type Problem, UsageError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
-import { openFolderStore } from '../../secrets/folder/index.js';
+import { openSecretStore } from '../../secrets/index.js';
 import { SecretReader, type SecretStore } from '../../secrets/store.js';
 import type { Tree } from '../../sources/tree.js';
 import type { Lister, Listing, ListingContext } from '../types.js';
 import { appOf, retired, type TreeContext } from './apps.js';
-import { directAccess, settingsOf, tokenPaths } from './credentials.js';
+import { directAccess, settingsOf, tokenAddresses } from './credentials.js';
 import { danglingRefs } from './data/dangling-refs.js';
 import { attempt, Fault } from './data/fault.js';
 import { type Data, loadData } from './data/load.js';
@@ -77,7 +77,7 @@ export class AppInterface implements Lister {
   private readonly store: SecretStore;
 
   constructor(private readonly settings: AppInterfaceSettings) {
-    this.store = openFolderStore(settings);
+    this.store = openSecretStore(settings);
   }
 
   async dataOf(tree: Tree): Promise<Data> {
@@ -105,7 +105,7 @@ export class AppInterface implements Lister {
       const tree = await context.tree(settings.source, ref);
       const snapshot = await this.snapshotOf(tree);
       const described = snapshot.data.clusters.filter(({ name }) => !context.settings.clusters.has(name));
-      await tokens.load(described.flatMap(tokenPaths));
+      await tokens.load(described.flatMap(tokenAddresses));
       return { snapshot, revision: tree.commit };
     };
     const { snapshot, revision } = await read(settings.ref);

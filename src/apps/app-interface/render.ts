@@ -1,4 +1,4 @@
-import type { AppInterfaceSettings } from '../../config/app-interface.js';
+import { type AppInterfaceSettings, hasSecretStore } from '../../config/app-interface.js';
 import type { Rendering, ResolveRequest } from '../../model/app.js';
 import type { SecretStore } from '../../secrets/store.js';
 import { attempt, Fault } from './data/fault.js';
@@ -47,7 +47,7 @@ export async function renderDesiredState(
   const errors = await Promise.all(faults.map(data.problemOf));
   if (!namespace || entries.length === 0) return { resources, absent, spare, errors, warnings };
   // A pull request's job has neither cluster nor store, and can still check all the rest.
-  const storeless = !request.capabilities && !settings.secretsDir && settings.secrets.size === 0;
+  const storeless = !request.capabilities && !hasSecretStore(settings);
   const secrets = secretsFor(namespace, data, store, request.sealed || storeless);
   const provided = await renderEntries(state, { app, namespace, data, secrets });
   if (storeless && !request.sealed && secrets.used()) {

@@ -11,6 +11,7 @@ import {
   type Read,
   record,
   type Shape,
+  secretVersion,
   strings,
   text,
 } from './shapes.js';
@@ -24,8 +25,15 @@ const PROVIDERS = {
     type: or(oneOf('jinja2', 'extracurlyjinja2'), 'jinja2' as const),
     variables: or(object, {}),
   },
-  'vault-secret': { path: text, name: optional(text), type: or(text, 'Opaque'), labels: strings, annotations: strings },
-  route: { path: resourceFile, vault_tls_secret_path: optional(text) },
+  'vault-secret': {
+    path: text,
+    version: secretVersion,
+    name: optional(text),
+    type: or(text, 'Opaque'),
+    labels: strings,
+    annotations: strings,
+  },
+  route: { path: resourceFile, vault_tls_secret_path: optional(text), vault_tls_secret_version: secretVersion },
   'prometheus-rule': {
     path: resourceFile,
     type: or(oneOf('resource', 'resource-template-jinja2', 'resource-template-extracurlyjinja2'), 'resource' as const),

@@ -17,6 +17,7 @@ import {
   recordOrRef,
   ref,
   type Shape,
+  secretVersion,
   strings,
   text,
 } from './shapes.js';
@@ -43,7 +44,9 @@ function required<T>(shape: Shape<T>): Shape<T> {
   return (value, place, context) => shape(present(value, place, context), place, context);
 }
 
-const token = optional(record({ path: text, field: text, format: optional(oneOf('plain', 'base64')) }));
+const token = optional(
+  record({ path: text, field: text, version: secretVersion, format: optional(oneOf('plain', 'base64')) }),
+);
 const tokens = list(record({ active: flagged, secret: token }));
 
 const clusterIntegrations = { integrations: list(text) };

@@ -59,6 +59,14 @@ export function optional<T>(shape: Shape<T>): Shape<T | undefined> {
   return or(shape, undefined);
 }
 
+const writtenVersion = checked<number | string>('a version: a whole number, or LATEST', (value) =>
+  typeof value === 'object' ? false : /^(\d{1,9}|latest)$/i.test(String(value)),
+);
+
+/** A secret's version. Undefined is the newest, which qontract-reconcile also writes as 0 or LATEST. */
+export const secretVersion: Shape<number | undefined> = (...args) =>
+  Number(optional(writtenVersion)(...args)) || undefined;
+
 function allSound<T>(items: (T | Fault)[]): T[] {
   for (const item of items) if (item instanceof Fault) throw item;
   return items as T[];

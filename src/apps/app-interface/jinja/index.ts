@@ -5,6 +5,7 @@ import { fail, TemplateError, WithheldError } from './error.js';
 import { execute, Output } from './execute.js';
 import type { Dialect } from './lexer.js';
 import { parse } from './parse.js';
+import { textOf } from './print.js';
 import { Run, type Scope, type Tracked } from './run.js';
 import { asString, type Callable, truthy, type Value } from './values.js';
 
@@ -14,7 +15,7 @@ export interface TemplateRequest {
   dialect: Dialect;
   variables: Map<string, Value>;
   /** Answers `vault()`: undefined when there is no such value. It throws a TrueupError to refuse. */
-  secret(path: string, key: string): string | undefined;
+  secret(path: string, key: string, version?: number): string | undefined;
 }
 
 interface TemplateResult {
@@ -41,12 +42,13 @@ function vault({ secret }: TemplateRequest, scope: Scope, run: Run): Callable {
     }
     return output.pieces.map(({ value }) => value).join('');
   };
-  return callable('p k v? allow_not_found?', (p, k, _version, optional = false) => {
-    const [path, key] = [filled(p), filled(k)];
+  return callable('p k v? allow_not_found?', (p, k, v = null, optional = false) => {
+    const [path, key, version] = [filled(p), filled(k), truthy(v) ? filled(textOf(v)) : 'latest'];
+    if (!/^(\d{1,9}|latest)$/i.test(version)) fail("a secret's version must be a whole number, or LATEST");
     run.spend(1000);
     let value: string | undefined;
     try {
-      value = secret(path, key);
+      value = secret(path, key, Number(version) || undefined);
     } catch (error) {
       throw error instanceof TrueupError ? new TemplateError(error.message) : error;
     }

@@ -38,10 +38,9 @@ async function provide(entry: Entry, { app, namespace, data, secrets }: EntryCon
   }
   const rendering = await manifestsIn(bytes, file);
   if (entry.provider === 'resource' && entry.validate_json) rendering.errors.push(...invalidJsonIn(rendering));
-  const tls = entry.provider === 'route' && entry.vault_tls_secret_path;
-  return tls
-    ? { ...rendering, resources: rendering.resources.map((route) => withTls(route, tls, secrets)) }
-    : rendering;
+  if (entry.provider !== 'route' || !entry.vault_tls_secret_path) return rendering;
+  const tls = { path: entry.vault_tls_secret_path, version: entry.vault_tls_secret_version };
+  return { ...rendering, resources: rendering.resources.map((route) => withTls(route, tls, secrets)) };
 }
 
 /** An error that names no file is reported at the entry. */

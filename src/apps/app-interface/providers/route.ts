@@ -3,6 +3,7 @@ import type { Desired } from '../../../model/app.js';
 import { stringAt } from '../../../model/json.js';
 import { withValue } from '../../../model/paths.js';
 import { TrueupError } from '../../../model/problem.js';
+import type { SecretAddress } from '../../../secrets/store.js';
 import type { Secrets } from './secrets.js';
 
 const TLS_KEYS = [
@@ -23,8 +24,8 @@ function isFor(certificate: string, host: string): boolean {
 }
 
 /** Fills in a Route's `spec.tls` from the store. */
-export function withTls(route: Desired, path: string, secrets: Secrets): Desired {
-  const values = [...secrets.all(path)].filter(([key]) => TLS_KEYS.includes(key));
+export function withTls(route: Desired, { path, version }: SecretAddress, secrets: Secrets): Desired {
+  const values = [...secrets.all(path, version)].filter(([key]) => TLS_KEYS.includes(key));
   const resource = values.reduce(
     (result, [key, value]) => withValue(result, ['spec', 'tls', key], value.toString()),
     route.resource,

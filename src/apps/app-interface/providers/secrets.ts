@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { fits } from '../../../model/app.js';
 import type { Pin } from '../../../model/pin.js';
 import { TrueupError } from '../../../model/problem.js';
-import { SecretReader, type SecretStore, textIn } from '../../../secrets/store.js';
+import { type SecretAddress, SecretReader, type SecretStore, secretLabel, textIn } from '../../../secrets/store.js';
 import { tokenPaths } from '../credentials.js';
 import type { Data } from '../data/load.js';
 import type { Namespace } from '../data/schemas.js';
@@ -12,8 +12,8 @@ export interface Secrets {
   sealed: boolean;
   /** `all` and `one` work only inside this. */
   run<T>(work: () => Promise<T>): Promise<T>;
-  all(path: string): Map<string, Buffer>;
-  one(path: string, key: string): string | undefined;
+  all(path: string, version?: number): Map<string, Buffer>;
+  one(path: string, key: string, version?: number): string | undefined;
   used(): boolean;
   pins(): Pin[];
 }
@@ -22,20 +22,22 @@ function refused(message: string): TrueupError {
   return new TrueupError('secret-refused', message);
 }
 
-function standIn(...parts: string[]): string {
+/** It changes with the version, so that a diff of two commits shows a new one. */
+function standIn(path: string, version: number | undefined, key?: string): string {
+  const parts = [path, key, version].filter((part) => part !== undefined);
   return `standin0${hash('sha256', parts.join('\n')).slice(0, 16)}`;
 }
 
 /** When `sealed`, values are made up and the store is never read. */
 export function secretsFor(namespace: Namespace, data: Data, store: SecretStore, sealed: boolean): Secrets {
   const reader = new SecretReader(store);
-  const paths = new Set<string>();
+  const asked = new Map<string, SecretAddress>();
 
-  function read(path: string): Map<string, Buffer> | undefined {
-    paths.add(path);
-    const entry = sealed ? undefined : reader.get(path);
+  function read(path: string, version?: number): Map<string, Buffer> | undefined {
+    asked.set(secretLabel(path, version), { path, version });
     if (data.clusters.some((cluster) => tokenPaths(cluster).includes(path)))
       throw refused(`"${path}" holds a cluster's token, which git may not read`);
+    const entry = sealed ? undefined : reader.get(path, version);
     if (!entry) return undefined;
     // A commit can drop the cluster's file, so a token must also be recognised by the entry itself.
     if (!entry.allowNamespaces && /^https?:/i.test(textIn(entry, 'server') ?? '')) {
@@ -51,13 +53,15 @@ export function secretsFor(namespace: Namespace, data: Data, store: SecretStore,
   return {
     sealed,
     run: (work) => reader.run(work),
-    used: () => paths.size > 0,
-    pins: () => [...paths].flatMap((path) => reader.pinOf(path) ?? []),
-    all(path) {
-      const values = read(path) ?? (sealed ? new Map([['stand-in', Buffer.from(standIn(path))]]) : undefined);
+    used: () => asked.size > 0,
+    pins: () => [...asked.values()].flatMap(({ path, version }) => reader.pinOf(path, version) ?? []),
+    all(path, version) {
+      const values =
+        read(path, version) ?? (sealed ? new Map([['stand-in', Buffer.from(standIn(path, version))]]) : undefined);
       if (!values) throw new TrueupError('secret-missing', `the secret store has nothing at "${path}"`);
       return values;
     },
-    one: (path, key) => read(path)?.get(key)?.toString() ?? (sealed ? standIn(path, key) : undefined),
+    one: (path, key, version) =>
+      read(path, version)?.get(key)?.toString() ?? (sealed ? standIn(path, version, key) : undefined),
   };
 }

@@ -5,10 +5,13 @@ import type { Entry } from '../data/providers.js';
 import type { Secrets } from './secrets.js';
 
 const ENCODED = /_qb64$/i;
+// qontract-reconcile adds this key to the secrets that it writes, and leaves it out of a Secret.
+const UPDATED_AT = 'external-resources/updated_at';
 
 function dataOf(path: string, values: Map<string, Buffer>): Map<string, string> {
   const data = new Map<string, string>();
   for (const [written, value] of values) {
+    if (written === UPDATED_AT) continue;
     const refuse = (why: string): TrueupError =>
       new TrueupError('bad-secret', `the key "${written}" of "${path}" ${why}`);
     const key = written.replace(ENCODED, '');
@@ -22,7 +25,7 @@ function dataOf(path: string, values: Map<string, Buffer>): Map<string, string> 
 }
 
 export function vaultSecret(entry: Entry<'vault-secret'>, secrets: Secrets): Desired {
-  const { path, name = posix.basename(path), type, labels, annotations } = entry;
+  const { path, version, name = posix.basename(path), type, labels, annotations } = entry;
   const marks = Object.entries({ labels, annotations }).filter(([, given]) => Object.keys(given).length > 0);
   return {
     source: entry.place.file,
@@ -31,7 +34,7 @@ export function vaultSecret(entry: Entry<'vault-secret'>, secrets: Secrets): Des
       kind: 'Secret',
       metadata: { name, ...Object.fromEntries(marks) },
       type,
-      data: Object.fromEntries(dataOf(path, secrets.all(path))),
+      data: Object.fromEntries(dataOf(path, secrets.all(path, version))),
     },
   };
 }
