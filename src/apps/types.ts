@@ -14,6 +14,8 @@ export interface Sources {
   urlOf(source: string): string;
   /** For what files name by address. Bind it to each app with `for`. */
   fetcher: Fetcher;
+  /** The listing may use no key and no secret store, as with `ResolveRequest.sealed`. No cluster will be asked either. */
+  sealed?: boolean;
 }
 
 export interface ListingContext extends Sources {

@@ -161,7 +161,8 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
   }
 
   const fetcher = session.remotes.forPass({ sources: { tree, repository: fetched }, signal: options.signal });
-  const listing = await session.discovery.list({ tree, fetcher, urlOf: (source) => session.repository(source).url });
+  const urlOf = (source: string): string => session.repository(source).url;
+  const listing = await session.discovery.list({ tree, fetcher, urlOf, sealed: options.sealed });
   session.describeClusters(listing.clusters ?? [], listing.unreachable);
   const { apps, errors } = listing;
   const byKey = new Map(apps.map((app) => [appKey(app), app]));

@@ -36,6 +36,8 @@ export interface CatalogOptions {
   pin?(source: string, ref: string | undefined): string | undefined;
   /** Which sources to fetch first; default: each one as it is needed. */
   fetch?(source: string): boolean;
+  /** List the apps with no key and no secret store. */
+  sealed?: boolean;
   signal?: AbortSignal;
 }
 

@@ -73,7 +73,8 @@ export default {
         const { commit } = await (worktree ? repository.worktree() : repository.tree(ref, cli.signal));
         const pin = (name: string): string | undefined => (name === source ? commit : undefined);
         const fetch = (name: string): boolean => name !== source;
-        return { commit, catalog: await openCatalog(session, { pin, fetch, worktree, signal: cli.signal }) };
+        const options = { pin, fetch, worktree, sealed: true, signal: cli.signal };
+        return { commit, catalog: await openCatalog(session, options) };
       };
       const [base, head] = [await at(flags.base), await at(flags.ref, flags.worktree)];
       const pairs = pairsOf(base.catalog, head.catalog, command.args, cli, source);
