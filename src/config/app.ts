@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import type { JsonObject } from '../model/json.js';
 import {
+  appNamespace,
   type ConfigDefaults,
   cron,
   defaulted,
@@ -12,7 +13,9 @@ import {
   required,
   table,
   text,
+  variables,
 } from './fields.js';
+import { kustomizeSchema, resolveKustomize } from './kustomize.js';
 import { policyShape, resolvePolicy } from './policy.js';
 import type { AppSetSettings, AppSettings } from './settings.js';
 
@@ -22,11 +25,6 @@ const inRepository = text.check(
     'must lie inside the repository, and be written from its root with no leading "/"',
   ),
   z.refine((path) => !path.includes('\\'), 'must be written with "/", not with backslashes'),
-);
-
-const appNamespace = matching(
-  /^(?!-)([a-z0-9-]|\$\{[^{}]+\}){0,62}([a-z0-9]|\$\{[^{}]+\})$/,
-  'a namespace: up to 63 lower-case letters, digits and "-"',
 );
 
 const clusterList = z.array(text).check(z.minLength(1, 'must name a cluster'));
@@ -43,6 +41,11 @@ const helmValues = z
 
 const chartRepository = matching(/^(https?|oci):\/\/\S+$/, 'an https, http or oci address');
 
+const namespaceMetadata = table({
+  labels: optional(z.record(text, z.string()), 'Labels that the app keeps on its namespace.'),
+  annotations: optional(z.record(text, z.string()), 'Annotations that the app keeps on its namespace.'),
+});
+
 const appShape = {
   source: optional(text, 'A name under [sources]. Needed when there are several.'),
   cluster: optional(text, 'A name under [clusters]. With several, give this, clusters or stages.'),
@@ -53,6 +56,11 @@ const appShape = {
   ),
   path: optional(inRepository, "Manifests, a kustomization or a chart. Default: the root, or a set's matching folder."),
   namespace: optional(appNamespace, 'For resources that name none.'),
+  create_namespace: optional(
+    z.union([z.boolean(), namespaceMetadata], 'must be true, false, or a table with labels and annotations as text'),
+    'Create the namespace if it is missing. It is never deleted.',
+  ),
+  vars: optional(variables, "Values for ${name}, over the cluster's."),
   ref: optional(ref, "A branch, tag or commit in place of the source's."),
   schedule: optional(cron, "A cron schedule in place of the daemon's."),
   depends_on: optional(z.array(text), 'Apps that must be in sync and healthy first.'),
@@ -84,6 +92,7 @@ const appShape = {
     }),
     'For a chart: one at path, or one that is fetched.',
   ),
+  kustomize: optional(kustomizeSchema, 'A kustomization over whatever the app renders.'),
   ...policyShape,
 };
 
@@ -118,6 +127,9 @@ export function resolveApp(name: string, app: z.output<typeof appSchema>, defaul
     stages: app.stages ?? [app.clusters ?? [app.cluster ?? defaults.cluster]],
     path: tidy(app.path ?? '').replace(/^\.$/, ''),
     namespace: app.namespace,
+    createNamespace: app.create_namespace === true ? {} : app.create_namespace || undefined,
+    vars: app.vars,
+    kustomize: app.kustomize && resolveKustomize(app.kustomize),
     ref: app.ref,
     schedule: app.schedule,
     dependsOn: app.depends_on ?? [],

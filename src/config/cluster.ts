@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { defaulted, matching, namespace, onDisk, optional, table, text } from './fields.js';
+import { defaulted, matching, namespace, onDisk, optional, table, text, variables } from './fields.js';
 import type { ClusterSettings } from './settings.js';
 
 function portsOf(range: string): [number, number] {
@@ -14,14 +14,12 @@ const portRange = matching(/^\d+-\d+$/, 'a range such as "30000-32767"').check(
   }, 'must run upwards, within 1-65535'),
 );
 
-const varName = matching(/^(?!cluster$)[A-Za-z_]\w*$/, 'named with letters, digits and "_", and not "cluster"');
-
 export const clusterSchema = table({
   kubeconfig: optional(text, 'Default: found as kubectl would, or the service account of the pod.'),
   context: optional(text, "Default: the kubeconfig's current context."),
   state_namespace: defaulted(namespace, 'trueup', 'Where inventories, holds and leases are kept.'),
   node_port_range: defaulted(portRange, '30000-32767', "The API server's --service-node-port-range."),
-  vars: optional(z.record(varName, z.string()), "Values for ${name} in an app's keys and manifests."),
+  vars: optional(variables, "Values for ${name} in an app's keys and manifests."),
 });
 
 export function resolveCluster(name: string, cluster: z.output<typeof clusterSchema>, folder: string): ClusterSettings {

@@ -55,6 +55,16 @@ export const namespace = matching(
   'a namespace: up to 63 lower-case letters, digits and "-"',
 );
 
+export const appNamespace = matching(
+  /^(?!-)([a-z0-9-]|\$\{[^{}]+\}){0,62}([a-z0-9]|\$\{[^{}]+\})$/,
+  'a namespace: up to 63 lower-case letters, digits and "-"',
+);
+
+export const variables = z.record(
+  matching(/^(?!cluster$)[A-Za-z_]\w*$/, 'named with letters, digits and "_", and not "cluster"'),
+  z.string(),
+);
+
 export const ref = matching(/^[^\s-]\S*$/, 'a branch, tag or commit');
 
 export const duration = z

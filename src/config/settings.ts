@@ -1,5 +1,6 @@
 import type { CrdPolicy, Policy } from '../model/app.js';
 import type { JsonObject } from '../model/json.js';
+import type { KustomizeEdits, NamespaceMetadata } from '../model/kustomize.js';
 import type { StringMap } from '../model/resource.js';
 import type { AppInterfaceSettings } from './app-interface.js';
 import type { DaemonSettings } from './daemon.js';
@@ -40,6 +41,11 @@ export interface AppSettings {
   stages: string[][];
   path: string;
   namespace?: string;
+  createNamespace?: NamespaceMetadata;
+  /** Over the cluster's. */
+  vars?: StringMap;
+  /** Over whatever the app renders. */
+  kustomize?: KustomizeEdits;
   ref?: string;
   schedule?: string;
   dependsOn: string[];

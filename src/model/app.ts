@@ -19,6 +19,8 @@ export interface Desired {
    * Such an object is never created, marked or deleted.
    */
   sharedAs?: string;
+  /** With `sharedAs`, for a Namespace: it is created after all, if nobody else has. */
+  createIfMissing?: true;
   /** The error to give if the kind turns out to be cluster-scoped. */
   mustBeNamespaced?: string;
   /** It lies in a chart's `crds/` folder. Several apps may bring it, and it is never pruned. */

@@ -9,15 +9,18 @@ import { FetchError } from '../sources/fetcher.js';
 import { mounted } from '../sources/mount.js';
 import { openStore } from '../sources/store.js';
 import { RenderCache } from './cache.js';
-import { joinInside, locate, missingPath, type TreeNode } from './files.js';
+import { joinInside, locate, missingPath, parentOf, type TreeNode } from './files.js';
 import { refuseUnusedKeys, warnOfUnreadFiles } from './ignored.js';
 import { CHART, KUSTOMIZATIONS, namesIn } from './markers.js';
+import { withNamespace } from './namespace.js';
+import { withOverlays } from './overlays.js';
 import { folderJob } from './plain/index.js';
 import { failed, merged } from './rendering.js';
 import type { AppFormat, RenderJob, RenderRequest, RenderServices } from './types.js';
 import { RendererVersions } from './versions.js';
 
-function formatAt(node: TreeNode, { app }: RenderRequest): AppFormat {
+function formatAt(node: TreeNode, { app, kustomize }: RenderRequest): AppFormat {
+  if (kustomize) return 'kustomization';
   const isChart = namesIn(node, [CHART]).length > 0;
   if (namesIn(node, KUSTOMIZATIONS).length > 0 && !(isChart && app.helm)) return 'kustomization';
   return isChart ? 'chart' : 'folder';
@@ -53,8 +56,13 @@ export async function prepare(given: RenderRequest): Promise<Resolved> {
   const format = request.chart ? 'chart' : formatAt(node, request);
   let job: RenderJob;
   try {
-    job = await jobFor(format, request, node);
-    await refuseUnusedKeys(format, request, node, job);
+    const folder = request.chart ? joinInside('', request.path) : node.file ? parentOf(node.real) : node.real;
+    const overlaid = await withOverlays(request, folder, async (inner) => {
+      const own = await jobFor(format, inner, node);
+      await refuseUnusedKeys(format, inner, node, own);
+      return own;
+    });
+    job = withNamespace(overlaid, request);
   } catch (error) {
     if (error instanceof FetchError) throw error;
     return { revision: tree.commit, render: async () => failed(error) };

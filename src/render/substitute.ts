@@ -54,13 +54,18 @@ export function withFilledIn(secrets: string[], vars: StringMap | undefined): st
   return vars ? [...new Set(secrets.flatMap((secret) => [secret, tryExpand(secret, vars) ?? secret]))] : secrets;
 }
 
+/** Whether the object asks to be left as it is written. */
+export function isExempt(object: JsonObject): boolean {
+  const setting = ['annotations', 'labels'].map((field) => stringAt(object, 'metadata', field, FLUX_SWITCH));
+  return setting.some((text) => text?.toLowerCase() === 'disabled');
+}
+
 function inObject(object: JsonObject, substitution: Substitution, report: (message: string) => void): Json {
   if (isList(object) && Array.isArray(object.items)) {
     const items = object.items.map((item) => (isObject(item) ? inObject(item, substitution, report) : item));
     return { ...object, items };
   }
-  const setting = ['annotations', 'labels'].map((field) => stringAt(object, 'metadata', field, FLUX_SWITCH));
-  if (setting.some((text) => text?.toLowerCase() === 'disabled')) return mapText(object, withoutMarks);
+  if (isExempt(object)) return mapText(object, withoutMarks);
   const kind = stringAt(object, 'kind') ?? '';
   const [name = '', namespace] = ['name', 'namespace'].map((key) => stringAt(object, 'metadata', key));
   const holdsText = object.apiVersion === 'v1' && ['ConfigMap', 'Secret'].includes(kind);

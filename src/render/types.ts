@@ -1,6 +1,7 @@
 import type { AppSettings } from '../config/settings.js';
 import type { Rendering, ResolveRequest } from '../model/app.js';
 import type { Json } from '../model/json.js';
+import type { KustomizeEdits, NamespaceMetadata } from '../model/kustomize.js';
 import type { Pin } from '../model/pin.js';
 import type { StringMap } from '../model/resource.js';
 import type { ScratchFolders } from '../programs/scratch.js';
@@ -19,6 +20,27 @@ export interface RenderServices {
   scratch: ScratchFolders;
 }
 
+/** How the kustomization at `path` is built, where a tool does more than `kustomize build`. */
+export interface KustomizeRequest {
+  /** Made in the kustomization file itself. */
+  edits?: KustomizeEdits;
+  /** A folder without a kustomization gets the one that Flux would make. */
+  generate?: boolean;
+  /** The error to give for `helmCharts`. */
+  refusesCharts?: string;
+  /** The file that asks for this. */
+  source: string;
+}
+
+/** A kustomization over what was rendered. */
+export interface Overlay {
+  edits: KustomizeEdits;
+  /** A chart's objects that go round it. */
+  skips?: ('crds' | 'hooks')[];
+  /** The file that asks for it. */
+  source: string;
+}
+
 /** One app on one cluster, with the variables in its settings filled in. */
 export interface RenderRequest extends RenderServices, Pick<ResolveRequest, 'capabilities' | 'releaseHost'> {
   tree: Tree;
@@ -34,6 +56,12 @@ export interface RenderRequest extends RenderServices, Pick<ResolveRequest, 'cap
   /** Absent without `substitute`. */
   vars?: StringMap;
   keys: SopsKeys;
+  /** With this, `path` is a kustomization whatever else it holds. */
+  kustomize?: KustomizeRequest;
+  /** Applied in order. */
+  overlays?: Overlay[];
+  /** Made if it is missing, and never deleted. `source` is the file that asks for it. */
+  createNamespace?: NamespaceMetadata & { name: string; source: string };
 }
 
 /** A rendering that has not run yet. */

@@ -4,6 +4,7 @@ import { mergePins, sourcePin } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
 import { prepare } from '../../render/index.js';
+import type { RenderRequest } from '../../render/types.js';
 import type { SopsKeys } from '../../secrets/sops/open.js';
 import type { Fetcher, PinnedChart } from '../../sources/fetcher.js';
 import type { ListingContext } from '../types.js';
@@ -11,6 +12,9 @@ import type { Placement } from './placement.js';
 
 /** What inventories and reports call this provider's apps. */
 export const INTEGRATION = 'manifests';
+
+/** The source of what no file in git declares. */
+const CONFIG = 'config.toml';
 
 type ClustersOf = ReadonlyMap<string, string[]>;
 
@@ -52,6 +56,11 @@ async function chartOf(
 ): Promise<PinnedChart | undefined> {
   if (!helm?.chart) return undefined;
   return fetcher.chart(!source && ref ? { ...helm.chart, digest: `sha256:${ref}` } : helm.chart);
+}
+
+function namespaceToCreate({ createNamespace, kustomize, namespace }: AppSettings): RenderRequest['createNamespace'] {
+  const name = kustomize?.namespace ?? namespace;
+  return createNamespace && name ? { ...createNamespace, name, source: CONFIG } : undefined;
 }
 
 export function definitionOf({ app, cluster, set, folder }: Placement, context: ListingContext): AppDefinition {
@@ -115,6 +124,8 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
         exclude: app.exclude,
         vars: app.substitute ? vars : undefined,
         keys: keysOf(app, sealed),
+        overlays: app.kustomize && [{ edits: app.kustomize, source: CONFIG }],
+        createNamespace: namespaceToCreate(app),
         capabilities,
         releaseHost,
       });

@@ -35,7 +35,15 @@ function filledIn(app: AppSettings, vars: StringMap): AppSettings {
   };
   const maybe = (key: string, text?: string): string | undefined => text && one(key, text);
   const each = (key: string, texts: string[]): string[] => texts.map((text) => one(key, text));
+  const all = <T extends JsonObject>(key: string, value: T): T => mapText(value, (text) => one(key, text)) as T;
   const { helm, policy } = app;
+  // The text of a patch is a manifest, in which variables count only with `substitute`.
+  const kustomize = app.kustomize && {
+    ...all('kustomize', { ...app.kustomize, patches: undefined }),
+    patches: app.kustomize.patches?.map(({ patch, ...rest }) => ({ ...all('kustomize.patches', rest), patch })),
+  };
+  if (app.kustomize?.namespace && !NAMESPACE.test(kustomize?.namespace ?? ''))
+    throw badValue(app, 'kustomize.namespace', kustomize?.namespace);
   const namespace = maybe('namespace', app.namespace);
   // An empty one would fall back to the default namespace, or to trueup's own identity.
   if (app.namespace && !NAMESPACE.test(namespace ?? '')) throw badValue(app, 'namespace', namespace);
@@ -46,6 +54,8 @@ function filledIn(app: AppSettings, vars: StringMap): AppSettings {
     ...app,
     path: one('path', app.path),
     namespace,
+    createNamespace: app.createNamespace && all('create_namespace', app.createNamespace),
+    kustomize,
     ref: maybe('ref', app.ref),
     dependsOn: each('depends_on', app.dependsOn),
     include: each('include', app.include),
@@ -79,7 +89,7 @@ function filledIn(app: AppSettings, vars: StringMap): AppSettings {
 
 export function placementsOf(app: AppSettings, settings: Settings, captures: StringMap = {}): Placement[] {
   return app.stages.flat().map((cluster) => {
-    const vars = { ...settings.clusters.get(cluster)?.vars, ...captures, cluster };
+    const vars = { ...settings.clusters.get(cluster)?.vars, ...app.vars, ...captures, cluster };
     try {
       return { app: filledIn(app, vars), cluster, vars };
     } catch (error) {

@@ -28,8 +28,9 @@ const NAMESPACE_RULES = [
 export async function planCreate(input: ObjectInput, dependencies: PlanDependencies, item: Item): Promise<ObjectPlan> {
   const { pending, inventory, location } = input;
   const { previewer, allocations } = dependencies;
-  const shared = item.desired.sharedAs !== undefined;
-  if (shared && !(item.id.kind === 'Namespace' && isNewNamespace(pending, item.id.name))) {
+  const isComing = item.id.kind === 'Namespace' && isNewNamespace(pending, item.id.name);
+  const shared = item.desired.sharedAs !== undefined && (isComing || !item.desired.createIfMissing);
+  if (shared && !isComing) {
     throw new TrueupError('missing', 'it does not exist, and this app only adds to it');
   }
   const { body, notes } = await bodyOf(input, allocations, item, undefined);

@@ -140,7 +140,7 @@ export function itemsOf(
     const id = locator.identify(desired.resource);
     const source = placeOf(desired);
     try {
-      checkAllowed(app.policy, location, id);
+      checkAllowed(app.policy, location, desired.createIfMissing ? { ...id, namespace: id.name } : id);
       const item = toItem(app, desired, id, locator, key);
       if (app.release?.record.inherited) item.digest = item.stableDigest;
       const namesakes = remember(byKey, item.key, (): Item[] => []);

@@ -16,6 +16,7 @@ import type { Renderer } from '../versions.js';
 import { type BuildFiles, readBuildFiles } from './build-files.js';
 import { failure } from './failure.js';
 import type { Use } from './references.js';
+import { type RenderedFile, RenderedObjects } from './rendered.js';
 
 export interface Kustomize extends Renderer {
   verb: string;
@@ -36,9 +37,9 @@ interface Inputs {
 }
 
 async function inputsOf(buildFiles: BuildFiles, request: RenderRequest): Promise<Inputs> {
-  const { tree, vars } = request;
+  const { vars } = request;
   const inputs: Inputs = {
-    files: await readBuildFiles(tree, buildFiles),
+    files: await readBuildFiles(buildFiles),
     secrets: [],
     outsideSecrets: [],
     altered: new Map(),
@@ -85,12 +86,15 @@ export async function build(
   buildFiles: BuildFiles,
   folder: string,
   request: RenderRequest,
+  renderedFiles: RenderedFile[],
 ): Promise<BuildResult> {
   const { files, secrets, outsideSecrets, altered } = await inputsOf(buildFiles, request);
   const { vars } = request;
   const source = buildFiles.root;
-  const fromSecrets = secrets.length > 0;
-  const run = async (replaced: [string, Buffer][]): Promise<Rendering> => {
+  const rendered = new RenderedObjects(renderedFiles);
+  const renderedSecrets = rendered.secrets();
+  const fromSecrets = secrets.length + renderedSecrets.length > 0;
+  const runOnce = async (replaced: [string, Buffer][]): Promise<Rendering> => {
     const output = await request.scratch.use(new Map([...files, ...replaced]), fromSecrets, async (cwd) => {
       const result = await runProgram(program, [verb, join(cwd, folder)], {
         cwd,
@@ -98,7 +102,7 @@ export async function build(
         source,
       });
       if (result.ok) return result.stdout;
-      throw await failure(result.stderr, cwd, buildFiles, { files, secrets });
+      throw await failure(result.stderr, cwd, buildFiles, { files, secrets: [...secrets, ...renderedSecrets] });
     });
     return readOutput(output, {
       sourceAt: () => source,
@@ -106,11 +110,24 @@ export async function build(
       substitution: vars && { vars, secrets },
     });
   };
+  const run = async (replaced: [string, Buffer][]): Promise<Rendering> => {
+    const builds = await Promise.all(
+      Array.from({ length: rendered.builds }, (_, i) => runOnce([...replaced, ...rendered.texts(i, !!vars)])),
+    );
+    const errors = builds.find((one) => one.errors.length > 0)?.errors ?? [];
+    const resources = rendered.restore(builds.map((one) => one.resources));
+    return { ...(builds[0] as Rendering), errors, resources };
+  };
   const rendering = await run([]);
+  const copied = buildFiles.copiesValues ? renderedSecrets : [];
   const resources = await markDerivedSecrets(
-    markSecretValues(rendering.resources, withFilledIn(outsideSecrets, vars)),
+    markSecretValues(rendering.resources, [...withFilledIn(outsideSecrets, vars), ...copied]),
     altered,
     run,
   );
-  return { rendering: { ...rendering, resources }, fromSecrets };
+  return {
+    rendering: { ...rendering, resources },
+    fromSecrets,
+    varies: resources.some(({ volatileAt }) => volatileAt),
+  };
 }

@@ -7,49 +7,39 @@ import type { Tree, TreeEntry } from '../../sources/tree.js';
 import { joinInside, locate, readOne, type TreeNode } from '../files.js';
 import { KUSTOMIZATIONS, namesIn } from '../markers.js';
 import { fold, KUSTOMIZATION, PATHLESS } from './references.js';
+import type { Located, References } from './remote.js';
 
 export interface Kustomization {
   /** Its name in its folder. */
   name: string;
-  entry: TreeEntry;
+  /** Absent for one that no file holds. */
+  entry?: TreeEntry;
+  /** The file to blame. */
+  source: string;
   text: string;
   value: JsonObject;
 }
-
-const REMOTE = /^\s*([a-z][\w+.-]*:\/\/|git::|[\w.-]+@[\w.-]+:|github\.com[/:])|\.git\/\/|\?(ref|version)=/i;
-
-const INSTEAD_OF_HELM =
-  'make the chart an app of its own (a Chart.yaml that lists it under dependencies, with its address in helm.repositories), or commit what helm template prints and list that under resources';
 
 function refusal(message: string, source?: string): TrueupError {
   return new TrueupError('bad-kustomization', message, source);
 }
 
-export function refuseRemote(reference: string): void {
-  if (!REMOTE.test(reference)) return;
-  const message = `"${reference.trim()}" is remote, and a commit must hold all that it renders: copy it into the repository (kustomize localize does that), or add it as a submodule`;
-  throw new TrueupError('remote-reference', message);
-}
-
-/** What a path in a kustomization leads to. */
-export async function follow(tree: Tree, folder: string, reference: string): Promise<TreeNode & { path: string }> {
-  refuseRemote(reference);
-  const path = joinInside(folder, reference);
-  const node = await locate(tree, path);
-  if (!node) throw new TrueupError('missing-path', `it names "${reference}", and there is no ${path} in this commit`);
-  return { ...node, path };
+/** A patch or a plugin's settings written in place of a path. */
+export function isInline(reference: string): boolean {
+  return /\n|^\{/.test(reference);
 }
 
 function checkKeys(value: JsonObject, file: string): void {
   const known = [...Object.keys(KUSTOMIZATION), ...PATHLESS];
   for (const key of Object.keys(value)) {
-    if (fold(key).startsWith('helm')) throw refusal(`${key} is not supported: ${INSTEAD_OF_HELM}`, file);
+    if (key === 'helmCharts' || key === 'helmGlobals') continue;
+    if (fold(key).startsWith('helm')) throw refusal(`${key} is not supported: write helmCharts and helmGlobals`, file);
     if (key === 'sops') throw refusal('a kustomization cannot itself be encrypted: move its secrets to files', file);
     if (!known.map(fold).includes(fold(key))) throw refusal(`unknown key "${key}"${didYouMean(key, known)}`, file);
   }
 }
 
-export async function readKustomization(tree: Tree, folder: TreeNode): Promise<Kustomization> {
+export async function readKustomization(tree: Tree, folder: TreeNode): Promise<Kustomization & { entry: TreeEntry }> {
   const [name, second] = namesIn(folder, KUSTOMIZATIONS);
   if (!name) throw refusal(`the folder ${folder.real || '.'} has no kustomization.yaml`);
   const path = joinInside(folder.real, name);
@@ -63,7 +53,7 @@ export async function readKustomization(tree: Tree, folder: TreeNode): Promise<K
   const value = documents[0]?.value;
   if (!isObject(value) || documents.length > 1) throw refusal('it must be one document of keys and values', entry.path);
   checkKeys(value, entry.path);
-  return { name, entry, text, value };
+  return { name, entry, source: entry.path, text, value };
 }
 
 function builtin(value: Json): JsonObject {
@@ -76,16 +66,17 @@ function builtin(value: Json): JsonObject {
 
 /** The generators or transformers that an entry stands for: written in place, in a file, or gathered by a folder. */
 export async function readPlugins(
-  tree: Tree,
-  folder: string,
+  references: References,
+  folder: Located,
   reference: string,
   onRead: (entry: TreeEntry) => void,
   above: string[] = [],
 ): Promise<JsonObject[]> {
   const parse = async (text: string, file: string): Promise<JsonObject[]> =>
     (await parseDocuments(text, file)).documents.map(({ value }) => builtin(value));
-  if (/\n|^\{/.test(reference)) return parse(reference, '');
-  const node = await follow(tree, folder, reference);
+  if (isInline(reference)) return parse(reference, '');
+  const node = await references.follow(folder, reference, true);
+  const { tree } = node;
   if (node.file) {
     onRead(node.file);
     return parse(decodeText(await readOne(tree, node.file), node.real), node.real);
@@ -100,6 +91,6 @@ export async function readPlugins(
   if (other)
     throw refusal(`a folder of generators or transformers may only list resources, and this has ${other}`, entry.path);
   const members = [...listAt(value, 'resources'), ...listAt(value, 'bases')];
-  const found = members.map((member) => readPlugins(tree, node.real, String(member), onRead, [...above, node.real]));
+  const found = members.map((member) => readPlugins(references, node, String(member), onRead, [...above, node.real]));
   return (await Promise.all(found)).flat();
 }
