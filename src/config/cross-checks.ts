@@ -45,9 +45,14 @@ function* sourceFaults(user: JsonObject, path: Path, sources: string[]): Generat
   yield { path, message: `has no source: ${remedy}` };
 }
 
+function overlayReadsGit(app: JsonObject): boolean {
+  const hasPatchFile = listAt(app, 'kustomize', 'patches').some((patch) => at(patch, 'path') !== undefined);
+  return hasPatchFile || listAt(app, 'kustomize', 'components').length > 0;
+}
+
 /** A chart from elsewhere, with no values files, needs nothing from git. */
 function isChartAlone(app: JsonObject): boolean {
-  const readsGit = ['source', 'path', 'ref', 'glob'].some((key) => at(app, key) !== undefined);
+  const readsGit = ['source', 'path', 'ref', 'glob'].some((key) => at(app, key) !== undefined) || overlayReadsGit(app);
   return at(app, 'helm', 'chart') !== undefined && !readsGit && listAt(app, 'helm', 'values').length === 0;
 }
 
@@ -121,6 +126,8 @@ export function* crossCheck(raw: JsonObject): Generator<Fault> {
       if (!isObject(app)) continue;
       if (!isChartAlone(app)) yield* sourceFaults(app, [section, name], sources);
       yield* chartFaults(app, [section, name]);
+      if (app.create_namespace && !app.namespace && !at(app, 'kustomize', 'namespace'))
+        yield { path: [section, name, 'create_namespace'], message: 'needs namespace' };
       yield* clusterFaults(app, [section, name], clusters);
     }
   }

@@ -15,6 +15,7 @@ const everySetting = example.replace(/^#(?=[[a-z])/gm, '');
 /** Each key with the dotted name of its table; `NAME` stands for a name of the user's. */
 function keysOf(node, table = '') {
   if (node.items) return keysOf(node.items, table);
+  if (node.anyOf) return node.anyOf.flatMap((form) => keysOf(form, table));
   const named = typeof node.additionalProperties === 'object' ? keysOf(node.additionalProperties, `${table}.NAME`) : [];
   const own = Object.entries<object>(node.properties ?? {}).flatMap(([key, value]) => [
     { table, key, ...value },

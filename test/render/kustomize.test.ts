@@ -161,19 +161,22 @@ describe('a kustomization', () => {
 test('a kustomization cannot reach outside the repository, and kustomize is not started to find that out', async () => {
   const url = 'https://example.invalid/a.yaml';
   const attempts = [
-    [`resources: ["${url}"]`, 'remote-reference'],
-    ['resources: ["github.com/example/repo/base?ref=v1"]', 'remote-reference'],
-    [`reſources: ["${url}"]`, 'remote-reference'],
-    [`configMapGenerator: [{name: a, FILES: ["key=${url}"]}]`, 'remote-reference'],
+    [`resources: ["${url}"]`, 'remote-not-allowed'],
+    ['resources: ["github.com/example/repo/base?ref=v1"]', 'remote-not-allowed'],
+    [`reſources: ["${url}"]`, 'remote-not-allowed'],
+    [`configMapGenerator: [{name: a, FILES: ["key=${url}"]}]`, 'remote-not-allowed'],
     [`patchesStrategicMerge: ["${url}#\\na: b"]`, 'remote-reference'],
-    [`openapi: {path: "${url}"}`, 'remote-reference'],
-    ['transformers: [remote.yaml]', 'remote-reference'],
+    [`openapi: {path: "${url}"}`, 'remote-not-allowed'],
+    ['transformers: [remote.yaml]', 'remote-not-allowed'],
     ['secretGenerator: [{name: a, files: [../../config.toml]}]', 'outside-repository'],
     ['resources: [/absolute.yaml]', 'outside-repository'],
     ['resources: [escape.yaml]', 'outside-repository'],
     ['generators: [exec.yaml]', 'plugin-refused'],
     ['transformers: [patched]', 'bad-kustomization'],
-    ['helmCharts: [{name: a}]', 'bad-kustomization'],
+    ['helmCharts: [{name: a}]', 'missing-path'],
+    ['helmCharts: [{name: a, repo: "https://example.invalid"}]', 'remote-not-allowed'],
+    ['helmCharts: [{name: a, values: a.yaml}]', 'bad-kustomization'],
+    ['resources: ["file:///srv/repo//base"]', 'remote-reference'],
     ['resource: [a.yaml]', 'bad-kustomization'],
   ];
   const files = attempts.flatMap(([text], i) => [
@@ -195,7 +198,11 @@ test('a kustomization cannot reach outside the repository, and kustomize is not 
   expect(apps).toHaveLength(attempts.length);
   for (const app of apps) {
     const [text, code] = attempts[Number(app.name)];
-    expect((await (await app.resolve({})).render()).errors, text).toMatchObject([{ code }]);
+    const errors = await app.resolve({}).then(
+      async ({ render }) => (await render()).errors,
+      (error) => [error],
+    );
+    expect(errors, text).toMatchObject([{ code }]);
   }
   expect(starts()).toEqual([]);
 });

@@ -16,12 +16,12 @@ function setByName<T extends { name: string }>(
   changes: T[],
   merge: (old: JsonObject | undefined, change: T) => JsonObject,
 ): Json[] {
-  return changes.reduce((result, change) => {
+  const result = [...list];
+  for (const change of changes) {
     const index = result.findIndex((entry) => stringAt(entry, 'name') === change.name);
-    return index < 0
-      ? [...result, merge(undefined, change)]
-      : result.with(index, merge(objectAt(result, index), change));
-  }, list);
+    result[index < 0 ? result.length : index] = merge(objectAt(result, index), change);
+  }
+  return result;
 }
 
 function refuseOverwriting(file: JsonObject, edits: KustomizeEdits): void {
