@@ -10,7 +10,7 @@ import { configProvider, isDeclared } from './config/index.js';
 import type { Lister, Listing, Provider, ProviderUse, Sources } from './types.js';
 
 export { declaredApps, isDeclared } from './config/index.js';
-export type { Listing, OrphanedApp } from './types.js';
+export type { ClusterReader, Listing, OrphanedApp } from './types.js';
 
 const PROVIDERS: Provider[] = [configProvider, appInterfaceProvider];
 
@@ -75,6 +75,7 @@ function mergeListings(listings: ProviderListing[]): Listing {
     unreachable: new Map(listings.flatMap(({ unreachable }) => [...(unreachable ?? [])])),
     audit: async () => (await Promise.all(listings.map(({ audit }) => audit?.() ?? []))).flat(),
     retire: (orphan) => listings.map(({ retire }) => retire?.(orphan)).find(Boolean),
+    whyUnlisted: (orphan) => listings.map(({ whyUnlisted }) => whyUnlisted?.(orphan)).find(Boolean),
   };
   const claims = listings.flatMap(({ apps, provider }) => apps.map((app) => ({ app, provider })));
   for (const group of groupBy(claims, ({ app }) => appKey(app)).values()) {

@@ -1,10 +1,18 @@
 import type { ClusterSettings, Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
-import type { AppDefinition, AppSource } from '../model/app.js';
+import type { AppDefinition, AppSource, Capabilities } from '../model/app.js';
 import type { Problem } from '../model/problem.js';
+import type { LookupQuery } from '../model/release.js';
+import type { Resource } from '../model/resource.js';
 import type { RenderServices } from '../render/types.js';
 import type { Fetcher } from '../sources/fetcher.js';
 import type { Tree } from '../sources/tree.js';
+
+/** What a provider may learn from a cluster, with one app's identity and limits. */
+export interface ClusterReader {
+  capabilities(): Promise<Capabilities>;
+  get(object: LookupQuery): Promise<Resource | undefined>;
+}
 
 /** The sources, as one pass reads them. */
 export interface Sources {
@@ -14,6 +22,10 @@ export interface Sources {
   urlOf(source: string): string;
   /** For what files name by address. Bind it to each app with `for`. */
   fetcher: Fetcher;
+  /** Absent when no cluster may be asked. */
+  clusterReader?(app: Pick<AppDefinition, 'name' | 'cluster' | 'policy'>): ClusterReader;
+  /** The address of a cluster in `[clusters]`, from its kubeconfig. */
+  serverOf(cluster: string): Promise<string | undefined>;
   /** The listing may use no key and no secret store, as with `ResolveRequest.sealed`. No cluster will be asked either. */
   sealed?: boolean;
 }
@@ -41,9 +53,11 @@ export interface Listing {
   audit?(): Promise<Problem[]>;
   /** An empty app in place of an orphaned one, if its objects should be pruned rather than left running. */
   retire?(app: OrphanedApp): AppSource | undefined;
+  /** `removed`: git has dropped the app, so others may take its objects. A problem: it may still be in git. */
+  whyUnlisted?(app: OrphanedApp): 'removed' | Problem | undefined;
 }
 
-/** A provider, opened for one session. It owns whatever it caches between passes, and never talks to a cluster. */
+/** A provider, opened for one session. It owns whatever it caches between passes. */
 export interface Lister {
   list(context: ListingContext): Promise<Listing>;
 }

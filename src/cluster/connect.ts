@@ -32,3 +32,8 @@ export async function connect(cluster: ClusterSettings, options: ConnectOptions)
   });
   return createClient(requester, access, options.agent);
 }
+
+/** The cluster's address. It reads the kubeconfig, and sends nothing. */
+export async function serverOf(cluster: ClusterSettings): Promise<string> {
+  return (await resolveAccess(cluster, false, {})).endpoint.url.href;
+}

@@ -6,6 +6,7 @@ import {
   type ConfigDefaults,
   cron,
   defaulted,
+  inRepository,
   matching,
   onDisk,
   optional,
@@ -18,14 +19,6 @@ import {
 import { kustomizeSchema, resolveKustomize } from './kustomize.js';
 import { policyShape, resolvePolicy } from './policy.js';
 import type { AppSetSettings, AppSettings } from './settings.js';
-
-const inRepository = text.check(
-  z.refine(
-    (path) => !/^(\/|\.\.(\/|$))/.test(posix.normalize(path)),
-    'must lie inside the repository, and be written from its root with no leading "/"',
-  ),
-  z.refine((path) => !path.includes('\\'), 'must be written with "/", not with backslashes'),
-);
 
 const clusterList = z.array(text).check(z.minLength(1, 'must name a cluster'));
 

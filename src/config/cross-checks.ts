@@ -17,6 +17,7 @@ import { NAME, NAME_HINT } from './fields.js';
 import { remoteFaults } from './remote.js';
 import { DEFAULT_CLUSTER } from './schema.js';
 import { sourceKindFaults } from './source.js';
+import { TREE_TOOLS } from './tree.js';
 import { vaultFaults } from './vault.js';
 
 // These read the raw file, so that their errors are listed with the schema's. They skip a value of the wrong type.
@@ -26,7 +27,7 @@ function namesIn(raw: JsonObject, section: string): string[] {
 }
 
 function* unsafeNames(raw: JsonObject): Generator<Fault> {
-  for (const section of ['sources', 'clusters', 'apps', 'app_sets']) {
+  for (const section of ['sources', 'clusters', 'apps', 'app_sets', ...TREE_TOOLS]) {
     for (const name of namesIn(raw, section)) {
       if (!NAME.test(name)) yield { path: [section, name], message: `must be named with ${NAME_HINT}` };
     }
@@ -121,7 +122,7 @@ export function* crossCheck(raw: JsonObject): Generator<Fault> {
   const sources = namesIn(raw, 'sources');
   const listed = namesIn(raw, 'clusters');
   const clusters = listed.length > 0 ? listed : [DEFAULT_CLUSTER];
-  for (const section of ['apps', 'app_sets']) {
+  for (const section of ['apps', 'app_sets', ...TREE_TOOLS]) {
     for (const [name, app] of entriesOf(objectAt(raw, section))) {
       if (!isObject(app)) continue;
       if (!isChartAlone(app)) yield* sourceFaults(app, [section, name], sources);

@@ -2,14 +2,16 @@ import { fits } from '../model/app.js';
 import { entriesOf, type Json, type JsonObject, listAt, objectAt, stringAt } from '../model/json.js';
 import { didYouMean } from '../model/suggest.js';
 import type { Fault } from './faults.js';
+import { TREE_TOOLS } from './tree.js';
 
 /** Those that hold a variable are checked once it has a value. */
 function dependenciesOf(app: Json): string[] {
   return listAt(app, 'depends_on').filter((name): name is string => typeof name === 'string' && !name.includes('${'));
 }
 
-/** The names that app sets could give, as wildcard patterns. */
+/** The names that app sets and the trees of other tools could give, as wildcard patterns. */
 export function setPatterns(raw: JsonObject): string[] {
+  if (TREE_TOOLS.some((tool) => raw[tool])) return ['*'];
   return entriesOf(objectAt(raw, 'app_sets')).map(([, set]) =>
     (stringAt(set, 'name') ?? '*').replace(/\$\{[^{}]*\}/g, '*'),
   );

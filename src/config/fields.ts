@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join, posix, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { DURATION_HINT, durationOf } from './duration.js';
 
@@ -63,6 +63,14 @@ export const appNamespace = matching(
 export const variables = z.record(
   matching(/^(?!cluster$)[A-Za-z_]\w*$/, 'named with letters, digits and "_", and not "cluster"'),
   z.string(),
+);
+
+export const inRepository = text.check(
+  z.refine(
+    (path) => !/^(\/|\.\.(\/|$))/.test(posix.normalize(path)),
+    'must lie inside the repository, and be written from its root with no leading "/"',
+  ),
+  z.refine((path) => !path.includes('\\'), 'must be written with "/", not with backslashes'),
 );
 
 export const ref = matching(/^[^\s-]\S*$/, 'a branch, tag or commit');

@@ -21,6 +21,7 @@ import {
 import { remoteSchema, resolveRemote } from './remote.js';
 import type { Settings } from './settings.js';
 import { resolveSource, sourceSchema } from './source.js';
+import { resolveTrees, TREE_TOOLS } from './tree.js';
 import { resolveVault, vaultSchema } from './vault.js';
 
 /** The cluster that exists when the file lists none. */
@@ -66,7 +67,8 @@ function each<T, In, Out>(
 function clustersOf(config: Config): Config['clusters'] {
   if (Object.keys(config.clusters ?? {}).length > 0) return config.clusters;
   // An app-interface tree names its own clusters, and the user's current context is not one of them.
-  const hasApps = Object.keys({ ...config.apps, ...config.app_sets }).length > 0;
+  const hasApps =
+    Object.keys({ ...config.apps, ...config.app_sets }).length > 0 || TREE_TOOLS.some((tool) => tool in config);
   return config.app_interface && !hasApps ? {} : { [DEFAULT_CLUSTER]: clusterSchema.parse({}) };
 }
 
@@ -86,6 +88,7 @@ export function resolveSettings(config: Config, folder: string): Settings {
     clusters,
     apps: [...each(config.apps, resolveApp, defaults).values()],
     appSets: [...each(config.app_sets, resolveAppSet, defaults).values()],
+    trees: resolveTrees(config as object, defaults),
     appInterface:
       config.app_interface &&
       resolveAppInterface(

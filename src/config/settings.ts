@@ -5,6 +5,7 @@ import type { StringMap } from '../model/resource.js';
 import type { AppInterfaceSettings } from './app-interface.js';
 import type { DaemonSettings } from './daemon.js';
 import type { RemoteSettings } from './remote.js';
+import type { TreeSettings } from './tree.js';
 
 // Paths on disk are absolute here, and defaults are filled in.
 
@@ -90,6 +91,7 @@ export interface Settings {
   clusters: Map<string, ClusterSettings>;
   apps: AppSettings[];
   appSets: AppSetSettings[];
+  trees: TreeSettings[];
   appInterface?: AppInterfaceSettings;
   daemon: DaemonSettings;
 }

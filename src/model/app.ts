@@ -78,6 +78,8 @@ export interface Policy {
   onFailure?: 'stop' | 'rollback';
   /** The daemon delivers only a plan that someone has approved. */
   approval?: boolean;
+  /** With false, the daemon reports drift and repairs none. A sync that someone runs still does. */
+  selfHeal?: boolean;
   /** How long each earlier stage must have been healthy. */
   soakMs?: number;
   /** Set for one sync, as by `rollback --skip-hooks`. */
@@ -136,6 +138,16 @@ export interface Dependency extends AppRef {
   needs: 'order' | 'healthy' | 'stage';
 }
 
+/** Where a unit of a Flux or Argo CD tree stood in it, and what it takes to remove it. */
+export interface UnitOrigin extends Pick<Policy, 'serviceAccount' | 'helm'> {
+  /** Its table in config.toml, such as `flux.prod`. */
+  tree: string;
+  /** Its id, and then those of its ancestors up to the root. */
+  lineage: string[];
+  /** How many of these, from the first on, have their objects deleted with their definition. */
+  cascade: number;
+}
+
 /** Where an app comes from. Kept in its inventory, so `url` holds no credentials. */
 export interface Origin {
   url: string;
@@ -146,6 +158,7 @@ export interface Origin {
   folder?: string;
   /** Synced with `--repo`: no config lists it, so it is never an orphan. */
   adHoc?: boolean;
+  unit?: UnitOrigin;
 }
 
 /** A `rollback` waits for no dependency or stage, asks a waiting sync for the lock, and deletes a StatefulSet's stuck pods. */
@@ -167,6 +180,8 @@ export interface AppDefinition extends AppRef {
   schedule?: string;
   policy: Policy;
   after: Dependency[];
+  /** The app whose rendering defines this one. */
+  parent?: AppRef;
   /** The namespaces and kinds that it can hold. While it fails to render, other apps do not prune objects in this scope. */
   scope?: { namespaces?: string[]; kinds?: string[] };
   /** Its objects are generated from data that many apps share, so its `inputs` say nothing about this one app. */
@@ -246,6 +261,8 @@ export interface Resolved {
    * when it would depend on a secret's value.
    */
   inputKey?: string;
+  /** The same hash where it does depend on a secret's value. It is never stored, and only spares a daemon its renderings. */
+  localKey?: string;
   /** Every input that is known before rendering. */
   pins?: Pin[];
   /** The files and folders that the rendering reads, from the repository's root. */

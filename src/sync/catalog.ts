@@ -1,7 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import { type Listing, providerUse } from '../apps/index.js';
+import { type ClusterReader, type Listing, providerUse } from '../apps/index.js';
+import { serverOf } from '../cluster/connect.js';
 import {
   type App,
+  type AppDefinition,
   type AppRef,
   type AppSource,
   appKey,
@@ -17,7 +19,7 @@ import { didYouMean } from '../model/suggest.js';
 import { type Inventory, type PlannedChange, readInventory } from '../reconcile/index.js';
 import type { Repository } from '../sources/git/types.js';
 import type { Tree } from '../sources/tree.js';
-import { openReleaseHost } from './release-host.js';
+import { openReleaseHost, readObject } from './release-host.js';
 import { createRepositoryCheck, type RepositoryCheck } from './same-repository.js';
 import type { Session } from './session.js';
 import type { CatalogOptions } from './types.js';
@@ -37,6 +39,7 @@ export interface Catalog {
   errors: Problem[];
   audit: Listing['audit'];
   retire: Listing['retire'];
+  whyUnlisted?: Listing['whyUnlisted'];
   find(app: AppRef): AppSource | undefined;
   /** Throws a UsageError for a name that it does not know. */
   pick(wanted: { apps?: string[]; clusters?: string[] }): AppSource[];
@@ -138,13 +141,18 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     });
   };
 
+  function clusterReader(app: Pick<AppDefinition, 'cluster' | 'policy'>): ClusterReader {
+    return {
+      capabilities: () => rememberUnlessFailed(capabilities, app.cluster, () => capabilitiesOf(session, app.cluster)),
+      get: async (query) => readObject(app, await session.connection(app.cluster), query),
+    };
+  }
+
   function resolve(
     app: AppSource,
     { ref, pins, onProgress, offline, inventory, pending }: LoadOptions = {},
   ): Promise<Resolved> {
     if (ref !== undefined) exact.add(ref);
-    const ask = (): Promise<Capabilities> =>
-      rememberUnlessFailed(capabilities, app.cluster, () => capabilitiesOf(session, app.cluster));
     const releaseHost = async (): Promise<ReleaseHost> => {
       const connection = await session.connection(app.cluster);
       const stored =
@@ -156,13 +164,19 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
       pins,
       onProgress,
       releaseHost: offline ? undefined : releaseHost,
-      capabilities: offline ? undefined : ask,
+      capabilities: offline ? undefined : clusterReader(app).capabilities,
     });
   }
 
   const fetcher = session.remotes.forPass({ sources: { tree, repository: fetched }, signal: options.signal });
-  const urlOf = (source: string): string => session.repository(source).url;
-  const listing = await session.discovery.list({ tree, fetcher, urlOf, sealed: options.sealed });
+  const listing = await session.discovery.list({
+    tree,
+    fetcher,
+    urlOf: (source) => session.repository(source).url,
+    clusterReader: options.offline || options.sealed ? undefined : clusterReader,
+    serverOf: (cluster) => serverOf(session.cluster(cluster)).catch(() => undefined),
+    sealed: options.sealed,
+  });
   session.describeClusters(listing.clusters ?? [], listing.unreachable);
   const { apps, errors } = listing;
   const byKey = new Map(apps.map((app) => [appKey(app), app]));
@@ -172,6 +186,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     errors,
     audit: listing.audit,
     retire: listing.retire?.bind(listing),
+    whyUnlisted: listing.whyUnlisted,
     find: (app) => byKey.get(appKey(app)),
     tree,
     prefetch,

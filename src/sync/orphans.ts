@@ -43,8 +43,11 @@ export async function findOrphans(
     if (configured.has(record.app) || record.origin.adHoc) continue;
     const app = definitionFrom(record, cluster);
     const emptyApp = catalog.retire?.(app);
+    const why = catalog.whyUnlisted?.(app);
     if (select && !select(emptyApp ?? app)) continue;
     if (emptyApp) retired.push({ ...emptyApp, ending: 'retire' });
+    else if (typeof why === 'object')
+      orphans.push(appOutcome(app, { ...recordedFields(record), state: 'blocked', errors: [why] }));
     else if (catalog.errors.length === 0 && (await configMap.entries().catch(() => [configMap])).length > 0) {
       orphans.push(
         appOutcome(app, {

@@ -129,7 +129,10 @@ export class OwnershipIndex {
       this.catalog.find({ name, cluster }) ??
       this.apps().find((candidate) => namesOf(candidate).includes(name)) ??
       (record && this.catalog.retire?.({ ...record, name, cluster }));
-    if (!owner) return 'which is not configured here';
+    if (!owner) {
+      const isRemoved = record && this.catalog.whyUnlisted?.({ ...record, name, cluster }) === 'removed';
+      return isRemoved ? undefined : 'which is not configured here';
+    }
     const holds = this.holdsOn(owner);
     if (suspensionIn(holds)) return 'which is suspended';
     if (holds.some(({ object }) => object && keyOf(object) === key)) return 'where it is suspended';

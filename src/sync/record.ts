@@ -27,10 +27,10 @@ type Inputs = Pick<AppOutcome, 'revision' | 'pins'>;
 export type SyncSummary = Inputs & Pick<AppOutcome, 'state' | 'errors' | 'changes'> & Pick<HistoryEntry, 'actor'>;
 
 /** A hash of the settings under which fingerprints are taken. When it changes, the stored ones are void. */
-export function rulesKeyOf({ name, integration, namespace, policy }: AppDefinition): string {
+export function rulesKeyOf({ name, integration, namespace, policy, origin }: AppDefinition): string {
   const { ignore, prune, allowNamespaces, serviceAccount, helm, healthChecks } = policy;
   const rules = [VERSION, name, integration, namespace, ignore, prune, allowNamespaces, serviceAccount];
-  return digest(JSON.stringify([...rules, ...[helm, healthChecks].filter(Boolean)])).slice(0, 16);
+  return digest(JSON.stringify([...rules, ...[helm, origin.unit, healthChecks].filter(Boolean)])).slice(0, 16);
 }
 
 function storedProblems(app: string, problems: Problem[]): Problem[] {

@@ -67,6 +67,21 @@ async function lastHelmRelease(reader: Reader, name: string, namespace: string):
   }
 }
 
+/** One namespaced object of a built-in kind, with the app's identity and limits. */
+export async function readObject(
+  { policy }: Pick<AppDefinition, 'policy'>,
+  connection: ClusterConnection,
+  { apiVersion, kind, namespace, name }: LookupQuery,
+): Promise<Resource | undefined> {
+  const id: Identity = { group: splitApiVersion(apiVersion).group, kind, namespace, name };
+  if (!isAllowed(policy, id))
+    throw new TrueupError('not-allowed', `that is outside allow_namespaces (${policy.allowNamespaces?.join(', ')})`);
+  const type = (await connection.client.discover()).find(apiVersion, kind);
+  const isName = [namespace, name].every((step) => /^(?!\.\.?$)[^/%]+$/.test(step));
+  if (!type || !isName || isStateObject(connection.location, id)) return undefined;
+  return (await connection.scopedClient(policy)).client.get({ type, namespace, name });
+}
+
 export async function openReleaseHost(
   app: AppDefinition,
   connection: ClusterConnection,

@@ -125,7 +125,7 @@ export class Session {
 
   /** Renders once for each distinct input. */
   async render(app: AppRef, resolved: Resolved): Promise<Rendering> {
-    const { inputKey } = resolved;
+    const inputKey = resolved.inputKey ?? resolved.localKey;
     const known = this.renderings.get(appKey(app));
     if (known && known.inputKey === inputKey) return known.rendering;
     const rendering = await resolved.render();

@@ -32,6 +32,8 @@ export interface CatalogOptions {
   /** In place of every source's own ref. */
   ref?: string;
   worktree?: boolean;
+  /** List the apps without asking a cluster. */
+  offline?: boolean;
   /** A commit to use in place of one source and ref. */
   pin?(source: string, ref: string | undefined): string | undefined;
   /** Which sources to fetch first; default: each one as it is needed. */

@@ -49,6 +49,8 @@ export async function uninstall(
     const record = state.inventoryOf(name)?.record;
     if (!record) continue;
     const app = definitionFrom(record, cluster);
+    const why = catalog.whyUnlisted?.(app);
+    if (typeof why === 'object') return outcomeOf(options.dryRun, [], [why]);
     emptyApps.push({
       ...app,
       policy: { ...app.policy, allowEmpty: true, allowMassDelete: true, skipHooks: options.skipHooks },

@@ -62,7 +62,13 @@ export function eachApp<A extends { name: string; cluster: string }, R>(
 export async function survey(cli: Cli, command: Command, { audit = false } = {}): Promise<Survey> {
   const { ref, worktree, decrypt } = command.opts<OfflineFlags>();
   return withSession(cli, await cli.settings(), async (session) => {
-    const catalog = await openCatalog(session, { ref, worktree, sealed: decrypt === false, signal: cli.signal });
+    const catalog = await openCatalog(session, {
+      ref,
+      worktree,
+      offline: true,
+      sealed: decrypt === false,
+      signal: cli.signal,
+    });
     const cycleOf = cycleCheck(catalog.find);
     const apps = await eachApp(cli, catalog.pick({ apps: command.args, clusters: cli.clusters }), async (app) => {
       try {

@@ -61,8 +61,8 @@ async function settingsFor(
   return adHocSettings({ name, repo, path, namespace, context, stateNamespace, prune: !!prune });
 }
 
-function listsNoApps({ apps, appSets, appInterface }: Settings): boolean {
-  return apps.length === 0 && appSets.length === 0 && !appInterface;
+function listsNoApps({ apps, appSets, trees, appInterface }: Settings): boolean {
+  return apps.length === 0 && appSets.length === 0 && trees.length === 0 && !appInterface;
 }
 
 async function readPlan(file: string, apps: string[], clusters: string[]): Promise<SavedPlan> {

@@ -14,7 +14,7 @@ async function appsInGit(settings: Settings): Promise<AppRef[]> {
   ]);
   const session = openSession({ settings, log: silentLogger, command: 'completion' });
   try {
-    return (await openCatalog(session, { signal: AbortSignal.timeout(PATIENCE_MS) })).apps;
+    return (await openCatalog(session, { offline: true, sealed: true, signal: AbortSignal.timeout(PATIENCE_MS) })).apps;
   } catch {
     return [];
   } finally {
@@ -26,7 +26,10 @@ async function appsInGit(settings: Settings): Promise<AppRef[]> {
 export async function namesIn(configFile: string, kind: 'app' | 'cluster'): Promise<string[]> {
   // The shell has not expanded the word yet.
   const settings = await loadSettings(configFile.replace(/^~(?=\/)/, homedir));
-  const listed = settings.appInterface || (kind === 'app' && settings.appSets.length) ? await appsInGit(settings) : [];
+  const listed =
+    settings.appInterface || (kind === 'app' && settings.appSets.length + settings.trees.length)
+      ? await appsInGit(settings)
+      : [];
   if (kind === 'app') return [...new Set([...settings.apps, ...listed].map(({ name }) => name))];
   return [...new Set([...settings.clusters.keys(), ...listed.map(({ cluster }) => cluster)])];
 }

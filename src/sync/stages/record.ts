@@ -201,7 +201,16 @@ export function changesInventory(plan: Plan): boolean {
   if (!record) return entries.length > 0;
   // Not the URL, which differs between those who fetch by ssh and by https.
   const definition = ({ origin, serviceAccount, admin, healthChecks }: AppRecord): string =>
-    JSON.stringify([origin.path, origin.set, origin.folder, origin.adHoc, serviceAccount, !!admin, healthChecks]);
+    JSON.stringify([
+      origin.path,
+      origin.set,
+      origin.folder,
+      origin.adHoc,
+      serviceAccount,
+      !!admin,
+      healthChecks,
+      origin.unit,
+    ]);
   const content = ({ uid, digest, left, expired, prune, source, mapKeys = {} }: InventoryEntry): string =>
     `${uid} ${digest} ${left} ${expired} ${prune} ${Object.values(mapKeys).flatMap(({ added = [] }) => added)} ${plan.prunesBySource && source}`;
   const differs = (entry: InventoryEntry): boolean => {

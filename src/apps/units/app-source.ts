@@ -1,0 +1,92 @@
+// A unit as an ordinary app.
+import { digest } from '../../manifest/json.js';
+import type { AppDefinition, Dependency, Rendering, Resolved, ResolveRequest } from '../../model/app.js';
+import { isFetched, mergePins, type Pin, sourcePin } from '../../model/pin.js';
+import { type Problem, placeOf } from '../../model/problem.js';
+import { describe, identityOf } from '../../model/resource.js';
+import { markSecretValues } from '../../secrets/sops/trace.js';
+import { definitionOf, errorsOf, type Graph, lineageOf, type Member } from './graph.js';
+import { unitOrigin } from './removal.js';
+import { Inquiry, policyOf, secretValuesIn, type TreeAt } from './scope.js';
+import type { UnitRendering } from './types.js';
+
+export function appDefinition(tree: TreeAt, member: Member, after: Dependency[]): AppDefinition {
+  const { settings, context } = tree;
+  const { name, cluster, unit, parent, reading, isReplaced } = member;
+  const policy = policyOf(unit, settings);
+  // Such a unit has not come out empty, though it has nothing to apply.
+  const onlyDefines = isReplaced || !!reading?.contents?.definitions.length;
+  return {
+    ...{ name, cluster, after, integration: settings.tool, source: settings.source },
+    origin: { url: context.urlOf(settings.source), path: unit?.path ?? '', unit: unitOrigin(tree, member) },
+    namespace: unit?.namespace,
+    parent: parent && { name: parent.name, cluster: parent.cluster },
+    policy: { ...policy, allowEmpty: policy.allowEmpty || onlyDefines },
+    ...(policy.allowNamespaces && { scope: { namespaces: policy.allowNamespaces } }),
+  };
+}
+
+/** What its ancestors fetched decides its definition. */
+export function inheritedPins({ parent }: Member): Pin[] {
+  return lineageOf(parent).flatMap(({ reading }) => reading?.pins?.filter(isFetched) ?? []);
+}
+
+/** Without the definitions, and without the controllers that would act on any that the cluster still has. */
+function applied(rendering: UnitRendering, { tool }: TreeAt, graph: Graph, member: Member): Rendering {
+  const { resources, keepsChildren, ...rest } = rendering;
+  const definitions = resources.filter(({ resource }) => tool.isDefinition(resource));
+  const controllers = resources.filter(({ resource }) => tool.isController(resource));
+  const unlisted = definitions.filter((object) => !graph.has(member.cluster, definitionOf(object, member)));
+  const warnings = controllers.map((object): Problem => {
+    const message = `${describe(identityOf(object.resource))} is left out, since trueup does its work. Scale it to zero if it runs`;
+    return { code: 'controller-left-out', message, source: placeOf(object) };
+  });
+  const errors = unlisted.slice(0, 1).flatMap((object): Problem[] => {
+    const message = `${describe(identityOf(object.resource))} was not there when the units were listed. A definition cannot depend on what a chart looks up`;
+    return errorsOf(member).length > 0 ? errorsOf(member) : [{ code: 'unlisted', message, source: placeOf(object) }];
+  });
+  const leftOut = new Set([...definitions, ...controllers]);
+  return {
+    ...rest,
+    resources: markSecretValues(
+      resources.filter((object) => !leftOut.has(object)),
+      member.definition ? secretValuesIn(member.definition) : [],
+    ),
+    errors: rest.errors.length > 0 ? rest.errors : errors,
+    warnings: [...rest.warnings, ...warnings],
+  };
+}
+
+export async function resolveUnit(
+  tree: TreeAt,
+  graph: Graph,
+  member: Member,
+  request: ResolveRequest,
+): Promise<Resolved> {
+  const { root, context, settings } = tree;
+  const { unit, faults, isReplaced } = member;
+  const own = { revision: root.commit, pins: [sourcePin(context.urlOf(settings.source), root.commit)] };
+  const nothing = (errors: Problem[]) => async () => ({ resources: [], errors, warnings: [] });
+  if (!unit || faults.length > 0) return { ...own, render: nothing(errorsOf(member)) };
+  if (isReplaced) return { ...own, inputKey: digest('replaced'), render: nothing([]) };
+  const inquiry = new Inquiry(tree, graph, member);
+  const { keyHoldsSecrets, files = root, render, ...resolved } = await inquiry.resolve(unit, request);
+  // The tree's own repository, named by its address, is pinned by the revision already.
+  const isOther = ({ kind, version }: Pin): boolean => kind !== 'git' || version !== root.commit;
+  const definedIn = lineageOf(member).flatMap(({ definition }) =>
+    definition?.written.tree?.commit === root.commit ? definition.written.file : [],
+  );
+  return {
+    ...resolved,
+    revision: own.revision,
+    pins: mergePins(inheritedPins(member).filter(isOther), resolved.pins?.filter(isOther), own.pins),
+    inputKey: keyHoldsSecrets ? undefined : resolved.inputKey,
+    localKey: keyHoldsSecrets ? resolved.inputKey : undefined,
+    inputs: [...new Set([...(files.commit === root.commit ? (resolved.inputs ?? []) : []), ...definedIn])],
+    async render() {
+      const rendering = applied(await render(), tree, graph, member);
+      const inputKey = keyHoldsSecrets ? undefined : rendering.inputKey;
+      return { ...rendering, inputKey, warnings: [...rendering.warnings, ...inquiry.warnings] };
+    },
+  };
+}

@@ -1,0 +1,57 @@
+import { posix } from 'node:path';
+import * as z from 'zod/mini';
+import type { StringMap } from '../model/resource.js';
+import { type ConfigDefaults, inRepository, onDisk, optional, required, table, text, variables } from './fields.js';
+import { policyShape } from './policy.js';
+
+/** The sections whose tables each name a tree that was written for another tool. */
+export const TREE_TOOLS = ['flux', 'argocd'] as const;
+
+export interface TreeSettings {
+  tool: (typeof TREE_TOOLS)[number];
+  name: string;
+  source: string;
+  /** The cluster that the tool would run on. */
+  cluster: string;
+  path: string;
+  takeOver: string[];
+  sopsKeyFile?: string;
+  /** Without those of the cluster. */
+  vars?: StringMap;
+  /** These two are ceilings for every unit. */
+  serviceAccount?: string;
+  allowNamespaces?: string[];
+}
+
+const treeSchema = table({
+  path: required(inRepository, 'The folder at the top of the tree.'),
+  source: optional(text, 'A name under [sources]. Needed when there are several.'),
+  cluster: optional(text, 'The cluster that the tool would run on. Needed when there are several.'),
+  take_over: policyShape.take_over,
+  sops_key_file: optional(text, 'The age keys for files that SOPS encrypted.'),
+  vars: optional(variables, "Values for ${name}, over the cluster's."),
+  service_account: policyShape.service_account,
+  allow_namespaces: policyShape.allow_namespaces,
+});
+
+export const treesSchema = z.record(z.string(), treeSchema);
+
+export function resolveTrees(
+  config: Partial<Record<TreeSettings['tool'], z.output<typeof treesSchema>>>,
+  defaults: ConfigDefaults,
+): TreeSettings[] {
+  return TREE_TOOLS.flatMap((tool) =>
+    Object.entries(config[tool] ?? {}).map(([name, tree]) => ({
+      tool,
+      name,
+      source: tree.source ?? defaults.source,
+      cluster: tree.cluster ?? defaults.cluster,
+      path: posix.normalize(tree.path).replace(/\/$/, '').replace(/^\.$/, ''),
+      takeOver: tree.take_over ?? [],
+      sopsKeyFile: onDisk(defaults.folder, tree.sops_key_file),
+      vars: tree.vars,
+      serviceAccount: tree.service_account,
+      allowNamespaces: tree.allow_namespaces,
+    })),
+  );
+}
