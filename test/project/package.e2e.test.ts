@@ -5,6 +5,9 @@ import { configMap, createSite, mustRun, ROOT, tempDir, writeFiles } from '../su
 
 const QUICK = ['--prefer-offline', '--no-audit', '--no-fund'];
 
+const npm = (args, cwd?) =>
+  mustRun('npm', args, { cwd, env: { NODE_EXTRA_CA_CERTS: process.env.TRUEUP_TEST_NPM_AUTHORITIES || undefined } });
+
 let copy;
 let user;
 
@@ -17,9 +20,9 @@ beforeAll(async () => {
   });
   for (const step of ['init', 'add .', 'commit -m copy']) await mustRun('git', step.split(' '), { cwd: copy });
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
-  const tarball = (await mustRun('npm', ['pack', '--silent'], { cwd: copy })).trim();
+  const tarball = (await npm(['pack', '--silent'], copy)).trim();
   user = writeFiles(tempDir(), { 'package.json': { type: 'module' } });
-  await mustRun('npm', ['install', ...QUICK, join(copy, tarball)], { cwd: user });
+  await npm(['install', ...QUICK, join(copy, tarball)], user);
 });
 
 const installed = (args) => mustRun(join(user, 'node_modules/.bin/trueup'), args, { cwd: user });
@@ -59,14 +62,7 @@ test('the package declares exactly the packages that it loads, and bundles none'
 
 test('a global install from a git URL builds itself and syncs', async () => {
   const prefix = tempDir();
-  await mustRun('npm', [
-    'install',
-    '--global',
-    '--install-links',
-    `--prefix=${prefix}`,
-    ...QUICK,
-    `git+file://${copy}`,
-  ]);
+  await npm(['install', '--global', '--install-links', `--prefix=${prefix}`, ...QUICK, `git+file://${copy}`]);
   const site = await createSite({ files: { 'app/a.yaml': configMap('a') } });
   await mustRun(join(prefix, 'bin/trueup'), ['--config', site.configFile, 'sync'], { cwd: prefix });
   expect(await site.get('ConfigMap', 'a')).toBeDefined();

@@ -2,6 +2,10 @@ import { devNull } from 'node:os';
 import { afterAll } from 'vitest';
 import { cleanUp, tempDir } from '../scratch.js';
 
+// Only npm needs these authorities, and reading them adds a fifth to every run of the CLI.
+process.env.TRUEUP_TEST_NPM_AUTHORITIES ??= process.env.NODE_EXTRA_CA_CERTS ?? '';
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 // No test may see the user's clusters, git set-up, proxies, keys or caches.
 const PERSONAL =
   /^(GIT_|KUBERNETES_|SOPS_|HELM_|SSH_AUTH_SOCK$|TRUEUP_(?!TEST_)|SHARDS$|SHARD_ID$|(NO|FORCE)_COLOR$|(https?|all|no)_proxy$)/i;
