@@ -32,6 +32,9 @@ export interface ClusterSettings {
   /** The server's own setting, which no request reveals. */
   nodePortRange: [number, number];
   vars: StringMap;
+  /** As on an Argo CD cluster Secret. */
+  labels?: StringMap;
+  annotations?: StringMap;
 }
 
 /** Strings may still hold `${var}`. */
@@ -61,6 +64,12 @@ export interface AppSettings {
     values: string[];
     /** Values that win over those of the files. */
     set?: JsonObject;
+    /** Helm's flags of these names, which win over `set`. A file is named as in `values`. */
+    parameters?: (
+      | { flag: 'set' | 'set-string'; name: string; value: string }
+      | { flag: 'set-file'; name: string; file: string }
+    )[];
+    skipSchema?: boolean;
     /** With `skip` the chart's `crds/` are not rendered. The planner reads `policy.helm.crds`. */
     crds?: CrdPolicy;
     generated?: 'keep' | 'renew';

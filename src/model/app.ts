@@ -23,11 +23,13 @@ export interface Desired {
   createIfMissing?: true;
   /** The error to give if the kind turns out to be cluster-scoped. */
   mustBeNamespaced?: string;
+  /** The error to give if it turns out to be namespaced. */
+  mustBeClusterScoped?: string;
   /** It lies in a chart's `crds/` folder. Several apps may bring it, and it is never pruned. */
   chartCrd?: true;
 }
 
-/** Fields that git does not decide once the object exists. With neither pointers nor managers: the whole object. */
+/** Fields that git does not decide once the object exists. With no pointers, managers or expressions: the whole object. */
 export interface IgnoreRule {
   /** `Kind` or `Kind.group`. */
   kind?: string;
@@ -37,6 +39,12 @@ export interface IgnoreRule {
   /** JSON pointers; a step of `*` matches every key or position. */
   pointers?: string[];
   managers?: string[];
+  /** Expressions that `parseJqPath` takes. */
+  jq?: string[];
+  /** With this, `kind` is the kind alone. `*` is a wildcard in both. */
+  group?: string;
+  /** When git changes the object, it is applied whole. */
+  untilChanged?: boolean;
 }
 
 /** A kind's health as CEL expressions, with the meaning of an entry of Flux's `healthCheckExprs`. */

@@ -11,7 +11,7 @@ import type { Store } from '../sources/store.js';
 const ANSWER_TTL_MS = 10_000;
 
 export interface Renderer {
-  name: 'kustomize' | 'helm';
+  name: 'kustomize' | 'helm' | 'jsonnet';
   /** The program's path. For kustomize it may be kubectl. */
   program: string;
 }
@@ -62,7 +62,8 @@ export class RendererVersions {
   }
 
   private async ask({ name, program }: Renderer, fileId: string): Promise<CurrentVersion> {
-    const args = basename(program) === 'kubectl' ? ['version', '--client'] : ['version'];
+    const args =
+      basename(program) === 'kubectl' ? ['version', '--client'] : [name === 'jsonnet' ? '--version' : 'version'];
     const result = await this.scratch
       .use(new Map(), false, (cwd) =>
         runProgram(program, args, { cwd, env: scrubbedEnvironment(cwd), source: program }),

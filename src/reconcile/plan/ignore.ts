@@ -1,4 +1,5 @@
 import { fits, type IgnoreRule } from '../../model/app.js';
+import { parseJqPath } from '../../model/jq-path.js';
 import { at, isObject, type Json, type JsonObject, type Path, parsePointer, setOwn } from '../../model/json.js';
 import { childrenOf, isUnder } from '../../model/paths.js';
 import { groupKind, type Identity, type Resource } from '../../model/resource.js';
@@ -6,15 +7,17 @@ import { leavesOf } from './field-set.js';
 
 export function rulesFor(rules: IgnoreRule[], id: Identity): IgnoreRule[] {
   return rules.filter(
-    ({ kind, name, namespace }) =>
-      (!kind || kind === id.kind || kind === groupKind(id)) &&
+    ({ group, kind, name, namespace }) =>
+      (group === undefined
+        ? !kind || kind === id.kind || kind === groupKind(id)
+        : fits(group, id.group) && fits(kind ?? '*', id.kind)) &&
       fits(name ?? '*', id.name) &&
       fits(namespace ?? '*', id.namespace),
   );
 }
 
 export function ignoresWhole(rules: IgnoreRule[]): boolean {
-  return rules.some(({ pointers, managers }) => !pointers?.length && !managers?.length);
+  return rules.some(({ pointers, managers, jq }) => !pointers?.length && !jq?.length && !managers?.length);
 }
 
 /** Patterns for the places in a live object that the rules cover. */
@@ -25,6 +28,7 @@ export function ignoredPaths(rules: IgnoreRule[], live: Resource): Path[] {
   );
   return [
     ...rules.flatMap((rule) => rule.pointers ?? []).map(parsePointer),
+    ...rules.flatMap((rule) => rule.jq ?? []).flatMap((expression) => parseJqPath(expression)?.(live) ?? []),
     ...entries.flatMap((entry) => leavesOf(entry.fieldsV1 ?? {}, live)),
   ];
 }

@@ -90,6 +90,7 @@ function digestsOf(
 function toItem({ policy }: App, desired: Desired, id: Identity, locator: Locator, key: Buffer | undefined): Item {
   const type = locator.typeOf(desired.resource);
   if (desired.mustBeNamespaced && !type.namespaced) throw new TrueupError('not-allowed', desired.mustBeNamespaced);
+  if (desired.mustBeClusterScoped && type.namespaced) throw new TrueupError('not-allowed', desired.mustBeClusterScoped);
   const options = optionsOf(desired.resource.metadata, policy.helm);
   if (!desired.resource.metadata.name && !options.hook) {
     throw new TrueupError('no-name', 'it has no metadata.name, and only a hook can make do with generateName');

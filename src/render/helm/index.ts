@@ -70,6 +70,15 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
   const values = await Promise.all(
     (app.helm?.values ?? []).map((file) => valuesFile(request, request.chart ? request.path : folder, file)),
   );
+  const parameters = await Promise.all(
+    (app.helm?.parameters ?? []).map(async (parameter) => ({
+      ...parameter,
+      file:
+        'file' in parameter
+          ? await valuesFile(request, request.chart ? request.path : folder, parameter.file)
+          : undefined,
+    })),
+  );
   const [cluster, host] = await Promise.all([request.capabilities?.(), request.releaseHost?.()]);
   const capabilities = cluster && {
     kubeVersion: cluster.kubeVersion,
@@ -85,6 +94,9 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
     files: [...chart.files].map(([file, { path, id }]) => [file, path, id]),
     values: values.map(({ path, id }) => [path, id]),
     set: app.helm?.set,
+    parameters:
+      parameters.length > 0 ? parameters.map(({ file, ...rest }) => ({ ...rest, file: file?.id })) : undefined,
+    skipSchema: app.helm?.skipSchema,
     skipCrds: app.helm?.crds === 'skip' || undefined,
     downloads: chart.downloads.map(({ into, pin }) => [into, pin.digest ?? '']),
     keys: request.keys,
@@ -97,6 +109,7 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
     folder,
     chart,
     values,
+    parameters,
     capabilities,
     host,
     lookups,
@@ -114,7 +127,10 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
       ...(helm ? [await request.versions.lastKnown(helm)] : []),
       ...(await releasePins(name, host?.record, lookups)),
     ],
-    paths: [...chart.folders, ...[...values, ...linked].map(({ path }) => path)],
+    paths: [
+      ...chart.folders,
+      ...[...values, ...parameters.flatMap(({ file }) => file ?? []), ...linked].map(({ path }) => path),
+    ],
     async run() {
       if (!helm) throw new TrueupError('missing-program', 'a chart needs helm on PATH, and it is not', source);
       const rendering = await request.cache.render(

@@ -30,6 +30,7 @@ export interface ChartInputs {
   folder: string;
   chart: Chart;
   values: TreeEntry[];
+  parameters: { flag: string; name: string; value?: string; file?: TreeEntry }[];
   /** Both are absent with no cluster. */
   capabilities?: Capabilities;
   host?: ReleaseHost;
@@ -49,10 +50,11 @@ async function inputsOf(
   release: ChartInputs,
   request: RenderRequest,
 ): Promise<{ files: Map<string, Buffer>; secrets?: string[]; altered: Map<string, AlteredCopies> }> {
-  const { chart, values, folder } = release;
+  const { chart, values, parameters, folder } = release;
   const entries = new Map([
     ...[...chart.files].map(([name, entry]) => [`chart/${name}`, entry] as const),
     ...values.map((entry, i) => [`values-${i}`, entry] as const),
+    ...parameters.flatMap(({ file }, i) => (file ? [[`parameter-${i}`, file] as const] : [])),
   ]);
   const files = await readAll(request.tree, entries, folder);
   // A logo in LFS does no harm to a chart that reads none of its other files.
@@ -87,13 +89,18 @@ function failure(stderr: string, { folder, values }: ChartInputs, sourceOf: (nam
   return new TrueupError('helm-failed', `helm: ${said}`, source);
 }
 
-function argsFor({ name, namespace, values }: ChartInputs, { app }: RenderRequest, skipSchema: boolean): string[] {
+function argsFor(
+  { name, namespace, values, parameters }: ChartInputs,
+  { app }: RenderRequest,
+  skipSchema: boolean,
+): string[] {
   return [
     `--namespace=${namespace}`,
     ...(app.helm?.crds === 'skip' ? [] : ['--include-crds']),
     ...values.map((_, i) => `--values=values-${i}`),
     ...(app.helm?.set ? ['--values=helm.set'] : []),
-    ...(skipSchema ? ['--skip-schema-validation'] : []),
+    ...parameters.map((each, i) => `--${each.flag}=${each.name}=${each.value ?? `parameter-${i}`}`),
+    ...(skipSchema || app.helm?.skipSchema ? ['--skip-schema-validation'] : []),
     ...['--', name, './chart'],
   ];
 }

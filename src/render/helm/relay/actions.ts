@@ -14,14 +14,14 @@ const TOKEN =
   /\s-\}\}|\}\}|\/\*[\s\S]*?\*\/|"(?:[^"\\\n]|\\.)*"|`[^`]*`|'(?:[^'\\\n]|\\.)*'|:=|[.$]?[\w\x80-\uffff]+|\S/g;
 const COMMAND_FOLLOWS = new Set(['(', '|', ':=', '=', 'if', 'with', 'range']);
 
-interface Token {
+export interface Token {
   text: string;
   start: number;
   end: number;
 }
 
 /** The tokens between each `{{` and its `}}`. */
-function* actionsIn(text: string): Generator<Token[]> {
+export function* actionsIn(text: string): Generator<Token[]> {
   const scanner = new RegExp(TOKEN);
   for (let open = text.indexOf('{{'); open >= 0; open = text.indexOf('{{', scanner.lastIndex)) {
     scanner.lastIndex = open + (/^-\s/.test(text.slice(open + 2, open + 4)) ? 3 : 2);
