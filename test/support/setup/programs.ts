@@ -37,11 +37,18 @@ export default async function setup() {
     else onProgress(`Tests that need ${missing.join(', ')} will fail: put them, or micromamba, on PATH.`);
   }
 
-  // The `helm` above is the newest. Helm 3 is on no PATH: the tests that need it get its folder.
-  const helm3 = join(programCache(env), 'helm-3');
-  const installer = findProgram('helm', [join(helm3, 'bin')]) ? undefined : findConda(env);
-  if (installer) await installFromConda(installer, ['kubernetes-helm=3.19'], helm3, { onProgress });
-  env.TRUEUP_TEST_HELM_3 ??= join(helm3, 'bin');
+  /** The folder of a program that is installed by itself. */
+  async function apart(folder: string, program: string, ...packages: string[]) {
+    const home = join(programCache(env), folder);
+    const conda = findProgram(program, [join(home, 'bin')]) ? undefined : findConda(env);
+    if (conda) await installFromConda(conda, packages, home, { onProgress });
+    return join(home, 'bin');
+  }
+
+  // The `helm` above is the newest. Helm 3, and the Python that has Jinja2, are on no PATH.
+  env.TRUEUP_TEST_HELM_3 ??= await apart('helm-3', 'helm', 'kubernetes-helm=3.19');
+  env.TRUEUP_TEST_JINJA2 ??= await apart('jinja2', 'python3', 'python=3.12', 'jinja2=3.1');
+  if (!findProgram('vault', pathFolders(env))) env.PATH += delimiter + (await apart('vault', 'vault', 'vault'));
 
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'trueup-test-')));
   env.TRUEUP_TEST_SCRATCH = scratch;
