@@ -35,6 +35,9 @@ export interface AppInterfaceSettings {
   /** Absent: all. */
   integrations?: string[];
   supportRoleRef: boolean;
+  revokeLeftovers: boolean;
+  /** Set by a bare `--take-over`: a namespace's LimitRanges that git does not hold are deleted. */
+  exclusive?: boolean;
   stateNamespace: string;
   schedule?: string;
   policy: Policy;
@@ -58,6 +61,11 @@ export const appInterfaceSchema = table({
   path: optional(folder, 'The folder that holds data/ and resources/. Default: the root.'),
   integrations: optional(z.array(text), 'The integrations that may run. Default: all.'),
   support_role_ref: defaulted(z.boolean(), false, 'Let "role:" in an access entry mean a Role, not a ClusterRole.'),
+  revoke_leftovers: defaulted(
+    z.boolean(),
+    false,
+    'Delete the bindings that qontract-reconcile made and git does not hold.',
+  ),
   state_namespace: defaulted(namespace, 'trueup', 'Where inventories are kept on clusters that only git describes.'),
   secrets_dir: optional(text, 'A secret store on disk: a folder for each path, and in it a file for each key.'),
   schedule: optional(cron, "A cron schedule in place of the daemon's."),
@@ -102,6 +110,7 @@ export function resolveAppInterface(
     path: posix.join(section.path ?? '', '.').replace(/^\.?\/?$|\/$/, ''),
     integrations: section.integrations,
     supportRoleRef: section.support_role_ref,
+    revokeLeftovers: section.revoke_leftovers,
     stateNamespace: section.state_namespace,
     schedule: section.schedule,
     policy: resolvePolicy({ ...section, prune: true, allow_empty: true, retries: DEFAULT_RETRIES }),

@@ -1,3 +1,4 @@
+import type { LiveObjects } from './live.js';
 import { mergePins, type Pin } from './pin.js';
 import type { Place } from './places.js';
 import type { Problem } from './problem.js';
@@ -258,6 +259,7 @@ export interface ResolveRequest {
   /** Absent when there is no cluster. Called only by what needs it. */
   capabilities?: () => Promise<Capabilities>;
   releaseHost?: () => Promise<ReleaseHost>;
+  live?: LiveObjects;
 }
 
 /** An app at one commit, not yet rendered. */

@@ -6,10 +6,10 @@ import { TrueupError } from '../../model/problem.js';
 import type { SecretReader, SecretStore } from '../../secrets/store.js';
 import type { ListingContext, OrphanedApp } from '../types.js';
 import type { CrdDependencies } from './crd-order.js';
-import { tokenFor } from './credentials.js';
+import { loginsOf, tokenFor } from './credentials.js';
 import { attempt, Fault, ifValid } from './data/fault.js';
 import type { Data } from './data/load.js';
-import type { Integration } from './integration.js';
+import type { DesiredState, Integration } from './integration.js';
 import { appName, namespaceOfApp } from './names.js';
 import { type AppTarget, desiredStateOf, isEnabled, renderDesiredState } from './render.js';
 import type { Snapshot } from './snapshot.js';
@@ -79,6 +79,19 @@ function sameTargetIn({ integration, cluster, namespace }: AppTarget, data: Data
   throw new TrueupError('missing-path', `${appName(integration.name, namespace?.name)} is not described at ${ref}`);
 }
 
+/** The state, with what it needs to know of the clusters. */
+async function completed(
+  state: DesiredState,
+  { context, tokens }: TreeContext,
+  { live, sealed }: ResolveRequest,
+): Promise<DesiredState> {
+  if (!state.withLive || !live || sealed) return state;
+  return state.withLive(live, {
+    isClusterLogin: (cluster, user) =>
+      !context.settings.clusters.has(cluster.name) && loginsOf(cluster, tokens).includes(user),
+  });
+}
+
 function resolved(target: AppTarget, scope: TreeContext, request: ResolveRequest): Resolved {
   const { settings, snapshot, revision } = scope;
   // No input key: a role expires, and a secret changes, with no commit.
@@ -86,8 +99,8 @@ function resolved(target: AppTarget, scope: TreeContext, request: ResolveRequest
     revision,
     pins: [gitPin(scope.url, revision)],
     inputs: ['data', 'resources'].map((folder) => posix.join(settings.path, folder)),
-    render() {
-      const state = desiredStateOf(target, snapshot);
+    async render() {
+      const state = await completed(desiredStateOf(target, snapshot), scope, request);
       const admin =
         request.capabilities && (state.resources?.length || state.entries?.length) && asAdmin(target, scope);
       const { integration, namespace } = target;

@@ -74,6 +74,14 @@ export function tokenFor(
   return { server, token, ca: textIn(entry, 'ca') };
 }
 
+/** Whom the cluster's tokens belong to. A service account's token is a JWT, whose payload names it. */
+export function loginsOf(cluster: Cluster, tokens: SecretReader): string[] {
+  return TOKEN_FIELDS.flatMap((field) => {
+    const payload = ifValid(() => tokenFor(cluster, field, tokens))?.token.split('.')[1] ?? '';
+    return /"sub":"([^"]+)"/.exec(Buffer.from(payload, 'base64url').toString())?.[1] ?? [];
+  });
+}
+
 export function settingsOf({ name }: Cluster, { stateNamespace }: AppInterfaceSettings): ClusterSettings {
   return resolveCluster(name, clusterSchema.parse({ state_namespace: stateNamespace }), '');
 }

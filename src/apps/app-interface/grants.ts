@@ -1,7 +1,7 @@
 import { remember } from '../../model/memo.js';
 import { attempt, Fault, ifValid } from './data/fault.js';
 import type { Data } from './data/load.js';
-import type { Access, Bot, Cluster, Namespace, Role, User } from './data/schemas.js';
+import { type Access, type Bot, type Cluster, type Namespace, type Role, SCHEMA, type User } from './data/schemas.js';
 
 export type Grantee = User | Bot;
 
@@ -10,6 +10,12 @@ export interface Grant {
   role: string;
   /** Written as `role:` and not `clusterRole:`. */
   local: boolean;
+}
+
+export interface Membership {
+  user: User;
+  group: string;
+  access: Access;
 }
 
 /** Access that a broken file may still give. An absent `role` or `target` matches any. */
@@ -26,6 +32,9 @@ export interface UncertainGrant {
 export interface Grants {
   byTarget: Map<Namespace | Cluster, Grant[]>;
   uncertain: UncertainGrant[];
+  memberships: Map<Cluster, Membership[]>;
+  /** Here `role` is the group. */
+  uncertainMembers: UncertainGrant[];
 }
 
 const NAME_FIELD = /\b(?:org_username|github_username|openshift_serviceaccount)["']?\s*:\s*["']?([^\s"',}]+)/g;
@@ -35,12 +44,33 @@ function namesIn(text = ''): string[] {
   return [...text.matchAll(NAME_FIELD)].map(([, name = '']) => name.replace('/', '-'));
 }
 
+function mayBeUser(text = ''): boolean {
+  return text.includes(SCHEMA.user) || namesIn(text).length > 0 || !text.includes('$schema');
+}
+
 /** Who holds which role where, on the given UTC day. */
 export function collectGrants(data: Data, today: string): Grants {
-  const grants: Grants = { byTarget: new Map(), uncertain: [] };
+  const grants: Grants = { byTarget: new Map(), uncertain: [], memberships: new Map(), uncertainMembers: [] };
 
-  function addUncertain({ place }: Fault, file: string, known: Pick<UncertainGrant, 'role' | 'target'> = {}): void {
-    grants.uncertain.push({ cause: place.file, file, names: namesIn(data.files.get(file)?.text), ...known });
+  function uncertain({ place }: Fault, file: string): UncertainGrant {
+    return { cause: place.file, file, names: namesIn(data.files.get(file)?.text) };
+  }
+
+  /** For a fault that hides what kind of access it is about. */
+  function addUncertain(fault: Fault, file: string): void {
+    grants.uncertain.push(uncertain(fault, file));
+    if (mayBeUser(data.files.get(file)?.text)) grants.uncertainMembers.push(uncertain(fault, file));
+  }
+
+  function join(user: User, access: Access, obstacle?: Fault): void {
+    const [cluster, group] = [attempt(() => access.cluster), attempt(() => access.group)];
+    if (!cluster || !group) return;
+    const fault = [obstacle, cluster, group].find((part) => part instanceof Fault);
+    const role = group instanceof Fault ? undefined : group;
+    const target = cluster instanceof Fault ? undefined : cluster;
+    if (fault) grants.uncertainMembers.push({ ...uncertain(fault, user.place.file), role, target });
+    else if (role && target)
+      remember(grants.memberships, target, (): Membership[] => []).push({ user, group: role, access });
   }
 
   function grant(grantee: Grantee, access: Access, obstacle?: Fault): void {
@@ -55,7 +85,7 @@ export function collectGrants(data: Data, today: string): Grants {
       role: role instanceof Fault ? undefined : role,
       target: target instanceof Fault ? undefined : target,
     };
-    if (fault) addUncertain(fault, grantee.place.file, known);
+    if (fault) grants.uncertain.push({ ...uncertain(fault, grantee.place.file), ...known });
     else if (known.role && known.target) {
       const local = known.role === ifValid(() => access.role);
       remember(grants.byTarget, known.target, (): Grant[] => []).push({ grantee, role: known.role, local });
@@ -65,9 +95,13 @@ export function collectGrants(data: Data, today: string): Grants {
   function grantRole(grantee: Grantee, role: Role, obstacle?: Fault): void {
     const ends = attempt(() => role.expirationDate);
     if (typeof ends === 'string' && ends <= today) return;
+    const fault = ends instanceof Fault ? ends : obstacle;
     for (const access of itemsOf(() => role.access)) {
       if (access instanceof Fault) addUncertain(access, grantee.place.file);
-      else grant(grantee, access, ends instanceof Fault ? ends : obstacle);
+      else {
+        grant(grantee, access, fault);
+        if ('org_username' in grantee) join(grantee, access, fault);
+      }
     }
   }
 

@@ -1,4 +1,6 @@
+import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { Desired, Policy, Rendering } from '../../model/app.js';
+import type { LiveObjects } from '../../model/live.js';
 import { OPTION } from '../../model/marks.js';
 import type { Fault } from './data/fault.js';
 import type { Data } from './data/load.js';
@@ -14,7 +16,15 @@ export interface Inputs {
   data: Data;
   /** Who holds which role today. */
   grants(): Grants;
-  supportRoleRef: boolean;
+  /** The service accounts of each namespace whose tokens some namespace asks for. */
+  lentAccounts(): Map<Namespace, Set<string>>;
+  settings: Pick<AppInterfaceSettings, 'supportRoleRef' | 'revokeLeftovers' | 'exclusive'>;
+}
+
+/** What is known only once the secret store has been read. */
+export interface LiveInputs {
+  /** Whether one of the cluster's tokens in the store belongs to this user. */
+  isClusterLogin(cluster: Cluster, username: string): boolean;
 }
 
 /** What an integration wants in one namespace or on one cluster. */
@@ -25,6 +35,8 @@ export interface DesiredState extends Partial<Pick<Rendering, 'absent' | 'spare'
   /** The kinds that the entries may be, as `Kind` or `Kind.group`. Default: the namespace's managed types. */
   types?: string[];
   faults?: Fault[];
+  /** Where the clusters can be read, its result takes the place of this state. */
+  withLive?(live: LiveObjects, inputs: LiveInputs): Promise<DesiredState>;
 }
 
 interface Common<Target> {

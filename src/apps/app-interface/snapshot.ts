@@ -4,19 +4,18 @@ import { type CrdDependencies, findCrdDependencies } from './crd-order.js';
 import type { Data } from './data/load.js';
 import { collectGrants, type Grants } from './grants.js';
 import type { Inputs } from './integration.js';
+import { findLentAccounts } from './token-copies.js';
 
 /** The data of one commit, and what is computed from it once for all apps. */
 export class Snapshot implements Inputs {
-  readonly supportRoleRef: boolean;
+  readonly lentAccounts: Inputs['lentAccounts'] = once(() => findLentAccounts(this.data));
   readonly crdDependencies = once((): Promise<CrdDependencies> => findCrdDependencies(this.data));
   private collected?: { day: string; grants: Grants };
 
   constructor(
     readonly data: Data,
-    settings: AppInterfaceSettings,
-  ) {
-    this.supportRoleRef = settings.supportRoleRef;
-  }
+    readonly settings: AppInterfaceSettings,
+  ) {}
 
   /** Computed again each UTC day, since roles expire. */
   readonly grants = (): Grants => {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import type { Integration } from '../../apps/app-interface/integration.js';
 import { INTEGRATIONS } from '../../apps/app-interface/integrations/index.js';
@@ -25,9 +26,19 @@ function refuse(message: string): never {
   throw new UsageError('usage', message);
 }
 
+/** Where qontract-reconcile's image looks, for a deployment that mounts its config there and names none. */
+function upstreamConfig(env: NodeJS.ProcessEnv): string | undefined {
+  const mounted = '/config/config.toml';
+  return env.TRUEUP_CONFIG || existsSync('config.toml') || !existsSync(mounted) ? undefined : mounted;
+}
+
 /** Lets variables stand in for the global flags that were not typed. */
 export function defaultGlobalFlags(program: Command, env: NodeJS.ProcessEnv): void {
-  const defaults = { config: env.CONFIG, logLevel: env.LOG_LEVEL, dryRun: DRY_RUN.get(env.DRY_RUN ?? '') };
+  const defaults = {
+    config: env.CONFIG || upstreamConfig(env),
+    logLevel: env.LOG_LEVEL,
+    dryRun: DRY_RUN.get(env.DRY_RUN ?? ''),
+  };
   for (const [flag, value] of Object.entries(defaults)) {
     if (value !== undefined && value !== '' && program.getOptionValueSource(flag) !== 'cli')
       program.setOptionValue(flag, value);

@@ -16,7 +16,7 @@ import { outcomeOf } from '../../sync/outcome.js';
 import { runPass } from '../../sync/pass.js';
 import { openSession, type Session } from '../../sync/session.js';
 import type { Cli } from '../command.js';
-import type { Flags } from './flags.js';
+import { type Flags, ownersIn, withFlags } from './flags.js';
 
 /** One integration, narrowed by its flags, for one pass or many. */
 export interface Runner {
@@ -57,11 +57,11 @@ function checkNamespaces(names: string[], data: Data, clusters: string[], outcom
 }
 
 export async function openRunner(cli: Cli, integration: Integration, flags: Flags): Promise<Runner> {
-  const { clusterName = [], namespaceName = [], ref, worktree, deep, wait, takeOver, allowMassDelete } = flags;
+  const { clusterName = [], namespaceName = [], ref, worktree, deep, wait, allowMassDelete } = flags;
   const { dryRun, signal } = cli;
   if (worktree && !dryRun) throw new UsageError('usage', '--worktree works only with --dry-run');
   const configured = await cli.settings();
-  const section = { ...sectionFor(configured, integration), ...(flags.supportRoleRef && { supportRoleRef: true }) };
+  const section = withFlags(sectionFor(configured, integration), flags);
   const settings = { ...configured, appInterface: section };
   const session = openSession({ settings, log: cli.log, command: cli.command, concurrency: flags.threadPoolSize });
 
@@ -95,7 +95,7 @@ export async function openRunner(cli: Cli, integration: Integration, flags: Flag
       select,
       deep,
       wait,
-      takeOver,
+      takeOver: ownersIn(flags),
       allowMassDelete,
       signal,
       onProgress: cli.progress,

@@ -1,5 +1,5 @@
 import { NAME, NAME_HINT } from '../../../config/fields.js';
-import { attempt } from './fault.js';
+import { attempt, type FilePosition } from './fault.js';
 import { entry } from './providers.js';
 import {
   checked,
@@ -49,6 +49,8 @@ const token = optional(
 );
 const tokens = list(record({ active: flagged, secret: token }));
 
+const rbacName = matching(/^[^/%\s]([^/%]*[^/%\s])?$/, 'a name without "/" or "%"');
+
 const clusterIntegrations = { integrations: list(text) };
 
 const cluster = {
@@ -61,11 +63,26 @@ const cluster = {
   insecureSkipTLSVerify: flagged,
   internal: flagged,
   managedClusterRoles: flagged,
+  managedGroups: list(rbacName),
   auth: list(record({ service: oneOf('oidc', 'rhidp', 'github-org', 'github-org-team') })),
   disable: optional(recordOrRef(clusterIntegrations, SCHEMA.clusterIntegrations)),
 };
 
-const sharedResources = { openshiftResources: mixedList(entry) };
+/** An item of `openshiftServiceAccountTokens`. */
+export interface TokenCopy {
+  name: string | undefined;
+  namespace: Namespace;
+  serviceAccountName: string;
+  place: FilePosition;
+}
+
+const objectName = matching(/^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/, 'lower-case letters, digits, "-" and "."');
+
+const tokenCopies: Shape<TokenCopy[]> = list(
+  record({ name: optional(objectName), namespace: ref<Namespace>(SCHEMA.namespace), serviceAccountName: objectName }),
+);
+
+const sharedResources = { openshiftResources: mixedList(entry), openshiftServiceAccountTokens: tokenCopies };
 
 const limitRange = { name: text, limits: required(list(object)) };
 
@@ -88,6 +105,7 @@ const namespace = {
   managedResourceTypeOverrides: list(record({ resource: text, override: text })),
   managedResourceNames: list(record({ resource: text, resourceNames: required(list(text)) })),
   openshiftResources: mixedList(entry),
+  openshiftServiceAccountTokens: tokenCopies,
 };
 
 // Date.parse takes 30 February for a day in March.
@@ -96,13 +114,12 @@ const day = checked<string>(
   (value) => typeof value === 'string' && new Date(`${value}T00:00:00Z`).toJSON()?.slice(0, 10) === value,
 );
 
-const rbacName = matching(/^[^/%\s]([^/%]*[^/%\s])?$/, 'a name without "/" or "%"');
-
 const access = {
   namespace: optional(ref<Namespace>(SCHEMA.namespace)),
   cluster: optional(ref<Cluster>(SCHEMA.cluster)),
   role: optional(rbacName),
   clusterRole: optional(rbacName),
+  group: optional(rbacName),
 };
 
 /** An item without its role or its target is an error: ignoring it would revoke access. */
@@ -111,7 +128,7 @@ const wholeAccess: Shape<Access> = (value, place, context) => {
   // A broken field has its own fault. The other fields still limit which bindings are kept.
   const has = (key: keyof typeof access): boolean => attempt(() => item[key]) !== undefined;
   const inNamespace = has('namespace') && (has('role') || has('clusterRole'));
-  if (inNamespace || (has('cluster') && (has('clusterRole') || item.raw.group))) return item;
+  if (inNamespace || (has('cluster') && (has('clusterRole') || has('group')))) return item;
   throw flag(
     context,
     place,

@@ -1,5 +1,6 @@
 import type { Integration } from '../integration.js';
 import { clusterRoleBindings } from './clusterrolebindings.js';
+import { groups } from './groups.js';
 import { limitRanges } from './limitranges.js';
 import { namespaceLabels } from './namespace-labels.js';
 import { namespaces } from './namespaces.js';
@@ -9,6 +10,7 @@ import { resourceQuotas } from './resourcequotas.js';
 import { resources } from './resources.js';
 import { roleBindings } from './rolebindings.js';
 import { routes } from './routes.js';
+import { serviceAccountTokens } from './serviceaccount-tokens.js';
 import { vaultSecrets } from './vault-secrets.js';
 
 /** Each gets a subcommand and a part in `sync`. */
@@ -24,4 +26,6 @@ export const INTEGRATIONS: Integration[] = [
   prometheusRules,
   roleBindings,
   clusterRoleBindings,
+  groups,
+  serviceAccountTokens,
 ];

@@ -1,5 +1,6 @@
 import { entriesOf } from '../../../model/json.js';
 import type { NamespaceIntegration } from '../integration.js';
+import { exclusively } from '../leftovers.js';
 import { namespaces } from './namespaces.js';
 
 const FIELDS = ['type', 'default', 'defaultRequest', 'max', 'min', 'maxLimitRequestRatio'];
@@ -10,7 +11,7 @@ export const limitRanges: NamespaceIntegration = {
   per: 'namespace',
   after: [namespaces],
   kinds: ['LimitRange'],
-  desire({ name: namespace, limitRanges: file }) {
+  desire({ name: namespace, limitRanges: file }, { settings }) {
     if (!file) return {};
     const limits = file.limits.map((limit) =>
       Object.fromEntries(entriesOf(limit).filter(([key, value]) => FIELDS.includes(key) && value !== null)),
@@ -21,6 +22,9 @@ export const limitRanges: NamespaceIntegration = {
       metadata: { name: file.name, namespace },
       spec: { limits },
     };
-    return { resources: [{ resource, source: file.place.file }] };
+    const state = { resources: [{ resource, source: file.place.file }] };
+    return settings.exclusive
+      ? exclusively(state, { apiVersion: 'v1', kind: 'LimitRange', namespace }, file.place.file)
+      : state;
   },
 };
