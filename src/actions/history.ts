@@ -1,10 +1,10 @@
-import type { AppSource } from '../model/app.js';
+import type { AppRef, AppSource } from '../model/app.js';
 import { stringAt } from '../model/json.js';
-import type { HistoryEntry } from '../model/outcome.js';
+import type { ActionEntry, HistoryEntry } from '../model/outcome.js';
 import type { Identity, Resource } from '../model/resource.js';
 import { masked } from '../reconcile/index.js';
 import type { Session } from '../sync/session.js';
-import { readHistory } from '../sync/status.js';
+import { readActions, readHistory } from '../sync/status.js';
 import { openContext } from './context.js';
 import { readLive } from './edit/verify.js';
 import type { ObjectName } from './object-name.js';
@@ -21,6 +21,8 @@ export interface HistoryRequest extends Omit<Scope, 'all'> {
 }
 
 export type SyncEntry = HistoryEntry & { cluster: string };
+
+export type ListedAction = Pick<ActionEntry, 'time' | 'action' | 'by' | 'summary' | 'revision'> & { cluster: string };
 
 interface RevisionList {
   cluster: string;
@@ -40,13 +42,30 @@ interface RevisionList {
   }[];
 }
 
-/** `history APP`: the syncs that the app's clusters have recorded, newest first. */
-export async function syncHistory(session: Session, request: HistoryRequest): Promise<SyncEntry[]> {
+/** `history APP`: the syncs and the actions that the app's clusters have recorded, each newest first. */
+export async function appHistory(
+  session: Session,
+  request: HistoryRequest,
+): Promise<{ history: SyncEntry[]; actions: ListedAction[] }> {
   const apps = await locateApp(session, { ...request, all: true });
-  const entries = await Promise.all(
-    apps.map(async (app) => (await readHistory(session, app)).map((entry) => ({ cluster: app.cluster, ...entry }))),
-  );
-  return entries.flat().sort((a, b) => b.time.localeCompare(a.time));
+  const gather = async <T extends { time: string }>(
+    read: (session: Session, app: AppRef) => Promise<T[]>,
+  ): Promise<(T & { cluster: string })[]> => {
+    const lists = await Promise.all(
+      apps.map(async (app) => (await read(session, app)).map((entry) => ({ cluster: app.cluster, ...entry }))),
+    );
+    return lists.flat().sort((a, b) => b.time.localeCompare(a.time));
+  };
+  const history = await gather(readHistory);
+  const actions = (await gather(readActions)).map(({ cluster, time, action, by, summary, revision }) => ({
+    cluster,
+    time,
+    action,
+    by,
+    summary,
+    revision,
+  }));
+  return { history, actions };
 }
 
 /** `history APP KIND/NAME`: the pod templates that a workload has had in git, oldest first. */

@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import type { AppDefinition, AppRef } from '../model/app.js';
-import type { Hold, Outcome } from '../model/outcome.js';
+import type { ActionEntry, Hold, Outcome } from '../model/outcome.js';
 import { type Problem, problemOf, UsageError } from '../model/problem.js';
 import { describe, type Identity, keyOf } from '../model/resource.js';
-import { describeHold } from '../reconcile/index.js';
+import { describeHold, holdsName } from '../reconcile/index.js';
+import { writeActionEvent } from '../sync/action-event.js';
 import { openCatalog } from '../sync/catalog.js';
 import { changeHolds, readHolds } from '../sync/holds.js';
 import { runPass } from '../sync/pass.js';
@@ -11,6 +13,7 @@ import { readMembers } from '../sync/status.js';
 import type { Actor } from './context.js';
 import { checkHoldTerms, type HoldTerms, newHold, sameSubject } from './holds.js';
 import { findObject, type ObjectName } from './object-name.js';
+import { newAction, recordDone } from './record.js';
 import { clustersIn, locateApp, type Scope } from './scope.js';
 
 export interface HoldRequest extends Omit<Scope, 'app'> {
@@ -35,12 +38,15 @@ export interface HoldReport {
 export async function suspend(session: Session, actor: Actor, request: HoldRequest & HoldTerms): Promise<HoldReport> {
   checkHoldRequest(request);
   checkHoldTerms(request);
-  const terms = newHold(actor, request);
+  const started = newHold(actor, request);
   return onEachCluster(session, request, async (cluster, subject) => {
-    const hold = { ...subject, ...terms };
+    const hold = { ...subject, ...started };
     // A pin stays, so that the app is still on its commit when a timed suspension ends.
     const change = (holds: Hold[]): Hold[] => [...holds.filter((old) => old.revision || !sameSubject(old, hold)), hold];
     await changeHolds(session, cluster, change, request);
+    const terms = [hold.until && ` until ${hold.until}`, hold.reason && `: ${hold.reason}`].filter(Boolean).join('');
+    if (!request.dryRun)
+      await recordHold(session, cluster, hold, closedAction(actor, 'suspend', `Suspend ${subjectOf(hold)}${terms}`));
     return { holds: [{ cluster, ...hold }], errors: [] };
   });
 }
@@ -48,18 +54,42 @@ export async function suspend(session: Session, actor: Actor, request: HoldReque
 /** Lifts suspensions and pins. A wider suspension that still applies is reported as an error. */
 export async function resume(session: Session, actor: Actor, request: HoldRequest): Promise<HoldReport> {
   checkHoldRequest(request);
-  const report = await onEachCluster(session, request, (cluster, subject) =>
-    liftHolds(session, cluster, subject, request),
-  );
+  const report = await onEachCluster(session, request, async (cluster, subject) => {
+    const action = closedAction(actor, 'resume', '');
+    const lifted = await liftHolds(session, cluster, subject, request);
+    for (const hold of request.dryRun ? [] : lifted.holds)
+      await recordHold(session, cluster, hold, { ...action, id: randomUUID(), summary: `Resume ${subjectOf(hold)}` });
+    return lifted;
+  });
   if (report.holds.length === 0) return report;
   if (!request.dryRun) {
-    // A lifted hold leaves nothing on the cluster, so only the log can say who lifted it.
     session.log.info({ actor, holds: report.holds }, 'holds lifted');
     return report;
   }
   return report.errors.length > 0
     ? report
     : { ...report, plan: await planWithout(session, report.holds, request.signal) };
+}
+
+function subjectOf({ app, object }: Hold): string {
+  return object ? describe(object) : (app ?? 'every app');
+}
+
+function closedAction(actor: Actor, action: string, summary: string): ActionEntry {
+  return newAction(actor, { action, summary, status: 'closed' });
+}
+
+/** A hold on every app is in no app's history. Its Event goes on the list of holds. */
+async function recordHold(session: Session, cluster: string, { app }: Hold, action: ActionEntry): Promise<void> {
+  if (app) return recordDone(session, { name: app, cluster }, action);
+  const { client, location } = await session.connection(cluster);
+  await writeActionEvent(
+    client,
+    { namespace: location.namespace, name: holdsName(location) },
+    cluster,
+    action,
+    session.log,
+  );
 }
 
 function checkHoldRequest({ app, all }: HoldRequest): void {

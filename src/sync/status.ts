@@ -2,7 +2,7 @@ import { declaredApps, isDeclared } from '../apps/index.js';
 import type { Reader } from '../cluster/types.js';
 import type { Logger } from '../log/logger.js';
 import type { AppDefinition, AppRef } from '../model/app.js';
-import type { AppOutcome, HistoryEntry, Outcome } from '../model/outcome.js';
+import type { ActionEntry, AppOutcome, HistoryEntry, Outcome } from '../model/outcome.js';
 import { type Problem, problemOf, UsageError } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
 import { didYouMean } from '../model/suggest.js';
@@ -164,6 +164,11 @@ async function readConfigMap(session: Session, { name, cluster }: AppRef): Promi
 /** Newest first. */
 export async function readHistory(session: Session, app: AppRef): Promise<HistoryEntry[]> {
   return (await readConfigMap(session, app))?.record.history ?? [];
+}
+
+/** What people have done to an app, newest first. One whose push nobody has confirmed may not have happened. */
+export async function readActions(session: Session, app: AppRef): Promise<ActionEntry[]> {
+  return (await readConfigMap(session, app))?.actions.filter(({ status }) => status !== 'pushing') ?? [];
 }
 
 export async function readMembers(session: Session, app: AppRef): Promise<InventoryEntry[]> {

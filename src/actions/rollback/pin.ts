@@ -1,5 +1,5 @@
 import type { AppRef, AppSource } from '../../model/app.js';
-import type { Hold } from '../../model/outcome.js';
+import type { ActionEntry, Hold } from '../../model/outcome.js';
 import { problemOf, TrueupError } from '../../model/problem.js';
 import type { AppRecord } from '../../reconcile/index.js';
 import { FULL_ID } from '../../sources/git/refs.js';
@@ -56,9 +56,8 @@ export async function pinApp(session: Session, actor: Actor, request: PinRequest
     outcome: preview.outcome,
   };
   if (!preview.outcome.ok) return { ...report, result: 'refused' };
-  await writePins(session, sources, change, request);
+  await writePins(session, sources, change, request, pinAction(actor, request, report));
   if (request.dryRun) return report;
-  await recordPin(session, actor, sources, request, report);
   return syncAndReadBack(session, request, expectations, report);
 }
 
@@ -69,9 +68,8 @@ async function pinWithoutGit(session: Session, actor: Actor, request: PinRequest
   const target =
     request.commit === undefined ? live && recordedTarget(live) : recordedCommit(live?.record, request.commit);
   if (!target || request.object) throw cause;
-  await writePins(session, apps, addPin(actor, request, target), request);
   const report = plannedReport(request, target);
-  if (!request.dryRun) await recordPin(session, actor, apps, request, report);
+  await writePins(session, apps, addPin(actor, request, target), request, pinAction(actor, request, report));
   const { code, message } = problemOf(cause);
   const error = { code, message: `only a daemon that can read git will apply the hold: ${message}` };
   const result = request.dryRun ? 'planned' : 'incomplete';
@@ -120,29 +118,30 @@ function addPin(actor: Actor, request: PinRequest, target: Target): HoldChange {
   return (holds) => [...holds.filter((hold) => !sameSubject(hold, pin)), pin];
 }
 
-async function recordPin(
-  session: Session,
-  actor: Actor,
-  apps: AppRef[],
-  { reason }: PinRequest,
-  { subject, to }: EditReport,
-): Promise<void> {
+function pinAction(actor: Actor, { reason }: PinRequest, { subject, to }: EditReport): ActionEntry {
   const summary = reason ? `${subject}: ${reason}` : subject;
-  const action = newAction(actor, { action: 'rollback', summary, revision: to?.commit, status: 'closed' });
-  await Promise.all(apps.map((app) => recordDone(session, app, action)));
+  return newAction(actor, { action: 'rollback', summary, revision: to?.commit, status: 'closed' });
 }
 
-async function writePins(session: Session, apps: AppRef[], change: HoldChange, { dryRun }: PinRequest): Promise<void> {
-  for (const [i, { cluster }] of apps.entries()) {
+async function writePins(
+  session: Session,
+  apps: AppRef[],
+  change: HoldChange,
+  { dryRun }: PinRequest,
+  action: ActionEntry,
+): Promise<void> {
+  for (const [i, app] of apps.entries()) {
+    const { cluster } = app;
     await changeHolds(session, cluster, change, { dryRun }).catch((error) => {
       if (dryRun || i === 0) throw error;
       const { code, message } = problemOf(error);
-      const held = apps.slice(0, i).map((app) => app.cluster);
+      const held = apps.slice(0, i).map((each) => each.cluster);
       throw new TrueupError(
         code,
         `the hold is placed on ${held.join(', ')} but not on ${cluster}, and nothing is synced yet: ${message}`,
       );
     });
+    if (!dryRun) await recordDone(session, app, action);
   }
 }
 

@@ -1,4 +1,4 @@
-import { type SyncEntry, syncHistory, workloadHistory } from '../../actions/history.js';
+import { appHistory, type ListedAction, type SyncEntry, workloadHistory } from '../../actions/history.js';
 import type { ObjectName } from '../../actions/object-name.js';
 import { fetchedLabels } from '../../model/pin.js';
 import { safeLine } from '../../report/safe.js';
@@ -21,13 +21,19 @@ function rowOf({ cluster, time, revision, pins, by, ok, counts, changes, error }
   return [time.replace(/\.\d+/, ''), cluster, shortCommit(revision) || '-', by, result, safeLine(what)];
 }
 
+function actionRow({ cluster, time, revision = '', action, by, summary }: ListedAction): Cell[] {
+  return [time.replace(/\.\d+/, ''), cluster, shortCommit(revision) || '-', safeLine(by), action, safeLine(summary)];
+}
+
 async function syncsView(session: Session, { clusters }: Cli, app: string): Promise<View> {
-  const history = await syncHistory(session, { app, clusters });
+  const { history, actions } = await appHistory(session, { app, clusters });
+  const rows = [...history, ...actions]
+    .sort((a, b) => b.time.localeCompare(a.time))
+    .map((entry) => ('action' in entry ? actionRow(entry) : rowOf(entry)));
   const head = ['time', 'cluster', 'commit', 'by', 'result', 'changes'];
   return {
-    json: { app, history },
-    text: (colour) =>
-      history.length > 0 ? table(head, history.map(rowOf), colour) : 'No sync has changed this app yet.',
+    json: { app, history, actions },
+    text: (colour) => (rows.length > 0 ? table(head, rows, colour) : 'No sync has changed this app yet.'),
   };
 }
 
