@@ -39,6 +39,19 @@ groups:
         annotations:
           summary: "{{ $labels.app }} on {{ $labels.cluster }} differs from git, or waits for another app."
 
+      - alert: TrueupAppAwaitsApproval
+        expr: max by (job, app, cluster) (trueup_app_state{state="awaiting-approval"}) == 1
+        for: 24h
+        labels: { severity: warning }
+        annotations:
+          summary: "A plan for {{ $labels.app }} on {{ $labels.cluster }} has waited a day for `trueup approve`."
+
+      - alert: TrueupAppRolledBack
+        expr: max by (job, app, cluster) (trueup_app_rolled_back) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "A release of {{ $labels.app }} failed on {{ $labels.cluster }} and was rolled back. `trueup status` says why."
+
       - alert: TrueupAppDown
         expr: max by (job, app, cluster) (trueup_app_health{health="failed"}) == 1
         for: 2m

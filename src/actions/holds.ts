@@ -49,7 +49,10 @@ export async function checkNotHeld(
         (each) => keyOf(held) === keyOf({ ...each, namespace: (held.namespace && each.namespace) || held.namespace }),
       );
     const holds = holdsOn(await readHolds(session, source.cluster), [source.name, ...source.policy.previousNames]);
-    const hold = holds.find((each) => !replaced(each) && (!each.object || isTouched(each.object)));
+    // The daemon's own pin lapses with the edit.
+    const hold = holds.find(
+      (each) => !replaced(each) && !each.failedInputs && (!each.object || isTouched(each.object)),
+    );
     if (!hold) continue;
     const what = hold.object ? describe(hold.object) : hold.app ? `app ${source.name}` : 'every app';
     throw new TrueupError('held', `${what} on ${source.cluster} is ${describeHold(hold)}; ${hint}`);

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { type AppFilter, filterKeys, resolveFilter } from './daemon-windows.js';
 import { defaulted, matching, onDisk, optional, required, table, text } from './fields.js';
 
-const TOPICS = ['failure', 'recovery', 'drift'] as const;
+const TOPICS = ['failure', 'recovery', 'drift', 'approval'] as const;
 const API_URLS = { github: 'https://api.github.com', gitlab: 'https://gitlab.com/api/v4' };
 
 export type Topic = (typeof TOPICS)[number];

@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { VERSION } from '../model/version.js';
+import { rollbackPinIn } from '../sync/stages/rollback-pin.js';
 import type { Route } from './http/route.js';
 import type { AppRecord, AppStore } from './store.js';
 
@@ -67,6 +68,10 @@ export function createMetrics(store: AppStore, watches: () => WatchCount[] = () 
   gauge('process_resident_memory_bytes', 'Resident memory.', [], () => [[[], process.memoryUsage.rss()]]);
   appGauge('trueup_app_state', '1 for the state that the app is in.', ['state'], ({ outcome }) => [[outcome.state], 1]);
   appGauge('trueup_app_health', "1 for the app's health.", ['health'], ({ outcome }) => [[outcome.health], 1]);
+  appGauge('trueup_app_rolled_back', '1 while the daemon pins the app because a release failed.', [], ({ outcome }) => [
+    [],
+    rollbackPinIn(outcome.holds) ? 1 : 0,
+  ]);
   appGauge('trueup_app_pending_changes', 'Changes that are planned and not made.', [], ({ outcome }) => [
     [],
     outcome.changes.filter((change) => !change.applied).length,

@@ -125,6 +125,8 @@ export const DEFAULT_POLICY: Policy = {
   timeoutMs: 300_000,
   onError: 'stop',
   retries: DEFAULT_RETRIES,
+  onFailure: 'stop',
+  approval: false,
   takeOver: [],
   ignore: [],
   previousNames: [],
@@ -175,6 +177,8 @@ export interface RequestedAction {
   action: string;
   by?: string;
   skipHooks?: boolean;
+  /** The id of the approval that lets it out. */
+  approval?: string;
 }
 
 /** What is known of an app on a cluster without rendering it. */

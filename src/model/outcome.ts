@@ -7,7 +7,7 @@ export type Action = 'create' | 'update' | 'adopt' | 'replace' | 'delete' | 'res
 /** Who judged a change. */
 export type Verified = 'server' | 'stand-in' | 'schema' | 'rehearsal' | 'none';
 
-export type AppState = 'synced' | 'out-of-sync' | 'failed' | 'blocked' | 'suspended' | 'orphaned';
+export type AppState = 'synced' | 'out-of-sync' | 'failed' | 'blocked' | 'awaiting-approval' | 'suspended' | 'orphaned';
 
 export type Health = 'healthy' | 'progressing' | 'paused' | 'failed' | 'unknown';
 
@@ -51,6 +51,8 @@ export interface Hold {
   pins?: Pin[];
   /** With `revision`: the sync to it runs no hook. */
   skipHooks?: boolean;
+  /** Of a pin that the daemon placed by itself: a key of the inputs that failed. The pin lapses when they change. */
+  failedInputs?: string;
 }
 
 /** Something that a person, or the daemon on its own, did to an app. */
@@ -128,6 +130,10 @@ export interface AppOutcome {
   /** When a sync last changed something or failed. */
   lastSync?: string;
   holds?: Hold[];
+  /** The digest of the plan that waits. Once it is approved, and until it is delivered, also by whom and when. */
+  approval?: { plan: string; by?: string; time?: string };
+  /** While it is blocked by an earlier stage's soak: when that ends. */
+  soakUntil?: string;
   unchanged: number;
   errors: Problem[];
   warnings: Problem[];

@@ -16,6 +16,7 @@ export const STATUS_STYLE: Record<AppState | Health, Style> = {
   'out-of-sync': 'yellow',
   failed: 'red',
   blocked: 'yellow',
+  'awaiting-approval': 'yellow',
   suspended: 'magenta',
   orphaned: 'magenta',
   healthy: 'green',

@@ -39,3 +39,12 @@ export function relativeTime(time: string, now: number = Date.now()): string {
   const span = `${Math.round(Math.abs(seconds) / unit[1])}${unit[0]}`;
   return seconds > 0 ? `${span} ago` : `in ${span}`;
 }
+
+/** As config.toml spells it, to the second: `1h30m`. */
+export function duration(ms: number): string {
+  const seconds = Math.ceil(ms / 1000);
+  const parts = { h: Math.floor(seconds / 3600), m: Math.floor(seconds / 60) % 60, s: seconds % 60 };
+  return Object.entries(parts)
+    .map(([unit, amount]) => (amount > 0 ? `${amount}${unit}` : ''))
+    .join('');
+}

@@ -3,10 +3,19 @@ import type { AppSource, Resolved } from '../model/app.js';
 import { TrueupError } from '../model/problem.js';
 import type { PlannedChange } from '../reconcile/index.js';
 import { type RepairDependencies, repairAtDelivered } from './repair.js';
-import { type AppResult, appliedResult, blockedResult, failedResult, plannedResult, restingResult } from './result.js';
+import {
+  type AppResult,
+  appliedResult,
+  blockedResult,
+  failedResult,
+  plannedResult,
+  restingResult,
+  waitingResult,
+} from './result.js';
 import { checkRetries } from './retries.js';
 import { actionsIn, withAction } from './stages/actions.js';
 import { applyAndPrune, lockApp } from './stages/apply.js';
+import { checkApproval } from './stages/approval.js';
 import type { Gates } from './stages/gate.js';
 import { awaitHealth, checkHealthNow } from './stages/health.js';
 import { isAtRest, observeObjects, pinInputs, readStoredState, render } from './stages/observe.js';
@@ -14,6 +23,7 @@ import { claimInventory } from './stages/ownership.js';
 import { buildPlan, hasWork, mayProceed, withErrors } from './stages/plan.js';
 import { cacheFingerprints, changesInventory, recordApplied, recordUnapplied } from './stages/record.js';
 import { mayLookUpEarlierApps, storeRelease } from './stages/release.js';
+import { liftLapsedPin } from './stages/rollback-pin.js';
 import type { AppOptions } from './types.js';
 
 const MAX_PLANS = 6;
@@ -25,17 +35,10 @@ export interface SyncDependencies extends RepairDependencies {
 }
 
 /** The stages of a sync, for one app on one cluster. A failure is a result, and is never thrown. */
-export async function syncApp(
-  app: AppSource,
-  options: AppOptions,
-  { catalog, cluster, ownership, gates, log }: SyncDependencies,
-): Promise<AppResult> {
+export async function syncApp(app: AppSource, options: AppOptions, shared: SyncDependencies): Promise<AppResult> {
+  const { catalog, cluster, ownership, gates, log } = shared;
   const finish = async (result: AppResult): Promise<AppResult> =>
-    repairAtDelivered(app, await recordUnapplied(result, cluster, options, log), options, {
-      catalog,
-      cluster,
-      ownership,
-    });
+    repairAtDelivered(app, await recordUnapplied(result, cluster, options, log), options, shared);
   let inputs: Resolved | undefined;
   let earlier: PlannedChange[] | undefined;
   try {
@@ -44,7 +47,8 @@ export async function syncApp(
     for (let attempt = 0; attempt < MAX_PLANS; attempt++) {
       // Pin the inputs and observe the cluster. Render only if one of the two has moved.
       const view = await cluster.view(app, { fresh: attempt > 0 });
-      const stored = await readStoredState(app, view.state, catalog, cluster.fingerprints, options);
+      const read = await readStoredState(app, view.state, catalog, cluster.fingerprints, options);
+      const stored = await liftLapsedPin(app, read, shared, options);
       const [pinned, live] = await Promise.all([
         pinInputs(app, stored, catalog, options, earlier),
         observeObjects(stored, view.observe),
@@ -73,14 +77,16 @@ export async function syncApp(
       const pending = await gates.pendingChanges(app);
       const built = await buildPlan(desired, observed, pending, owners, cluster, options);
       const gate = await gates.check(built.plan, options);
-      if (gate.blocker) return finish(blockedResult(built.plan, live, gate.blocker, options));
+      if (gate.blocker) return finish(blockedResult(built.plan, live, gate, options));
       if (gate.waited && attempt === 0) continue;
       const objections = [
         ...((await options.review?.(built.plan)) ?? []),
         ...(options.unattended ? checkRetries(built.plan) : []),
       ];
-      const plan = withErrors(built.plan, objections);
-      if (!mayProceed(plan, objections)) return finish(plannedResult(plan, live, options));
+      const reviewed = withErrors(built.plan, objections);
+      if (!mayProceed(reviewed, objections)) return finish(plannedResult(reviewed, live, options));
+      const plan = await checkApproval(reviewed, cluster, catalog, options);
+      if (!plan) return finish(waitingResult(reviewed, live, options));
 
       // A dry run stops here, and so does a real run with nothing to write.
       if (options.dryRun || !hasWork(plan)) {

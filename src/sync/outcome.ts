@@ -26,8 +26,8 @@ export function appOutcome(
 }
 
 /** For a report that reads the record and not git. */
-export function recordedFields({ revision, revisions, history }: AppRecord): Partial<AppOutcome> {
-  return { revision, pins: revisions.wanted?.pins, revisions, lastSync: history[0]?.time };
+export function recordedFields({ revision, revisions, history, soakUntil }: AppRecord): Partial<AppOutcome> {
+  return { revision, pins: revisions.wanted?.pins, revisions, lastSync: history[0]?.time, soakUntil };
 }
 
 export function holdFields(holds: Hold[]): Partial<AppOutcome> {

@@ -12,7 +12,9 @@ import { OwnershipIndex } from './ownership-index.js';
 import { type AppResult, failedResult, reportedOutcome } from './result.js';
 import type { Session } from './session.js';
 import { ClusterSnapshot } from './snapshot.js';
+import { recordBreak } from './soak.js';
 import { Gates } from './stages/gate.js';
+import type { AwaitedHealth } from './stages/health.js';
 import { OwnershipCheck } from './stages/ownership.js';
 import { recordHealthy } from './stages/record.js';
 import { Restarts } from './stages/restart.js';
@@ -67,10 +69,8 @@ export class Pass {
       isSelected: (app) => this.selected.has(appKey(app)),
       resultOf: (app) => this.resultOf(app),
       clientFor: async (app) => (await this.open(app.cluster)).cluster.clientFor(app),
-      onHealthy: async (result) => {
-        const { cluster } = await this.open(result.app.cluster);
-        await recordHealthy(result, cluster, this.optionsFor(result.app), session.log);
-      },
+      onHealth: (result, verdict) => this.recordHealth(result, verdict),
+      recordOf: async (app) => (await (await session.connection(app.cluster)).store.fetch(app.name))?.record,
     });
   }
 
@@ -108,6 +108,16 @@ export class Pass {
         (error: unknown) => failedResult(app, undefined, error, options, log),
       );
     });
+  }
+
+  private async recordHealth(result: AppResult, verdict: AwaitedHealth): Promise<void> {
+    const { cluster } = await this.open(result.app.cluster);
+    const { log } = this.session;
+    // A stage outside the pass is otherwise only read. Its soak must begin even if nobody else looks at it.
+    const options = result.app.policy.soakMs ? this.options : this.optionsFor(result.app);
+    if (options.dryRun) return;
+    await recordBreak(cluster, result.app.name, verdict, log);
+    if (verdict.health === 'healthy') await recordHealthy(result, cluster, options, log);
   }
 
   private open(name: string): Promise<OpenCluster> {
@@ -161,13 +171,17 @@ export class Pass {
 }
 
 /** The app with the command's flags added to its policy. */
-function withFlags(app: AppSource, { wait, takeOver = [], allowEmpty, allowMassDelete }: PassOptions): AppSource {
+function withFlags(
+  app: AppSource,
+  { wait, unattended, takeOver = [], allowEmpty, allowMassDelete }: PassOptions,
+): AppSource {
   const { policy } = app;
   return {
     ...app,
     policy: {
       ...policy,
-      wait: policy.wait || !!wait,
+      // Only a wait can tell that a release is not healthy in time.
+      wait: policy.wait || !!wait || (!!unattended && policy.onFailure === 'rollback'),
       takeOver: [...policy.takeOver, ...takeOver],
       allowEmpty: policy.allowEmpty || allowEmpty,
       allowMassDelete: policy.allowMassDelete || allowMassDelete,

@@ -10,7 +10,7 @@ import type { Problem } from '../model/problem.js';
 import { describe } from '../model/resource.js';
 import { VERSION } from '../model/version.js';
 import { type AppRecord, type Execution, likeRevisions, type Plan } from '../reconcile/index.js';
-import { countFailedRuns } from './retries.js';
+import { countFailedRuns, inputsOf } from './retries.js';
 
 // Bounds that keep a record far below the size of a ConfigMap.
 const MAX_HISTORY = 20;
@@ -24,7 +24,9 @@ const MAX_PINS_OF_A_KIND = 30;
 type Inputs = Pick<AppOutcome, 'revision' | 'pins'>;
 
 /** How a sync ended. */
-export type SyncSummary = Inputs & Pick<AppOutcome, 'state' | 'errors' | 'changes'> & Pick<HistoryEntry, 'actor'>;
+export type SyncSummary = Inputs &
+  Pick<AppOutcome, 'state' | 'errors' | 'changes' | 'soakUntil'> &
+  Pick<HistoryEntry, 'actor'>;
 
 /** A hash of the settings under which fingerprints are taken. When it changes, the stored ones are void. */
 export function rulesKeyOf({ name, integration, namespace, policy, origin }: AppDefinition): string {
@@ -72,7 +74,7 @@ function withRevision(record: AppRecord, role: 'wanted' | 'delivered', inputs: I
 }
 
 /** A sync that failed before it pinned its inputs leaves the wanted revision as it was. */
-function withWanted(record: AppRecord, inputs: Inputs): AppRecord {
+export function withWanted(record: AppRecord, inputs: Inputs): AppRecord {
   const { revision, pins } = inputs;
   if (!revision || (!pins && revision === record.revision)) return record;
   return { ...withRevision(record, 'wanted', inputs), revision };
@@ -92,7 +94,12 @@ export function withHealthy(record: AppRecord): AppRecord {
   const time = delivered.time && delivered.time > now ? delivered.time : now;
   const earlier = [record.revisions.healthy ?? [], record.healthyBefore ?? []].flat();
   const healthyBefore = earlier.filter((old) => !isSameRevision(old, delivered)).slice(0, MAX_HEALTHY_BEFORE);
-  return { ...record, revisions: { ...record.revisions, healthy: { ...delivered, time } }, healthyBefore };
+  return {
+    ...record,
+    revisions: { ...record.revisions, healthy: { ...delivered, time } },
+    healthyBefore,
+    lastBreak: undefined,
+  };
 }
 
 /** The recorded revisions, with what git asks for now as the wanted one. */
@@ -112,7 +119,7 @@ export function settledOf({ app, settled }: Plan): AppRecord['settled'] {
 
 /** The record, or a new one, with the app's definition as the config has it today. */
 export function withDefinition(record: AppRecord | undefined, app: AppDefinition): AppRecord {
-  const { serviceAccount, admin, healthChecks } = app.policy;
+  const { serviceAccount, admin, healthChecks, soakMs } = app.policy;
   // A `--repo` sync of a configured app does not make it an ad hoc app.
   const origin = record && app.origin.adHoc && !record.origin.adHoc ? record.origin : app.origin;
   return {
@@ -130,6 +137,7 @@ export function withDefinition(record: AppRecord | undefined, app: AppDefinition
     serviceAccount,
     admin,
     healthChecks,
+    soakMs,
   };
 }
 
@@ -137,7 +145,13 @@ export function withDefinition(record: AppRecord | undefined, app: AppDefinition
 export function isSameEnding(a: AppRecord, b: Omit<SyncSummary, 'changes'>): boolean {
   const text = (errors: Problem[]): string =>
     JSON.stringify(storedProblems(a.app, errors.slice(0, MAX_LISTED))).replace(/\d+/g, '');
-  return a.state === b.state && a.revision === b.revision && text(a.errors) === text(b.errors);
+  return (
+    !a.awaitedPlan &&
+    a.soakUntil === b.soakUntil &&
+    a.state === b.state &&
+    a.revision === b.revision &&
+    text(a.errors) === text(b.errors)
+  );
 }
 
 /** The record with one more line of history. */
@@ -173,6 +187,8 @@ export function withSync(
     ...withWanted(isNew ? withHistory(record, sync, command) : record, sync),
     state,
     errors: storedProblems(record.app, errors.slice(0, MAX_LISTED)),
+    soakUntil: sync.soakUntil,
+    awaitedPlan: undefined,
   };
 }
 
@@ -181,6 +197,15 @@ export function releaseAfter({ app, inventory, changes }: Plan): AppRecord['rele
   const next = app.release?.record;
   const moves = next?.secret || changes.some(({ change }) => change.cause !== 'drift');
   return next && moves ? next : inventory.record?.release;
+}
+
+/** All that decides which changes a plan may hold, apart from the state of the cluster. */
+export function approvalScope(plan: Plan): string {
+  return digest([inputsOf(plan), rulesKeyOf(plan.app), plan.holds.map(({ since }) => since)]).slice(0, 16);
+}
+
+function usedUp(record: AppRecord | undefined): AppRecord['approved'] {
+  return record?.approved && { id: record.approved.id };
 }
 
 /** What is stored with the lock, before the first write. After a crash it tells the next sync what is still owed. */
@@ -196,6 +221,9 @@ export function recordBeforeApply(plan: Plan, current: AppRecord | undefined): A
     state: 'out-of-sync',
     errors: [],
     settled: undefined,
+    soakUntil: undefined,
+    awaitedPlan: undefined,
+    approved: app.action?.approval ? { id: app.action.approval, scope: approvalScope(plan) } : usedUp(known),
     release: releaseAfter(plan),
     deleteHooks: plan.keepsDeleteHooks || app.ending ? known?.deleteHooks : plan.deleteHooks?.name,
     hooksOwed: hookEvent,
@@ -226,5 +254,6 @@ export function recordAfterApply(plan: Plan, execution: Execution, locked: AppRe
     deleteHooks: app.ending && !plan.keepsDeleteHooks ? undefined : record.deleteHooks,
     hooksOwed: undefined,
     hooksTried: undefined,
+    approved: usedUp(record),
   };
 }

@@ -86,7 +86,7 @@ function withWarning(result: AppResult, code: string, message: string): AppResul
 
 /** The delivered revision, if the sync applied nothing because another one, or a hook of this one, is held back. */
 function revisionToKeep({ app, outcome, record }: AppResult): PinnedRevision | undefined {
-  const isHeldBack = ['failed', 'blocked'].includes(outcome.state) && !isFailureOfAttempt(outcome);
+  const isHeldBack = ['failed', 'blocked', 'awaiting-approval'].includes(outcome.state) && !isFailureOfAttempt(outcome);
   return isHeldBack && !app.ending ? record?.revisions.delivered : undefined;
 }
 
@@ -106,7 +106,7 @@ export async function repairAtDelivered(
     const pending = result.outcome.changes.filter((each) => each.cause !== 'drift' || !repaired.has(describe(each)));
     const merged = { ...result, ...objects, outcome: { ...result.outcome, changes: [...changes, ...pending] } };
     const checked = await checkHealthNow(merged, undefined, dependencies.cluster, options);
-    const isOlder = delivered.revision !== result.outcome.revision;
+    const isOlder = result.outcome.state === 'failed' && delivered.revision !== result.outcome.revision;
     return isOlder ? withWarning(checked, 'repairing-delivered', `Drift is repaired at ${at}`) : checked;
   } catch (error) {
     return withWarning(result, 'no-repair', `Drift cannot be repaired at ${at}: ${problemOf(error).message}`);

@@ -21,6 +21,7 @@ import {
 } from '../reconcile/index.js';
 import { appOutcome, holdFields } from './outcome.js';
 import { revisionsFor } from './record.js';
+import { planDigest, waitingFields } from './stages/approval.js';
 import type { ObservedState, StoredState } from './stages/observe.js';
 import type { AppOptions } from './types.js';
 
@@ -37,6 +38,8 @@ export interface AppResult {
   /** Changes that the server does not show yet, and that the apps which follow are planned on top of. */
   pending: PlannedChange[];
   restarts: Plan['restarts'];
+  /** It was not healthy at first, whatever its health is now. */
+  waited?: boolean;
 }
 
 function storedFields({ holds, inventory }: StoredState): Partial<AppOutcome> {
@@ -139,11 +142,17 @@ export function plannedResult(plan: Plan, live: Observation, { dryRun }: Pick<Ap
 export function blockedResult(
   plan: Plan,
   live: Observation,
-  blocker: Problem,
+  { blocker, soakUntil }: { blocker: Problem; soakUntil?: string },
   { dryRun }: Pick<AppOptions, 'dryRun'>,
 ): AppResult {
   const errors = [blocker, ...plan.app.errors];
-  return resultOfPlan(plan, live, dryRun, { state: 'blocked', reason: blocker.message, errors });
+  return resultOfPlan(plan, live, dryRun, { state: 'blocked', reason: blocker.message, errors, soakUntil });
+}
+
+/** For a plan that waits for approval. It has not failed, and no app is planned on top of it. */
+export function waitingResult(plan: Plan, live: Observation, { dryRun }: Pick<AppOptions, 'dryRun'>): AppResult {
+  const fields = { ...waitingFields(plan.app.name, planDigest(plan)), errors: [] };
+  return { ...resultOfPlan(plan, live, dryRun, fields), entries: entriesBefore(plan), pending: [], restarts: [] };
 }
 
 export function appliedResult(plan: Plan, live: Observation, execution: Execution): AppResult {

@@ -7,8 +7,8 @@ import type { AppRecord, Execution, Plan, PlannedChange } from '../reconcile/ind
 export const RETRIES_EXHAUSTED = 'retries-exhausted';
 
 /** The same for two commits that give the app the same inputs. An app with secrets may have no input key. */
-function inputsOf({ app, items }: Plan): string {
-  return app.inputKey ?? digest(items.map((item) => item.digest));
+export function inputsOf({ app, items }: Plan): string {
+  return app.inputKey ?? digest(items.map((item) => item.stableDigest));
 }
 
 /** A hook or a Job that the plan starts. A hook that an earlier sync began, and this one only waits for, has no paths. */

@@ -22,8 +22,13 @@ import { definitionFrom, orphanWarning } from './orphans.js';
 import { appOutcome, holdFields, outcomeOf, recordedFields } from './outcome.js';
 import type { Session } from './session.js';
 import { ClusterSnapshot } from './snapshot.js';
+import { recordBreak } from './soak.js';
+import { approvalFields } from './stages/approval.js';
 import { healthOf } from './stages/health.js';
 import { isUntouched, recordHealthy } from './stages/record.js';
+
+/** An action in the history, and a warning's code. */
+export const NO_ROLLBACK = 'no-rollback';
 
 export interface StatusOptions {
   apps?: string[];
@@ -48,6 +53,13 @@ async function findDeleted(
     if (isGone) return { health: 'progressing', reason: `${describe(entry)}: it does not exist` };
   }
   return undefined;
+}
+
+/** Why the daemon has not rolled back the release that failed. */
+function refusedRollback({ record, actions }: InventoryConfigMap): Problem[] {
+  const last = actions.find(({ action }) => action === NO_ROLLBACK || action === 'rollback');
+  const stands = last?.action === NO_ROLLBACK && last.time > (record.revisions.healthy?.time ?? '');
+  return stands && record.state === 'failed' ? [{ code: NO_ROLLBACK, message: last.summary }] : [];
 }
 
 async function statusOf(
@@ -78,9 +90,13 @@ async function statusOf(
       reason: underWay || (record.errors[0]?.message ?? reason),
       unchanged: entries.filter(isWanted).length,
       errors: record.errors,
-      warnings: orphaned ? [orphanWarning(app.name)] : (record.settled?.warnings ?? []),
+      warnings: orphaned
+        ? [orphanWarning(app.name)]
+        : [...(record.settled?.warnings ?? []), ...refusedRollback(configMap)],
+      ...(!orphaned && !underWay && approvalFields(configMap)),
       ...holdFields(holds),
     });
+    if (recordHealth) await recordBreak(snapshot, app.name, outcome, recordHealth.log);
     if (!recordHealth || outcome.health !== 'healthy' || configMap.migrated || configMap.lock) return outcome;
     const known = await readInventory(configMap, [], snapshot.fingerprints);
     if (!isUntouched(known.entries.values(), observed)) return outcome;

@@ -22,7 +22,7 @@ test('the outage in docs/operating.md goes as the page shows', async () => {
 
   page.shows(`trueup failure: ${(await event('Failed')).message.replace('shop:', 'shop on prod:')}`);
   expect(await daemon.metrics()).toMatch(/^trueup_app_health\{.*health="failed"\} 1$/m);
-  await page.next({ status: 1 });
+  await page.next({ status: 1, again: true });
   await page.next();
   await page.next();
   await event('Recovered');

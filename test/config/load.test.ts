@@ -72,6 +72,8 @@ describe('a config', () => {
         timeoutMs: 90_000,
         onError: 'continue',
         retries: 2,
+        onFailure: 'stop',
+        approval: false,
         maxDeletes: 0,
         allowEmpty: true,
         takeOver: ['flux', 'app:old'],

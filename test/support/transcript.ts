@@ -8,6 +8,7 @@ import { ROOT } from './process.js';
 function normalise(text: string, commits: Map<string, number>) {
   return text
     .replace(/-[b-df-hj-np-tv-z2-9]{8,10}-\w{5}\b/g, '-POD')
+    .replace(/\bpod (\w+)-\w{5}:/g, 'pod $1-POD:')
     .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, 'TIME')
     .replace(/\b\d+[smh] ago\b|just now/g, 'AGO')
     .replace(/\b(\d+[smh])+ left\b/g, 'LEFT')
@@ -21,8 +22,9 @@ function normalise(text: string, commits: Map<string, number>) {
 }
 
 /** The commands in a page's `console` blocks. Each `next` runs one, and compares its output with the page's. */
-export function transcriptOf(page: string, site) {
-  const text = readFileSync(join(ROOT, page), 'utf8');
+export function transcriptOf(page: string, site, heading?: string) {
+  const whole = readFileSync(join(ROOT, page), 'utf8');
+  const text = heading ? whole.split(/^## /m).find((section) => section.startsWith(`${heading}\n`)) : whole;
   const blocks = [...text.matchAll(/^```console\n(.*?)^```/gms)];
   const steps = blocks.flatMap(([, block]) => block.split(/^\$ trueup /m).slice(1));
   const shown = new Map();

@@ -5,7 +5,9 @@ import { checkEditRequest, editInGit } from '../edit/index.js';
 import type { EditReport, EditRequest } from '../edit/types.js';
 import { checkHoldTerms, type HoldTerms } from '../holds.js';
 import type { ObjectName } from '../object-name.js';
+import { locateApp } from '../scope.js';
 import { proposeAppRollback } from './app.js';
+import { readRecordedState } from './live.js';
 import { pinApp } from './pin.js';
 import { proposeWorkloadRollback, type RollbackChoice } from './workload.js';
 
@@ -23,10 +25,20 @@ export async function rollback(session: Session, actor: Actor, asked: RollbackRe
   checkRollbackRequest(asked);
   const request = { ...asked, action: { action: 'rollback', skipHooks: asked.skipHooks } };
   if (request.hold) return pinApp(session, actor, request);
+  const commit = request.commit ?? (request.revision === undefined ? await rolledBackTo(session, request) : undefined);
   const propose = request.object
-    ? proposeWorkloadRollback(request.object, request)
-    : proposeAppRollback(request.commit);
+    ? proposeWorkloadRollback(request.object, { ...request, commit })
+    : proposeAppRollback(commit);
   return editInGit(session, actor, request, propose);
+}
+
+/** After the daemon's own rollback, what is left to do is to make git agree. The version before that was not asked for. */
+async function rolledBackTo(session: Session, request: RollbackRequest): Promise<string | undefined> {
+  const states = await locateApp(session, request)
+    .then((apps) => Promise.all(apps.map((app) => readRecordedState(session, app))))
+    // With --push-branch there may be no way to the cluster.
+    .catch(() => []);
+  return states.find((state) => state?.pin?.failedInputs)?.pin?.revision;
 }
 
 function checkRollbackRequest(request: RollbackRequest): void {

@@ -11,6 +11,7 @@ export const commands: CommandEntry[] = [
     summary: 'Take an app or a workload back to an earlier version',
     load: () => import('./rollback.js'),
   },
+  { name: 'approve', summary: 'Show the plan that waits, and approve it', load: () => import('./approve.js') },
   { name: 'suspend', summary: 'Leave an app, an object or everything alone', load: () => import('./suspend.js') },
   { name: 'resume', summary: 'End a suspension or a rollback --hold', load: () => import('./resume.js') },
 ];

@@ -6,8 +6,8 @@ import { safeLine } from '../../report/safe.js';
 import { holdOf } from '../../report/summary.js';
 import { type Cell, table } from '../../report/table.js';
 import { problemText } from '../../report/text.js';
-import { relativeTime, shortCommit } from '../../report/words.js';
-import { readStatus } from '../../sync/status.js';
+import { duration, relativeTime, shortCommit } from '../../report/words.js';
+import { NO_ROLLBACK, readStatus } from '../../sync/status.js';
 import { type CommandSpec, EXIT } from '../command.js';
 import { withSession } from '../reconcile/session.js';
 import { problemLines } from './problems.js';
@@ -19,7 +19,10 @@ function reasonOf(app: AppOutcome): string {
   // A wait that failed told what was wrong then. What is wrong now takes its place.
   const isOutdated = healthReason && ['not-ready', 'unhealthy'].includes(errors[0]?.code ?? '');
   const reasons = new Set([!isOutdated && own, healthReason]);
-  return safeLine([...holds.map(holdOf), ...otherRevisions(app), ...reasons].filter(Boolean).join('; '));
+  const left = Date.parse(app.soakUntil ?? '') - Date.now();
+  const soak = left > 0 && `${duration(left)} left`;
+  const refusal = app.warnings.find(({ code }) => code === NO_ROLLBACK)?.message;
+  return safeLine([...holds.map(holdOf), ...otherRevisions(app), ...reasons, soak, refusal].filter(Boolean).join('; '));
 }
 
 function rowOf(app: AppOutcome): Cell[] {

@@ -1,4 +1,5 @@
 import { count, figure } from '../../report/words.js';
+import { rollbackPinIn } from '../../sync/stages/rollback-pin.js';
 import type { AppRecord } from '../store.js';
 
 export interface Verdict {
@@ -16,7 +17,9 @@ function statusOf(record: AppRecord, commit: string): string {
   const { ok, state, health, revision } = record.outcome;
   // An app whose folder has gone fails before it has a commit.
   if (record.led && state === 'failed' && (revision === commit || revision === '')) return 'failed';
+  if (record.led && rollbackPinIn(record.outcome.holds)) return 'rolled back';
   if (state === 'suspended' || state === 'blocked') return state;
+  if (state === 'awaiting-approval') return 'awaiting approval';
   if (!record.led || revision !== commit || record.phase || state !== 'synced' || !ok) return 'waiting';
   if (health === 'failed') return 'unhealthy';
   return health === 'progressing' || health === 'paused' ? health : 'synced';
@@ -38,11 +41,11 @@ export function verdictOf(
   const synced = having('synced').length;
   const total = apps.length + awaited;
 
-  const failures = named(['failed', 'unhealthy']);
+  const failures = named(['failed', 'rolled back', 'unhealthy']);
   if (failures.length) return { state: 'failure', description: failures.join('; ') };
   if (synced === total && !incomplete) return { state: 'success', description: `${count(total, 'app')} synced` };
   const remarks = [
-    ...named(['blocked', 'suspended', 'paused', 'progressing']),
+    ...named(['awaiting approval', 'blocked', 'suspended', 'paused', 'progressing']),
     ...(incomplete ? ['the daemon reports errors'] : []),
   ];
   return {

@@ -182,8 +182,12 @@ export class ClusterWorker {
     this.holds = after;
     if (!before) return;
     const changed = [...before, ...after].filter(([key]) => !before.has(key) || !after.has(key));
+    // The daemon's own pin is mostly lifted by the very sync that delivers the fix, which must go on.
+    const hasLapsed = ([key, hold]: [string, Hold]): boolean => !!hold.failedInputs && !after.has(key);
+    for (const [, { app }] of changed.filter(hasLapsed)) if (app && apps.listed.has(app)) apps.refetch(app);
     // A hold that names no app covers the whole cluster.
-    const names = new Set(changed.flatMap(([, { app }]) => app ?? [...apps.listed.keys()]));
+    const others = changed.filter((entry) => !hasLapsed(entry));
+    const names = new Set(others.flatMap(([, { app }]) => app ?? [...apps.listed.keys()]));
     for (const name of names) {
       if (!apps.listed.has(name)) continue;
       // `resume` usually follows the push of a fix.

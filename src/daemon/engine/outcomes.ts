@@ -21,7 +21,9 @@ export function syncResultOf(outcome: AppOutcome): SyncResult | undefined {
   if (wasOvertaken(outcome)) return undefined;
   return {
     retry: outcome.state === 'failed' || outcome.state === 'blocked',
-    holdsExpireAt: (outcome.holds ?? []).flatMap(({ until }) => (until ? Date.parse(until) : [])),
+    holdsExpireAt: [outcome.soakUntil, ...(outcome.holds ?? []).map(({ until }) => until)].flatMap((time) =>
+      time ? Date.parse(time) : [],
+    ),
   };
 }
 

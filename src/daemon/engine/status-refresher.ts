@@ -17,7 +17,7 @@ const RECHECK_MS = 15_000;
 /** Updates the health in a sync's record. A blocked or suspended app keeps its own reason. */
 function withHealth(record: AppRecord, { health, healthReason, reason, revisions }: AppOutcome): AppRecord {
   const { outcome } = record;
-  const held = outcome.state === 'blocked' || outcome.state === 'suspended';
+  const held = ['blocked', 'awaiting-approval', 'suspended'].includes(outcome.state);
   const keepsReason = held || (outcome.state !== 'synced' && health === outcome.health);
   return {
     ...record,
@@ -37,6 +37,8 @@ function withHealth(record: AppRecord, { health, healthReason, reason, revisions
  */
 export class StatusRefresher {
   private readonly stale = new Set<string>();
+  /** The time of each app's approval that has already brought on a sync. */
+  private readonly approvals = new Map<string, string>();
   private readonly rechecks = new Set<string>();
   private readonly refreshSoon = coalesce(() => this.refreshStale(), GAP_MS);
 
@@ -113,7 +115,12 @@ export class StatusRefresher {
     const { store } = this.services;
     const app = apps.listed.get(outcome.name)?.app;
     const syncedByOthers = apps.term && apps.guard.observe(outcome.name, fetchedKey(outcome));
-    if (syncedByOthers && apps.inventoriesReadAt !== undefined) apps.refetch(outcome.name);
+    const isApproved =
+      outcome.approval?.time !== undefined && outcome.approval.time !== this.approvals.get(outcome.name);
+    if (outcome.approval?.time) this.approvals.set(outcome.name, outcome.approval.time);
+    else this.approvals.delete(outcome.name);
+    if ((syncedByOthers || (apps.term && isApproved)) && apps.inventoriesReadAt !== undefined)
+      apps.refetch(outcome.name);
     if (apps.term && store.get(outcome)?.led) store.amend(outcome, (record) => withHealth(record, outcome));
     else store.record(outcome, { led: false, source: app?.source, ref: app?.ref });
   }

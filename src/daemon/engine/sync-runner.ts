@@ -8,6 +8,7 @@ import { fetchedKey } from '../../model/pin.js';
 import type { Trigger } from '../queue/item.js';
 import { inShard } from '../shard.js';
 import { coalesce } from '../time/coalesce.js';
+import { AutoRollback } from './auto-rollback.js';
 import { Batch, type BatchOptions, type BatchServices } from './batch.js';
 import type { ClusterApps, ListedApp } from './cluster-apps.js';
 import type { DriftDetector } from './drift-detector.js';
@@ -26,6 +27,7 @@ interface AdmittedApp {
 export class SyncRunner {
   private readonly sweepSoon = coalesce(() => this.sweepNow());
   private readonly oneRenderAtATime = pLimit(1);
+  private readonly autoRollback: AutoRollback;
   private startRequested = false;
   private latest?: GitSnapshot;
 
@@ -34,7 +36,9 @@ export class SyncRunner {
     private readonly drift: DriftDetector,
     private readonly status: StatusRefresher,
     private readonly services: BatchServices & Pick<Services, 'blocked' | 'calendar' | 'shard' | 'dryRun' | 'spawn'>,
-  ) {}
+  ) {
+    this.autoRollback = new AutoRollback(apps, services);
+  }
 
   /** Starts after a turn of the event loop, so that apps that are enqueued together share a pass. */
   startReady(): void {
@@ -108,10 +112,17 @@ export class SyncRunner {
     if (wasPreempted(ended)) apps.refetchBeforeSync(app.name);
     // Someone else synced the app meanwhile, so its retry could not start before the next fetch.
     if (outcome.state === 'failed' && apps.activeTerm() && !apps.isFresh(app, snapshot)) apps.refetch(app.name);
+    // The plan that waits was made before this repair. Only once, or a fight with a controller would have no backoff.
+    const wasRepaired = outcome.state === 'awaiting-approval' && outcome.changes.some(({ applied }) => applied);
+    if (wasRepaired && trigger !== 'retry') apps.enqueue(app.name, 'retry');
     if (trigger === 'start' && outcome.state === 'synced') {
       this.services.spawn(() => this.oneRenderAtATime(() => this.renderAhead(listed)));
     }
-    const warnings = [...outcome.warnings, ...this.drift.syncEnded(app, outcome)];
+    const warnings = [
+      ...outcome.warnings,
+      ...this.drift.syncEnded(app, outcome),
+      ...this.autoRollback.syncEnded(listed, outcome),
+    ];
     this.record(app, { ...withWindow(outcome, closedReason), warnings }, trigger);
   }
 

@@ -26,7 +26,7 @@ export interface QueueItem {
 export interface SyncResult {
   /** It failed or was blocked. */
   retry: boolean;
-  /** When each of the app's holds expires. */
+  /** When each of the app's holds expires, and the soak that it waits for. */
   holdsExpireAt: number[];
 }
 

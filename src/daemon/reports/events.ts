@@ -21,7 +21,13 @@ export interface EventPlace {
   uidOf(object: NonNullable<Notification['object']>): Promise<string | undefined>;
 }
 
-const REASONS = { sync: 'Synced', failure: 'Failed', recovery: 'Recovered', drift: 'Drifted' };
+const REASONS = {
+  sync: 'Synced',
+  failure: 'Failed',
+  recovery: 'Recovered',
+  drift: 'Drifted',
+  approval: 'AwaitingApproval',
+};
 const MOST_WAITING = 500;
 
 async function create(client: Client, namespace: string, subject: Subject, notification: Notification): Promise<void> {

@@ -5,6 +5,8 @@ import type { AppOutcome, Change } from '../../model/outcome.js';
 import type { Problem } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
 import { count, series, shortCommit } from '../../report/words.js';
+import { rollbackPinIn } from '../../sync/stages/rollback-pin.js';
+import { NO_ROLLBACK } from '../../sync/status.js';
 import type { AppStore, DaemonInfo, StoreEvent } from '../store.js';
 
 /** What goes into a Kubernetes Event or to a notification target. It holds no secret and no diff. */
@@ -25,11 +27,17 @@ const LONGEST_MESSAGE = 1000;
 const UNHEALTHY = 'unhealthy';
 
 /** Failed health is a failure of its own, so that a sync that keeps failing does not hide an outage. */
-function failuresOf({ state, health, healthReason, errors, reason, warnings }: AppOutcome): Problem[] {
+function failuresOf({ state, health, healthReason, errors, reason, warnings, holds }: AppOutcome): Problem[] {
   const failures = state === 'failed' ? [errors[0] ?? { code: 'failed', message: reason ?? 'the sync failed' }] : [];
   if (health === 'failed' && failures[0]?.code !== UNHEALTHY) {
     failures.push({ code: UNHEALTHY, message: healthReason ?? reason ?? 'an object has failed' });
   }
+  const rolledBack = rollbackPinIn(holds);
+  if (rolledBack) {
+    const message = `pinned to ${shortCommit(rolledBack.revision ?? '')} until its inputs change, since ${rolledBack.reason}`;
+    failures.push({ code: 'rolled-back', message });
+  }
+  failures.push(...warnings.filter(({ code }) => code === NO_ROLLBACK));
   return failures.length > 0 ? failures : warnings.filter(({ code }) => code === 'fight').slice(0, 1);
 }
 
@@ -48,10 +56,23 @@ function withSource({ source, message }: Problem): string {
 /** Turns the store's changes into notifications. A failure is reported when it begins, and again only when its code changes. */
 export function subscribeToNotifications(store: AppStore, notify: (notification: Notification) => void): () => void {
   const failing = new Map<string, string[]>();
+  /** The plan of each app that has been announced as waiting. */
+  const awaited = new Map<string, string>();
   let reported = new Map<string, Problem>();
 
   function publish(item: Item, app?: Notification['app']): void {
     notify({ ...item, app, time: new Date().toISOString(), message: redact(item.message).slice(0, LONGEST_MESSAGE) });
+  }
+
+  function* ofApproval(outcome: AppOutcome): Generator<Item> {
+    const { state, approval, changes, revision, reason } = outcome;
+    if (state === 'synced' || changes.some(({ applied, cause }) => applied && cause !== 'drift'))
+      awaited.delete(appKey(outcome));
+    // A plan that was made before a repair is about to be made again.
+    if (state !== 'awaiting-approval' || !approval || changes.some(({ applied }) => applied)) return;
+    if (awaited.get(appKey(outcome)) === approval.plan) return;
+    awaited.set(appKey(outcome), approval.plan);
+    yield { topic: 'approval', message: `${count(changes.length, 'change')} for ${shortCommit(revision)}: ${reason}` };
   }
 
   function* ofApp({ record, previous, drift }: Extract<StoreEvent, { type: 'app' }>): Generator<Item> {
@@ -62,6 +83,7 @@ export function subscribeToNotifications(store: AppStore, notify: (notification:
       yield { topic: 'sync', message: `made ${count(fromGit.length, 'change')} for ${commit}` };
     }
     yield* drift.map(driftItem);
+    yield* ofApproval(outcome);
     const [failures, before] = [failuresOf(outcome), failing.get(appKey(outcome))];
     // An outage is not over while its pods start again, or cannot be read.
     const stillDown = before?.includes(UNHEALTHY) && ['progressing', 'unknown'].includes(outcome.health);
@@ -90,7 +112,7 @@ export function subscribeToNotifications(store: AppStore, notify: (notification:
 
   return store.subscribe((event) => {
     if (event.type === 'info') for (const item of ofDaemon(event.info)) publish(item);
-    else if (event.type === 'removed') failing.delete(appKey(event.app));
+    else if (event.type === 'removed') for (const known of [failing, awaited]) known.delete(appKey(event.app));
     else if (event.record.led) {
       const { name, cluster, revision } = event.record.outcome;
       for (const item of ofApp(event)) publish(item, { name, cluster, revision });

@@ -61,6 +61,16 @@ export interface AppRecord {
   healthyBefore?: PinnedRevision[];
   /** The name of the Secret that holds its delete hooks. */
   deleteHooks?: string;
+  /** The digest of the plan that waits for approval. */
+  awaitedPlan?: string;
+  /** The approval that a sync last used. Until that sync has ended well, `scope` says what may still go out under it. */
+  approved?: { id: string; scope?: string };
+  /** The app's `soak`. Only then is `lastBreak` kept. */
+  soakMs?: number;
+  /** When the last healthy revision was last seen not to be so. There is no `until` while that lasts. */
+  lastBreak?: { from: string; until?: string };
+  /** While it is blocked by an earlier stage's soak: when that ends. */
+  soakUntil?: string;
   restartsOwed?: Restart[];
   /** For a chart: the revision that was last begun. */
   release?: ReleaseRecord;

@@ -1,5 +1,4 @@
 import type { Hold } from '../../model/outcome.js';
-import { fetchedKey } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import { describe, keyOf } from '../../model/resource.js';
 import {
@@ -27,6 +26,7 @@ import type { AppOptions, Monitor } from '../types.js';
 import { keepDeleteHooks } from './delete-hooks.js';
 import { givingWay, PREEMPTED } from './give-way.js';
 import { replacesHealthyRevision, waitOptions } from './health.js';
+import { refuseOlderRevision } from './older-revision.js';
 import { StuckPods } from './stuck-pods.js';
 
 /**
@@ -65,19 +65,6 @@ export async function lockApp(
     signal: options.signal,
     onWait: (detail) => options.onProgress({ phase: 'waiting', detail }),
   });
-}
-
-/** Another process may have delivered a newer commit since this one read git, and that must not be undone. */
-async function refuseOlderRevision(
-  { app, inventory: { record } }: Plan,
-  catalog: Pick<Catalog, 'isOvertaken'>,
-  { mayFollow }: Pick<AppOptions, 'mayFollow'>,
-): Promise<void> {
-  if (!record || (mayFollow?.(app, fetchedKey(record)) ?? !(await catalog.isOvertaken(app, record.revision)))) return;
-  throw new TrueupError(
-    'moved',
-    `${app.name} was last synced at ${record.revision.slice(0, 12)}, which may be newer than ${app.revision.slice(0, 12)}`,
-  );
 }
 
 async function currentHolds({ app }: Plan, cluster: ClusterSnapshot): Promise<Hold[]> {

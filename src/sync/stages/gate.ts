@@ -4,19 +4,35 @@ import { type AppDefinition, type AppSource, appKey, type Dependency } from '../
 import { remember } from '../../model/memo.js';
 import type { Problem } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
-import { describeHold, INTERRUPTED, type Plan, type PlannedChange, sameInput } from '../../reconcile/index.js';
+import {
+  type AppRecord,
+  describeHold,
+  INTERRUPTED,
+  type Plan,
+  type PlannedChange,
+  sameInput,
+} from '../../reconcile/index.js';
+import { duration } from '../../report/words.js';
 import type { Catalog } from '../catalog.js';
 import type { ScopedClient } from '../connection.js';
 import { cycleCheck } from '../cycles.js';
 import type { AppResult } from '../result.js';
 import { SharedHealthWait } from '../shared-wait.js';
+import { soakEnd } from '../soak.js';
 import type { AppOptions, Monitor } from '../types.js';
 import { type AwaitedHealth, healthOf } from './health.js';
+import { rollbackPinIn } from './rollback-pin.js';
 
-export interface GateResult {
-  /** Why the plan may not be applied. */
-  blocker?: Problem;
-  /** Time was spent waiting for health, so the plan may be out of date. */
+export type GateResult =
+  /** Why the plan may not be applied and, if that is a soak, until when. */
+  | { blocker: Problem; soakUntil?: string }
+  /** With `waited`, time was spent waiting for health, so the plan may be out of date. */
+  | { blocker?: undefined; waited?: boolean };
+
+/** Without `why`, the dependency is ready. */
+interface Readiness {
+  why?: string;
+  soakUntil?: string;
   waited?: boolean;
 }
 
@@ -26,8 +42,10 @@ interface OtherApps {
   /** An app that is not selected gets a dry run. */
   resultOf(app: AppSource): Promise<AppResult>;
   clientFor(app: AppDefinition): Promise<ScopedClient>;
-  /** Called when a wait has seen a dependency healthy. */
-  onHealthy(result: AppResult): Promise<void>;
+  /** Called when a real run has seen a dependency's health. */
+  onHealth(result: AppResult, verdict: AwaitedHealth): Promise<void>;
+  /** As the cluster has it now. */
+  recordOf(app: AppDefinition): Promise<AppRecord | undefined>;
 }
 
 type GateOptions = Pick<AppOptions, 'dryRun'> & Monitor;
@@ -52,7 +70,10 @@ function whyNotReady(
   if (!outcome.ok)
     return `${outcome.state === 'blocked' ? 'is blocked' : 'failed'}: ${redactedFor(other.name, outcome.errors[0]?.message)}`;
   if (outcome.state === 'suspended' && (needs === 'stage' || entries.length === 0)) return `is ${outcome.reason}`;
+  if (outcome.state === 'awaiting-approval') return 'waits for approval';
   if (needs !== 'stage') return undefined;
+  const rolledBack = rollbackPinIn(outcome.holds);
+  if (rolledBack) return `was rolled back, since ${rolledBack.reason}`;
   // A suspended object has not tried the commit, so its health says nothing about it.
   const hold = outcome.holds?.find(({ object }) => object);
   if (hold?.object) return `has ${describe(hold.object)} ${describeHold(hold)}`;
@@ -111,17 +132,20 @@ export class Gates {
     const options = { dryRun, onProgress, signal: AbortSignal.any([blocked.signal, ...(signal ? [signal] : [])]) };
     setMaxListeners(0, options.signal);
     let blocker: Problem | undefined;
+    let longestSoak: { blocker: Problem; soakUntil: string } | undefined;
     const waits = await Promise.all(
       dependencies.map(async (dependency) => {
-        const { why, waited } = await this.checkDependency(app, dependency, options);
-        if (why) {
+        const { why, soakUntil, waited } = await this.checkDependency(app, dependency, options);
+        if (why && !soakUntil) {
           blocker ??= signal?.aborted ? INTERRUPTED : blockedBy(app, dependency, why);
           blocked.abort();
+        } else if (why && soakUntil && soakUntil > (longestSoak?.soakUntil ?? '')) {
+          longestSoak = { blocker: blockedBy(app, dependency, why), soakUntil };
         }
         return waited;
       }),
     );
-    return { blocker, waited: waits.some(Boolean) };
+    return blocker ? { blocker } : (longestSoak ?? { waited: waits.some(Boolean) });
   }
 
   /** Every earlier stage, so that a stage with nothing to change cannot let a failed rollout through. */
@@ -134,19 +158,29 @@ export class Gates {
     app: GatedApp,
     dependency: Dependency,
     options: Required<GateOptions>,
-  ): Promise<{ why?: string; waited?: boolean }> {
+  ): Promise<Readiness> {
     const other = this.catalog.find(dependency);
     if (!other) return { why: 'is not configured' };
     const result = await this.others.resultOf(other);
     const why = whyNotReady(app, dependency, result);
     if (why) return { why };
+    const soakMs = dependency.needs === 'stage' ? app.policy.soakMs : undefined;
+    const soaking = soakMs ? { why: `has yet to be healthy for ${duration(soakMs)}` } : {};
     // Only a dry run ends so. If the dependency is selected, the real run would have synced it by now.
     if (result.outcome.state === 'out-of-sync')
-      return this.others.isSelected(other) ? {} : { why: `has yet to sync ${result.outcome.revision.slice(0, 12)}` };
+      return this.others.isSelected(other)
+        ? soaking
+        : { why: `has yet to sync ${result.outcome.revision.slice(0, 12)}` };
     const { health, reason, waited } = await this.awaitHealth(result, app.policy.timeoutMs, options);
     // A dry run does not wait, and a rollout that is under way may still succeed.
     const passes = health === 'healthy' || (options.dryRun && health !== 'failed');
-    return passes ? { waited } : { why: `is not healthy: ${reason}` };
+    if (!passes) return { why: `is not healthy: ${reason}` };
+    if (!soakMs) return { waited };
+    if (health !== 'healthy') return soaking;
+    const [record, { client }] = await Promise.all([this.others.recordOf(other), this.others.clientFor(other)]);
+    const end = await soakEnd(record, result.entries, client, soakMs);
+    if (end === undefined) return soaking;
+    return end > Date.now() ? { ...soaking, soakUntil: new Date(end).toISOString() } : { waited };
   }
 
   private awaitHealth(
@@ -167,7 +201,7 @@ export class Gates {
           { ...result, live: new Map() },
           timeoutMs ? { timeoutMs, ...watcher } : undefined,
         );
-        if (verdict.health === 'healthy') await this.others.onHealthy(result);
+        await this.others.onHealth(result, verdict);
         return verdict;
       });
     return remember(this.waits, key, start).join({

@@ -95,7 +95,10 @@ export async function awaitHealth(
   const waits = app.policy.wait && !options.dryRun && outcome.state !== 'suspended';
   const wait = waits ? waitOptions(app, options) : undefined;
   const verdict = await healthOf(await cluster.clientFor(app), result, wait);
-  return withFailure(withHealth(result, verdict), waits ? waitErrors(verdict, options.signal) : []);
+  return withFailure(
+    { ...withHealth(result, verdict), waited: verdict.waited },
+    waits ? waitErrors(verdict, options.signal) : [],
+  );
 }
 
 /** After an apply: the verdict of its own wait, if it had one. It never throws, since the apply has yet to be recorded. */

@@ -116,6 +116,8 @@ export function isAtRest(
     matchesInventory(app, inputs, inventory) &&
     record?.state === 'synced' &&
     !record.restartsOwed &&
+    !record.awaitedPlan &&
+    record.soakMs === app.policy.soakMs &&
     !holds.some(({ object }) => object) &&
     [...entries].every(
       ([key, entry]) => entry.hook || (entry.expired && !live.has(key)) || matchesFingerprint(entry, live.get(key)),

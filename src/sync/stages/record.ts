@@ -18,7 +18,6 @@ import {
   matchesFingerprint,
   type Observation,
   type Plan,
-  writeInventory,
 } from '../../reconcile/index.js';
 import { writeActionEvent } from '../action-event.js';
 import {
@@ -34,12 +33,12 @@ import {
 } from '../record.js';
 import { type AppResult, withFailure } from '../result.js';
 import type { ClusterSnapshot } from '../snapshot.js';
+import { recordBreak, withHealthSeen } from '../soak.js';
 import type { AppOptions } from '../types.js';
+import { updateRecord } from '../update-record.js';
 import { settleActions } from './actions.js';
 import { dropOldDeleteHooks } from './delete-hooks.js';
 import { forgetRelease } from './release.js';
-
-const WRITE_ATTEMPTS = 5;
 
 // These are failures of the attempt rather than of the app, or of the stored state that would record them.
 const UNRECORDED_CODES = new Set([
@@ -76,7 +75,10 @@ export async function recordApplied(
   const healthy =
     result.outcome.health === 'healthy' ||
     !result.entries.some((entry) => isWanted(entry) && hasHealth(entry, plan.app.policy.healthChecks));
-  const record = healthy && runsDeliveredRevision({ ...result, record: ended }) ? withHealthy(ended) : ended;
+  // A workload that had to be repaired was not running the release meanwhile.
+  const waited = plan.changes.some(({ entry }) => hasHealth(entry, plan.app.policy.healthChecks));
+  const seen = withHealthSeen(ended, { health: result.outcome.health, waited }) ?? ended;
+  const record = healthy && runsDeliveredRevision({ ...result, record: seen }) ? withHealthy(seen) : seen;
   try {
     if (plan.app.ending && record.state === 'synced' && result.entries.length === 0) {
       await forgetRelease(plan, cluster);
@@ -105,6 +107,7 @@ export async function recordUnapplied(
   log: Logger,
 ): Promise<AppResult> {
   const { app, outcome } = result;
+  if (!options.dryRun) await recordBreak(cluster, app.name, { health: outcome.health, waited: result.waited }, log);
   if (outcome.ok) return outcome.health === 'healthy' ? recordHealthy(result, cluster, options, log) : result;
   const record = result.record ?? cluster.connection.store.known(app.name)?.record;
   if (options.dryRun || app.ending || isFailureOfAttempt(outcome)) return { ...result, record };
@@ -146,7 +149,7 @@ export function runsDeliveredRevision({
   // If all that has a health is Jobs which their TTL has removed, nothing is left to show that the revision works.
   const checked = entries.filter((entry) => isWanted(entry) && hasHealth(entry));
   if (checked.length > 0 && checked.every(({ expired }) => expired)) return false;
-  const synced = outcome.state === 'synced' && record?.state === 'synced';
+  const synced = ['synced', 'awaiting-approval'].includes(outcome.state) && record?.state === 'synced';
   return synced && !record.restartsOwed && !outcome.holds?.some(({ object }) => object);
 }
 
@@ -180,27 +183,13 @@ export async function recordHealthy<Result extends Pick<AppResult, 'app' | 'outc
   return { ...result, record: written ?? record };
 }
 
-/** Changes a record without the lock, and gives what it wrote. If a sync holds the lock, that sync's result will stand. */
-export async function updateRecord(
-  { connection: { store }, stateClient }: ClusterSnapshot,
-  app: string,
-  change: (record: AppRecord | undefined) => AppRecord | undefined,
-): Promise<AppRecord | undefined> {
-  for (let attempt = 0; attempt < WRITE_ATTEMPTS; attempt++) {
-    const configMap = await store.fetch(app);
-    const record = configMap?.lock === undefined ? change(configMap?.record) : undefined;
-    if (!record || (await writeInventory(stateClient, store, configMap, { record }))) return record;
-  }
-  return undefined;
-}
-
 /** Whether a plan with no changes must still be recorded. New fingerprints alone go to the local cache instead. */
 export function changesInventory(plan: Plan): boolean {
   const { record, previous } = plan.inventory;
   const entries = intendedEntries(plan);
   if (!record) return entries.length > 0;
   // Not the URL, which differs between those who fetch by ssh and by https.
-  const definition = ({ origin, serviceAccount, admin, healthChecks }: AppRecord): string =>
+  const definition = ({ origin, serviceAccount, admin, healthChecks, soakMs }: AppRecord): string =>
     JSON.stringify([
       origin.path,
       origin.set,
@@ -210,6 +199,7 @@ export function changesInventory(plan: Plan): boolean {
       !!admin,
       healthChecks,
       origin.unit,
+      soakMs,
     ]);
   const content = ({ uid, digest, left, expired, prune, source, mapKeys = {} }: InventoryEntry): string =>
     `${uid} ${digest} ${left} ${expired} ${prune} ${Object.values(mapKeys).flatMap(({ added = [] }) => added)} ${plan.prunesBySource && source}`;
@@ -220,6 +210,7 @@ export function changesInventory(plan: Plan): boolean {
   const release = (of: AppRecord['release']): string => JSON.stringify([of?.revision, of?.lookups, of?.secret]);
   return (
     record.state !== 'synced' ||
+    !!record.awaitedPlan ||
     !!plan.app.release?.isNew ||
     release(record.release) !== release(releaseAfter(plan)) ||
     previous.length > 0 ||

@@ -16,8 +16,9 @@ import { withHealthy, withSync } from '../record.js';
 import { type AppResult, withFailure } from '../result.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions, Monitor } from '../types.js';
+import { updateRecord } from '../update-record.js';
 import { waitErrors, waitOptions } from './health.js';
-import { runsDeliveredRevision, updateRecord } from './record.js';
+import { runsDeliveredRevision } from './record.js';
 
 /** Restarts the workloads whose ConfigMaps or Secrets changed: each once in a pass, however many apps ask for it. */
 export class Restarts {

@@ -16,6 +16,12 @@ export const STANDINGS: Standing[] = [
   { id: 'failed', label: 'Failed', tone: 'bad', has: (row) => row.state === 'failed' },
   { id: 'unhealthy', label: 'Unhealthy', tone: 'bad', has: (row) => row.health === 'failed' },
   { id: 'blocked', label: 'Blocked', tone: 'warn', has: (row) => row.state === 'blocked' },
+  {
+    id: 'awaiting-approval',
+    label: 'Awaiting approval',
+    tone: 'warn',
+    has: (row) => row.state === 'awaiting-approval',
+  },
   { id: 'out-of-sync', label: 'Out of sync', tone: 'warn', has: (row) => row.state === 'out-of-sync' },
   { id: 'suspended', label: 'Suspended', tone: 'held', has: (row) => row.state === 'suspended' },
   { id: 'orphaned', label: 'Orphaned', tone: 'held', has: (row) => row.state === 'orphaned' },

@@ -11,6 +11,7 @@ const TONES: Record<AppState | Health, Tone> = {
   'out-of-sync': 'warn',
   failed: 'bad',
   blocked: 'warn',
+  'awaiting-approval': 'warn',
   suspended: 'held',
   orphaned: 'held',
   healthy: 'good',
