@@ -8,11 +8,16 @@ import type { RenderServices } from '../render/types.js';
 import { appInterfaceProvider } from './app-interface/provider.js';
 import { configProvider, isDeclared } from './config/index.js';
 import type { Lister, Listing, Provider, ProviderUse, Sources } from './types.js';
+import { treeProvider } from './units/provider.js';
 
 export { declaredApps, isDeclared } from './config/index.js';
 export type { ClusterReader, Listing, OrphanedApp } from './types.js';
 
-const PROVIDERS: Provider[] = [configProvider, appInterfaceProvider];
+const PROVIDERS: Provider[] = [
+  configProvider,
+  appInterfaceProvider,
+  treeProvider('argocd', async () => (await import('./argocd/index.js')).argocd),
+];
 
 /** What the configured providers read and can find, known without reading git. */
 export function providerUse(settings: Settings): ProviderUse {

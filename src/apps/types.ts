@@ -12,6 +12,7 @@ import type { Tree } from '../sources/tree.js';
 export interface ClusterReader {
   capabilities(): Promise<Capabilities>;
   get(object: LookupQuery): Promise<Resource | undefined>;
+  list(objects: Omit<LookupQuery, 'name'>, labelSelector: string): Promise<Resource[]>;
 }
 
 /** The sources, as one pass reads them. */

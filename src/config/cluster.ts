@@ -20,6 +20,11 @@ export const clusterSchema = table({
   state_namespace: defaulted(namespace, 'trueup', 'Where inventories, holds and leases are kept.'),
   node_port_range: defaulted(portRange, '30000-32767', "The API server's --service-node-port-range."),
   vars: optional(variables, "Values for ${name} in an app's keys and manifests."),
+  labels: optional(
+    z.record(z.string(), z.string()),
+    "For an ApplicationSet's clusters generator, as on a cluster Secret.",
+  ),
+  annotations: optional(z.record(z.string(), z.string()), 'The same, for annotations.'),
 });
 
 export function resolveCluster(name: string, cluster: z.output<typeof clusterSchema>, folder: string): ClusterSettings {
@@ -30,5 +35,7 @@ export function resolveCluster(name: string, cluster: z.output<typeof clusterSch
     stateNamespace: cluster.state_namespace,
     nodePortRange: portsOf(cluster.node_port_range),
     vars: cluster.vars ?? {},
+    labels: cluster.labels,
+    annotations: cluster.annotations,
   };
 }

@@ -21,7 +21,7 @@ import {
 import { remoteSchema, resolveRemote } from './remote.js';
 import type { Settings } from './settings.js';
 import { resolveSource, sourceSchema } from './source.js';
-import { resolveTrees, TREE_TOOLS } from './tree.js';
+import { argoTreesSchema, resolveTrees, TREE_TOOLS } from './tree.js';
 import { resolveVault, vaultSchema } from './vault.js';
 
 /** The cluster that exists when the file lists none. */
@@ -43,6 +43,7 @@ export const configSchema = table({
   ),
   apps: optional(z.record(z.string(), appSchema), 'Apps, by name.'),
   app_sets: optional(z.record(z.string(), appSetSchema), 'Rules that make one app for each matching folder.'),
+  argocd: optional(argoTreesSchema, 'Trees of Argo CD Applications, by name.'),
   app_interface: optional(appInterfaceSchema, 'Reconcile a tree in the app-interface layout.'),
   secrets: optional(secretsSchema, 'The secret store of app-interface, by path.'),
   vault: optional(vaultSchema, 'A Vault server, as the secret store of app-interface.'),
@@ -88,7 +89,7 @@ export function resolveSettings(config: Config, folder: string): Settings {
     clusters,
     apps: [...each(config.apps, resolveApp, defaults).values()],
     appSets: [...each(config.app_sets, resolveAppSet, defaults).values()],
-    trees: resolveTrees(config as object, defaults),
+    trees: resolveTrees(config, defaults),
     appInterface:
       config.app_interface &&
       resolveAppInterface(

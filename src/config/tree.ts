@@ -1,7 +1,17 @@
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import type { StringMap } from '../model/resource.js';
-import { type ConfigDefaults, inRepository, onDisk, optional, required, table, text, variables } from './fields.js';
+import {
+  type ConfigDefaults,
+  inRepository,
+  namespace,
+  onDisk,
+  optional,
+  required,
+  table,
+  text,
+  variables,
+} from './fields.js';
 import { policyShape } from './policy.js';
 
 /** The sections whose tables each name a tree that was written for another tool. */
@@ -14,6 +24,8 @@ export interface TreeSettings {
   /** The cluster that the tool would run on. */
   cluster: string;
   path: string;
+  /** Argo CD's own. */
+  namespace?: string;
   takeOver: string[];
   sopsKeyFile?: string;
   /** Without those of the cluster. */
@@ -23,7 +35,7 @@ export interface TreeSettings {
   allowNamespaces?: string[];
 }
 
-const treeSchema = table({
+const treeShape = {
   path: required(inRepository, 'The folder at the top of the tree.'),
   source: optional(text, 'A name under [sources]. Needed when there are several.'),
   cluster: optional(text, 'The cluster that the tool would run on. Needed when there are several.'),
@@ -32,12 +44,17 @@ const treeSchema = table({
   vars: optional(variables, "Values for ${name}, over the cluster's."),
   service_account: policyShape.service_account,
   allow_namespaces: policyShape.allow_namespaces,
-});
+};
 
-export const treesSchema = z.record(z.string(), treeSchema);
+export const treesSchema = z.record(z.string(), table(treeShape));
+
+export const argoTreesSchema = z.record(
+  z.string(),
+  table({ ...treeShape, namespace: optional(namespace, "Argo CD's own, where Applications lie in others too.") }),
+);
 
 export function resolveTrees(
-  config: Partial<Record<TreeSettings['tool'], z.output<typeof treesSchema>>>,
+  config: Partial<Record<TreeSettings['tool'], z.output<typeof argoTreesSchema>>>,
   defaults: ConfigDefaults,
 ): TreeSettings[] {
   return TREE_TOOLS.flatMap((tool) =>
@@ -47,6 +64,7 @@ export function resolveTrees(
       source: tree.source ?? defaults.source,
       cluster: tree.cluster ?? defaults.cluster,
       path: posix.normalize(tree.path).replace(/\/$/, '').replace(/^\.$/, ''),
+      namespace: tree.namespace,
       takeOver: tree.take_over ?? [],
       sopsKeyFile: onDisk(defaults.folder, tree.sops_key_file),
       vars: tree.vars,

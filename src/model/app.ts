@@ -89,6 +89,8 @@ export interface Policy {
   approval?: boolean;
   /** With false, the daemon reports drift and repairs none. A sync that someone runs still does. */
   selfHeal?: boolean;
+  /** An object whose immutable field changes is deleted and made anew, as if it were marked for that. */
+  recreate?: boolean;
   /** How long each earlier stage must have been healthy. */
   soakMs?: number;
   /** Set for one sync, as by `rollback --skip-hooks`. */

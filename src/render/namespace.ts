@@ -3,7 +3,10 @@ import { applyMergePatch } from '../model/paths.js';
 import type { RenderJob, RenderRequest } from './types.js';
 
 /** Adds the namespace that the app is to create. The app does not own it, so any number of apps may ask for the same one. */
-export function withNamespace(job: RenderJob, { createNamespace, app }: RenderRequest): RenderJob {
+export function withNamespace(
+  job: RenderJob,
+  { createNamespace, app }: Pick<RenderRequest, 'createNamespace'> & { app: { name: string } },
+): RenderJob {
   if (!createNamespace) return job;
   const { name, labels, annotations, source } = createNamespace;
   const metadata = { name, ...(labels && { labels }), ...(annotations && { annotations }) };

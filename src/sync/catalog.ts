@@ -20,7 +20,7 @@ import { type Inventory, type PlannedChange, readInventory } from '../reconcile/
 import type { Repository } from '../sources/git/types.js';
 import type { Tree } from '../sources/tree.js';
 import { openLiveObjects } from './live-objects.js';
-import { openReleaseHost, readObject } from './release-host.js';
+import { openReleaseHost, readObjects } from './release-host.js';
 import { createRepositoryCheck, type RepositoryCheck } from './same-repository.js';
 import type { Session } from './session.js';
 import type { CatalogOptions } from './types.js';
@@ -146,7 +146,8 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
   function clusterReader(app: Pick<AppDefinition, 'cluster' | 'policy'>): ClusterReader {
     return {
       capabilities: () => rememberUnlessFailed(capabilities, app.cluster, () => capabilitiesOf(session, app.cluster)),
-      get: async (query) => readObject(app, await session.connection(app.cluster), query),
+      get: async (query) => (await readObjects(app, await session.connection(app.cluster), query))[0],
+      list: async (query, selector) => readObjects(app, await session.connection(app.cluster), query, selector),
     };
   }
 

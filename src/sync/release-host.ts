@@ -67,19 +67,22 @@ async function lastHelmRelease(reader: Reader, name: string, namespace: string):
   }
 }
 
-/** One namespaced object of a built-in kind, with the app's identity and limits. */
-export async function readObject(
+/** The objects of a built-in kind in one namespace, or the one that is named, with the app's identity and limits. */
+export async function readObjects(
   { policy }: Pick<AppDefinition, 'policy'>,
   connection: ClusterConnection,
-  { apiVersion, kind, namespace, name }: LookupQuery,
-): Promise<Resource | undefined> {
-  const id: Identity = { group: splitApiVersion(apiVersion).group, kind, namespace, name };
-  if (!isAllowed(policy, id))
+  { apiVersion, kind, namespace, name }: Omit<LookupQuery, 'name'> & { name?: string },
+  labelSelector?: string,
+): Promise<Resource[]> {
+  if (!isAllowed(policy, { group: '', kind, namespace, name: '' }))
     throw new TrueupError('not-allowed', `that is outside allow_namespaces (${policy.allowNamespaces?.join(', ')})`);
   const type = (await connection.client.discover()).find(apiVersion, kind);
-  const isName = [namespace, name].every((step) => /^(?!\.\.?$)[^/%]+$/.test(step));
-  if (!type || !isName || isStateObject(connection.location, id)) return undefined;
-  return (await connection.scopedClient(policy)).client.get({ type, namespace, name });
+  if (!type || ![namespace, name ?? kind].every((step) => /^(?!\.\.?$)[^/%]+$/.test(step))) return [];
+  const { client } = await connection.scopedClient(policy);
+  const objects = name
+    ? [await client.get({ type, namespace, name })]
+    : await listAll(client, type, { namespace, labelSelector });
+  return objects.flatMap((object) => (object && !isStateObject(connection.location, identityOf(object)) ? object : []));
 }
 
 export async function openReleaseHost(

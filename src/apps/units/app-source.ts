@@ -4,10 +4,9 @@ import type { AppDefinition, Dependency, Rendering, Resolved, ResolveRequest } f
 import { isFetched, mergePins, type Pin, sourcePin } from '../../model/pin.js';
 import { type Problem, placeOf } from '../../model/problem.js';
 import { describe, identityOf } from '../../model/resource.js';
-import { markSecretValues } from '../../secrets/sops/trace.js';
 import { definitionOf, errorsOf, type Graph, lineageOf, type Member } from './graph.js';
 import { unitOrigin } from './removal.js';
-import { Inquiry, policyOf, secretValuesIn, type TreeAt } from './scope.js';
+import { Inquiry, policyOf, type TreeAt } from './scope.js';
 import type { UnitRendering } from './types.js';
 
 export function appDefinition(tree: TreeAt, member: Member, after: Dependency[]): AppDefinition {
@@ -48,10 +47,7 @@ function applied(rendering: UnitRendering, { tool }: TreeAt, graph: Graph, membe
   const leftOut = new Set([...definitions, ...controllers]);
   return {
     ...rest,
-    resources: markSecretValues(
-      resources.filter((object) => !leftOut.has(object)),
-      member.definition ? secretValuesIn(member.definition) : [],
-    ),
+    resources: resources.filter((object) => !leftOut.has(object)),
     errors: rest.errors.length > 0 ? rest.errors : errors,
     warnings: [...rest.warnings, ...warnings],
   };

@@ -180,7 +180,7 @@ export class Graph {
     for (const [id, same] of groupBy(definitions, (each) => idOf(each.cluster, each)))
       remember(this.definitions, id, () => []).push(...same.map((definition) => ({ definition, definer })));
     const units = definitions.flatMap((definition): [string, string, Definition][] => {
-      const name = this.tool.nameOf(definition);
+      const name = this.tool.nameOf(definition, this.settings);
       return name === undefined ? [] : [[idOf(definition.cluster, definition), name, definition]];
     });
     const successor = definer.parent ? undefined : units.find(([id]) => this.readings.get(id)?.unit?.isRoot);

@@ -6,6 +6,8 @@ import { at, equal, type Json, parsePointer } from '../../model/json.js';
 import { eachLeaf } from '../../model/leaves.js';
 import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
 import { describe, isSecret } from '../../model/resource.js';
+import { failed } from '../../render/rendering.js';
+import { markSecretValues } from '../../secrets/sops/trace.js';
 import type { Tree } from '../../sources/tree.js';
 import type { ListingContext } from '../types.js';
 import { inputOf } from './contents.js';
@@ -82,7 +84,11 @@ export class Inquiry {
     const { context, settings, root } = this.tree;
     const { home } = this;
     return {
-      ...{ context, settings, root, parent: this.member.parent?.unit },
+      ...{ context, settings, root, name: this.member.name, cluster: home, parent: this.member.parent?.unit },
+      asksAgain: () => {
+        this.isWaiting ||= this.waits;
+        return this.waits;
+      },
       find: (name) => this.ask((graph) => graph.find(home, name)),
       all: (kind) => this.ask((graph) => graph.all(home, kind)),
       rendered: async (kind, test) => {
@@ -92,7 +98,8 @@ export class Inquiry {
           });
           return (await Promise.all(made.map(wholeObject))).flatMap((object) => object ?? []);
         });
-        return objects.map((object) => this.opened(object));
+        // Such Secrets hold names and addresses too. The fetcher hides the logins among them.
+        return objects.map(inputOf);
       },
       async clusterFor({ name, server }) {
         const names = [...context.settings.clusters.keys()];
@@ -113,7 +120,8 @@ export class Inquiry {
       const message = `it asks for the service account ${own}, and config.toml runs this tree as ${policy.serviceAccount}`;
       throw new TrueupError('not-allowed', message, definition?.source);
     }
-    for (const value of definition ? secretValuesIn(definition) : []) registerAppSecret(name, value);
+    const secrets = definition ? secretValuesIn(definition) : [];
+    for (const value of secrets) registerAppSecret(name, value);
     const scope: ResolveScope = {
       ...this.scope(),
       fetcher: context.fetcher.for({
@@ -123,9 +131,24 @@ export class Inquiry {
         onProgress: request.onProgress,
       }),
       input: (wanted, options) => this.input(wanted, policy, options),
+      liveSecrets: async (namespace, labelSelector) => {
+        const reader = context.clusterReader?.({ name, cluster: this.home, policy });
+        const found = await reader?.list({ apiVersion: 'v1', kind: 'Secret', namespace }, labelSelector);
+        return (found ?? []).map((resource) => inputOf({ resource }));
+      },
     };
-    const resolved = await unit.resolve(request, scope);
-    return { ...resolved, keyHoldsSecrets: resolved.keyHoldsSecrets || !!definition?.secretAt };
+    const resolved = await unit.resolve(request, scope).catch((error: unknown): ResolvedUnit => {
+      if (!(error instanceof AggregateError)) throw error;
+      return { render: async () => failed(error) };
+    });
+    return {
+      ...resolved,
+      keyHoldsSecrets: resolved.keyHoldsSecrets || !!definition?.secretAt,
+      async render() {
+        const rendering = await resolved.render();
+        return { ...rendering, resources: markSecretValues(rendering.resources, secrets) };
+      },
+    };
   }
 
   private async input(
@@ -146,7 +169,7 @@ export class Inquiry {
     const code = this.tree.context.clusterReader ? 'missing-input' : 'cluster-input';
     const missing = (why: string): TrueupError =>
       new TrueupError(code, `it reads ${describe(wanted)}, which no unit renders${why}`, source);
-    this.isWaiting = this.waits;
+    this.isWaiting ||= this.waits;
     if (this.waits) throw missing('');
     const reader = this.tree.context.clusterReader?.({ name: this.member.name, cluster, policy });
     const live = await reader?.get({ apiVersion: 'v1', ...wanted }).catch((error: unknown) => {

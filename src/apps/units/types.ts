@@ -50,6 +50,9 @@ export interface Input extends Pick<Desired, 'resource' | 'secretAt'> {
 export interface UnitScope {
   context: ListingContext;
   settings: TreeSettings;
+  /** The unit's app, and the cluster of its definition. */
+  name: string;
+  cluster: string;
   /** The tree's own source, at the commit that is being read. */
   root: Tree;
   /** The unit that rendered this one's definition. */
@@ -59,6 +62,8 @@ export interface UnitScope {
   all(kind: string): Definition[];
   /** The ConfigMaps or Secrets that the tree's units render and whose metadata passes the test. The cluster is not asked. */
   rendered(kind: 'ConfigMap' | 'Secret', test: (metadata: Resource['metadata']) => boolean): Promise<Input[]>;
+  /** Whether units may yet turn up. If so, this one is opened again once all have, and may make do until then. */
+  asksAgain(): boolean;
   /** The key in `[clusters]` with this name or server. */
   clusterFor(destination: { name?: string; server?: string }): Promise<string | undefined>;
 }
@@ -71,6 +76,8 @@ export interface ResolveScope extends UnitScope {
    * it is `optional` and absent. With no cluster that also gives the unit a warning. Otherwise it throws, with the name.
    */
   input(name: ObjectName, options?: { optional?: boolean; source?: string }): Promise<Input | undefined>;
+  /** From the cluster alone, with this unit's rights. None where there is no cluster. */
+  liveSecrets(namespace: string, labelSelector: string): Promise<Input[]>;
 }
 
 export interface UnitRendering extends Rendering {
@@ -133,7 +140,7 @@ export interface Tool {
   /** A workload of the tool that would reconcile beside trueup. It is left out. */
   isController(resource: Resource): boolean;
   /** The app's name, which must depend on nothing else in the tree. Undefined for a definition that is no unit. */
-  nameOf(definition: Definition): string | undefined;
+  nameOf(definition: Definition, settings: TreeSettings): string | undefined;
   /** The unit for the tree's `path`. Its app is named `TOOL.NAME`. */
   root(scope: UnitScope): Promise<Unit>;
   /** What it throws, a TrueupError or an AggregateError of them, fails this unit alone. */

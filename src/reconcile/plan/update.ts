@@ -52,7 +52,8 @@ async function previewUpdate(
   } catch (error) {
     // Whatever else is wrong with it shows in the dry run of the replacement.
     if (!hasStatus(error, 422) || !hasCause(error, 'immutable')) throw error;
-    if (!item.options.recreate || wouldLoseData(item, live)) throw immutableError(item, live, error);
+    if (!(item.options.recreate || input.app.policy.recreate) || wouldLoseData(item, live))
+      throw immutableError(item, live, error);
     const successor = (await bodyOf(input, allocations, item, undefined, live)).body;
     const { steps, notes } = await planReplacement(previewer, item, live, successor);
     return {

@@ -3,7 +3,7 @@ import { decodeText } from '../../manifest/text.js';
 import type { Capabilities } from '../../model/app.js';
 import { at, listAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
-import { runProgram, scrubbedEnvironment } from '../../programs/run.js';
+import { findProgram, runProgram, scrubbedEnvironment } from '../../programs/run.js';
 import type { RenderServices } from '../types.js';
 import { type ChartFiles, chartsIn } from './archive.js';
 import { readTemplated } from './output.js';
@@ -31,6 +31,12 @@ export async function builtInCapabilities(
   });
   const answer = (key: string): string => stringAt(resources[0]?.resource, 'data', key) ?? '';
   return { kubeVersion: answer('version'), apiVersions: answer('apis').split(' ') };
+}
+
+export async function capabilitiesWithoutCluster(request: RenderServices & { path: string }): Promise<Capabilities> {
+  const helm = await findProgram('helm');
+  if (!helm) throw new TrueupError('missing-program', 'a chart needs helm on PATH, and it is not');
+  return builtInCapabilities(helm, request, request.path);
 }
 
 /** One file under a crds/ folder. */

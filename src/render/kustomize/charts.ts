@@ -4,7 +4,6 @@ import { serialize } from '../../manifest/json.js';
 import type { Capabilities } from '../../model/app.js';
 import { type Json, type JsonObject, listAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
-import { findProgram } from '../../programs/run.js';
 import { mounted, treeOfFiles } from '../../sources/mount.js';
 import type { Tree } from '../../sources/tree.js';
 import { joinInside, locate, type TreeNode } from '../files.js';
@@ -83,19 +82,13 @@ function valuesOrder(chart: HelmChart, file: string | undefined, inline: string,
 function capabilitiesFor(request: RenderRequest, chart: HelmChart): RenderRequest['capabilities'] {
   if (!chart.kubeVersion && !chart.apiVersions?.length) return request.capabilities;
   return async (): Promise<Capabilities> => {
-    const known = await (request.capabilities?.() ?? builtIn(request));
+    const known = await (request.capabilities?.() ??
+      (await import('../helm/capabilities.js')).capabilitiesWithoutCluster(request));
     return {
       kubeVersion: chart.kubeVersion || known.kubeVersion,
       apiVersions: [...new Set([...known.apiVersions, ...(chart.apiVersions ?? [])])],
     };
   };
-}
-
-async function builtIn(request: RenderRequest): Promise<Capabilities> {
-  const { builtInCapabilities } = await import('../helm/capabilities.js');
-  const helm = await findProgram('helm');
-  if (!helm) throw new TrueupError('missing-program', 'a chart needs helm on PATH, and it is not');
-  return builtInCapabilities(helm, request, request.path);
 }
 
 interface ChartContext {

@@ -1,0 +1,73 @@
+// The clusters that Argo CD would know, and which of them are in config.toml.
+import type { Resource, StringMap } from '../../model/resource.js';
+import type { Input, UnitScope } from '../units/types.js';
+
+export const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
+const IN_CLUSTER = { name: 'in-cluster', server: 'https://kubernetes.default.svc' };
+
+export interface Cluster {
+  name: string;
+  server: string;
+  project?: string;
+  /** Absent for a cluster that has no Secret, and no labels or annotations in config.toml. */
+  metadata?: { labels: StringMap; annotations: StringMap };
+  /** Its key in `[clusters]`, if it has one. */
+  key?: string;
+}
+
+function isLocal(server = ''): boolean {
+  return /^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?$/.test(server);
+}
+
+async function keyFor(scope: UnitScope, { name, server }: Partial<Cluster>): Promise<string | undefined> {
+  if (isLocal(server) || (!server && name === IN_CLUSTER.name)) return scope.cluster;
+  return scope.clusterFor({ name, server });
+}
+
+/** In one of Argo CD's namespaces. */
+export function secretsOfType(scope: UnitScope, namespaces: string[], ...types: string[]): Promise<Input[]> {
+  const isWanted = ({ labels, namespace = '' }: Resource['metadata']): boolean =>
+    types.includes(labels?.[SECRET_TYPE] ?? '') && namespaces.includes(namespace);
+  return scope.rendered('Secret', isWanted);
+}
+
+/** Those that the Secrets describe, and then the rest of `[clusters]`. Labels in config.toml win over a Secret's. */
+export async function clustersOf(scope: UnitScope, secrets: Input[]): Promise<Cluster[]> {
+  const { settings, serverOf } = scope.context;
+  const described = await Promise.all(
+    secrets.map(async ({ data: { name = '', server = '', project }, resource: { metadata } }): Promise<Cluster> => {
+      const { labels = {}, annotations = {} } = metadata;
+      return { name, server, project, metadata: { labels, annotations }, key: await keyFor(scope, { name, server }) };
+    }),
+  );
+  const others = [...settings.clusters.keys()].filter((key) => !described.some((cluster) => cluster.key === key));
+  const configured = await Promise.all(
+    others.map(async (key): Promise<Cluster> => {
+      if (key === scope.cluster) return { ...IN_CLUSTER, key };
+      // With no kubeconfig at hand, as in CI, the address must still lead back to the cluster.
+      return { name: key, server: (await serverOf(key))?.replace(/\/$/, '') ?? `https://${key}.invalid`, key };
+    }),
+  );
+  return [...described, ...configured].map((cluster) => {
+    const { labels, annotations } = settings.clusters.get(cluster.key ?? '') ?? {};
+    if (!labels && !annotations) return cluster;
+    const metadata = {
+      labels: { [SECRET_TYPE]: 'cluster', ...cluster.metadata?.labels, ...labels },
+      annotations: { ...cluster.metadata?.annotations, ...annotations },
+    };
+    return { ...cluster, metadata };
+  });
+}
+
+/** Undefined when config.toml does not have it. */
+export async function destinationOf(
+  scope: UnitScope,
+  namespaces: string[],
+  { name, server }: Partial<Cluster>,
+): Promise<(Cluster & { key: string }) | undefined> {
+  const clusters = await clustersOf(scope, await secretsOfType(scope, namespaces, 'cluster'));
+  const named = clusters.find((cluster) => (server ? cluster.server === server : cluster.name === name));
+  const key = named?.key ?? (await keyFor(scope, { name, server }));
+  const cluster = named ?? clusters.find((each) => each.key === key);
+  return cluster && key ? { ...cluster, name: name || cluster.name, server: server || cluster.server, key } : undefined;
+}

@@ -1,0 +1,52 @@
+// A generator yields sets of parameters. In the plain syntax each is flat and all strings; with Go templates it is nested.
+import { entriesOf, isObject, type Json, type JsonObject, own } from '../../../model/json.js';
+import { childrenOf } from '../../../model/paths.js';
+import type { StringMap } from '../../../model/resource.js';
+import type { Selector } from './schema.js';
+
+export type Parameters = JsonObject;
+
+/** As Go's `%v` prints what it read from YAML, where every number is a float. */
+function printed(value: Json): string {
+  if (value === null) return '<nil>';
+  const isLong = typeof value === 'bigint' || (typeof value === 'number' && Math.abs(value) >= 1e21);
+  return isLong ? Number(value).toExponential() : String(value);
+}
+
+export function flattened(value: JsonObject): StringMap {
+  const entries = (member: Json, name: string): [string, string][] =>
+    typeof member === 'object' && member !== null
+      ? childrenOf(member).flatMap(([step, child]) => entries(child, `${name}.${step}`))
+      : [[name, printed(member)]];
+  return Object.fromEntries(entriesOf(value).flatMap(([key, member]) => entries(member, key)));
+}
+
+/** Maps merge at every depth, and anything else is replaced. */
+export function overlaid(base: JsonObject, top: JsonObject): JsonObject {
+  const merged = entriesOf(top).map(([key, value]) => {
+    const old = own(base, key);
+    return [key, isObject(old) && isObject(value) ? overlaid(old, value) : value];
+  });
+  return Object.fromEntries([...entriesOf(base), ...merged]);
+}
+
+export function selects({ matchLabels = {}, matchExpressions = [] }: Selector, labels: StringMap): boolean {
+  const labelled = (key: string): string | undefined => (Object.hasOwn(labels, key) ? labels[key] : undefined);
+  return (
+    Object.entries(matchLabels).every(([key, value]) => labelled(key) === value) &&
+    matchExpressions.every(({ key, operator, values = [] }) => {
+      const value = labelled(key);
+      const holds = operator.endsWith('In') ? value !== undefined && values.includes(value) : value !== undefined;
+      return holds === (operator === 'In' || operator === 'Exists');
+    })
+  );
+}
+
+/** As a name of an object. */
+export function normalized(name: string): string {
+  return name
+    .toLowerCase()
+    .replace(/[^a-z0-9.-]/gu, '-')
+    .slice(0, 253)
+    .replace(/^[-.]+|[-.]+$/g, '');
+}
