@@ -9,6 +9,8 @@ export interface Checkout {
   branch?: string;
   /** The files that have an apiVersion and a kind, and every chart's and kustomization's own. */
   files: string[];
+  /** The YAML files that name a repository as Argo CD does, such as a chart's values. */
+  withAddresses: string[];
 }
 
 /** What git knows of the working folder. Files that are not yet committed count too. */
@@ -18,7 +20,7 @@ export async function readCheckout(cwd: string): Promise<Checkout> {
   const ask = async (...args: string[]): Promise<string | undefined> =>
     (await git(args, { cwd: root, env: { GIT_LITERAL_PATHSPECS: '0' } }).catch(unlessRefused))?.trim() || undefined;
 
-  const [url, pushed, usual, current, manifests, markers] = await Promise.all([
+  const [url, pushed, usual, current, manifests, markers, naming] = await Promise.all([
     ask('config', '--get', 'remote.origin.url'),
     ask('for-each-ref', '--format=%(refname:lstrip=3)', 'refs/remotes/origin'),
     ask('symbolic-ref', 'refs/remotes/origin/HEAD'),
@@ -28,10 +30,12 @@ export async function readCheckout(cwd: string): Promise<Checkout> {
       ...['--', '*.yaml', '*.yml', '*.json'],
     ),
     ask('ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', '*Chart.yaml', '*[kK]ustomization*'),
+    ask('grep', '--untracked', '-lzF', 'repoURL', '--', '*.yaml', '*.yml'),
   ]);
   const files = [...new Set(`${manifests ?? ''}\0${markers ?? ''}`.split('\0'))].filter(Boolean).sort();
-  if (!url || !pushed) return { root, branch: current, files };
+  const withAddresses = naming?.split('\0').filter(Boolean) ?? [];
+  if (!url || !pushed) return { root, branch: current, files, withAddresses };
   const wanted = [usual?.replace('refs/remotes/origin/', ''), 'main', 'master', current];
   const branch = wanted.find((name) => name && pushed.split('\n').includes(name));
-  return { root, remote: withoutCredentials(url), branch, files };
+  return { root, remote: withoutCredentials(url), branch, files, withAddresses };
 }

@@ -10,6 +10,7 @@ import { collect } from '../../reconcile/session.js';
 import { type Checkout, readCheckout } from './checkout.js';
 import { type Folder, findFolders } from './folders.js';
 import { configText } from './text.js';
+import { findTrees } from './trees/index.js';
 
 interface Flags {
   path?: string[];
@@ -50,13 +51,21 @@ export default {
     };
 
     const checkout = await readCheckout(process.cwd());
-    const folders = path ? [...new Set(path)].map((one) => folderAt(checkout.root, one)) : await findFolders(checkout);
-    if (folders.length === 0) {
+    const named = path && [...new Set(path)].map((one) => folderAt(checkout.root, one));
+    const found = await findTrees(
+      checkout,
+      named?.map((folder) => folder.path),
+    );
+    const isTree = (folder: Folder): boolean => found.trees.some((tree) => tree.path === folder.path);
+    // Beside a tree, the other folders are its units'.
+    const folders =
+      named?.filter((folder) => !isTree(folder)) ?? (found.trees.length > 0 ? [] : await findFolders(checkout));
+    if (folders.length + found.trees.length === 0) {
       throw new UsageError('no-manifests', 'found no manifests, kustomization or chart; name their folder with --path');
     }
     const url = urlOf(checkout, await realpath(dirname(file)).catch(cannotWrite));
     const repository = checkout.remote ?? checkout.root;
-    const config = configText({ url, repository, ref: checkout.branch, context, namespace, folders });
+    const config = configText({ url, repository, ref: checkout.branch, context, namespace, folders, ...found });
     if (!cli.dryRun) await writeFile(file, config, { flag: 'wx' }).catch(cannotWrite);
 
     cli.show({ json: { dryRun: cli.dryRun, file: resolve(file), config }, text: () => safeText(config) });

@@ -1,0 +1,117 @@
+import { posix } from 'node:path';
+import { at, type Json, listAt, stringAt } from '../../../../model/json.js';
+import { eachLeaf } from '../../../../model/leaves.js';
+import { CHART, KUSTOMIZATIONS } from '../../../../render/markers.js';
+import type { Address, File, FoundTree, TreeFinder } from './types.js';
+
+const DEFINES = /^\s*"?kind"?:\s*["']?(Application|ApplicationSet|AppProject)\b/m;
+
+const isWithin = (folder: string, path: string): boolean => folder === '.' || `${path}/`.startsWith(`${folder}/`);
+
+/** The folder up to its first wildcard or parameter. */
+function fixedPart(path: string): string {
+  return posix.normalize(path.replace(/[^/]*[*?{[$].*/s, '') || '.').replace(/\/$/, '');
+}
+
+/** Each mapping that has a `repoURL`: a source, or a git generator. */
+function sourcesIn({ documents }: File): Json[] {
+  const sources: Json[] = [];
+  for (const document of documents)
+    eachLeaf(
+      document,
+      (_, path) => path.at(-1) === 'repoURL' && sources.push(at(document, ...path.slice(0, -1)) ?? null),
+    );
+  return sources;
+}
+
+function pathsOf(source: Json): string[] {
+  const listed = ['directories', 'files'].flatMap((key) => listAt(source, key));
+  return [source, ...listed].flatMap((each) => stringAt(each, 'path') ?? []).map(fixedPart);
+}
+
+function addressesIn(file: File): Address[] {
+  const sources = sourcesIn(file);
+  const values = sources.flatMap((source) => listAt(source, 'helm', 'valueFiles').map(String));
+  const lent = (ref?: string): string[] =>
+    values.filter((name) => name.startsWith(`$${ref}/`)).map((name) => fixedPart(name.replace(/^[^/]*\//, '')));
+  // A template cannot be parsed, but may still spell an address out.
+  const spelt =
+    file.documents.length > 0
+      ? []
+      : [...file.text.matchAll(/repoURL:\s*["']?([^\s"']+)/g)].map(([, url]) => ({ repoURL: url ?? '' }));
+  return [
+    ...[...sources, ...spelt].map((source): Address => {
+      const url = stringAt(source, 'repoURL') ?? '';
+      const isRegistry = !url.includes('://') && !url.includes('@');
+      return { url: isRegistry ? `oci://${url}` : url, paths: [...pathsOf(source), ...lent(stringAt(source, 'ref'))] };
+    }),
+    ...values.map((url) => ({ url })),
+  ];
+}
+
+/** What is given to Argo CD or kubectl for this file: its chart, the kustomization that leads to it, or its folder. */
+function entryFor(path: string, files: File[]): string {
+  const chart = files.find(
+    (file) => posix.basename(file.path) === CHART && isWithin(posix.join(posix.dirname(file.path), 'templates'), path),
+  );
+  if (chart) return posix.dirname(chart.path);
+  const seen = [path];
+  for (const used of seen) {
+    const user = files.find(({ path: other, documents: [document] }) => {
+      const uses = ['resources', 'bases', 'components'].flatMap((key) => listAt(document, key));
+      return (
+        KUSTOMIZATIONS.includes(posix.basename(other)) &&
+        uses.some((name) => posix.join(posix.dirname(other), `${name}/`) === `${used}/`)
+      );
+    });
+    if (user && !seen.includes(posix.dirname(user.path))) seen.push(posix.dirname(user.path));
+  }
+  return seen.length > 1 ? (seen.at(-1) as string) : posix.dirname(path);
+}
+
+function commonFolder([first = '.', ...others]: string[]): string {
+  return others.every((other) => isWithin(first, other)) ? first : commonFolder([posix.dirname(first), ...others]);
+}
+
+/** The tops are the folders that no definition elsewhere renders. */
+function trees(files: File[]): FoundTree[] {
+  const defining = files.filter(
+    ({ path, text }) => text.includes('argoproj.io/') && DEFINES.test(text) && !/(^|\/)\./.test(path),
+  );
+  const entries = new Map<string, File[]>();
+  for (const file of defining) {
+    const entry = entryFor(file.path, files);
+    entries.set(entry, [...(entries.get(entry) ?? []), file]);
+  }
+  const renders = (from: string, to: string): boolean =>
+    !!entries
+      .get(from)
+      ?.flatMap(sourcesIn)
+      .flatMap(pathsOf)
+      .some((path) => path !== '.' && isWithin(path, to));
+  const all = [...entries.keys()];
+  const tops = all.filter(
+    (entry) => !all.some((other) => other !== entry && renders(other, entry) && !renders(entry, other)),
+  );
+  const namesIn = (entry: string): string[] =>
+    (entries.get(entry) ?? []).flatMap(({ documents }) =>
+      documents.map((each) => `${stringAt(each, 'kind')} ${stringAt(each, 'metadata', 'name')}`),
+    );
+  const found = tops.map((path, i) => ({
+    // The top of a repository holds much else.
+    path: path === '.' && entries.get(path)?.length === 1 ? (entries.get(path)?.[0]?.path ?? path) : path,
+    rival: tops
+      .slice(0, i)
+      .find((other) => namesIn(other).some((name) => name.startsWith('Application') && namesIn(path).includes(name))),
+  }));
+  // Projects count only in their own tree, so folders side by side become one.
+  const common = commonFolder(tops);
+  return found.length > 1 && common !== '.' && !found.some(({ rival }) => rival) ? [{ path: common }] : found;
+}
+
+export const argocd: TreeFinder = {
+  tool: 'argocd',
+  title: 'Argo CD',
+  trees,
+  addresses: (files) => files.flatMap(addressesIn),
+};
