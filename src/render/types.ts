@@ -1,6 +1,6 @@
 import type { AppSettings } from '../config/settings.js';
 import type { Rendering, ResolveRequest } from '../model/app.js';
-import type { Json } from '../model/json.js';
+import type { Json, JsonObject } from '../model/json.js';
 import type { KustomizeEdits, NamespaceMetadata } from '../model/kustomize.js';
 import type { Pin } from '../model/pin.js';
 import type { StringMap } from '../model/resource.js';
@@ -51,6 +51,8 @@ export interface RenderRequest extends RenderServices, Pick<ResolveRequest, 'cap
   chart?: PinnedChart;
   namespace?: string;
   app: Pick<AppSettings, 'name' | 'helm'> & { renamed: boolean; fromAppSet: boolean };
+  /** Helm values from a secret store, over all others. `id` stands for them in whatever is stored. */
+  secretValues?: { values: JsonObject; id: Json };
   include: string[];
   exclude: string[];
   /** Absent without `substitute`. */

@@ -68,6 +68,12 @@ export interface ChartRequest extends FetchRequest {
   keys?: string[];
 }
 
+export interface ImageRequest extends FetchRequest {
+  /** `oci://HOST/REPOSITORY`. */
+  url: string;
+  tag: string;
+}
+
 export interface FileRequest extends FetchRequest {
   url: string;
 }
@@ -108,6 +114,8 @@ export interface Fetcher {
   /** The layer must be a tar.gz. `tree.commit` is the manifest's digest, in hex. */
   artifact(request: ArtifactRequest): Promise<PinnedTree>;
   chart(request: ChartRequest): Promise<PinnedChart>;
+  /** The digest of a container image, of which nothing is downloaded. */
+  image(request: ImageRequest): Promise<Pin>;
   file(request: FileRequest): Promise<PinnedFile>;
   /** The same pass, for another asker. Fields that are left out stay as they are. */
   for(asker: Asker): Fetcher;

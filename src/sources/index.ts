@@ -132,6 +132,7 @@ export class Remotes {
         git: fetching(() => (context, request: GitRequest) => this.git(context, request, asker, sources)),
         artifact: fetching(({ fetchArtifact }) => fetchArtifact),
         chart: fetching(({ fetchChart }) => fetchChart),
+        image: fetching(({ fetchImage }) => fetchImage),
         file: fetching(({ fetchFile }) => fetchFile),
         for: (other) => fetcherFor({ ...asker, ...other }),
       };

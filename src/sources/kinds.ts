@@ -6,7 +6,7 @@ import type { FetchContext } from './remotes/context.js';
 
 export { addressName } from '../config/address.js';
 export { NamedRepositories, refFor } from './git/named.js';
-export { fetchArtifact } from './oci/artifact.js';
+export { fetchArtifact, fetchImage } from './oci/artifact.js';
 export { addressOf, Gate } from './remotes/gate.js';
 export { HttpClient } from './remotes/http.js';
 export { StoredLogins } from './remotes/logins.js';

@@ -97,6 +97,7 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
     parameters:
       parameters.length > 0 ? parameters.map(({ file, ...rest }) => ({ ...rest, file: file?.id })) : undefined,
     skipSchema: app.helm?.skipSchema,
+    secretValues: request.secretValues?.id,
     skipCrds: app.helm?.crds === 'skip' || undefined,
     downloads: chart.downloads.map(({ into, pin }) => [into, pin.digest ?? '']),
     keys: request.keys,

@@ -21,7 +21,7 @@ import { describeLookup, type Lookups } from './lookups.js';
 import { FIRST_REVISION, nothingKept, type RenderedRevision, renderRevision, unlessRefused } from './revision.js';
 import { type HelmCommand, type Replaced, type RunChart, relayedRunner, rewrittenChart, runPlain } from './run.js';
 import { type ChartScan, scanChart } from './scan.js';
-import { valuesOf } from './values.js';
+import { secretValuesOf, valuesOf } from './values.js';
 
 export interface ChartInputs {
   /** The release's. */
@@ -39,6 +39,7 @@ export interface ChartInputs {
   input: string;
 }
 
+const SECRET_VALUES = 'values-secret';
 const READ_BY_HELM = /^values-|\/(templates|crds)\/|\.(tgz|ya?ml|json)$/;
 
 /** The one encoding that Helm cannot read. */
@@ -74,6 +75,12 @@ async function inputsOf(
     if (read.secrets) secrets = [...(secrets ?? []), ...read.secrets];
   }
   if (request.app.helm?.set) files.set('helm.set', Buffer.from(serialize(request.app.helm.set)));
+  if (request.secretValues) {
+    const hidden = secretValuesOf(request.secretValues.values);
+    files.set(SECRET_VALUES, hidden.bytes);
+    altered.set(SECRET_VALUES, hidden.altered);
+    secrets = [...(secrets ?? []), ...hidden.secrets];
+  }
   for (const wanted of chart.downloads) files.set(`chart/${wanted.into}`, await wanted.archive());
   return { files, secrets, altered };
 }
@@ -91,7 +98,7 @@ function failure(stderr: string, { folder, values }: ChartInputs, sourceOf: (nam
 
 function argsFor(
   { name, namespace, values, parameters }: ChartInputs,
-  { app }: RenderRequest,
+  { app, secretValues }: RenderRequest,
   skipSchema: boolean,
 ): string[] {
   return [
@@ -99,6 +106,7 @@ function argsFor(
     ...(app.helm?.crds === 'skip' ? [] : ['--include-crds']),
     ...values.map((_, i) => `--values=values-${i}`),
     ...(app.helm?.set ? ['--values=helm.set'] : []),
+    ...(secretValues ? [`--values=${SECRET_VALUES}`] : []),
     ...parameters.map((each, i) => `--${each.flag}=${each.name}=${each.value ?? `parameter-${i}`}`),
     ...(skipSchema || app.helm?.skipSchema ? ['--skip-schema-validation'] : []),
     ...['--', name, './chart'],

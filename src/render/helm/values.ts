@@ -1,9 +1,12 @@
 import { serialize } from '../../manifest/json.js';
 import { parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
+import type { JsonObject } from '../../model/json.js';
+import { eachLeaf } from '../../model/leaves.js';
+import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
 import type { StringMap } from '../../model/resource.js';
-import { type AlteredCopies, mapAlteredCopies } from '../../secrets/sops/derived.js';
+import { type AlteredCopies, mapAlteredCopies, shifted } from '../../secrets/sops/derived.js';
 import { openEncrypted } from '../../secrets/sops/open.js';
 import { fillIn, withFilledIn } from '../substitute.js';
 import type { RenderRequest } from '../types.js';
@@ -23,6 +26,18 @@ async function filledIn(
   const filled = documents.map(({ value }) => serialize(fillIn(value, { vars, secrets }, report)));
   if (errors.length > 0) throw new AggregateError(errors);
   return Buffer.from(filled.join('\n---\n'));
+}
+
+/** Values of which every string is a secret, as a file for helm. */
+export function secretValuesOf(values: JsonObject): { bytes: Buffer; secrets: string[]; altered: AlteredCopies } {
+  const secrets: string[] = [];
+  let other = values;
+  eachLeaf(values, (value, path) => {
+    if (typeof value !== 'string') return;
+    secrets.push(value);
+    other = withValue(other, path, shifted(value));
+  });
+  return { bytes: Buffer.from(serialize(values)), secrets, altered: { text: Buffer.from(serialize(other)) } };
 }
 
 /** A values file as helm gets it: UTF-8, decrypted, with variables filled in. */

@@ -2,7 +2,14 @@
 import { type Json, listAt, stringAt } from '../../model/json.js';
 import type { Pin } from '../../model/pin.js';
 import { MAX_ARCHIVE_BYTES, unpack, unpackChart } from '../archive.js';
-import { type ArtifactRequest, type ChartRequest, FetchError, type PinnedChart, type PinnedTree } from '../fetcher.js';
+import {
+  type ArtifactRequest,
+  type ChartRequest,
+  FetchError,
+  type ImageRequest,
+  type PinnedChart,
+  type PinnedTree,
+} from '../fetcher.js';
 import { type FetchContext, isDigest } from '../remotes/context.js';
 import { highestIn, isFullVersion } from '../semver.js';
 import { checkSignature } from './cosign.js';
@@ -71,6 +78,15 @@ export async function fetchArtifact(context: FetchContext, request: ArtifactRequ
     unpack(await registry.blob(layer, MAX_ARCHIVE_BYTES), what),
   );
   return { tree, pin: { ...named, version, digest } };
+}
+
+export async function fetchImage(context: FetchContext, { url, tag, credentials }: ImageRequest): Promise<Pin> {
+  const registry = await Registry.open(context, url, credentials);
+  const named = { kind: 'oci', name: registry.name, ref: tag } as const;
+  const earlier = context.earlier(named);
+  const digest = (earlier?.ref === tag && earlier.digest) || (await registry.resolve(tag));
+  if (!digest) throw new FetchError('unknown-version', `${registry.name} has no tag "${tag}"`);
+  return { ...named, version: tag, digest };
 }
 
 function selectorOf(version: string): Selector {

@@ -18,6 +18,7 @@ const MANIFEST_TYPES = {
     'application/vnd.oci.image.manifest.v1+json',
     'application/vnd.oci.image.index.v1+json',
     'application/vnd.docker.distribution.manifest.v2+json',
+    'application/vnd.docker.distribution.manifest.list.v2+json',
   ].join(', '),
 };
 const DOCKER_HUB = { names: ['docker.io', 'index.docker.io'], api: 'registry-1.docker.io', realm: 'auth.docker.io' };
