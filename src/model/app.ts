@@ -147,8 +147,9 @@ export interface Dependency extends AppRef {
   /**
    * `order`: it goes first when both are in one pass, and nothing more.
    * `healthy`: it must be in sync and healthy. `stage`: the same, at the same commit.
+   * `promotion`: it must have been healthy at the commit that this app takes from another repository.
    */
-  needs: 'order' | 'healthy' | 'stage';
+  needs: 'order' | 'healthy' | 'stage' | 'promotion';
 }
 
 /** Where a unit of a Flux or Argo CD tree stood in it, and what it takes to remove it. */
@@ -197,6 +198,10 @@ export interface AppDefinition extends AppRef {
   after: Dependency[];
   /** The app whose rendering defines this one. */
   parent?: AppRef;
+  /** Other apps take commits from it by promotion, so its record keeps which were healthy, and for how long. */
+  publishes?: true;
+  /** For its `promotion` dependencies: how long they must have been healthy in all, and the commits that skip them. */
+  subscription?: { soakMs: number; exempt: string[] };
   /** The namespaces and kinds that it can hold. While it fails to render, other apps do not prune objects in this scope. */
   scope?: { namespaces?: string[]; kinds?: string[] };
   /** Its objects are generated from data that many apps share, so its `inputs` say nothing about this one app. */

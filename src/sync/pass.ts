@@ -114,7 +114,7 @@ export class Pass {
     const { cluster } = await this.open(result.app.cluster);
     const { log } = this.session;
     // A stage outside the pass is otherwise only read. Its soak must begin even if nobody else looks at it.
-    const options = result.app.policy.soakMs ? this.options : this.optionsFor(result.app);
+    const options = result.app.policy.soakMs || result.app.publishes ? this.options : this.optionsFor(result.app);
     if (options.dryRun) return;
     await recordBreak(cluster, result.app.name, verdict, log);
     if (verdict.health === 'healthy') await recordHealthy(result, cluster, options, log);

@@ -138,6 +138,7 @@ export function withDefinition(record: AppRecord | undefined, app: AppDefinition
     admin,
     healthChecks,
     soakMs,
+    publishes: app.publishes,
   };
 }
 

@@ -28,9 +28,9 @@ export function soakLeftMs(record: AppRecord | undefined, soakMs: number, now = 
   return since === undefined ? soakMs : Math.min(soakMs, Math.max(0, Date.parse(since) + soakMs - now));
 }
 
-/** The record with a break begun or ended. Undefined if there is nothing new, as for an app that has no `soak`. */
+/** The record with a break begun or ended. Undefined if there is nothing new, as for an app whose breaks nobody waits on. */
 export function withHealthSeen(record: AppRecord, { health, waited }: HealthSeen): AppRecord | undefined {
-  if (!record.soakMs || !isDeliveredHealthy(record)) return undefined;
+  if (!(record.soakMs || record.publishes) || !isDeliveredHealthy(record)) return undefined;
   const now = new Date().toISOString();
   const open = record.lastBreak?.until ? undefined : record.lastBreak;
   if (health === 'healthy')

@@ -67,6 +67,10 @@ export interface AppRecord {
   approved?: { id: string; scope?: string };
   /** The app's `soak`. Only then is `lastBreak` kept. */
   soakMs?: number;
+  /** Other apps take commits from it by promotion. Then `lastBreak` is kept too. */
+  publishes?: true;
+  /** The commits that were healthy in its earlier deliveries, and for how long. Newest first. */
+  published?: { commit: string; healthyMs: number }[];
   /** When the last healthy revision was last seen not to be so. There is no `until` while that lasts. */
   lastBreak?: { from: string; until?: string };
   /** While it is blocked by an earlier stage's soak: when that ends. */

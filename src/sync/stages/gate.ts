@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { redactedFor } from '../../log/secrets.js';
-import { type AppDefinition, type AppSource, appKey, type Dependency } from '../../model/app.js';
+import { type AppDefinition, type AppRef, type AppSource, appKey, type Dependency } from '../../model/app.js';
 import { remember } from '../../model/memo.js';
 import type { Problem } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
@@ -16,11 +16,13 @@ import { duration } from '../../report/words.js';
 import type { Catalog } from '../catalog.js';
 import type { ScopedClient } from '../connection.js';
 import { cycleCheck } from '../cycles.js';
+import { deliveredCommit, followedCommit } from '../published.js';
 import type { AppResult } from '../result.js';
 import { SharedHealthWait } from '../shared-wait.js';
 import { soakEnd } from '../soak.js';
 import type { AppOptions, Monitor } from '../types.js';
 import { type AwaitedHealth, healthOf } from './health.js';
+import { checkPromotion, type PublisherNow } from './promotion.js';
 import { rollbackPinIn } from './rollback-pin.js';
 
 export type GateResult =
@@ -45,7 +47,7 @@ interface OtherApps {
   /** Called when a real run has seen a dependency's health. */
   onHealth(result: AppResult, verdict: AwaitedHealth): Promise<void>;
   /** As the cluster has it now. */
-  recordOf(app: AppDefinition): Promise<AppRecord | undefined>;
+  recordOf(app: AppRef): Promise<AppRecord | undefined>;
 }
 
 type GateOptions = Pick<AppOptions, 'dryRun'> & Monitor;
@@ -125,7 +127,18 @@ export class Gates {
   async check(plan: Plan, { dryRun, signal, onProgress }: GateOptions): Promise<GateResult> {
     const { app } = plan;
     // In an outage the apps that go first may well be sick too.
-    if (!needsGate(plan) || app.action?.action === 'rollback') return {};
+    if (app.action?.action === 'rollback') return {};
+    const promotion = await checkPromotion(plan, {
+      recordOf: this.others.recordOf,
+      look: (publisher, commit) =>
+        this.lookAtPublisher(app, publisher, commit, {
+          dryRun,
+          onProgress,
+          signal: signal ?? new AbortController().signal,
+        }),
+    });
+    if (promotion.blocker && signal?.aborted) return { blocker: INTERRUPTED };
+    if (promotion.blocker || !needsGate(plan)) return promotion;
     const dependencies = [...app.after.filter(({ needs }) => needs === 'healthy'), ...this.stagesBefore(app)];
     // The first dependency that blocks ends the wait for the others.
     const blocked = new AbortController();
@@ -145,7 +158,7 @@ export class Gates {
         return waited;
       }),
     );
-    return blocker ? { blocker } : (longestSoak ?? { waited: waits.some(Boolean) });
+    return blocker ? { blocker } : (longestSoak ?? { waited: promotion.waited || waits.some(Boolean) });
   }
 
   /** Every earlier stage, so that a stage with nothing to change cannot let a failed rollout through. */
@@ -181,6 +194,26 @@ export class Gates {
     const end = await soakEnd(record, result.entries, client, soakMs);
     if (end === undefined) return soaking;
     return end > Date.now() ? { ...soaking, soakUntil: new Date(end).toISOString() } : { waited };
+  }
+
+  private async lookAtPublisher(
+    app: GatedApp,
+    publisher: Dependency,
+    commit: string,
+    options: Required<GateOptions>,
+  ): Promise<PublisherNow | undefined> {
+    const other = this.catalog.find(publisher);
+    if (!other) return undefined;
+    const { outcome, entries } = await this.others.resultOf(other);
+    // A suspended object has not tried the commit, so its health says nothing about it.
+    if (followedCommit(outcome.pins) !== commit || outcome.holds?.some(({ object }) => object)) return undefined;
+    const { why, waited } = await this.checkDependency(app, publisher, options);
+    if (why || outcome.state !== 'synced') return { why, waited };
+    const [record, { client }] = await Promise.all([this.others.recordOf(other), this.others.clientFor(other)]);
+    return {
+      waited,
+      since: deliveredCommit(record) === commit ? await soakEnd(record, entries, client, 0) : undefined,
+    };
   }
 
   private awaitHealth(

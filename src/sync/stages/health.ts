@@ -84,6 +84,11 @@ function withHealth(result: AppResult, { health, reason }: HealthVerdict): AppRe
   };
 }
 
+/** A publisher's health is always looked at, since its subscribers' soak starts when it is first seen healthy. */
+function looksAtHealth(app: AppDefinition, options: Pick<AppOptions, 'health'>): boolean {
+  return !!(options.health || app.policy.wait || app.publishes);
+}
+
 /** For an app to which nothing was applied. With `wait`, it is still no success until it is healthy. */
 export async function awaitHealth(
   result: AppResult,
@@ -91,7 +96,7 @@ export async function awaitHealth(
   options: Pick<AppOptions, 'dryRun' | 'health'> & Monitor,
 ): Promise<AppResult> {
   const { app, outcome } = result;
-  if (!options.health && !app.policy.wait) return result;
+  if (!looksAtHealth(app, options)) return result;
   const waits = app.policy.wait && !options.dryRun && outcome.state !== 'suspended';
   const wait = waits ? waitOptions(app, options) : undefined;
   const verdict = await healthOf(await cluster.clientFor(app), result, wait);
@@ -110,7 +115,7 @@ export async function checkHealthNow(
 ): Promise<AppResult> {
   const { app, outcome } = result;
   if (awaited) return { ...result, outcome: { ...outcome, ...awaited, healthReason: awaited.reason } };
-  if (!options.health && !app.policy.wait) return result;
+  if (!looksAtHealth(app, options)) return result;
   try {
     // The record still describes the revision that this apply has replaced.
     return withHealth(result, await healthOf(await cluster.clientFor(app), { ...result, record: undefined }));

@@ -20,6 +20,7 @@ import {
   type Plan,
 } from '../../reconcile/index.js';
 import { writeActionEvent } from '../action-event.js';
+import { deliveredCommit, followedCommit, withPublished } from '../published.js';
 import {
   awaitsHealth,
   isSameEnding,
@@ -70,7 +71,7 @@ export async function recordApplied(
   { command }: Pick<AppOptions, 'command'>,
   log: Logger,
 ): Promise<AppResult> {
-  const ended = recordAfterApply(plan, execution, lock.record, command);
+  const ended = withPublished(lock.record, recordAfterApply(plan, execution, lock.record, command));
   // Objects such as ConfigMaps are healthy once they exist, so an app of only those needs no check and no second write.
   const healthy =
     result.outcome.health === 'healthy' ||
@@ -189,7 +190,7 @@ export function changesInventory(plan: Plan): boolean {
   const entries = intendedEntries(plan);
   if (!record) return entries.length > 0;
   // Not the URL, which differs between those who fetch by ssh and by https.
-  const definition = ({ origin, serviceAccount, admin, healthChecks, soakMs }: AppRecord): string =>
+  const definition = ({ origin, serviceAccount, admin, healthChecks, soakMs, publishes }: AppRecord): string =>
     JSON.stringify([
       origin.path,
       origin.set,
@@ -200,6 +201,7 @@ export function changesInventory(plan: Plan): boolean {
       healthChecks,
       origin.unit,
       soakMs,
+      publishes,
     ]);
   const content = ({ uid, digest, left, expired, prune, source, mapKeys = {} }: InventoryEntry): string =>
     `${uid} ${digest} ${left} ${expired} ${prune} ${Object.values(mapKeys).flatMap(({ added = [] }) => added)} ${plan.prunesBySource && source}`;
@@ -211,6 +213,8 @@ export function changesInventory(plan: Plan): boolean {
   return (
     record.state !== 'synced' ||
     !!record.awaitedPlan ||
+    // Promotion goes by commits, so one counts even if it changes no object.
+    (!!(plan.app.publishes || plan.app.subscription) && followedCommit(plan.app.pins) !== deliveredCommit(record)) ||
     !!plan.app.release?.isNew ||
     release(record.release) !== release(releaseAfter(plan)) ||
     previous.length > 0 ||
