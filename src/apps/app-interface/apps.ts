@@ -38,7 +38,7 @@ function policyOf(integration: Integration, { policy }: AppInterfaceSettings): P
   };
 }
 
-function definitionOf(
+export function definitionOf(
   integration: Integration,
   cluster: string,
   namespace: string | undefined,
@@ -46,7 +46,7 @@ function definitionOf(
   scope: TreeContext,
 ): AppDefinition {
   const { source, ref, schedule } = scope.settings;
-  const earlier = integration.per === 'namespace' ? integration.after : [];
+  const earlier = integration.per === 'cluster' ? [] : integration.after;
   return {
     name: appName(integration.name, namespace),
     cluster,

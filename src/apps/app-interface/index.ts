@@ -13,7 +13,9 @@ import { attempt, Fault } from './data/fault.js';
 import { type Data, loadData } from './data/load.js';
 import type { Integration } from './integration.js';
 import { INTEGRATIONS } from './integrations/index.js';
+import { saasDeploy } from './integrations/saas-deploy.js';
 import { type AppTarget, desiredStateOf, isEnabled } from './render.js';
+import { retiredTarget, saasApps } from './saas/apps.js';
 import { Snapshot } from './snapshot.js';
 
 export function enabledIntegrations({ integrations }: AppInterfaceSettings): Integration[] {
@@ -31,6 +33,7 @@ export function enabledIntegrations({ integrations }: AppInterfaceSettings): Int
 /** If a broken field hides whether a target is enabled, it is kept, so that its app reports the error. */
 function targetsOf(integrations: Integration[], { clusters, namespaces }: Data): AppTarget[] {
   return integrations
+    .filter((integration) => integration.per !== 'target')
     .flatMap((integration): AppTarget[] =>
       integration.per === 'cluster'
         ? clusters.map((cluster) => ({ integration, cluster }))
@@ -80,12 +83,8 @@ export class AppInterface implements Lister {
     this.store = openSecretStore(settings);
   }
 
-  async dataOf(tree: Tree): Promise<Data> {
-    return (await this.snapshotOf(tree)).data;
-  }
-
   /** Reads the tree again only when something in it has changed. */
-  private async snapshotOf(tree: Tree): Promise<Snapshot> {
+  async snapshotOf(tree: Tree): Promise<Snapshot> {
     const id = await tree.idOf(this.settings.path);
     const snapshot =
       this.loaded.get(id) ?? loadData(tree, this.settings.path).then((data) => new Snapshot(data, this.settings));
@@ -113,13 +112,15 @@ export class AppInterface implements Lister {
     const [crdDependencies, url] = [await snapshot.crdDependencies(), context.urlOf(settings.source)];
     const scope: TreeContext = { context, settings, store, tokens, snapshot, crdDependencies, revision, url, read };
     const targets = targetsOf(integrations, data);
+    const saas = integrations.includes(saasDeploy) ? saasApps(scope) : { apps: [], faults: [] };
     return {
       ...(await clustersOf(scope)),
-      apps: targets.map((target) => appOf(target, scope)),
-      errors: await Promise.all(unreportedFaults(targets, scope).map(data.problemOf)),
+      apps: [...targets.map((target) => appOf(target, scope)), ...saas.apps],
+      errors: await Promise.all([...unreportedFaults(targets, scope), ...saas.faults].map(data.problemOf)),
       audit: () => Promise.all(danglingRefs(data).map(data.problemOf)),
       retire(orphan) {
         const integration = integrations.find(({ name }) => name === orphan.integration);
+        if (integration === saasDeploy) return retiredTarget(orphan, scope);
         return integration && retired(orphan, integration, scope);
       },
     };

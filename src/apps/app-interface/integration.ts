@@ -70,4 +70,10 @@ export interface ClusterIntegration extends Common<Cluster> {
   per: 'cluster';
 }
 
-export type Integration = NamespaceIntegration | ClusterIntegration;
+/** Its apps are the targets of saas files, which `saas/` lists and renders. */
+export interface TargetIntegration extends Omit<Common<never>, 'covers' | 'desire'> {
+  per: 'target';
+  after: NamespaceIntegration[];
+}
+
+export type Integration = NamespaceIntegration | ClusterIntegration | TargetIntegration;

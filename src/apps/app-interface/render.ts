@@ -3,13 +3,13 @@ import type { Rendering, ResolveRequest } from '../../model/app.js';
 import type { SecretStore } from '../../secrets/store.js';
 import { attempt, Fault } from './data/fault.js';
 import type { Cluster, Namespace } from './data/schemas.js';
-import type { DesiredState, Inputs, Integration } from './integration.js';
+import type { ClusterIntegration, DesiredState, Inputs, NamespaceIntegration } from './integration.js';
 import { renderEntries } from './providers/index.js';
 import { secretsFor } from './providers/secrets.js';
 
 /** One integration in one namespace, or on one cluster. Each becomes an app. */
 export interface AppTarget {
-  integration: Integration;
+  integration: NamespaceIntegration | ClusterIntegration;
   cluster: Cluster;
   /** Absent for an integration that works on whole clusters. */
   namespace?: Namespace;

@@ -13,6 +13,8 @@ export interface Flags {
   clusterName?: string[];
   excludeCluster?: string[];
   namespaceName?: string[];
+  saasFileName?: string;
+  envName?: string;
   internal?: boolean;
   external?: boolean;
   threadPoolSize?: number;
@@ -77,7 +79,12 @@ export function defineFlags(command: Command, integration: Integration): Command
   command
     .option('--cluster-name <name>', 'the same as --cluster', collect)
     .option('--exclude-cluster <name>', 'leave this cluster out; repeat it for several', collect);
-  if (integration.per === 'namespace') {
+  if (integration.per === 'target') {
+    command
+      .option('--saas-file-name <name>', 'only the targets of this saas file')
+      .option('--env-name <name>', 'only the targets whose namespace is in this environment');
+  }
+  if (integration.per !== 'cluster') {
     command.option('--namespace-name <name>', 'only this namespace; repeat it for several', collect);
   }
   if (integration === roleBindings) {

@@ -5,7 +5,9 @@ import { openRunner } from './runner.js';
 
 /** The subcommand of one integration. */
 export function commandFor(integration: Integration): CommandSpec {
-  const narrowed = integration.per === 'namespace' ? ' --namespace-name shop' : '';
+  const narrowed = { namespace: ' --namespace-name shop', cluster: '', target: ' --saas-file-name shop' }[
+    integration.per
+  ];
   return {
     define: (command) => defineFlags(command, integration),
     examples: [`trueup --dry-run ${integration.name}`, `trueup ${integration.name} --cluster-name prod${narrowed}`],

@@ -5,6 +5,7 @@ import type { Integration } from '../../apps/app-interface/integration.js';
 import { namespaceOfApp } from '../../apps/app-interface/names.js';
 import { appInterfaceProvider } from '../../apps/app-interface/provider.js';
 import { affectsRun } from '../../apps/app-interface/run-errors.js';
+import { saasRun } from '../../apps/app-interface/saas/run.js';
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { Settings } from '../../config/settings.js';
 import type { AppDefinition } from '../../model/app.js';
@@ -68,7 +69,9 @@ export async function openRunner(cli: Cli, integration: Integration, flags: Flag
   async function pass(also?: (app: AppDefinition) => boolean): Promise<Outcome> {
     const catalog = await openCatalog(session, { ref, worktree, signal });
     const appInterface = await session.discovery.open(appInterfaceProvider);
-    const data = await appInterface.dataOf(await catalog.tree(section.source, section.ref));
+    const snapshot = await appInterface.snapshotOf(await catalog.tree(section.source, section.ref));
+    const { data } = snapshot;
+    const saas = integration.per === 'target' ? saasRun(snapshot, flags) : undefined;
     const named = [...cli.clusters, ...clusterName];
     const run = {
       integration,
@@ -76,7 +79,8 @@ export async function openRunner(cli: Cli, integration: Integration, flags: Flag
       namespaces: namespaceName,
       byInternal: !!(flags.internal || flags.external),
     };
-    const errors = catalog.errors.filter((problem) => affectsRun(problem, run, data));
+    const errors = catalog.errors.filter((problem) => affectsRun(problem, run, data) || saas?.isAffectedBy(problem));
+    if (errors.length === 0) saas?.requireTargets();
     for (const { message, ...problem } of catalog.errors.filter((each) => !errors.includes(each))) {
       cli.log.warn(problem, `${message}; this run does not depend on it`);
     }
@@ -88,6 +92,7 @@ export async function openRunner(cli: Cli, integration: Integration, flags: Flag
     const select = (app: AppDefinition): boolean =>
       app.integration === integration.name &&
       (namespaceName.length === 0 || namespaceName.includes(namespaceOfApp(app.name) ?? '')) &&
+      (saas?.includes(app) ?? true) &&
       (also?.(app) ?? true);
     const options = {
       dryRun,

@@ -10,11 +10,17 @@ import { createRepo, ROOT, tempDir } from '../../support/index.js';
 
 const FOLDER = join(ROOT, 'fixtures/app-interface');
 
-export const FIXTURE: Record<string, string> = Object.fromEntries(
+const SAAS_FILE = 'data/services/shop/saas.yml';
+
+const { [SAAS_FILE]: saasFile, ...local }: Record<string, string> = Object.fromEntries(
   readdirSync(FOLDER, { recursive: true })
     .filter((path) => statSync(join(FOLDER, path)).isFile())
     .map((path) => [path, readFileSync(join(FOLDER, path), 'utf8')]),
 );
+
+/** The example less its saas file, which needs a second repository. */
+export const FIXTURE = local;
+export const EXAMPLE_SAAS_FILE = { [SAAS_FILE]: saasFile };
 
 export const SECRETS = {
   'shop/dev/db': { password: 'dev-password-1' },

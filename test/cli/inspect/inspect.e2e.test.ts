@@ -171,7 +171,7 @@ describe('diff', () => {
   test("covers app-interface, and does not call a binding deleted when its user's file is only broken", async () => {
     const made = project({}, '[app_interface]');
     cpSync(join(ROOT, 'fixtures/app-interface'), made.work, { recursive: true });
-    made.commit({});
+    made.commit({ 'data/services/shop/saas.yml': null });
     made.write({ 'data/users/dev1.yml': 'a: [' });
     const { apps } = await json(made, 'diff', '--base', 'main', '--worktree');
     expect(apps.flatMap((app) => app.changes)).toEqual([]);

@@ -24,6 +24,8 @@ export interface Data {
   faults: Fault[];
   /** The file at a `$ref`. It may be broken. */
   referredTo(ref: string): DataFile | undefined;
+  /** The `$ref` that leads to a file. */
+  refTo(file: string): string;
   /** A file that a provider names. */
   resource(path: string): Promise<Buffer>;
   problemOf(fault: Fault): Promise<Problem>;
@@ -138,6 +140,7 @@ export async function loadData(tree: Tree, root: string): Promise<Data> {
     ),
     faults,
     referredTo,
+    refTo: (file) => `/${posix.relative(folder, file)}`,
     resource: async (path) => (await contents()).get(path) as Buffer,
     problemOf: locator(files),
   };

@@ -10,6 +10,7 @@ import { resourceQuotas } from './resourcequotas.js';
 import { resources } from './resources.js';
 import { roleBindings } from './rolebindings.js';
 import { routes } from './routes.js';
+import { saasDeploy } from './saas-deploy.js';
 import { serviceAccountTokens } from './serviceaccount-tokens.js';
 import { vaultSecrets } from './vault-secrets.js';
 
@@ -24,6 +25,7 @@ export const INTEGRATIONS: Integration[] = [
   resources,
   routes,
   prometheusRules,
+  saasDeploy,
   roleBindings,
   clusterRoleBindings,
   groups,

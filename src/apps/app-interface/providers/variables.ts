@@ -33,7 +33,7 @@ function appAt(ref: string, { place }: Namespace, data: Data): Dict {
 
 /** What a template sees: its `variables`, and `resource`. Each rendering gets its own copy to change. */
 export function variablesOf(
-  entry: Entry<'resource-template' | 'prometheus-rule'>,
+  entry: Pick<Entry<'resource-template'>, 'variables' | 'raw'>,
   namespace: Namespace,
   data: Data,
 ): Map<string, Value> {
