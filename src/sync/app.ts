@@ -7,6 +7,7 @@ import {
   type AppResult,
   appliedResult,
   blockedResult,
+  driftedResult,
   failedResult,
   plannedResult,
   restingResult,
@@ -24,6 +25,7 @@ import { buildPlan, hasWork, mayProceed, withErrors } from './stages/plan.js';
 import { cacheFingerprints, changesInventory, recordApplied, recordUnapplied } from './stages/record.js';
 import { mayLookUpEarlierApps, storeRelease } from './stages/release.js';
 import { liftLapsedPin } from './stages/rollback-pin.js';
+import { checkSelfHeal } from './stages/self-heal.js';
 import type { AppOptions } from './types.js';
 
 const MAX_PLANS = 6;
@@ -85,7 +87,9 @@ export async function syncApp(app: AppSource, options: AppOptions, shared: SyncD
       ];
       const reviewed = withErrors(built.plan, objections);
       if (!mayProceed(reviewed, objections)) return finish(plannedResult(reviewed, live, options));
-      const plan = await checkApproval(reviewed, cluster, catalog, options);
+      const healing = checkSelfHeal(reviewed, options);
+      if (!healing) return finish(await awaitHealth(driftedResult(reviewed, live), cluster, options));
+      const plan = await checkApproval(healing, cluster, catalog, options);
       if (!plan) return finish(waitingResult(reviewed, live, options));
 
       // A dry run stops here, and so does a real run with nothing to write.

@@ -87,7 +87,7 @@ function withWarning(result: AppResult, code: string, message: string): AppResul
 /** The delivered revision, if the sync applied nothing because another one, or a hook of this one, is held back. */
 function revisionToKeep({ app, outcome, record }: AppResult): PinnedRevision | undefined {
   const isHeldBack = ['failed', 'blocked', 'awaiting-approval'].includes(outcome.state) && !isFailureOfAttempt(outcome);
-  return isHeldBack && !app.ending ? record?.revisions.delivered : undefined;
+  return isHeldBack && !app.ending && app.policy.selfHeal !== false ? record?.revisions.delivered : undefined;
 }
 
 /** Repairs drift at the delivered revision and pins. The result keeps its state and errors, and gains the repairs. */

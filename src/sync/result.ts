@@ -155,6 +155,15 @@ export function waitingResult(plan: Plan, live: Observation, { dryRun }: Pick<Ap
   return { ...resultOfPlan(plan, live, dryRun, fields), entries: entriesBefore(plan), pending: [], restarts: [] };
 }
 
+/** For drift that the daemon leaves as it is. */
+export function driftedResult(plan: Plan, live: Observation): AppResult {
+  const fields = {
+    state: 'out-of-sync',
+    reason: `self-heal is off: "trueup sync ${plan.app.name}" repairs it`,
+  } as const;
+  return { ...resultOfPlan(plan, live, false, fields), entries: entriesBefore(plan), pending: [], restarts: [] };
+}
+
 export function appliedResult(plan: Plan, live: Observation, execution: Execution): AppResult {
   const result = resultOfPlan(plan, live, false, {
     changes: execution.changes,

@@ -24,6 +24,7 @@ import type { AppOptions, Monitor } from '../types.js';
 import { type AwaitedHealth, healthOf } from './health.js';
 import { checkPromotion, type PublisherNow } from './promotion.js';
 import { rollbackPinIn } from './rollback-pin.js';
+import { toleratesAll } from './self-heal.js';
 
 export type GateResult =
   /** Why the plan may not be applied and, if that is a soak, until when. */
@@ -180,7 +181,7 @@ export class Gates {
     const soakMs = dependency.needs === 'stage' ? app.policy.soakMs : undefined;
     const soaking = soakMs ? { why: `has yet to be healthy for ${duration(soakMs)}` } : {};
     // Only a dry run ends so. If the dependency is selected, the real run would have synced it by now.
-    if (result.outcome.state === 'out-of-sync')
+    if (result.outcome.state === 'out-of-sync' && !toleratesAll(other, result.outcome.changes))
       return this.others.isSelected(other)
         ? soaking
         : { why: `has yet to sync ${result.outcome.revision.slice(0, 12)}` };

@@ -49,7 +49,7 @@ function addressesIn(file: File): Address[] {
   ];
 }
 
-/** What is given to Argo CD or kubectl for this file: its chart, the kustomization that leads to it, or its folder. */
+/** What is given to Argo CD or kubectl for this file: its chart, the kustomization that leads to it, its folder, or itself. */
 function entryFor(path: string, files: File[]): string {
   const chart = files.find(
     (file) => posix.basename(file.path) === CHART && isWithin(posix.join(posix.dirname(file.path), 'templates'), path),
@@ -66,7 +66,13 @@ function entryFor(path: string, files: File[]): string {
     });
     if (user && !seen.includes(posix.dirname(user.path))) seen.push(posix.dirname(user.path));
   }
-  return seen.length > 1 ? (seen.at(-1) as string) : posix.dirname(path);
+  if (seen.length > 1) return seen.at(-1) as string;
+  const folder = posix.dirname(path);
+  // That kustomization or chart leaves the file out, and the top of a repository holds much else.
+  const isTaken = files.some((file) =>
+    [CHART, ...KUSTOMIZATIONS].some((name) => file.path === posix.join(folder, name)),
+  );
+  return isTaken || folder === '.' ? path : folder;
 }
 
 function commonFolder([first = '.', ...others]: string[]): string {
@@ -98,15 +104,17 @@ function trees(files: File[]): FoundTree[] {
       documents.map((each) => `${stringAt(each, 'kind')} ${stringAt(each, 'metadata', 'name')}`),
     );
   const found = tops.map((path, i) => ({
-    // The top of a repository holds much else.
-    path: path === '.' && entries.get(path)?.length === 1 ? (entries.get(path)?.[0]?.path ?? path) : path,
+    path,
     rival: tops
       .slice(0, i)
       .find((other) => namesIn(other).some((name) => name.startsWith('Application') && namesIn(path).includes(name))),
   }));
   // Projects count only in their own tree, so folders side by side become one.
   const common = commonFolder(tops);
-  return found.length > 1 && common !== '.' && !found.some(({ rival }) => rival) ? [{ path: common }] : found;
+  const isPlain = !files.some(({ path }) => [CHART, ...KUSTOMIZATIONS].some((name) => path === `${common}/${name}`));
+  return found.length > 1 && common !== '.' && isPlain && !found.some(({ rival }) => rival)
+    ? [{ path: common }]
+    : found;
 }
 
 export const argocd: TreeFinder = {
