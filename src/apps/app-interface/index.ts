@@ -70,6 +70,8 @@ async function clustersOf({
   return { clusters, unreachable };
 }
 
+const NO_SECRETS: SecretStore = { read: async () => undefined };
+
 // The head, and a commit that a hold or a diff asks for.
 const TREES_KEPT = 2;
 
@@ -99,7 +101,7 @@ export class AppInterface implements Lister {
   async list(context: ListingContext): Promise<Listing> {
     const { settings, store } = this;
     const integrations = enabledIntegrations(settings);
-    const tokens = new SecretReader(store);
+    const tokens = new SecretReader(context.sealed ? NO_SECRETS : store);
     const read: TreeContext['read'] = async (ref) => {
       const tree = await context.tree(settings.source, ref);
       const snapshot = await this.snapshotOf(tree);

@@ -10,7 +10,9 @@ import {
   type Callable,
   type Dict,
   defined,
+  Group,
   itemsOf,
+  like,
   pairsOf,
   same,
   typeOf,
@@ -85,7 +87,8 @@ function bound<T extends Value>(
 export function itemOf(subject: Value, key: Value): Value {
   const known = defined(subject);
   let found: Value | undefined;
-  if (known instanceof Map) found = known.get(asKey(key));
+  if (known instanceof Group && typeof key === 'string') found = known[['grouper', 'list'].indexOf(key)];
+  else if (known instanceof Map) found = known.get(asKey(key));
   else if (typeof key === 'bigint' && Array.isArray(known)) found = known.at(Number(key));
   else if (typeof key === 'bigint' && typeof known === 'string') found = [...known].at(Number(key));
   return found === undefined ? new Undefined(`${typeOf(known)} has no ${reprOf(key)}`) : readable(found);
@@ -99,6 +102,12 @@ export function attributeOf(subject: Value, name: string, meter: Meter): Value {
   else if (subject instanceof Map && !(subject instanceof Attributes))
     method = bound(DICT_METHODS, subject, name, meter);
   return method ?? itemOf(subject, name);
+}
+
+/** The filter `attr`, which never finds a key of a dict. */
+export function attributeAlone(subject: Value, name: string, meter: Meter): Value {
+  const isDict = subject instanceof Map && !(subject instanceof Attributes);
+  return attributeOf(isDict && !DICT_METHODS.has(name) ? new Map() : subject, name, meter);
 }
 
 export function sliceOf(subject: Value, [from = null, to = null, by = null]: Value[]): Value {
@@ -115,5 +124,5 @@ export function sliceOf(subject: Value, [from = null, to = null, by = null]: Val
   const taken: Value[] = [];
   for (let i = clamped(from, step > 0 ? least : most); step > 0 ? i < end : i > end; i += step)
     taken.push(all[i] ?? null);
-  return typeof subject === 'string' ? taken.join('') : taken;
+  return typeof subject === 'string' ? taken.join('') : like(subject, taken);
 }

@@ -1,6 +1,7 @@
 import { attributeOf, itemOf, sliceOf } from './access.js';
 import { fail } from './error.js';
-import { calculate, compare } from './operators.js';
+import { escaped, isMarkup } from './html-filters.js';
+import { calculate, compare, withSign } from './operators.js';
 import type { Run, Scope } from './run.js';
 import type { Arguments, Expression } from './syntax.js';
 import { asKey, type Named, truthy, tupleOf, typeOf, Undefined, type Value } from './values.js';
@@ -52,16 +53,24 @@ function compute(node: Expression, scope: Scope, run: Run): Value {
     }
     case 'filter':
     case 'test':
+      if (node.is === 'filter' && ['e', 'escape'].includes(node.name) && isMarkup(node.of)) return value(node.of);
       return run.apply(node.is, node.name, value(node.of), ...evaluateArguments(node.args, scope, run));
     case 'not':
       return !truthy(value(node.of));
+    case 'sign':
+      return withSign(value(node.of), node.negative);
     case 'and':
     case 'or': {
       const left = value(node.left);
       return truthy(left) === (node.is === 'and') ? value(node.right) : left;
     }
-    case 'arithmetic':
-      return run.weigh(calculate(node.operator, weighed(node.left), weighed(node.right)));
+    case 'arithmetic': {
+      const operand = (side: Expression): Value => {
+        const given = weighed(side);
+        return typeof given === 'string' && isMarkup(node) && !isMarkup(side) ? escaped(given) : given;
+      };
+      return run.weigh(calculate(node.operator, operand(node.left), operand(node.right)));
+    }
     case 'comparison': {
       let left = weighed(node.first);
       for (const [operator, operand] of node.rest) {

@@ -17,13 +17,16 @@ const RADIX: Record<string, number> = { d: 10, i: 10, x: 16, X: 16, o: 8, b: 2 }
 /** Python rounds an exact half to the even digit, and JavaScript away from zero. */
 export function fixed(value: number, places: number): string {
   if (places > 40) fail('at most 40 decimal places are supported');
+  if (Object.is(value, -0)) return `-${fixed(0, places)}`;
+  // From here on `toFixed` gives an exponent.
+  if (Number.isFinite(value) && Math.abs(value) >= 1e21) return BigInt(value) + fixed(0, places).slice(1);
   const [whole, fraction = ''] = value.toFixed(100).split('.');
   const cut = places ? `${whole}.${fraction.slice(0, places)}` : `${whole}`;
   return /^50*$/.test(fraction.slice(places)) && /[02468]$/.test(cut) ? cut : value.toFixed(places);
 }
 
 function converted(value: Value, { type, precision }: Layout): string {
-  if (type === 's') return textOf(value).slice(0, precision);
+  if (type === 's') return [...textOf(value)].slice(0, precision).join('');
   if (type === 'r') return reprOf(value);
   if (type === 'f') return fixed(asNumber(value), precision ?? 6);
   const radix = RADIX[type] ?? fail(`the format "${type}" is not supported`);

@@ -5,7 +5,20 @@ import { fail } from './error.js';
 import { calculate } from './operators.js';
 import { reprOf, textOf } from './print.js';
 import { join, reversed } from './strings.js';
-import { asInteger, asString, itemsOf, type Named, order, pairsOf, truthy, Undefined, type Value } from './values.js';
+import {
+  asInteger,
+  asString,
+  Group,
+  isNumber,
+  itemsOf,
+  type Named,
+  order,
+  pairsOf,
+  same,
+  truthy,
+  Undefined,
+  type Value,
+} from './values.js';
 
 /** Runs another filter or a test by name, at the rendering's expense. */
 export type Apply = (kind: 'filter' | 'test', name: string, subject: Value, positional: Value[], named: Named) => Value;
@@ -34,13 +47,44 @@ function sort(list: Value, reverse: Value = false, caseSensitive: Value = false,
 
 function unique(list: Value, caseSensitive: Value = false, attribute: Value = null): Value[] {
   const seen = new Set<string>();
-  return itemsOf(list).filter((item) => seen.size < seen.add(reprOf(sortKey(item, caseSensitive, attribute))).size);
+  // 1, 1.0 and True are one value.
+  const idOf = (key: Value): string => reprOf(isNumber(key) && Number.isInteger(Number(key)) ? BigInt(key) : key);
+  return itemsOf(list).filter((item) => seen.size < seen.add(idOf(sortKey(item, caseSensitive, attribute))).size);
 }
 
-function batch(list: Value, count: Value): Value[] {
+function batch(list: Value, count: Value, filler: Value = null): Value[] {
   const [items, size] = [itemsOf(list), asInteger(count)];
   if (size < 1) fail('a batch needs at least one item');
+  allowSize(filler === null ? 0 : size);
+  while (filler !== null && items.length % size) items.push(filler);
   return Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
+}
+
+function slice(list: Value, slices: Value, filler: Value = null): Value[] {
+  const [items, length] = [itemsOf(list), asInteger(slices)];
+  if (length < 1) fail('there must be at least one slice');
+  allowSize(length);
+  const longer = items.length % length;
+  const start = (i: number): number => i * Math.floor(items.length / length) + Math.min(i, longer);
+  return Array.from({ length }, (_, i) => [
+    ...items.slice(start(i), start(i + 1)),
+    ...(filler !== null && i >= longer ? [filler] : []),
+  ]);
+}
+
+function groupby(list: Value, attribute: Value, fallback: Value = null, caseSensitive: Value = false): Value[] {
+  const keyed = itemsOf(list).map((item) => {
+    const found = dig(item, attribute);
+    const grouper = found instanceof Undefined && fallback !== null ? fallback : found;
+    return { item, grouper, key: sortKey(grouper, caseSensitive, null) };
+  });
+  const groups: { grouper: Value; key: Value; items: Value[] }[] = [];
+  for (const { item, grouper, key } of keyed.sort((a, b) => order(a.key, b.key))) {
+    const last = groups.at(-1);
+    if (last && same(last.key, key)) last.items.push(item);
+    else groups.push({ grouper, key, items: [item] });
+  }
+  return groups.map(({ grouper, items }) => Object.freeze(Group.of<Value>(grouper, items)) as Value[]);
 }
 
 function head(items: Value[]): Value {
@@ -92,7 +136,10 @@ export const LIST_FILTERS: Record<string, Builtin> = {
     if (Array.isArray(start)) return [start, ...terms.map(itemsOf)].flat();
     return terms.reduce((total, term) => calculate('+', total, term), start);
   }),
-  batch: builtin('linecount', batch),
+  batch: builtin('linecount fill_with?', batch),
+  slice: builtin('slices fill_with?', slice),
+  groupby: builtin('attribute default? case_sensitive?', groupby),
+  random: () => fail('the filter "random" is not supported: a preview would differ from its apply'),
   items: builtin('', (dict) => (dict instanceof Undefined ? [] : pairsOf(dict))),
   dictsort: builtin('case_sensitive? by? reverse?', (dict, exact = false, by = 'key', reverse = false) =>
     sort(pairsOf(dict), reverse, exact, by === 'value' ? 1n : 0n),

@@ -63,7 +63,7 @@ function arithmetic(cursor: Cursor, level: number): Expression {
 function signed(cursor: Cursor): Expression {
   const operator = cursor.take('-', '+');
   if (!operator) return accessed(cursor, primary(cursor));
-  return { is: 'arithmetic', operator, left: { is: 'literal', value: 0n }, right: cursor.nested(() => signed(cursor)) };
+  return { is: 'sign', negative: operator === '-', of: cursor.nested(() => signed(cursor)) };
 }
 
 function primary(cursor: Cursor): Expression {

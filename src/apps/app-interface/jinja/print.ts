@@ -24,6 +24,7 @@ export function reprOf(value: Value): string {
 
 function floatText(value: number): string {
   if (!Number.isFinite(value)) return String(value).toLowerCase().replace('inity', '');
+  if (Object.is(value, -0)) return '-0.0';
   const size = Math.abs(value);
   if (size >= 1e16 || (size > 0 && size < 1e-4)) return value.toExponential().replace(/(e[-+])(\d)$/, '$10$2');
   return Number.isInteger(value) ? value.toFixed(1) : String(value);

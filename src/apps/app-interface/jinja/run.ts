@@ -1,13 +1,16 @@
 import type { Json } from '../../../model/json.js';
 import { didYouMean } from '../../../model/suggest.js';
+import { attributeAlone } from './access.js';
 import { Budget } from './budget.js';
-import { type Builtin, table } from './builtin.js';
+import { type Builtin, builtin, table } from './builtin.js';
 import { fail, WithheldError } from './error.js';
 import { FUNCTIONS, qontractFilters } from './functions.js';
+import { HTML_FILTERS } from './html-filters.js';
+import { LAYOUT_FILTERS } from './layout-filters.js';
 import { type Apply, higherFilters, LIST_FILTERS } from './list-filters.js';
 import { SCALAR_FILTERS } from './scalar-filters.js';
 import { TESTS } from './tests.js';
-import { Undefined, type Value } from './values.js';
+import { asString, Undefined, type Value } from './values.js';
 
 const DEEPEST = 400;
 
@@ -39,6 +42,9 @@ export class Run extends Budget {
     this.filters = table({
       ...SCALAR_FILTERS,
       ...LIST_FILTERS,
+      ...HTML_FILTERS,
+      ...LAYOUT_FILTERS,
+      attr: builtin('name', (subject, name) => attributeAlone(subject, asString(name), this)),
       ...higherFilters(this.apply),
       ...qontractFilters(parseYaml),
     });

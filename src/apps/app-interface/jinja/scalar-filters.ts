@@ -3,7 +3,7 @@ import { type Builtin, builtin } from './builtin.js';
 import { fail } from './error.js';
 import { fixed, percentFormat } from './format.js';
 import { safeJsonOf, textOf } from './print.js';
-import { capitalize, replace, strip } from './strings.js';
+import { capitalize, replace, strip, upperFirst } from './strings.js';
 import {
   asInteger,
   asNumber,
@@ -51,29 +51,63 @@ function truncate(
   return (truthy(mid) || !kept.includes(' ') ? kept : kept.slice(0, kept.lastIndexOf(' '))) + textOf(end);
 }
 
-function floatOf(value: Value): number | undefined {
+/** Without the spaces and the `_` between digits that Python allows in a number. */
+function numeral(text: string, digit: string): string {
+  return text.trim().replace(new RegExp(`(?<=${digit})_(?=${digit})`, 'gi'), '');
+}
+
+export function floatOf(value: Value): number | undefined {
   if (isNumber(value)) return Number(value);
-  const text = typeof defined(value) === 'string' ? textOf(value).trim() : '';
+  const text = typeof defined(value) === 'string' ? numeral(textOf(value), '\\d') : '';
   return /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(text) ? Number(text) : undefined;
 }
 
+const PREFIXES: Record<string, number> = { '0b': 2, '0o': 8, '0x': 16 };
+const MOST_DIGITS = 300;
+
+/** Python's `int(text, base)`. Base 0 goes by the prefix. */
+function parseInteger(text: string, base: number): bigint | undefined {
+  const [, sign, all = ''] = /^([-+]?)([\da-z]+)$/.exec(numeral(text, '[\\da-z]').toLowerCase()) ?? [];
+  const prefixed = PREFIXES[all.slice(0, 2)];
+  const radix = base || prefixed || 10;
+  const digits = [...(prefixed === radix ? all.slice(2) : all)].map((digit) => Number.parseInt(digit, radix));
+  if (digits.length === 0 || digits.some(Number.isNaN)) return undefined;
+  if (digits.length > MOST_DIGITS) fail('the template makes a number that is too large');
+  const size = digits.reduce((sum, digit) => sum * BigInt(radix) + BigInt(digit), 0n);
+  return sign === '-' ? -size : size;
+}
+
 function integer(value: Value, fallback: Value = 0n, base: Value = 10n): Value {
-  if (typeof value === 'bigint') return value;
-  if (typeof value === 'string' && base === 10n && /^-?\d{1,70}$/.test(value)) return BigInt(value);
-  const number = typeof value === 'string' && base !== 10n ? Number.parseInt(value, asInteger(base)) : floatOf(value);
+  const exact = typeof value === 'string' ? parseInteger(value, asInteger(base)) : value;
+  if (typeof exact === 'bigint') return exact;
+  const number = floatOf(value);
   return number !== undefined && Number.isFinite(number) ? BigInt(Math.trunc(number)) : fallback;
 }
 
-function round(value: Value, precision: Value = 0n, method: Value = 'common'): Value {
-  const places = asInteger(precision);
-  if (places < 0) fail('a negative precision is not supported');
-  if (method === 'common') return typeof value === 'bigint' ? value : Number(fixed(asNumber(value), places));
-  if (method !== 'ceil' && method !== 'floor') fail('the method must be common, ceil or floor');
-  return (method === 'ceil' ? Math.ceil : Math.floor)(asNumber(value) * 10 ** places) / 10 ** places;
+/** To tens, hundreds and so on. An exact half goes to the even neighbour. */
+function roundWhole(value: bigint | number, zeros: number): Value {
+  if (zeros > MOST_DIGITS) fail('the template makes a number that is too large');
+  const size = value < 0 ? -value : value;
+  const [unit, whole] = [10n ** BigInt(zeros), typeof size === 'bigint' ? size : BigInt(Math.trunc(size))];
+  const [below, half] = [whole - (whole % unit), unit / 2n];
+  const isUp = size > below + half || (size >= below + half && (below / unit) % 2n === 1n);
+  const rounded = isUp ? below + unit : below;
+  if (typeof value === 'bigint') return value < 0 ? -rounded : rounded;
+  return Math.sign(value) * Number(rounded);
 }
 
-const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&#34;', "'": '&#39;' };
-const escaped = builtin('', (value) => textOf(value).replace(/[&<>"']/g, (char) => ENTITIES[char] ?? char));
+function round(value: Value, precision: Value = 0n, method: Value = 'common'): Value {
+  const [places, number] = [asInteger(precision), asNumber(value)];
+  if (method === 'common') {
+    if (!Number.isFinite(number)) return number;
+    const exact = typeof value === 'number' ? value : BigInt(value as bigint | boolean);
+    if (places < 0) return roundWhole(exact, -places);
+    return typeof exact === 'bigint' ? exact : Number(fixed(exact, places));
+  }
+  if (method !== 'ceil' && method !== 'floor') fail('the method must be common, ceil or floor');
+  // Python rounds to an integer here, which has no negative zero.
+  return ((method === 'ceil' ? Math.ceil : Math.floor)(number * 10 ** places) + 0) / 10 ** places;
+}
 
 const fallback = builtin('default_value? boolean?', (value, other = '', whenEmpty = false) =>
   value instanceof Undefined || (truthy(whenEmpty) && !truthy(value)) ? other : value,
@@ -82,14 +116,11 @@ const fallback = builtin('default_value? boolean?', (value, other = '', whenEmpt
 export const SCALAR_FILTERS: Record<string, Builtin> = {
   default: fallback,
   d: fallback,
-  escape: escaped,
-  e: escaped,
   string: builtin('', textOf),
-  safe: builtin('', textOf),
   upper: builtin('', (value) => textOf(value).toUpperCase()),
   lower: builtin('', (value) => textOf(value).toLowerCase()),
   capitalize: builtin('', (value) => capitalize(textOf(value))),
-  title: builtin('', (value) => textOf(value).replace(/[^-\s({[<]+/g, capitalize)),
+  title: builtin('', (value) => textOf(value).replace(/[^-\s({[<]+/g, upperFirst)),
   trim: builtin('chars?', (value, chars = null) => strip(textOf(value), chars, 'both')),
   replace: builtin('old new count?', (value, old, fresh, count = null) =>
     replace(textOf(value), textOf(old), textOf(fresh), asInteger(count ?? -1n)),

@@ -28,8 +28,13 @@ export function replace(text: string, old: string, fresh: string, count: number)
   return [join(parts.slice(0, changed), fresh), ...parts.slice(changed)].join(old);
 }
 
-export function capitalize(text: string): string {
+export function upperFirst(text: string): string {
   return text.toLowerCase().replace(/^./su, (first) => first.toUpperCase());
+}
+
+/** In title case, a letter whose capital is two letters keeps only the first one so: ß becomes Ss. */
+export function capitalize(text: string): string {
+  return upperFirst(text).replace(/(?<=^\p{Lu})\p{Lu}+/u, (rest) => rest.toLowerCase());
 }
 
 function split(text: string, separator: Value, limit: number): string[] {
@@ -63,6 +68,18 @@ function padding(text: string, width: Value, fill: Value): string {
   return asString(fill).repeat(gap);
 }
 
+export function center(text: string, width: Value, fill: Value): string {
+  const gap = [...padding(text, width, fill)];
+  // Python puts an odd space on the left when the width is odd too.
+  const left = Math.floor(gap.length / 2) + (gap.length % 2) * (asInteger(width) % 2);
+  return gap.slice(0, left).join('') + text + gap.slice(left).join('');
+}
+
+export function linesOf(text: string, keepEnds: boolean): string[] {
+  const lines = text.match(/[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n/g) ?? [];
+  return keepEnds ? lines : lines.map((line) => strip(line, '\r\n', 'right'));
+}
+
 /** Python's `textwrap.dedent`. */
 export function dedent(text: string): string {
   const lines = text.split('\n').map((line) => (/^[ \t]*$/.test(line) ? '' : line));
@@ -83,11 +100,7 @@ export const STRING_METHODS = table<Builtin<string>>({
   rstrip: builtin('chars?', (text, chars = null) => strip(text, chars, 'right')),
   split: builtin('sep? maxsplit?', (text, sep = null, limit = -1n) => split(text, sep, asInteger(limit))),
   rsplit: builtin('sep? maxsplit?', (text, sep = null, limit = -1n) => splitFromRight(text, sep, asInteger(limit))),
-  splitlines: builtin('keepends?', (text, keep = false) =>
-    (text.match(/[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n/g) ?? []).map((line) =>
-      truthy(keep) ? line : strip(line, '\r\n', 'right'),
-    ),
-  ),
+  splitlines: builtin('keepends?', (text, keep = false) => linesOf(text, truthy(keep))),
   partition: builtin('sep', (text, sep) => {
     const [head = '', tail] = split(text, asString(sep), 1);
     return tupleOf(head, tail === undefined ? '' : sep, tail ?? '');
@@ -111,6 +124,7 @@ export const STRING_METHODS = table<Builtin<string>>({
   isalpha: builtin('', (text) => /^\p{L}+$/u.test(text)),
   isalnum: builtin('', (text) => /^[\p{L}\p{N}]+$/u.test(text)),
   zfill: builtin('width', (text, width) => text.replace(/^[-+]?/, (sign) => sign + padding(text, width, '0'))),
+  center: builtin('width fillchar?', (text, width, fill = ' ') => center(text, width, fill)),
   ljust: builtin('width fillchar?', (text, width, fill = ' ') => text + padding(text, width, fill)),
   rjust: builtin('width fillchar?', (text, width, fill = ' ') => padding(text, width, fill) + text),
   format: braceFormat,

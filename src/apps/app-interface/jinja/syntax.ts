@@ -21,6 +21,7 @@ export type Expression =
   | { is: 'call'; callee: Expression; args: Arguments }
   | ({ is: 'filter' | 'test'; of: Expression } & FilterCall)
   | { is: 'not'; of: Expression }
+  | { is: 'sign'; negative: boolean; of: Expression }
   | { is: 'and' | 'or'; left: Expression; right: Expression }
   | { is: 'arithmetic'; operator: string; left: Expression; right: Expression }
   | { is: 'comparison'; first: Expression; rest: [string, Expression][] }

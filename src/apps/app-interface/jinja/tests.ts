@@ -31,6 +31,7 @@ export const TESTS = table<Builtin>({
   number: is(isNumber),
   string: is((value) => typeof value === 'string'),
   mapping: is((value) => value instanceof Map),
+  callable: is((value) => typeof value === 'function'),
   iterable: isCollection,
   sequence: isCollection,
   lower: is((value) => /\p{Ll}/u.test(textOf(value)) && !/\p{Lu}/u.test(textOf(value))),

@@ -29,6 +29,13 @@ export class JsonDict extends Map<Scalar, Value> {}
 /** What `namespace()` makes: the one thing that `set a.b` can change. */
 export class Attributes extends Map<Scalar, Value> {}
 
+/** An item that `groupby` makes: a tuple whose two parts have names too. */
+export class Group extends Array<Value> {
+  static override get [Symbol.species](): ArrayConstructor {
+    return Array;
+  }
+}
+
 export function fromJson(json: Json): Value {
   if (typeof json === 'number') return Number.isSafeInteger(json) ? BigInt(json) : json;
   if (typeof json !== 'object' || json === null) return json;
@@ -38,6 +45,11 @@ export function fromJson(json: Json): Value {
 
 export function tupleOf(...items: Value[]): Value[] {
   return Object.freeze(items) as Value[];
+}
+
+/** A tuple if `model` is one, else a list. */
+export function like(model: Value[], items: Value[]): Value[] {
+  return Object.isFrozen(model) ? (Object.freeze(items) as Value[]) : items;
 }
 
 export function defined(value: Value): Exclude<Value, Undefined | Unreadable> {
@@ -111,7 +123,8 @@ export function same(a: Value, b: Value): boolean {
 export function order(a: Value, b: Value): number {
   if ((isNumber(a) && isNumber(b)) || (typeof a === 'string' && typeof b === 'string'))
     return a < b ? -1 : a > b ? 1 : 0;
-  if (!Array.isArray(a) || !Array.isArray(b)) fail(`cannot compare ${typeOf(a)} with ${typeOf(b)}`);
+  if (!Array.isArray(a) || !Array.isArray(b) || typeOf(a) !== typeOf(b))
+    fail(`cannot compare ${typeOf(a)} with ${typeOf(b)}`);
   const differs = a.findIndex((item, i) => i < b.length && !same(item, b[i] ?? null));
   return differs < 0 ? a.length - b.length : order(a[differs] ?? null, b[differs] ?? null);
 }
