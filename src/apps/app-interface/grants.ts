@@ -116,6 +116,11 @@ export function collectGrants(data: Data, today: string): Grants {
   }
   // A file that does not parse could be a user's, so the bindings that came from it are kept.
   for (const { path, fault } of data.files.values()) if (fault) addUncertain(fault, path);
+  // A slip in a user's `$schema` must not take the user out of every group.
+  for (const file of data.files.values()) {
+    if (!file.fault && file.schema !== SCHEMA.user && file.raw.org_username && file.raw.roles)
+      grants.uncertainMembers.push({ cause: file.path, file: file.path, names: namesIn(file.text) });
+  }
   return grants;
 }
 

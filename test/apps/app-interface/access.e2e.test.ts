@@ -38,7 +38,10 @@ test('a group has the members that git gives it, and those whom a broken file ma
   expect(messages(broken)).toContainEqual(expect.stringContaining('bob stays in the group'));
   expect(messages(broken, 'errors')).toEqual([expect.stringContaining('is not among the managedGroups')]);
 
-  site.change({ 'data/ann.yml': null, 'data/bob.yml': null });
+  site.change({ 'data/ann.yml': user('ann')['data/ann.yml'].replace('user-1', 'person-1'), 'data/bob.yml': null });
+  await site.report(['openshift-groups']);
+  expect(await members()).toEqual(['ann']);
+  site.change({ 'data/ann.yml': null });
   await site.report(['openshift-groups']);
   expect(await members()).toEqual([]);
 });

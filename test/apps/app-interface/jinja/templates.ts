@@ -47,7 +47,7 @@ const LEAVES = {
 const lines = (text: string) => text.trim().split(/\s*\n\s*|\s+;\s+/);
 
 const RULES = {
-  s: lines(String.raw`
+  s: lines(`
     $s | upper ; $s | lower ; $s | title ; $s | capitalize ; $s | trim ; $s | trim($c) ; $s | reverse ; $a | string
     $s | replace($c, $s) ; $s | replace($c, $c, $k) ; $s | indent ; $s | indent($k, $b, $b) ; $s | center($k + 9)
     $s | truncate($k + 3) ; $s | truncate($k + 3, $b, $c, $k) ; $s | wordwrap($k + 1) ; $s | wordwrap($k + 9, $b, $c, $b)
@@ -111,6 +111,7 @@ export function randomTemplates(count: number, seed: number): string[] {
       );
       return type === 't' ? text : `(${text})`;
     }
-    return expand('t', 4);
+    // Jinja2 fails on a variable that is first read inside a block and then set outside it. We give its value.
+    return `{{ n }}${expand('t', 4)}`;
   });
 }
