@@ -16,6 +16,9 @@ export interface LiveQuery {
 export interface LiveObjects {
   get(query: LiveQuery, name: string): Promise<Resource | undefined>;
   list(query: LiveQuery, fieldSelector?: string): Promise<Resource[]>;
-  /** From one list of the whole cluster, which all apps share until git is read again. */
-  metadata(query: LiveQuery): Promise<Metadata[]>;
+  /**
+   * For objects that are seldom there. All apps share one list of the cluster, which may be an hour old, so a new match
+   * is found late. Only when that list has a match is the namespace listed again, and the result comes from there.
+   */
+  find(query: LiveQuery, matches: (metadata: Metadata) => boolean): Promise<Metadata[]>;
 }

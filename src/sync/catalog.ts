@@ -19,7 +19,7 @@ import { didYouMean } from '../model/suggest.js';
 import { type Inventory, type PlannedChange, readInventory } from '../reconcile/index.js';
 import type { Repository } from '../sources/git/types.js';
 import type { Tree } from '../sources/tree.js';
-import { openLiveObjects } from './live-objects.js';
+import { liveObjectsFor } from './live-objects.js';
 import { openReleaseHost, readObjects } from './release-host.js';
 import { createRepositoryCheck, type RepositoryCheck } from './same-repository.js';
 import type { Session } from './session.js';
@@ -93,7 +93,6 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
   const isExact = (ref: string | undefined): boolean => ref !== undefined && exact.has(ref);
   const refFor = (source: string, asked?: string): string | undefined =>
     options.pin?.(source, asked) ?? options.ref ?? asked;
-  const liveObjectsFor = openLiveObjects(session);
   const overtaken = new Map<string, Promise<boolean>>();
   // Failures too are kept until the pass ends, so that the app does not repeat a login that its prefetch was refused.
   const prefetched = new Map<string, Promise<Tree>>();
@@ -168,7 +167,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
       onProgress,
       releaseHost: offline ? undefined : releaseHost,
       capabilities: offline ? undefined : clusterReader(app).capabilities,
-      live: offline ? undefined : liveObjectsFor(app),
+      live: offline ? undefined : liveObjectsFor(app, session),
     });
   }
 

@@ -3,6 +3,7 @@ import type { Client, Discovery } from '../cluster/types.js';
 import type { ClusterSettings } from '../config/settings.js';
 import type { AppDefinition, Policy } from '../model/app.js';
 import { remember } from '../model/memo.js';
+import type { Metadata } from '../model/resource.js';
 import {
   type DigestKey,
   type FingerprintCache,
@@ -18,11 +19,19 @@ import {
 import type { ClusterAliases } from './cluster-aliases.js';
 import type { SessionOptions } from './types.js';
 
+export interface KnownList {
+  /** Undefined when the identity may not list the whole cluster. */
+  byNamespace: Promise<Map<string, Metadata[]> | undefined>;
+  until: number;
+}
+
 /** A client with one identity, and the caches that belong to that identity. */
 export interface ScopedClient {
   client: Client;
   metadataLister: MetadataLister;
   health: HealthCache;
+  /** For `LiveObjects.find`. */
+  lists: Map<string, KnownList>;
 }
 
 /** A session's connection to one cluster. It lasts from pass to pass. */
@@ -60,6 +69,7 @@ export class ClusterConnection {
         client,
         metadataLister: this.metadataLister?.(this.settings.name, client) ?? metadataLister(client),
         health: new HealthCache(this.jobResults),
+        lists: new Map(),
       };
     });
   }

@@ -1,9 +1,12 @@
-import { type ApiType, hasStatus, type Page, type Reader } from '../cluster/types.js';
+import { type ApiType, hasStatus, type Page } from '../cluster/types.js';
 import type { AppDefinition } from '../model/app.js';
 import type { LiveObjects, LiveQuery } from '../model/live.js';
-import { groupBy, remember } from '../model/memo.js';
+import { groupBy } from '../model/memo.js';
 import type { Metadata } from '../model/resource.js';
+import type { KnownList, ScopedClient } from './connection.js';
 import type { Session } from './session.js';
+
+const LIST_KEPT_MS = 3_600_000;
 
 async function itemsIn<T>(pages: AsyncIterable<Page<T>>): Promise<T[]> {
   const all: T[] = [];
@@ -11,46 +14,48 @@ async function itemsIn<T>(pages: AsyncIterable<Page<T>>): Promise<T[]> {
   return all;
 }
 
-/** By namespace. Undefined when the identity may not list the whole cluster. */
-type SharedList = Promise<Map<string, Metadata[]> | undefined>;
+async function listMetadata({ client }: ScopedClient, type: ApiType, namespace: string): Promise<Metadata[]> {
+  return (await itemsIn(client.listMetadata(type, { namespace }))).map(({ managedFields, ...metadata }) => metadata);
+}
 
-/** Gives each app of one catalog its view of the clusters. */
-export function openLiveObjects(session: Session): (app: AppDefinition) => LiveObjects {
-  const shared = new Map<Reader, Map<string, SharedList>>();
+/** An empty namespace is the whole cluster. */
+function knownList(scoped: ScopedClient, type: ApiType, namespace: string): KnownList['byNamespace'] {
+  const key = `${type.kind}.${type.group} ${namespace}`;
+  const known = scoped.lists.get(key);
+  if (known && performance.now() < known.until) return known.byNamespace;
+  const byNamespace = listMetadata(scoped, type, namespace).then(
+    (all) => groupBy(all, (metadata) => metadata.namespace ?? ''),
+    (error: unknown) => {
+      if (hasStatus(error, 403) && type.namespaced && !namespace) return undefined;
+      scoped.lists.delete(key);
+      throw error;
+    },
+  );
+  scoped.lists.set(key, { byNamespace, until: performance.now() + LIST_KEPT_MS });
+  return byNamespace;
+}
 
-  function sharedList(reader: Reader, type: ApiType): SharedList {
-    const lists = remember(shared, reader, () => new Map<string, SharedList>());
-    return remember(lists, type.kind, async () => {
-      try {
-        return groupBy(await itemsIn(reader.listMetadata(type)), ({ namespace = '' }) => namespace);
-      } catch (error) {
-        if (hasStatus(error, 403)) return undefined;
-        lists.delete(type.kind);
-        throw error;
-      }
-    });
+export function liveObjectsFor(app: AppDefinition, session: Session): LiveObjects {
+  async function locate({ cluster = app.cluster, apiVersion, kind }: LiveQuery): Promise<[ScopedClient, ApiType?]> {
+    const scoped = await (await session.connection(cluster)).scopedClient(cluster === app.cluster ? app.policy : {});
+    return [scoped, (await scoped.client.discover()).find(apiVersion, kind)];
   }
-
-  return (app) => {
-    async function locate({ cluster = app.cluster, apiVersion, kind }: LiveQuery): Promise<[Reader, ApiType?]> {
-      const reader = await (cluster === app.cluster ? session.clientFor(app) : session.client(cluster));
-      return [reader, (await reader.discover()).find(apiVersion, kind)];
-    }
-    return {
-      async get(query, name) {
-        const [reader, type] = await locate(query);
-        return type && reader.get({ type, namespace: query.namespace ?? '', name });
-      },
-      async list(query, fieldSelector) {
-        const [reader, type] = await locate(query);
-        return type ? itemsIn(reader.list(type, { namespace: query.namespace, fieldSelector })) : [];
-      },
-      async metadata({ namespace = '', ...query }) {
-        const [reader, type] = await locate(query);
-        if (!type) return [];
-        const all = await sharedList(reader, type);
-        return all ? (all.get(namespace) ?? []) : itemsIn(reader.listMetadata(type, { namespace }));
-      },
-    };
+  return {
+    async get(query, name) {
+      const [{ client }, type] = await locate(query);
+      return type && client.get({ type, namespace: query.namespace ?? '', name });
+    },
+    async list(query, fieldSelector) {
+      const [{ client }, type] = await locate(query);
+      return type ? itemsIn(client.list(type, { namespace: query.namespace, fieldSelector })) : [];
+    },
+    async find({ namespace = '', ...query }, matches) {
+      const [scoped, type] = await locate(query);
+      const known = type && ((await knownList(scoped, type, '')) ?? (await knownList(scoped, type, namespace)));
+      if (!type || !known?.get(namespace)?.some(matches)) return [];
+      const current = await listMetadata(scoped, type, namespace);
+      known.set(namespace, current);
+      return current.filter(matches);
+    },
   };
 }

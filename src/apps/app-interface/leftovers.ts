@@ -1,21 +1,17 @@
 // Objects that were on the cluster before trueup, and that git does not hold. No inventory lists them, so no prune finds them.
-import type { LiveObjects, LiveQuery } from '../../model/live.js';
+import type { LiveQuery } from '../../model/live.js';
 import { INSTANCE_LABEL } from '../../model/marks.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import { describe, type Identity, type Metadata, splitApiVersion } from '../../model/resource.js';
 import type { DesiredState } from './integration.js';
 
-async function undeclared(
-  { resources = [] }: DesiredState,
-  live: LiveObjects,
-  query: LiveQuery,
-  isMeant: (metadata: Metadata) => boolean,
-): Promise<Identity[]> {
-  const { apiVersion, kind, namespace = '' } = query;
+function undeclaredIn({ resources = [] }: DesiredState): (metadata: Metadata) => boolean {
   const declared = new Set(resources.map(({ resource }) => resource.metadata.name));
-  return (await live.metadata(query))
-    .filter((metadata) => !declared.has(metadata.name) && !metadata.deletionTimestamp && isMeant(metadata))
-    .map(({ name = '' }) => ({ group: splitApiVersion(apiVersion).group, kind, namespace, name }));
+  return ({ name, deletionTimestamp }) => !declared.has(name) && !deletionTimestamp;
+}
+
+function identityIn({ apiVersion, kind, namespace = '' }: LiveQuery, { name }: Metadata): Identity {
+  return { group: splitApiVersion(apiVersion).group, kind, namespace, name };
 }
 
 /** Also deletes the namespace's other objects of the kind that have no owner, as qontract-reconcile's `--take-over` does. */
@@ -24,7 +20,11 @@ export function exclusively(state: DesiredState, query: LiveQuery, source: strin
   return {
     ...state,
     async withLive(live) {
-      return { ...state, absent: (await undeclared(state, live, query, isUnowned)).map((id) => ({ ...id, source })) };
+      const others = (await live.list(query))
+        .map(({ metadata }) => metadata)
+        .filter(undeclaredIn(state))
+        .filter(isUnowned);
+      return { ...state, absent: others.map((metadata) => ({ ...identityIn(query, metadata), source })) };
     },
   };
 }
@@ -51,13 +51,16 @@ export function withLeftoverBindings(
     async withLive(live) {
       const warnings = [...(state.warnings ?? [])];
       const absent: DesiredState['absent'] = [];
-      const leftovers = await undeclared(state, live, query, isMarked).catch((error: unknown) => {
-        // A mere listing must not hold up the grants and revocations that git asks for.
-        if (requested || !(error instanceof TrueupError)) throw error;
-        warnings.push(warning(`cannot look for bindings that qontract-reconcile left: ${error.message}`));
-        return [];
-      });
-      for (const id of leftovers) {
+      const isUndeclared = undeclaredIn(state);
+      const leftovers = await live
+        .find(query, (metadata) => isMarked(metadata) && isUndeclared(metadata))
+        .catch((error: unknown) => {
+          // A mere listing must not hold up the grants and revocations that git asks for.
+          if (requested || !(error instanceof TrueupError)) throw error;
+          warnings.push(warning(`cannot look for bindings that qontract-reconcile left: ${error.message}`));
+          return [];
+        });
+      for (const id of leftovers.map((metadata) => identityIn(query, metadata))) {
         const broken = obstacle(id.name);
         const next = broken
           ? `It is kept, since ${broken} is broken and may still grant it`
