@@ -1,4 +1,4 @@
-import { decodeHTML } from 'entities/decode';
+import { decodeHTML } from 'entities';
 import { allowSize } from './budget.js';
 import { type Builtin, builtin } from './builtin.js';
 import { fail } from './error.js';
