@@ -8,7 +8,7 @@ const NOT_APPLIED = 'spec.replicas in git is not applied, because an autoscaler 
 export const autoscaledReplicas: Quirk = {
   name: 'an autoscaler decides the replicas',
   kinds: /./,
-  async adjust(body, { live, isOurs, controllerOf, isAutoscaled, autoscaledCount }) {
+  async adjust(body, { live, isOurs, controllerOf, isHandEdited, isAutoscaled, autoscaledCount }) {
     const [wanted, current] = [at(body, ...REPLICAS) ?? undefined, at(live, ...REPLICAS)];
     if (current === undefined || wanted === current) return undefined;
     const controller = controllerOf(REPLICAS);
@@ -25,8 +25,9 @@ export const autoscaledReplicas: Quirk = {
     if (wanted === 0 || !(await isAutoscaled())) return undefined;
     if (controller) return { body: withValue(body, REPLICAS, undefined), warning: NOT_APPLIED };
     if (typeof wanted !== 'number' || typeof current !== 'number') return undefined;
-    // A person or git set the count last. Lowering it is still for the autoscaler, which knows the load.
-    const count = current > wanted ? current : Math.max(wanted, await autoscaledCount());
+    // A person or git set the count last. An edit by hand is drift, but only the autoscaler knows how few will do.
+    const held = await autoscaledCount();
+    const count = current > wanted && !(held > 0 && isHandEdited(REPLICAS)) ? current : Math.max(wanted, held);
     return count === wanted
       ? undefined
       : { body: withValue(body, REPLICAS, count), pinned: true, warning: NOT_APPLIED };
