@@ -65,7 +65,13 @@ describe('a config', () => {
       exclude: ['old'],
       substitute: true,
       sopsKeyFile: join(dir, 'age.txt'),
-      helm: { release: 'r', values: ['v.yaml'], crds: 'update', repositories: ['oci://charts.example.com'] },
+      helm: {
+        release: 'r',
+        values: ['v.yaml'],
+        crds: 'update',
+        generated: 'keep',
+        repositories: ['oci://charts.example.com'],
+      },
       policy: {
         prune: false,
         wait: true,

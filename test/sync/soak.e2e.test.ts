@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { silentLogger } from '../../src/log/logger.js';
 import { readStatus } from '../../src/sync/status.js';
 import { inProcess } from '../actions/in-process.js';
-import { configMap, createSite, deployment, rolledOut, sharedCluster } from '../support/index.js';
+import { createSite, deployment, rolledOut, sharedCluster } from '../support/index.js';
 
 const HOUR = 3_600_000;
 
@@ -16,17 +16,13 @@ test('a soak is the same for every process, and starts again after a break, seen
       ...rolledOut(await site.get('Deployment', 'web')),
       ...fields,
     });
-  const look = () => act((session) => readStatus(session, { apps: ['shop'], recordHealth: { log: silentLogger } }));
+  const look = () => act((session) => readStatus(session, { recordHealth: { log: silentLogger } }));
   const soakBegan = async () => {
-    const { state, soakUntil } = await daemonPass({ apps: ['shop'], clusters: ['second'] });
+    const { state, soakUntil } = await daemonPass({ clusters: ['second'] });
     expect(state).toBe('blocked');
     return Date.parse(soakUntil) - HOUR;
   };
   await daemonPass({ clusters: ['first'] });
-  // A stage that has only ever been blocked is recorded beside other apps.
-  site.configure({ apps: { other: { path: 'other', cluster: 'second', namespace: site.namespace } } });
-  site.commit({ 'other/a.yaml': configMap('a') });
-  await daemonPass({ apps: ['other'] });
   await setStatus();
   const began = await soakBegan();
   expect(await soakBegan()).toBe(began);

@@ -130,7 +130,9 @@ async function recordFailure(
   const isOvertaken = (record?: AppRecord): boolean => !!record && mayFollow?.(app, fetchedKey(record)) === false;
   if (known && (isSameEnding(known, failure) || isOvertaken(known))) return undefined;
   // A first sync that fails creates no state namespace, and no inventory that would hide one under a previous name.
-  const leavesNoTrace = cluster.state.inventories.length === 0 || app.origin.adHoc || app.policy.previousNames.length;
+  // A soak is no failure, and `status` must be able to say how long is left.
+  const isFirstHere = cluster.state.inventories.length === 0 && !outcome.soakUntil;
+  const leavesNoTrace = isFirstHere || app.origin.adHoc || app.policy.previousNames.length;
   if (!known && leavesNoTrace) return undefined;
   return updateRecord(cluster, app.name, (record) =>
     isOvertaken(record) ? undefined : withSync(record ?? withDefinition(undefined, app), failure, command),
