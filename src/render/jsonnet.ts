@@ -1,5 +1,6 @@
 // Jsonnet, through the `jsonnet` program. It may import any file that it can name, so each import is checked first.
 import { posix } from 'node:path';
+import { refuseLfsPointer } from '../manifest/lfs.js';
 import type { Rendering } from '../model/app.js';
 import { TrueupError } from '../model/problem.js';
 import { findProgram, runProgram, scrubbedEnvironment } from '../programs/run.js';
@@ -83,6 +84,7 @@ export async function jsonnetJob(
 
   async function build(): Promise<Rendering> {
     const contents = await readAll(tree, files, main);
+    for (const [name, { path }] of files) refuseLfsPointer(contents.get(name) as Buffer, path);
     // A path that starts with ".." leads where it was checked to lead only from a folder that exists.
     for (const folder of options.libs) contents.set(posix.join(folder, '.trueup-folder'), Buffer.alloc(0));
     const { ok, stdout, stderr } = await scratch.use(contents, false, (cwd) =>

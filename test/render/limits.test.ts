@@ -38,6 +38,12 @@ describe('a Git LFS pointer', () => {
   const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${'5e'.repeat(32)}\nsize 48213\n`;
   const refusal = (source) => ({ resources: [], errors: [{ code: 'lfs-pointer', source }] });
 
+  test('is refused as the input of a generator', async () => {
+    const kustomization = 'configMapGenerator:\n- {name: places, files: [places.csv]}\n';
+    const { render } = project({ 'app/kustomization.yaml': kustomization, 'app/places.csv': pointer });
+    expect(await render()).toMatchObject(refusal('app/places.csv'));
+  });
+
   test('is refused in a chart that reads its files, and harmless in one that does not', async () => {
     const { render, commit } = project({
       'app/Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0\n',

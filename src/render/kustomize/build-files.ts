@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { digest, serialize } from '../../manifest/json.js';
+import { refuseLfsPointer } from '../../manifest/lfs.js';
 import { type JsonObject, listAt } from '../../model/json.js';
 import type { Pin } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
@@ -40,8 +41,10 @@ export interface BuildFiles {
 }
 
 /** Its files as git holds them. */
-export function readBuildFiles({ tree, files, root }: BuildFiles): Promise<Map<string, Buffer>> {
-  return readAll(tree, new Map([...files].map(([name, { entry }]) => [name, entry])), root);
+export async function readBuildFiles({ tree, files, root }: BuildFiles): Promise<Map<string, Buffer>> {
+  const contents = await readAll(tree, new Map([...files].map(([name, { entry }]) => [name, entry])), root);
+  for (const [name, { entry }] of files) refuseLfsPointer(contents.get(name) as Buffer, entry.path);
+  return contents;
 }
 
 function withSourceLine(error: TrueupError, reference: string, { source, text }: Kustomization): TrueupError {

@@ -1,3 +1,4 @@
+import { refuseLfsPointer } from '../../../manifest/lfs.js';
 import { AppBudget } from '../../../manifest/limits.js';
 import { decodeText } from '../../../manifest/text.js';
 import type { Rendering } from '../../../model/app.js';
@@ -25,6 +26,7 @@ async function provide(entry: Entry, { app, namespace, data, secrets }: EntryCon
   if (entry.provider === 'vault-secret') return { resources: [vaultSecret(entry, secrets)], errors: [], warnings: [] };
   const file = entry.path;
   const bytes = await data.resource(file);
+  refuseLfsPointer(bytes, file);
   if ('variables' in entry && entry.type !== 'resource') {
     const [{ templated }, { variablesOf }] = await Promise.all([import('./template.js'), import('./variables.js')]);
     const dialect = entry.type.endsWith('extracurlyjinja2') ? 'extracurlyjinja2' : 'jinja2';
