@@ -10,7 +10,8 @@ export type Cause =
   | { type: 'quota-not-ready' | 'limit-range' }
   | { type: 'pod-security'; level: string }
   | { type: 'policy-denied'; policy: string; binding?: string }
-  | { type: 'webhook-denied' | 'conversion-failed' }
+  | { type: 'webhook-denied'; webhook: string }
+  | { type: 'conversion-failed' }
   | { type: 'webhook-failed'; webhook: string; service?: string; namespace?: string }
   | { type: 'address-allocated' | 'immutable' | 'malformed-apply' | 'storage-failed' };
 
@@ -46,7 +47,7 @@ export const WORDINGS: readonly Wording[] = [
     type: 'policy-denied',
     pattern: /ValidatingAdmissionPolicy '(?<policy>.+?)'(?: with binding '(?<binding>.+?)')? denied request/,
   },
-  { type: 'webhook-denied', pattern: /admission webhook ".+?" denied the request/ },
+  { type: 'webhook-denied', pattern: /admission webhook "(?<webhook>.+?)" denied the request/ },
   {
     type: 'webhook-failed',
     statuses: [500],
@@ -56,7 +57,8 @@ export const WORDINGS: readonly Wording[] = [
   { type: 'address-allocated', statuses: [422], pattern: /already allocated/ },
   {
     type: 'immutable',
-    statuses: [422],
+    // Validation says 422. A webhook's default is 400, and many webhooks and policies choose 403.
+    statuses: [400, 403, 422],
     perField: true,
     pattern:
       /immutable|cannot change roleRef|updates? to .* (is|are) forbidden|may not (change|be changed)|pod updates may not|may not add or remove containers|cannot be (changed|updated|modified)/i,
@@ -69,10 +71,13 @@ export const WORDINGS: readonly Wording[] = [
   },
 ];
 
-/** Without the offending value, which the server quotes and which may hold any word. */
+const DENIED_BY = /^.*? denied (the )?request: /;
+
+/** Without the offending value and the name of whoever refused it, which may hold any word. */
 function fieldComplaints(error: ApiError): string[] {
+  if (error.status !== 422 && !DENIED_BY.test(error.message)) return [];
   return (error.causes.length > 0 ? error.causes : [error]).map(({ message = '' }) =>
-    message.replace(/^Invalid value: (".*"|[[{].*[\]}]|\S+): /s, ''),
+    message.replace(DENIED_BY, '').replace(/^Invalid value: (".*"|[[{].*[\]}]|\S+): /s, ''),
   );
 }
 

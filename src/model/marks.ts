@@ -20,6 +20,7 @@ export const OPTION = {
   hook: 'trueup.dev/hook',
   hookDeletePolicy: 'trueup.dev/hook-delete-policy',
   ignore: 'trueup.dev/ignore',
+  patch: 'trueup.dev/patch',
 } as const;
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

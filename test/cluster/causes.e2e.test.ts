@@ -1,14 +1,11 @@
-import { readFileSync } from 'node:fs';
-import { createServer } from 'node:https';
-import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { causesOf, WORDINGS } from '../../src/cluster/causes.js';
 import { ApiError } from '../../src/cluster/types.js';
 import { binding, claim, object, role, SIZE, widgets, withMetadata, workload } from '../reconcile/cases/objects.js';
+import { ADMISSION, serveWebhook } from '../support/admission.js';
 import {
   configMap,
   connectTo,
-  defer,
   deployment,
   eventuallyPasses,
   namespace,
@@ -17,7 +14,6 @@ import {
   service,
 } from '../support/index.js';
 
-const ADMISSION = 'admissionregistration.k8s.io/v1';
 const ON_CONFIG_MAPS = [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['configmaps'] }];
 const only = (name) => ({ matchLabels: { 'kubernetes.io/metadata.name': name } });
 const quota = (hard) => object('v1', 'ResourceQuota', 'cap', { spec: { hard } });
@@ -27,21 +23,6 @@ function webhook(name, clientConfig) {
   return object(ADMISSION, 'ValidatingWebhookConfiguration', name, {
     webhooks: [{ ...hook, sideEffects: 'None', admissionReviewVersions: ['v1'] }],
   });
-}
-
-/** The `clientConfig` of a webhook on loopback that denies everything. */
-async function denyingWebhook({ info: { caFile } }) {
-  const tls = { cert: readFileSync(caFile), key: readFileSync(caFile.replace(/crt$/, 'key')) };
-  const server = createServer(tls, async (incoming, outgoing) => {
-    const { request, ...review } = await json(incoming);
-    outgoing.setHeader('content-type', 'application/json');
-    outgoing.end(
-      JSON.stringify({ ...review, response: { uid: request.uid, allowed: false, status: { message: 'no' } } }),
-    );
-  });
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  defer(() => server.close().closeAllConnections());
-  return { url: `https://127.0.0.1:${server.address().port}/`, caBundle: tls.cert.toString('base64') };
 }
 
 test('every row of the table matches what a real server says', async () => {
@@ -132,8 +113,8 @@ test('every row of the table matches what a real server says', async () => {
     service: 'hook',
     namespace: plain,
   });
-  const denied = await given('denied', [webhook('denied', await denyingWebhook(cluster))]);
-  await refused(denied, configMap('a'), { type: 'webhook-denied' });
+  const denied = await given('denied', [webhook('denied', await serveWebhook(cluster, () => ({ message: 'no' })))]);
+  await refused(denied, configMap('a'), { type: 'webhook-denied', webhook: 'denied.example.com' });
 
   const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1'], clientConfig: absent } };
   await cluster.apply(widgets('example.com', { v1: SIZE, v2: SIZE }, { conversion }));
@@ -141,6 +122,14 @@ test('every row of the table matches what a real server says', async () => {
   await refused(plain, old, { type: 'conversion-failed' }, { method: 'send' });
 
   expect([...unmatched]).toEqual([]);
+});
+
+test("a word in a policy's name, or in a refusal that is not admission's, is no sign of an immutable field", () => {
+  const denied = "ValidatingAdmissionPolicy 'immutable-tags' with binding 'all' denied request: no";
+  expect(causesOf(new ApiError(403, 'Forbidden', denied, [{ message: denied }]))).toMatchObject([
+    { type: 'policy-denied' },
+  ]);
+  expect(causesOf(new ApiError(403, 'Forbidden', 'secrets "immutable" is forbidden'))).toEqual([]);
 });
 
 test('a word in the value that the server quotes is no cause', () => {

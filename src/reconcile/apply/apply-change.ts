@@ -18,7 +18,7 @@ const MOST_CONFLICTS = 6;
 const VERDICT_SHARE = 1 / 30;
 const SHORTEST_VERDICT_MS = 10_000;
 
-interface ChangeResult {
+export interface ChangeResult {
   /** Absent when there turned out to be nothing to do. */
   change?: Change;
   /** What the inventory holds now. */

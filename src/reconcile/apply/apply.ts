@@ -11,7 +11,8 @@ import { problemWith, targetFor } from '../plan/change.js';
 import { holdsData } from '../plan/kinds.js';
 import { createReplanner, type Replan } from '../plan/plan.js';
 import type { Plan, PlannedChange, Rank } from '../plan/types.js';
-import { applyChange } from './apply-change.js';
+import { applyChange, type ChangeResult } from './apply-change.js';
+import { awaitKind } from './await-kind.js';
 import type { ApplyDependencies, HealthVerdict } from './types.js';
 
 export interface Execution {
@@ -31,7 +32,8 @@ export function intendedEntries({ entries, changes, inventory }: Plan): Inventor
   const all = new Map(entries.map((entry) => [keyOf(entry), entry]));
   for (const { key, entry, item, change } of changes) {
     const known = inventory.entries.get(key);
-    if (item && !change.error) all.set(key, entry);
+    // A guessed type or scope could make a later sync take the object for one that left git.
+    if (item && !change.error && !item.unserved) all.set(key, entry);
     else if (known) all.set(key, { ...known, fingerprint: undefined });
   }
   return [...all.values()];
@@ -62,6 +64,8 @@ class PlanRun {
   private readonly results = new Map<PlannedChange, Change | undefined>();
   private readonly errors: Problem[] = [];
   private readonly warnings: Problem[] = [];
+  /** By its planned key, a change whose kind came during the sync, with its true type and scope. */
+  private readonly located = new Map<string, PlannedChange>();
   private readonly lingering: PlannedChange[] = [];
   /** Time has passed in which someone may have suspended the app. */
   private waited = false;
@@ -158,17 +162,32 @@ class PlanRun {
     await this.deleteFinishedHooks(changes, this.errors.length > errorsBefore);
   }
 
+  private actual(planned: PlannedChange): PlannedChange {
+    const found = this.located.get(planned.key);
+    return found ? { ...found, rank: planned.rank } : planned;
+  }
+
+  private async locateAndApply(planned: PlannedChange): Promise<ChangeResult> {
+    if (planned.item?.unserved) {
+      this.waited = true;
+      this.dependencies.onProgress?.({ phase: 'waiting', detail: `${describe(planned.change)} waits for its CRD` });
+      try {
+        this.located.set(planned.key, await awaitKind(planned, this.dependencies, this.plan.app.policy.timeoutMs));
+        await this.dependencies.checkHolds();
+      } catch (error) {
+        return { change: { ...planned.change, applied: false, error: problemWith(planned, error) } };
+      }
+    }
+    return applyChange(this.actual(planned), this.plan, this.dependencies, this.replan);
+  }
+
   private async applyAndRecord(planned: PlannedChange): Promise<void> {
     if (this.stopped) return;
-    const { change, entry, warnings, lingers, fatal } = await applyChange(
-      planned,
-      this.plan,
-      this.dependencies,
-      this.replan,
-    );
+    const { change, entry, warnings, lingers, fatal } = await this.locateAndApply(planned);
+    const { key } = this.actual(planned);
     this.results.set(planned, change);
-    if (entry && (planned.item || this.entries.has(planned.key))) this.entries.set(planned.key, entry);
-    else this.entries.delete(planned.key);
+    if (entry && (planned.item || this.entries.has(key))) this.entries.set(key, entry);
+    else this.entries.delete(key);
     if (lingers && !planned.item && isCustom(planned.target.type)) this.lingering.push(planned);
     this.warnings.push(...(warnings ?? []));
     // Once the connection has failed, the same error from every other request says nothing new.
@@ -184,6 +203,7 @@ class PlanRun {
   /** Waits for all objects of earlier waves, changed or not, so that a second try cannot skip the gate. */
   private async awaitWaves(wave: number): Promise<HealthVerdict> {
     const targets: Target[] = this.plan.items
+      .map((item) => this.located.get(item.key)?.item ?? item)
       .filter(({ options, key }) => options.wave < wave && !options.hook && this.entries.get(key)?.fingerprint)
       .map(targetFor);
     const verdict = targets.length > 0 ? await this.dependencies.awaitHealthy(targets) : { health: 'healthy' as const };
@@ -201,10 +221,11 @@ class PlanRun {
     this.waited ||= hooks.length > 0;
     await Promise.all(
       hooks.map(async (planned) => {
-        const { health, reason } = await this.dependencies.awaitHealthy([planned.target], true);
+        const { key, target, entry } = this.actual(planned);
+        const { health, reason } = await this.dependencies.awaitHealthy([target], true);
         if (health === 'healthy') return;
         // It may still be running. The missing uid tells the next sync not to start it again.
-        if (health !== 'failed') this.entries.set(planned.key, { ...planned.entry, uid: undefined });
+        if (health !== 'failed') this.entries.set(key, { ...entry, uid: undefined });
         const what = health === 'failed' ? 'failed' : 'did not finish';
         const error = problemWith(
           planned,
@@ -237,7 +258,7 @@ class PlanRun {
     for (const planned of changes.toReversed()) {
       const passed = !failed || (hookFailed && planned.item?.options.hook?.asHelm);
       const result = this.results.get(planned);
-      const entry = this.entries.get(planned.key);
+      const entry = this.entries.get(this.actual(planned).key);
       const ended = result?.error ? result.error.code === 'hook-failed' && 'failed' : passed && 'succeeded';
       if (
         this.stopped ||

@@ -24,6 +24,8 @@ export interface InventoryEntry extends ObjectAddress {
   /** By JSON pointer, for the maps that the server treats as one value. */
   mapKeys?: Record<string, MapKeys>;
   sharedAs?: string;
+  /** Somebody else made it, and git sets only some of its fields. */
+  patched?: true;
   hook?: true;
   /** It is from a chart's `crds/`, so other apps may list it too. */
   chartCrd?: true;

@@ -4,6 +4,7 @@ import { groupBy, remember } from '../../model/memo.js';
 import type { Resource } from '../../model/resource.js';
 
 const QUOTAS: ApiType = { group: '', version: 'v1', kind: 'ResourceQuota', plural: 'resourcequotas', namespaced: true };
+const LIMIT_RANGES: ApiType = { group: '', version: 'v1', kind: 'LimitRange', plural: 'limitranges', namespaced: true };
 const SERVICES: ApiType = { group: '', version: 'v1', kind: 'Service', plural: 'services', namespaced: true };
 const SERVICE_CIDRS: ApiType = {
   group: 'networking.k8s.io',
@@ -29,6 +30,10 @@ export class AllocationTracker {
   readonly addresses = new Map<string, { key: string; title: string }>();
   /** By namespace, then by object key: the quota that its change uses. */
   readonly spent = new Map<string, Map<string, Record<string, number>>>();
+  /** The same for what a workload's Pods will use, or give up. */
+  readonly spentByPods = new Map<string, Map<string, Record<string, number>>>();
+  /** By its code, the app that gives a warning which holds for all of them. */
+  readonly told = new Map<string, string>();
   private readonly lists = new Map<string, Promise<Map<string, Resource[]> | undefined>>();
   private readonly flattened = new Map<Map<string, Resource[]>, Resource[]>();
   private readonly rights = new Map<string, Promise<boolean>>();
@@ -40,6 +45,10 @@ export class AllocationTracker {
 
   quotas(namespace: string): Promise<Resource[]> {
     return this.within(QUOTAS, namespace);
+  }
+
+  limitRanges(namespace: string): Promise<Resource[]> {
+    return this.within(LIMIT_RANGES, namespace);
   }
 
   autoscalers(namespace: string): Promise<Resource[]> {

@@ -40,6 +40,7 @@ export function entryFor(item: Item, live?: Resource, known?: InventoryEntry): I
     prune: options.handsOff ? false : options.prune,
     hook: options.hook && true,
     chartCrd: desired.chartCrd,
+    ...(item.patches && { patched: true }),
     ...(live && {
       uid: live.metadata.uid,
       digest,
@@ -94,6 +95,7 @@ export function plannedFor(
     entry: {
       ...intent,
       uid: known?.uid,
+      patched: intent.patched ?? known?.patched,
       mapKeys: details.live && mapKeysOf(item, details.live, known),
       secretAt: secretAt.length > 0 ? secretAt : undefined,
     },

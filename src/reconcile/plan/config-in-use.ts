@@ -13,7 +13,7 @@ import {
 } from '../../model/resource.js';
 import { hasHealth } from '../health/assess.js';
 import { inParallel } from '../parallel.js';
-import { noted } from './change.js';
+import { failedBy, noted } from './change.js';
 import type { ObjectInput, ObjectPlan } from './types.js';
 
 const PODS: ApiType = { group: '', version: 'v1', kind: 'Pod', plural: 'pods', namespaced: true };
@@ -129,7 +129,7 @@ export async function keepConfigInUse(
   const configs = prunes.filter(
     ({ planned }) =>
       planned?.change.action === 'delete' &&
-      !planned.change.error &&
+      (!planned.change.error || failedBy(planned.failure, 'webhook-denied', 'policy-denied')) &&
       ['ConfigMap', 'Secret'].includes(groupKind(planned.entry)) &&
       !ordered.has(planned.key),
   );

@@ -1,5 +1,6 @@
 import { hasCause } from '../../cluster/causes.js';
 import { hasStatus } from '../../cluster/types.js';
+import { OPTION } from '../../model/marks.js';
 import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
@@ -33,6 +34,11 @@ export async function planCreate(input: ObjectInput, dependencies: PlanDependenc
   if (shared && !isComing) {
     throw new TrueupError('missing', 'it does not exist, and this app only adds to it');
   }
+  if (item.options.patch ?? inventory.entries.get(item.key)?.patched)
+    throw new TrueupError(
+      'missing',
+      `it does not exist, and git only patches it. Remove it from git, or annotate it with ${OPTION.patch}: "false"`,
+    );
   const { body, notes } = await bodyOf(input, allocations, item, undefined);
   const write = applyOf(item, body);
   const incoming = incomingCrd(pending, item);

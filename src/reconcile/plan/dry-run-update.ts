@@ -39,15 +39,17 @@ function takeOverRulesOf({ item, live, body, stripMarks }: Update): TakeOverRule
       path.length > 2 && (at(body.body, ...path) !== undefined || owns(own, live, path));
     return { manager, merge: false, keep: (path) => !supplied(path), strip: [] };
   }
+  const present = (path: string[]): boolean => at(live, ...path) !== undefined && at(body.body, ...path) === undefined;
+  const toolMarks = stripMarks ? TOOL_MARKS.filter(present) : [];
+  if (item.patches) return { manager, merge: true, keep: () => true, strip: toolMarks };
   const kept = [...body.ignored, ...quirksOf(item.id).flatMap((quirk) => quirk.keeps ?? [])];
   const keptIfUnrecorded = [...kept, ...quirksOf(item.id).flatMap((quirk) => quirk.filledIn?.(live) ?? [])];
-  const marks = [['metadata', 'annotations', LAST_APPLIED], ...(stripMarks ? TOOL_MARKS : [])];
   return {
     manager,
     merge: item.options.merge,
     respell: quirksOf(item.id).find((quirk) => quirk.respell)?.respell,
     keep: (path, holder) => (holder === UNRECORDED ? keptIfUnrecorded : kept).some((pattern) => isUnder(path, pattern)),
-    strip: marks.filter((path) => at(live, ...path) !== undefined && at(body.body, ...path) === undefined),
+    strip: [...[['metadata', 'annotations', LAST_APPLIED]].filter(present), ...toolMarks],
   };
 }
 

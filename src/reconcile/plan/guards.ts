@@ -39,7 +39,7 @@ type Guard = (
 ) => PruneSkip | undefined | Promise<PruneSkip | undefined>;
 
 /** Whether its marks ask for a delete or forbid one. trueup's own mark decides, unless it is git's and the other a person's. */
-function pruneMark({ entry, live }: PruneCandidate): boolean | undefined {
+export function pruneMark({ entry, live }: PruneCandidate): boolean | undefined {
   const mark = live.metadata.annotations?.[OPTION.prune]?.toLowerCase();
   const fromGit = appliedMarks(live);
   const keptByHand = keepMarksOn(live.metadata).some((key) => !keepMarksOn(fromGit).includes(key));

@@ -20,7 +20,7 @@ function changesSomething(planned: PlannedChange): boolean {
 }
 
 /** Why hooks run in this sync, if they do. Repairing drift, and adopting what is already so, deliver nothing new. */
-function hookEventOf(
+export function hookEventOf(
   { app, inventory, items }: Pick<PlanInput, 'app' | 'inventory' | 'items'>,
   results: ObjectPlan[],
 ): HookEvent | undefined {
@@ -69,7 +69,7 @@ async function planRuns(
   const entry = { ...input.inventory.entries.get(item.key), ...entryFor(item), digest: item.digest };
   const held = planIfHeld(input, item.key);
   if (held) return [{ ...held, entry }];
-  if (phases.length === 0 || item.options.handsOff) return input.app.ending ? [] : [{ entry }];
+  if (phases.length === 0 || item.options.handsOff) return input.app.ending || item.unserved ? [] : [{ entry }];
   const result = await dryRunObject(input, dependencies, item);
   const { planned } = result;
   if (!planned) return input.app.ending ? [] : [result];

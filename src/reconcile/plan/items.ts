@@ -1,18 +1,27 @@
+import type { ApiType } from '../../cluster/types.js';
 import { digest } from '../../manifest/json.js';
 import { type App, type Desired, fits, type Policy } from '../../model/app.js';
 import { parsePointer } from '../../model/json.js';
 import { INSTANCE_LABEL, LAST_APPLIED, MARK } from '../../model/marks.js';
-import { remember } from '../../model/memo.js';
+import { groupBy, remember } from '../../model/memo.js';
 import { withValue } from '../../model/paths.js';
 import { type Problem, placeOf, problemOf, TrueupError } from '../../model/problem.js';
-import { describe, type Identity, isSecret, keyOf, type Resource, without } from '../../model/resource.js';
+import {
+  describe,
+  type Identity,
+  isSecret,
+  keyOf,
+  type Resource,
+  splitApiVersion,
+  without,
+} from '../../model/resource.js';
 import { isStateObject, SHARD_LABEL, STATE_LABEL, type StateLocation } from '../inventory/location.js';
 import { phasesIn, runTogether } from './hook-marks.js';
 import type { Locator } from './locate.js';
 import { holdsSecrets } from './mask.js';
 import { optionsOf } from './options.js';
 import { quirksOf } from './quirks/index.js';
-import type { Item } from './types.js';
+import type { Item, PlanInput } from './types.js';
 
 // What an export from another cluster carries, and marks that only trueup may write.
 const NOT_FROM_GIT = new Set<string>([
@@ -87,8 +96,7 @@ function digestsOf(
   return { digest: whole, stableDigest: stable === resource ? whole : digestOf(stable) };
 }
 
-function toItem({ policy }: App, desired: Desired, id: Identity, locator: Locator, key: Buffer | undefined): Item {
-  const type = locator.typeOf(desired.resource);
+function toItem({ policy }: App, desired: Desired, id: Identity, type: ApiType, key: Buffer | undefined): Item {
   if (desired.mustBeNamespaced && !type.namespaced) throw new TrueupError('not-allowed', desired.mustBeNamespaced);
   if (desired.mustBeClusterScoped && type.namespaced) throw new TrueupError('not-allowed', desired.mustBeClusterScoped);
   const options = optionsOf(desired.resource.metadata, policy.helm);
@@ -105,6 +113,30 @@ function toItem({ policy }: App, desired: Desired, id: Identity, locator: Locato
     options,
     ...digestsOf(desired, resource, key),
   };
+}
+
+/** An object of a kind that the cluster lacks. Until the CRD tells its scope, one that names no namespace is shown with none. */
+function unservedItem(
+  app: App,
+  location: StateLocation,
+  desired: Desired,
+  id: Identity,
+  key: Buffer | undefined,
+  error: Problem,
+): Item | undefined {
+  const within = (namespace: string): Item | Problem => {
+    const { kind, apiVersion } = desired.resource;
+    const type = { ...splitApiVersion(apiVersion), kind, plural: `${kind.toLowerCase()}s`, namespaced: !!namespace };
+    try {
+      checkAllowed(app.policy, location, { ...id, namespace });
+      return toItem(app, desired, { ...id, namespace }, type, key);
+    } catch (refusal) {
+      return problemOf(refusal);
+    }
+  };
+  const [namespaced, clusterScoped] = [within(id.namespace), within('')];
+  const likely = desired.resource.metadata.namespace || 'code' in clusterScoped ? namespaced : clusterScoped;
+  return 'code' in likely ? undefined : { ...likely, unserved: { error, namespaced, clusterScoped } };
 }
 
 /** Whether it is a hook that no install or upgrade runs. */
@@ -132,17 +164,18 @@ export function itemsOf(
   location: StateLocation,
   locator: Locator,
   key: Buffer | undefined,
-): { items: Item[]; deleteHooks: Item[]; errors: Problem[]; warnings: Problem[] } {
+): Pick<PlanInput, 'items' | 'deleteHooks' | 'unserved' | 'errors' | 'warnings'> {
   const byKey = new Map<string, Item[]>();
   const errors: Problem[] = [];
   const warnings: Problem[] = [];
   const contested = new Set<string>();
+  const unserved: Item[] = [];
   for (const desired of app.resources) {
     const id = locator.identify(desired.resource);
     const source = placeOf(desired);
     try {
       checkAllowed(app.policy, location, desired.createIfMissing ? { ...id, namespace: id.name } : id);
-      const item = toItem(app, desired, id, locator, key);
+      const item = toItem(app, desired, id, locator.typeOf(desired.resource), key);
       if (app.release?.record.inherited) item.digest = item.stableDigest;
       const namesakes = remember(byKey, item.key, (): Item[] => []);
       const first = namesakes.find((other) => clash(other, item));
@@ -163,13 +196,18 @@ export function itemsOf(
       }
     } catch (error) {
       const { code, message } = problemOf(error);
-      errors.push({ code, message: `${describe(id)}: ${message}`, source });
+      const problem = { code, message: `${describe(id)}: ${message}`, source };
+      errors.push(problem);
+      if (code === 'unknown-kind' && locator.mayAppear?.(desired.resource))
+        unserved.push(...[unservedItem(app, location, desired, id, key, problem) ?? []].flat());
     }
   }
   const groups = [...byKey].flatMap(([name, namesakes]) => (contested.has(name) ? [] : [namesakes]));
   return {
     items: groups.flatMap((namesakes) => itemsInSync(app, namesakes)),
     deleteHooks: groups.flat().filter(({ options }) => phasesIn(options.hook, 'uninstall').length > 0),
+    // Two with one name cannot be compared yet, so their errors stand.
+    unserved: [...groupBy(unserved, (item) => item.key).values()].flatMap((group) => (group.length === 1 ? group : [])),
     errors,
     warnings,
   };

@@ -3,7 +3,8 @@ import { digest } from '../../manifest/json.js';
 import { groupBy } from '../../model/memo.js';
 import { TrueupError } from '../../model/problem.js';
 import { apiVersionOf, groupKind, type Identity, identityOf, type Resource } from '../../model/resource.js';
-import { didYouMean } from '../../model/suggest.js';
+import { closest, didYouMean } from '../../model/suggest.js';
+import { isCustom } from '../health/assess.js';
 import { CRD, typesDefinedBy } from './kinds.js';
 
 export interface Locator {
@@ -12,6 +13,8 @@ export interface Locator {
   /** Throws when neither the server nor an incoming CRD serves it. */
   typeOf(resource: Resource): ApiType;
   knows(resource: Resource): boolean;
+  /** Whether an unknown kind could be that of a CRD which has yet to be made, and is no slip of the pen. */
+  mayAppear?(resource: Resource): boolean;
 }
 
 /** The preview and the apply must agree on a generated name. It comes from the metadata, since the rest may hold a secret. */
@@ -64,6 +67,15 @@ export function createLocator(discovery: Discovery, incoming: Resource[], defaul
   }
 
   return {
+    mayAppear(resource) {
+      const id = identityOf(resource);
+      const near = [...discovery.types, ...[...defined.values()].flat()].filter(({ group }) => group === id.group);
+      const slip = closest(
+        id.kind,
+        near.map(({ kind }) => kind),
+      );
+      return isCustom(id) && !slip && !discovery.unavailable(id.group);
+    },
     knows: (resource) => find(resource) !== undefined,
     typeOf(resource) {
       const type = find(resource);

@@ -1,6 +1,6 @@
 import { hasStatus } from '../../cluster/types.js';
 import type { Action } from '../../model/outcome.js';
-import { placeOf, TrueupError } from '../../model/problem.js';
+import { type Problem, placeOf, TrueupError } from '../../model/problem.js';
 import { describe, keyOf, type Resource } from '../../model/resource.js';
 import { matchesFingerprint } from '../inventory/entry.js';
 import { describeHold } from '../inventory/holds.js';
@@ -59,6 +59,7 @@ export async function dryRunObject(
   item: Item,
   likelyNew = false,
 ): Promise<ObjectPlan> {
+  if (item.unserved) return planUnserved(input, item, item.unserved.error);
   const incoming = incomingCrd(input.pending, item);
   const cannotExist = incoming?.isNew || isNewNamespace(input.pending, item.id.namespace);
   if (likelyNew && !cannotExist && !incoming && !item.desired.sharedAs) {
@@ -91,6 +92,17 @@ export async function dryRunObject(
       };
     }
   }
+}
+
+/** No server can judge it. The error stands unless an earlier change may bring its kind. */
+async function planUnserved(input: ObjectInput, item: Item, error: Problem): Promise<ObjectPlan> {
+  const diff = await diffOf(undefined, item.resource, secretPointers(input, item));
+  return {
+    planned: plannedFor(input, item, intendedAction(input, item, undefined), {
+      failure: { causes: [{ type: 'unknown-kind' }] },
+      change: { diff, error, verified: 'none' },
+    }),
+  };
 }
 
 function intendedAction({ inventory }: Pick<PlanInput, 'inventory'>, item: Item, live: Resource | undefined): Action {

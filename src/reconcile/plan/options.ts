@@ -16,6 +16,12 @@ export interface Options {
   createOnly: boolean;
   /** Hand edits to fields that git does not set stay. */
   merge: boolean;
+  /** Git holds only some fields of an object that somebody else makes. Undefined: the planner finds out. */
+  patch?: boolean;
+  /** It has the marks that Argo CD needs for a partial manifest. Whole ones may have them too. */
+  mayBePartial: boolean;
+  /** Its kind may not exist until the sync is under way. */
+  expectsKind: boolean;
   ignore: string[];
   hook?: Hook;
 }
@@ -53,6 +59,9 @@ function readOptions(metadata: Metadata, helm?: HelmPolicy): Options {
       listOf(annotations[`${ARGO}hook`]).includes('Skip'),
     createOnly: flux('ssa') === 'ifnotpresent',
     merge: flux('ssa') === 'merge',
+    patch: flag(metadata, OPTION.patch),
+    mayBePartial: argo.includes('ServerSideApply=true') && argo.includes('Validate=false'),
+    expectsKind: argo.includes('SkipDryRunOnMissingResource=true'),
     ignore: ignore.filter((entry) => entry !== 'true'),
     hook: hookOf(annotations, helm),
   };

@@ -4,13 +4,13 @@ import { describe, keyOf } from '../../model/resource.js';
 import type { Observation } from '../observe/observe.js';
 import { inParallel } from '../parallel.js';
 import { autoscalersOf } from './autoscalers.js';
-import { bodyOf } from './body.js';
 import { noted } from './change.js';
 import { checkAddresses } from './checks/addresses.js';
 import { checkCrdNames } from './checks/crd-names.js';
 import { deferValidation } from './checks/deferred-validation.js';
 import { checkQuotas } from './checks/quota.js';
 import { markStaleDryRuns } from './checks/stale-dry-runs.js';
+import { describeDeferred, doubtfulChanges } from './deferred.js';
 import { emptyAppError, massDeleteError } from './guards.js';
 import { deleteHooksOf } from './hook.js';
 import { isPruneDelayed, planHooks } from './hook-runs.js';
@@ -18,12 +18,14 @@ import { isFoundation } from './kinds.js';
 import { dryRunObject, planObject } from './object.js';
 import { compareRanks, inOrder } from './order.js';
 import { indexPending } from './pending.js';
+import { checkPods } from './pods/index.js';
 import { planPrune, planPrunes } from './prune.js';
 import { planRestarts } from './restarts.js';
 import type { Item, ObjectInput, ObjectPlan, Plan, PlanDependencies, PlanInput, PlannedChange } from './types.js';
 
 /** Works out all that a sync of one app would do. It only reads and dry-runs. */
-export async function planApp(input: PlanInput, dependencies: PlanDependencies): Promise<Plan> {
+export async function planApp(located: PlanInput, dependencies: PlanDependencies): Promise<Plan> {
+  const input = withUnserved(located);
   const { app, inventory, items } = input;
   const errors = [...app.errors, ...input.errors, ...[emptyAppError(input) ?? []].flat()];
   const objects = items.filter((item) => !item.options.hook);
@@ -54,10 +56,13 @@ export async function planApp(input: PlanInput, dependencies: PlanDependencies):
 
   // Each dry run saw one object. These checks see the changes together.
   let changes = await checkAddresses(changesIn(results), objectInput, dependencies);
-  changes = inOrder(deferValidation(changes, pending));
+  changes = inOrder(await deferValidation(changes, input.pending, dependencies.previewer));
+  changes = await describeDeferred(changes, objectInput, dependencies);
   changes = await checkQuotas(changes, pending, dependencies.allocations);
   changes = checkCrdNames(changes, dependencies.discovery);
   changes = markStaleDryRuns(changes, pending);
+  const pods = await checkPods(changes, input.pending, objectInput, dependencies);
+  changes = pods.changes;
 
   const restarts = await planRestarts(input, dependencies, changes);
   errors.push(...new Set([...changes, ...restarts].flatMap(({ change }) => change.error ?? [])));
@@ -68,9 +73,10 @@ export async function planApp(input: PlanInput, dependencies: PlanDependencies):
   ];
   const warnings = [
     ...new Set([...lasting, ...(app.release?.notices ?? []), ...results.flatMap((result) => result.warnings ?? [])]),
+    ...doubtfulChanges(changes),
+    ...pods.warnings,
   ];
   changes = markStuck(input, guardPrunes(input, changes, errors, warnings));
-  changes = await addDeferredBodies(changes, objectInput, dependencies);
 
   const entries = new Map(errors.length === 0 ? [] : inventory.entries);
   for (const { entry } of results) if (entry) entries.set(keyOf(entry), entry);
@@ -100,6 +106,13 @@ export async function planApp(input: PlanInput, dependencies: PlanDependencies):
     warnings,
     settled: settled ? { warnings: lasting } : undefined,
   };
+}
+
+/** An object of an unknown kind is planned like any other, and its error goes with its change. */
+function withUnserved(input: PlanInput): PlanInput {
+  const carried = new Set(input.unserved.map(({ unserved }) => unserved?.error));
+  const errors = input.errors.filter((error) => !carried.has(error));
+  return { ...input, items: [...input.items, ...input.unserved], errors };
 }
 
 export type Replan = (planned: PlannedChange) => Promise<ObjectPlan>;
@@ -182,18 +195,5 @@ function markStuck({ app }: Pick<PlanInput, 'app'>, changes: PlannedChange[]): P
   return changes.map((planned) => {
     const behind = planned.item && planned.rank.phase !== 'on-failure' && compareRanks(planned.rank, end) > 0;
     return behind && !planned.change.error ? { ...noted(planned, note), stuck: true } : planned;
-  });
-}
-
-/** Fills in `body`, which a rehearsal sends for a change that has no steps yet. */
-function addDeferredBodies(
-  changes: PlannedChange[],
-  input: ObjectInput,
-  { allocations }: PlanDependencies,
-): Promise<PlannedChange[]> {
-  return inParallel(changes, async (planned) => {
-    const { item, steps, change, live } = planned;
-    if (!item || steps.length > 0 || change.error) return planned;
-    return { ...planned, body: await bodyOf(input, allocations, item, live) };
   });
 }

@@ -1,3 +1,4 @@
+import { hasCause } from '../../cluster/causes.js';
 import {
   type Discovery,
   hasStatus,
@@ -17,14 +18,18 @@ import { inParallel } from '../parallel.js';
 import { concernsObject, deleteOf, failed, plannedPrune } from './change.js';
 import { keepConfigInUse } from './config-in-use.js';
 import { diffOf, withoutMarks } from './diff.js';
-import { appliedMarks, type PruneCandidate, pruneSkipFor, STRAY } from './guards.js';
+import { appliedMarks, type PruneCandidate, pruneMark, pruneSkipFor, STRAY } from './guards.js';
 import { checkAllowed } from './items.js';
 import { isFoundation } from './kinds.js';
 import { planIfHeld } from './object.js';
 import { optionsOf } from './options.js';
 import { pruneRank } from './order.js';
 import { claim, provablyOurs } from './ownership.js';
+import { isNode, withdrawn } from './patches.js';
 import type { ObjectInput, ObjectPlan, PlanDependencies, PlanInput, PlannedChange } from './types.js';
+
+const PATCH_LEFT =
+  "Git only patched it, so it stays, without git's labels and annotations. Other fields keep their values.";
 
 function warningOn(entry: InventoryEntry, code: string, why: string): Problem {
   return { code, message: `${describe(entry)} is no longer wanted and is still there: ${why}`, source: entry.source };
@@ -41,25 +46,35 @@ async function planDelete(
   live: Resource,
 ): Promise<PlannedChange> {
   const write = deleteOf(target, live);
-  await previewer.dryRun(write);
   const wave = optionsOf(appliedMarks(live)).wave;
-  return plannedPrune(entry, 'delete', {
-    target,
-    live,
-    steps: [{ write }],
-    rank: pruneRank(entry, wave),
-  });
+  const planned = plannedPrune(entry, 'delete', { target, live, steps: [{ write }], rank: pruneRank(entry, wave) });
+  try {
+    await previewer.dryRun(write);
+    return planned;
+  } catch (error) {
+    // Admission may allow it after earlier changes, and then its place in the order matters.
+    if (hasCause(error, 'webhook-denied', 'policy-denied')) return failed(planned, error);
+    throw error;
+  }
 }
 
-/** Leaves the object on the cluster and removes our marks. From a shared object it removes the fields that we supplied. */
+/**
+ * Leaves the object on the cluster and removes our marks. From a shared object it removes the fields that we supplied,
+ * and with `withdraws` the labels and annotations that git had set.
+ */
 async function planRelease(
   previewer: Previewer,
   entry: InventoryEntry,
   target: Target,
   live: Resource,
+  withdraws = false,
 ): Promise<PlannedChange> {
   const { uid, resourceVersion, name, namespace } = live.metadata;
-  const annotations = Object.fromEntries(Object.values(MARK).map((mark) => [mark, null]));
+  const labels = { ...(withdraws && withdrawn(live, 'labels')), [INSTANCE_LABEL]: null };
+  const annotations = {
+    ...(withdraws && withdrawn(live, 'annotations')),
+    ...Object.fromEntries(Object.values(MARK).map((mark) => [mark, null])),
+  };
   const write: Write = entry.sharedAs
     ? {
         verb: 'apply',
@@ -70,12 +85,13 @@ async function planRelease(
     : {
         verb: 'merge-patch',
         target,
-        body: { metadata: { uid, resourceVersion, labels: { [INSTANCE_LABEL]: null }, annotations } },
+        body: { metadata: { uid, resourceVersion, labels, annotations } },
       };
   const { object } = await previewer.dryRun(write);
-  const change = entry.sharedAs
-    ? { diff: await diffOf(live, object, entry.secretAt), cause: 'git' as const }
-    : { notes: ["It stays, without trueup's marks."] };
+  const change = {
+    ...((entry.sharedAs || withdraws) && { diff: await diffOf(live, object, entry.secretAt), cause: 'git' as const }),
+    notes: entry.sharedAs ? undefined : [withdraws ? PATCH_LEFT : "It stays, without trueup's marks."],
+  };
   return plannedPrune(entry, 'update', {
     target,
     live,
@@ -117,6 +133,8 @@ async function planCandidate(
       : {};
 
   const skip = await pruneSkipFor(candidate, input, ownership);
+  if ((entry.patched || isNode(live)) && (!skip || skip.code === 'kept'))
+    return { planned: await planRelease(previewer, entry, target, live, pruneMark(candidate) !== false) };
   if (!skip) return { planned: await planDelete(previewer, entry, target, live) };
   const warnings = skip.why ? [warningOn(entry, skip.code, skip.why)] : [];
   if (skip.forget || (app.ending && live.metadata.deletionTimestamp))

@@ -1,5 +1,5 @@
 import { hasCause } from '../../cluster/causes.js';
-import { type ApiError, hasStatus, type Previewer, type Write } from '../../cluster/types.js';
+import { hasStatus, type Previewer, type Write } from '../../cluster/types.js';
 import { listAt, stringAt } from '../../model/json.js';
 import { OPTION } from '../../model/marks.js';
 import { withValue } from '../../model/paths.js';
@@ -48,11 +48,13 @@ export function wouldLoseData({ id }: Item, live: Resource): boolean {
   return holdsData(id) || stringAt(live, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete';
 }
 
-export function immutableError(item: Item, live: Resource, error: ApiError): TrueupError {
+export function immutableError(item: Item, live: Resource, complaint: string): TrueupError {
+  if (item.patches)
+    return new TrueupError('immutable', `${complaint}. Git only patches it, so trueup never replaces it`);
   const wayOut = wouldLoseData(item, live)
     ? 'It holds data, so trueup never replaces it: give the new one another name, or delete it yourself'
     : `To have it deleted and made anew, annotate it in git with ${OPTION.recreate}: "true"`;
-  return new TrueupError('immutable', `${error.message}. ${wayOut}`);
+  return new TrueupError('immutable', `${complaint}. ${wayOut}`);
 }
 
 /** Delete, then create. Both pass a dry run before either is sent. */

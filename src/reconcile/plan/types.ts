@@ -27,6 +27,10 @@ export interface Item {
   digest: string;
   /** The digest without generated values, which a preview and the sync after it each make for themselves. */
   stableDigest: string;
+  /** It was found to set only some fields of an object that somebody else made. */
+  patches?: true;
+  /** The cluster lacks its kind, so `type` is a guess. This has the item for each scope, or why that scope is refused. */
+  unserved?: { error: Problem; namespaced: Item | Problem; clusterScoped: Item | Problem };
 }
 
 export interface Step {
@@ -46,7 +50,7 @@ export interface Rank {
 export interface Failure {
   /** Absent when it was not the server that refused. */
   status?: number;
-  causes: (Cause | { type: 'may-not-create'; inNewNamespace: boolean })[];
+  causes: (Cause | { type: 'may-not-create'; inNewNamespace: boolean } | { type: 'unknown-kind' })[];
 }
 
 export interface PlannedChange {
@@ -72,6 +76,8 @@ export interface PlannedChange {
   /** Names the rules that only a rehearsal can check. The change has an `unjudgedNote` for each. */
   unjudgedRules?: string[];
   failure?: Failure;
+  /** Of a deferred change: how it is refused before the earlier changes are made. */
+  refusal?: Failure & { problem: Problem };
   /** Of a StatefulSet that is rolled back: the pods that have to be deleted before it will replace them. */
   stuckPods?: string[];
   /** A change that has to precede it is refused, so it will not be tried. */
@@ -100,6 +106,8 @@ export interface PlanInput {
   items: Item[];
   /** The hooks that an uninstall would run. */
   deleteHooks: Item[];
+  /** Objects of a kind that an earlier change may bring. Each has an error in `errors`, which stands if none does. */
+  unserved: Item[];
   /** What `itemsOf` found wrong with the app's resources. */
   errors: Problem[];
   warnings: Problem[];

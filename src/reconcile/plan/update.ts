@@ -1,11 +1,12 @@
 import { hasCause } from '../../cluster/causes.js';
-import { ApiError, hasStatus } from '../../cluster/types.js';
-import { equal } from '../../model/json.js';
+import { ApiError, type Previewer } from '../../cluster/types.js';
+import { at, equal, type Path } from '../../model/json.js';
 import { MARK, OPTION } from '../../model/marks.js';
 import type { Change } from '../../model/outcome.js';
-import { changedPaths, withValue } from '../../model/paths.js';
+import { changedPaths, isUnder, withValue } from '../../model/paths.js';
 import { placeOf, TrueupError } from '../../model/problem.js';
 import { describe, type Resource } from '../../model/resource.js';
+import { withAdmittedValues } from './admitted-values.js';
 import { bodyOf, managerOf } from './body.js';
 import { applyOf, entryFor, plannedFor, secretPointers, serverWarnings } from './change.js';
 import { comparable, diffOf, withoutMarks } from './diff.js';
@@ -13,8 +14,10 @@ import { dryRunUpdate, estimate, estimateReplacement, type Update } from './dry-
 import { ignoresWhole, rulesFor } from './ignore.js';
 import { driftedBy, isOwnEntry } from './managers.js';
 import { type Claim, claim } from './ownership.js';
+import { ONLY_PATCHED, withPatchMark } from './patches.js';
 import { incomingCrd, validateBySchema } from './pending.js';
-import { immutableError, planReplacement, wouldLoseData } from './replace.js';
+import { quirksOf } from './quirks/index.js';
+import { dryRunDespiteName, immutableError, planReplacement, wouldLoseData } from './replace.js';
 import type { Item, ObjectInput, ObjectPlan, Ownership, PlanDependencies, Step, Validation } from './types.js';
 
 type Preview = Validation & {
@@ -25,45 +28,72 @@ type Preview = Validation & {
   deferred?: boolean;
 };
 
-/** The writes of an update, and what they will make of the object. */
-async function previewUpdate(
+async function previewInPlace(previewer: Previewer, update: Update): Promise<Preview> {
+  const { item, body } = update;
+  const { after, helper, notes, warnings, direct } = await dryRunUpdate(previewer, update);
+  const steps = [
+    ...(helper ? [{ write: helper }] : []),
+    { write: applyOf(item, body.body), rebind: body.pinned && !!helper },
+  ];
+  return { after, steps, notes: [...body.notes, ...notes], warnings, verified: direct ? 'server' : 'stand-in' };
+}
+
+/** Throws `complaint` unless the object may be replaced. `dropped` are fields that go although no manager holds them. */
+async function previewReplacement(
   input: ObjectInput,
   { previewer, allocations }: PlanDependencies,
-  update: Update,
+  { item, live, body }: Update,
+  complaint: string,
+  dropped: Path[] = [],
 ): Promise<Preview> {
+  const isAllowed = (item.options.recreate || input.app.policy.recreate) && !item.patches;
+  if (!isAllowed || wouldLoseData(item, live)) throw immutableError(item, live, complaint);
+  const successor = (await bodyOf(input, allocations, item, undefined, live)).body;
+  // Whatever else is wrong with it shows in the dry run of the replacement.
+  const { steps, notes } = await planReplacement(previewer, item, live, successor);
+  return {
+    steps,
+    after: dropped.reduce((after, path) => withValue(after, path, undefined), estimateReplacement(live, successor)),
+    verified: 'stand-in',
+    replace: true,
+    notes: [...body.notes, 'An immutable field changes, so it is deleted and made anew.', ...notes],
+  };
+}
+
+/** The dropped fields that the server would keep, unless a rule of the user's says that they may stay. */
+function keptInSilence({ item, live, body }: Update): Path[] {
+  const paths = item.patches ? [] : quirksOf(item.id).flatMap((quirk) => quirk.keptInSilence?.(body.body, live) ?? []);
+  return item.desired.sharedAs || paths.some((path) => body.ignored.some((rule) => isUnder(path, rule))) ? [] : paths;
+}
+
+/** The writes of an update, and what they will make of the object. */
+async function previewUpdate(input: ObjectInput, dependencies: PlanDependencies, update: Update): Promise<Preview> {
+  const { previewer } = dependencies;
   const { item, live, body } = update;
   const incoming = incomingCrd(input.pending, item);
   const bySchema = incoming && (await validateBySchema(input.pending, incoming.crd, body.body, live));
   if (bySchema && live.metadata.annotations?.[MARK.digest] !== item.digest) {
-    return {
-      ...bySchema,
-      after: estimate(update),
-      steps: [],
-      deferred: true,
-    };
+    const notes = [...body.notes, ...(bySchema.notes ?? [])];
+    return { ...bySchema, notes, after: estimate(update), steps: [], deferred: true };
   }
-  try {
-    const { after, helper, notes, warnings, direct } = await dryRunUpdate(previewer, update);
-    const steps = [
-      ...(helper ? [{ write: helper }] : []),
-      { write: applyOf(item, body.body), rebind: body.pinned && !!helper },
-    ];
-    return { after, steps, notes, warnings, verified: direct ? 'server' : 'stand-in' };
-  } catch (error) {
-    // Whatever else is wrong with it shows in the dry run of the replacement.
-    if (!hasStatus(error, 422) || !hasCause(error, 'immutable')) throw error;
-    if (!(item.options.recreate || input.app.policy.recreate) || wouldLoseData(item, live))
-      throw immutableError(item, live, error);
-    const successor = (await bodyOf(input, allocations, item, undefined, live)).body;
-    const { steps, notes } = await planReplacement(previewer, item, live, successor);
-    return {
-      steps,
-      after: estimateReplacement(live, successor),
-      verified: 'stand-in',
-      replace: true,
-      notes: ['An immutable field changes, so it is deleted and made anew.', ...notes],
-    };
+  const kept = keptInSilence(update);
+  if (kept[0]) {
+    const complaint = `${kept[0].join('.')} is immutable: git no longer sets it, and the server would keep "${at(live, ...kept[0])}"`;
+    return previewReplacement(input, dependencies, update, complaint, kept);
   }
+  const refusalOrPreview = (attempt: Update): Promise<Preview | ApiError> =>
+    previewInPlace(previewer, attempt).catch((error: unknown) => {
+      if (error instanceof ApiError && hasCause(error, 'immutable')) return error;
+      throw error;
+    });
+  let result = await refusalOrPreview(update);
+  const admitted = result instanceof ApiError && (await withAdmittedValues(previewer, update));
+  if (admitted) result = await refusalOrPreview({ ...update, body: admitted });
+  if (!(result instanceof ApiError)) return result;
+  // Admission may use the word for a rule that a new object would break too, as in "tags must be immutable".
+  if (hasCause(result, 'webhook-denied', 'policy-denied'))
+    await dryRunDespiteName(previewer, item, withValue(body.body, ['metadata', 'uid'], undefined));
+  return previewReplacement(input, dependencies, update, result.message);
 }
 
 /** Controllers keep changing the status, so it counts only where an apply can set it. */
@@ -97,19 +127,24 @@ function causeOf(input: ObjectInput, item: Item, live: Resource): Change['cause'
 export async function planUpdate(
   input: ObjectInput,
   dependencies: PlanDependencies,
-  item: Item,
+  declared: Item,
   live: Resource,
   strict: boolean,
 ): Promise<ObjectPlan> {
-  const known = input.inventory.entries.get(item.key);
+  const known = input.inventory.entries.get(declared.key);
   if (live.metadata.annotations?.[OPTION.ignore] === 'true') {
-    const message = `${describe(item.id)} is left alone: on the cluster it is marked ${OPTION.ignore}`;
-    return { entry: known, warnings: [{ code: 'ignored', message, source: placeOf(item.desired) }], unsettled: true };
+    const message = `${describe(declared.id)} is left alone: on the cluster it is marked ${OPTION.ignore}`;
+    return {
+      entry: known,
+      warnings: [{ code: 'ignored', message, source: placeOf(declared.desired) }],
+      unsettled: true,
+    };
   }
-  if (item.options.createOnly || ignoresWhole(rulesFor(input.app.policy.ignore, item.id))) {
-    return known ? { entry: entryFor(item, live, known) } : { unsettled: true };
+  if (declared.options.createOnly || ignoresWhole(rulesFor(input.app.policy.ignore, declared.id))) {
+    return known ? { entry: { ...entryFor(declared, live, known), patched: known.patched } } : { unsettled: true };
   }
-  const claimed = await claimFor(input, dependencies.ownership, item, live);
+  const claimed = await claimFor(input, dependencies.ownership, declared, live);
+  const item = await withPatchMark(dependencies.previewer, declared, live, known);
   const body = await bodyOf(input, dependencies.allocations, item, live);
   const preview = await previewUpdate(input, dependencies, { item, live, body, stripMarks: claimed.stripMarks });
   const [before, after] = [withoutStatus(live, item, preview.after), withoutStatus(preview.after, item, preview.after)];
@@ -139,7 +174,7 @@ export async function planUpdate(
       driftedBy: drifters.length > 0 ? drifters : undefined,
       notes: [
         claimed.note ?? [],
-        body.notes,
+        item.patches && !known?.patched ? ONLY_PATCHED : [],
         preview.notes ?? [],
         paths.length > 0 ? [] : ['Only its marks change.'],
       ].flat(),

@@ -36,6 +36,7 @@ function needsConversion(plan: Plan, { item, live }: PlannedChange): boolean {
 export function reasonToSkip(plan: Plan, planned: PlannedChange): string | undefined {
   const { entry, live, change } = planned;
   if (change.error) return 'it fails already';
+  if (planned.item?.unserved) return 'its CRD has yet to be made';
   if (CALLS_OUT.test(groupKind(entry))) return 'it would make the sandbox call out';
   if (holdsSecrets(planned)) return 'it holds secret values';
   if (needsConversion(plan, planned)) return 'it needs its conversion webhook';

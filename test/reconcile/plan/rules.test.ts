@@ -4,7 +4,7 @@ import { entryFor, plannedPrune } from '../../../src/reconcile/plan/change.js';
 import { checkCrdNames } from '../../../src/reconcile/plan/checks/crd-names.js';
 import { deferValidation } from '../../../src/reconcile/plan/checks/deferred-validation.js';
 import { markStaleDryRuns } from '../../../src/reconcile/plan/checks/stale-dry-runs.js';
-import { hookEventOf } from '../../../src/reconcile/plan/hook.js';
+import { hookEventOf } from '../../../src/reconcile/plan/hook-runs.js';
 import { compareRanks, inOrder } from '../../../src/reconcile/plan/order.js';
 import { incomingCrd, indexPending, isNewNamespace } from '../../../src/reconcile/plan/pending.js';
 import { configMap, deployment, job, namespace, service, widget } from '../../support/manifests.js';
@@ -13,6 +13,7 @@ import { inputOf, itemOf, planned } from './fixtures.js';
 
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
 const TIMEOUT_MS = 600_000;
+const PRE_SYNC = { phase: 'pre-sync', wave: 0, tier: 3 };
 const POD = workload('Pod');
 const ACCOUNT = object('v1', 'ServiceAccount', 'bot');
 const LIMITS = object('v1', 'LimitRange', 'limits');
@@ -23,15 +24,16 @@ const relabelled = (from, to) =>
 
 describe('a refused dry run', () => {
   /** What becomes of the refusal in a plan that also has `other`. */
-  function beside(other, cause, resource = POD) {
+  async function beside(other, cause, resource = POD) {
     const refused = planned(resource, {
       failure: { causes: [cause] },
       change: { error: { code: 'forbidden', message: '' } },
     });
-    return deferValidation([other, refused], [])[1];
+    return (await deferValidation([other, refused], []))[1];
   }
   const noAccount = { type: 'missing-service-account', name: 'bot' };
   const restricted = { type: 'pod-security', level: 'restricted' };
+  const denied = { type: 'webhook-denied', webhook: 'gate' };
   const strict = { [ENFORCE]: 'restricted' };
 
   test.each([
@@ -45,11 +47,13 @@ describe('a refused dry run', () => {
     ['the quota', planned(object('v1', 'ResourceQuota', 'cap')), { type: 'quota-exceeded', quota: 'cap' }],
     ['default limits', planned(LIMITS), { type: 'quota-unmet', quota: 'cap' }],
     ['a binding of rights', planned(binding('b', 'admin')), { type: 'may-not-create', inNewNamespace: true }],
+    ['an earlier wave, which a webhook may read', planned(inWave(-1, configMap('a'))), denied],
+    ['a hook that may make its kind', planned(job('setup'), { rank: PRE_SYNC }), { type: 'unknown-kind' }],
     ['a looser level', relabelled(strict, { [ENFORCE]: 'baseline' }), restricted],
     ['the removal of the level', relabelled(strict, {}), restricted],
     ['another version of the level', relabelled(strict, { ...strict, [`${ENFORCE}-version`]: 'v1.22' }), restricted],
-  ])('is deferred until after %s', (_, cure, cause, resource?) => {
-    const deferred = beside(cure, cause, resource);
+  ])('is deferred until after %s', async (_, cure, cause, resource?) => {
+    const deferred = await beside(cure, cause, resource);
     expect(deferred).toMatchObject({ deferred: true, change: { error: undefined, verified: 'none' } });
     expect(compareRanks(deferred.rank, cure.rank)).toBeGreaterThan(0);
   });
@@ -60,14 +64,21 @@ describe('a refused dry run', () => {
     ['an account in a later wave', planned(inWave(1, ACCOUNT)), noAccount],
     ['a LimitRange that only gains our marks', planned(LIMITS, { changedPaths: [] }), { type: 'limit-range' }],
     ['an unrelated label', relabelled(strict, { ...strict, team: 'pod-security' }), restricted],
+    ['a ConfigMap that a Pod of the same wave only mounts', planned(configMap('main')), denied],
+    [
+      'a hook that runs with every change',
+      planned(job('migrate'), { rank: PRE_SYNC, change: { action: 'hook' } }),
+      denied,
+    ],
+    ['anything, if the object itself is invalid', planned(inWave(-1, ACCOUNT)), { type: 'immutable' }],
     ['a stricter level', relabelled({ [ENFORCE]: 'baseline' }, strict), { type: 'pod-security', level: 'baseline' }],
-  ])('stands beside %s', (_, other, cause) => {
-    expect(beside(other, cause).change.error).toBeDefined();
+  ])('stands beside %s', async (_, other, cause) => {
+    expect((await beside(other, cause)).change.error).toBeDefined();
   });
 
-  test("waits as long as the app allows for a webhook's pods", () => {
+  test("waits as long as the app allows for a webhook's pods", async () => {
     const cause = { type: 'webhook-failed', webhook: 'w', service: 'hook', namespace: 'shop' };
-    expect(beside(planned(deployment('hook')), cause, configMap('a')).deferred).toBe(true);
+    expect((await beside(planned(deployment('hook')), cause, configMap('a'))).deferred).toBe(true);
   });
 });
 

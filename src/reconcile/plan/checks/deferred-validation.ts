@@ -1,92 +1,84 @@
-import { at, listAt, stringAt } from '../../../model/json.js';
+// A dry run is judged against the cluster as it is, and the write against the cluster as earlier changes leave it.
+// So a refusal stands unless an earlier change alters something that it rests on.
+import type { Reader } from '../../../cluster/types.js';
 import { describe } from '../../../model/resource.js';
 import { changesContent, noted } from '../change.js';
 import { compareRanks, justAfter } from '../order.js';
 import type { Failure, PlannedChange } from '../types.js';
+import { type Input, inputsOf, policyParameters, type Refused } from './admission-inputs.js';
 
-const ENFORCE = 'pod-security.kubernetes.io/enforce';
-/** From the loosest to the strictest. */
-const POD_SECURITY_LEVELS = ['privileged', 'baseline', 'restricted'];
+/** The last change among `candidates` that may lift a refusal of `planned`, if it can be made in time. */
+export type CureFinder = (
+  planned: PlannedChange,
+  failure: Failure,
+  candidates: PlannedChange[],
+) => PlannedChange | undefined;
 
-/** Whether a Namespace's new labels may admit a Pod that broke the given level. */
-function relaxesPodSecurity({ live, after }: PlannedChange, broken: string): boolean {
-  const [old, labels] = [live?.metadata.labels, after?.metadata.labels];
-  const level = labels?.[ENFORCE] ?? 'privileged';
-  const looser = POD_SECURITY_LEVELS.indexOf(level) < POD_SECURITY_LEVELS.indexOf(broken);
-  return (
-    (looser && labels?.[ENFORCE] !== old?.[ENFORCE]) || labels?.[`${ENFORCE}-version`] !== old?.[`${ENFORCE}-version`]
+/** Reads the admission policies that these failures name, each one once. */
+export async function createCureFinder(
+  reader: Reader,
+  failures: Failure[],
+  pending: PlannedChange[],
+): Promise<CureFinder> {
+  const parameters = new Map<string, Input | undefined>();
+  for (const cause of failures.flatMap(({ causes }) => causes)) {
+    if (cause.type !== 'policy-denied' || parameters.has(`${cause.policy}/${cause.binding}`)) continue;
+    parameters.set(`${cause.policy}/${cause.binding}`, await policyParameters(reader, cause.policy, cause.binding));
+  }
+  const earlierApps = new Set(pending);
+  const context: Omit<Refused, 'planned'> = {
+    isPending: (change) => earlierApps.has(change),
+    parametersOf: (policy, binding) => parameters.get(`${policy}/${binding}`),
+  };
+  return (planned, { causes }, candidates) => {
+    const inputs = causes.flatMap((cause) => inputsOf(cause, { ...context, planned }));
+    if (inputs.length === 0) return undefined;
+    // Within a wave the order is ours to choose.
+    const inTime = ({ rank }: PlannedChange): boolean =>
+      compareRanks({ ...rank, tier: Number.NEGATIVE_INFINITY }, planned.rank) < 0;
+    const cures = (other: PlannedChange): boolean =>
+      !other.change.error &&
+      (changesContent(other) || other.change.action === 'delete') &&
+      inputs.some((reads) => reads(other));
+    const own = candidates.filter((other) => other.key !== planned.key && inTime(other) && cures(other));
+    return own.sort((a, b) => compareRanks(a.rank, b.rank)).at(-1) ?? pending.findLast(cures);
+  };
+}
+
+function deferred(planned: PlannedChange, cure: PlannedChange, inThisPlan: boolean): PlannedChange {
+  const { change, failure, item, rank } = planned;
+  const state = cure.change.action === 'delete' ? 'gone' : 'in place';
+  return noted(
+    {
+      ...planned,
+      rank: inThisPlan && compareRanks(rank, cure.rank) <= 0 ? justAfter(cure.rank) : rank,
+      after: item?.resource,
+      changedPaths: item && [[]],
+      deferred: true,
+      failure: undefined,
+      refusal: change.error && failure && { ...failure, problem: change.error },
+    },
+    `It cannot be judged before ${describe(cure.change)} is ${state}.`,
+    { error: undefined, verified: 'none' },
   );
 }
 
-/** Whether applying `other` may remove the cause for which the dry run of `refused` failed. */
-function mayCure(other: PlannedChange, refused: PlannedChange, cause: Failure['causes'][number]): boolean {
-  const { namespace } = refused.target;
-  const is = (kind: string | undefined, where: { name?: string; namespace?: string } = {}): boolean =>
-    other.target.type.kind === kind &&
-    (where.name === undefined || other.target.name === where.name) &&
-    (where.namespace === undefined || other.target.namespace === where.namespace);
-  switch (cause.type) {
-    // For anyone but a superuser, a binding is checked against its role as it is now.
-    case 'missing-role':
-    case 'rbac-escalation': {
-      const [kind, name] = ['kind', 'name'].map((field) => stringAt(refused.item?.resource, 'roleRef', field));
-      return is(kind, { name, namespace: kind === 'Role' ? namespace : '' });
-    }
-    case 'missing-class':
-      return is(cause.kind, { name: cause.name });
-    case 'missing-service-account':
-      return is('ServiceAccount', { name: cause.name, namespace });
-    // A LimitRange sets the default requests that a quota counts.
-    case 'quota-exceeded':
-    case 'quota-unmet':
-      return is('ResourceQuota', { name: cause.quota, namespace }) || is('LimitRange', { namespace });
-    case 'limit-range':
-      return is('LimitRange', { namespace });
-    case 'pod-security':
-      return is('Namespace', { name: namespace }) && relaxesPodSecurity(other, cause.level);
-    case 'policy-denied':
-      return (
-        is('ValidatingAdmissionPolicy', { name: cause.policy }) ||
-        (!!cause.binding && is('ValidatingAdmissionPolicyBinding', { name: cause.binding }))
-      );
-    case 'webhook-failed':
-      return (
-        listAt(other.item?.resource, 'webhooks').some((entry) => at(entry, 'name') === cause.webhook) ||
-        (cause.namespace !== undefined &&
-          (is('Service', { name: cause.service, namespace: cause.namespace }) ||
-            ['Deployment', 'StatefulSet', 'DaemonSet'].some((kind) => is(kind, { namespace: cause.namespace }))))
-      );
-    case 'may-not-create':
-      return (
-        is('RoleBinding', { namespace }) || (!cause.inNewNamespace && (is('ClusterRole') || is('ClusterRoleBinding')))
-      );
-    default:
-      return false;
+/** A change whose refusal an earlier one may lift does not block the plan. It is marked unverified, and judged in its turn. */
+export async function deferValidation(
+  changes: PlannedChange[],
+  pending: PlannedChange[],
+  reader: Reader,
+): Promise<PlannedChange[]> {
+  const failures = changes.flatMap(({ failure }) => failure ?? []);
+  if (failures.length === 0) return changes;
+  const findCure = await createCureFinder(reader, failures, pending);
+  // A deferred change may in turn be what another one waits for.
+  for (let current = changes; ; ) {
+    const next = current.map((planned) => {
+      const cure = planned.failure && findCure(planned, planned.failure, current);
+      return cure ? deferred(planned, cure, current.includes(cure)) : planned;
+    });
+    if (next.every((planned, i) => planned === current[i])) return next;
+    current = next;
   }
-}
-
-/**
- * A dry run may fail only because another change is not applied yet, as a Pod does before its ServiceAccount.
- * Such a change does not block the plan. It is marked unverified, and ordered after the change that it needs.
- */
-export function deferValidation(changes: PlannedChange[], pending: PlannedChange[]): PlannedChange[] {
-  if (!changes.some(({ change }) => change.error)) return changes;
-  const valid = [...changes, ...pending].filter((other) => other.item && !other.change.error && changesContent(other));
-  const own = new Set(changes);
-  return changes.map((planned) => {
-    if (!planned.failure || !planned.item) return planned;
-    for (const cause of planned.failure.causes) {
-      const cure = valid.findLast((other) => mayCure(other, planned, cause));
-      const ours = cure && own.has(cure);
-      // A cure in a later wave or phase would come too late.
-      if (!cure || (ours && compareRanks({ ...cure.rank, tier: 0 }, planned.rank) > 0)) continue;
-      const rank = ours && compareRanks(planned.rank, cure.rank) <= 0 ? justAfter(cure.rank) : planned.rank;
-      const note = `It cannot be judged before ${describe(cure.change)} is in place.`;
-      return noted({ ...planned, rank, deferred: true, failure: undefined }, note, {
-        error: undefined,
-        verified: 'none',
-      });
-    }
-    return planned;
-  });
 }

@@ -1,5 +1,4 @@
-import type { ApiType } from '../../../cluster/types.js';
-import { at, entriesOf, type Json, listAt, objectAt, stringAt } from '../../../model/json.js';
+import { at, entriesOf, type Json, listAt, objectAt } from '../../../model/json.js';
 import { groupBy, remember } from '../../../model/memo.js';
 import { TrueupError } from '../../../model/problem.js';
 import type { Resource } from '../../../model/resource.js';
@@ -7,59 +6,7 @@ import type { AllocationTracker } from '../allocations.js';
 import { failed } from '../change.js';
 import type { PlannedChange } from '../types.js';
 import { quantity } from './quantity.js';
-
-type Usage = Record<string, number>;
-
-function add(sum: Usage, usage: Usage): void {
-  for (const [name, amount] of Object.entries(usage)) sum[name] = (sum[name] ?? 0) + amount;
-}
-
-function podUsage(pod: Resource): Usage {
-  const usage: Usage = {};
-  for (const container of listAt(pod, 'spec', 'containers')) {
-    const limits = objectAt(container, 'resources', 'limits');
-    // A request defaults to the limit.
-    const requests = entriesOf({ ...limits, ...objectAt(container, 'resources', 'requests') });
-    const amounts: [string, Json][] = [
-      ...requests,
-      ...requests.map(([name, value]): [string, Json] => [`requests.${name}`, value]),
-      ...entriesOf(limits).map(([name, value]): [string, Json] => [`limits.${name}`, value]),
-    ];
-    for (const [name, value] of amounts) usage[name] = (usage[name] ?? 0) + quantity(value);
-  }
-  return usage;
-}
-
-function claimUsage(claim: Resource): Usage {
-  const storage = quantity(at(claim, 'spec', 'resources', 'requests', 'storage'));
-  const prefix = `${stringAt(claim, 'spec', 'storageClassName')}.storageclass.storage.k8s.io/`;
-  return {
-    'requests.storage': storage,
-    [`${prefix}requests.storage`]: storage,
-    [`${prefix}persistentvolumeclaims`]: 1,
-  };
-}
-
-function serviceUsage(service: Resource): Usage {
-  const type = stringAt(service, 'spec', 'type');
-  const allocates =
-    type === 'NodePort' || (type === 'LoadBalancer' && at(service, 'spec', 'allocateLoadBalancerNodePorts') !== false);
-  const ports = listAt(service, 'spec', 'ports').filter((port) => allocates || at(port, 'nodePort'));
-  return { 'services.nodeports': ports.length, 'services.loadbalancers': type === 'LoadBalancer' ? 1 : 0 };
-}
-
-const BEYOND_COUNT: Record<string, (resource: Resource) => Usage> = {
-  pods: podUsage,
-  persistentvolumeclaims: claimUsage,
-  services: serviceUsage,
-};
-
-function usageOf({ group, plural }: ApiType, resource: Resource | undefined): Usage {
-  if (!resource) return {};
-  return group
-    ? { [`count/${plural}.${group}`]: 1 }
-    : { [`count/${plural}`]: 1, [plural]: 1, ...BEYOND_COUNT[plural]?.(resource) };
-}
+import { add, type Usage, usageOf } from './usage.js';
 
 function growthOf({ target, live, after }: PlannedChange): Usage {
   const before = usageOf(target.type, live);
@@ -69,23 +16,28 @@ function growthOf({ target, live, after }: PlannedChange): Usage {
   return Object.fromEntries(growth.filter(([, amount]) => amount > 0));
 }
 
+/** One namespace's objects of a kind, as the changes will leave them. */
+export function asPlanned(kind: string, live: Resource[], changes: PlannedChange[], namespace: string): Resource[] {
+  const incoming = changes.flatMap(({ after }) =>
+    after?.kind === kind && after.metadata.namespace === namespace ? after : [],
+  );
+  return [...new Map([...live, ...incoming].map((object) => [object.metadata.name, object])).values()];
+}
+
 /** The namespace's quotas as they will be. Scoped ones count only some pods, and are left to the server. */
-async function quotasIn(
+export async function quotasIn(
   allocations: AllocationTracker,
   changes: PlannedChange[],
   namespace: string,
 ): Promise<{ name: string; hard: Json | undefined; used: Json | undefined }[]> {
   const live = await allocations.quotas(namespace);
-  const incoming = changes.flatMap(({ after }) =>
-    after?.kind === 'ResourceQuota' && after.metadata.namespace === namespace ? after : [],
-  );
-  return [...new Map([...live, ...incoming].map((quota) => [quota.metadata.name, quota]))]
-    .filter(([, quota]) => !at(quota, 'spec', 'scopeSelector') && listAt(quota, 'spec', 'scopes').length === 0)
-    .map(([name, quota]) => ({
-      name,
-      hard: at(quota, incoming.includes(quota) ? 'spec' : 'status', 'hard'),
+  return asPlanned('ResourceQuota', live, changes, namespace)
+    .filter((quota) => !at(quota, 'spec', 'scopeSelector') && listAt(quota, 'spec', 'scopes').length === 0)
+    .map((quota) => ({
+      name: quota.metadata.name,
+      hard: at(quota, live.includes(quota) ? 'status' : 'spec', 'hard'),
       used: at(
-        live.find(({ metadata }) => metadata.name === name),
+        live.find(({ metadata }) => metadata.name === quota.metadata.name),
         'status',
         'used',
       ),

@@ -31,25 +31,35 @@ const NEW_RULES: NewRule[] = [
   },
 ];
 
-/** Marks a change as unverified when its dry run passed under rules that an earlier change replaces. */
-export function markStaleDryRuns(changes: PlannedChange[], pending: PlannedChange[]): PlannedChange[] {
+/** Finds the change that sets a new rule for objects of a kind, before a change in the same namespace is made. */
+export function newRuleFinder(
+  changes: PlannedChange[],
+  pending: PlannedChange[],
+): (planned: PlannedChange, kind: string) => PlannedChange | undefined {
   const rules = [...new Set([...pending, ...changes])].flatMap((setter) =>
     NEW_RULES.flatMap(({ kinds, ruleIn }) => {
       const namespace = ruleIn(setter);
       return namespace ? [{ kinds, namespace, setter }] : [];
     }),
   );
-  return changes.map((planned) => {
-    const { item, target, change, rank } = planned;
-    if (!item || change.error || change.verified === 'none') return planned;
-    const rule = rules.find(
+  return ({ target, rank }, kind) =>
+    rules.find(
       ({ kinds, namespace, setter }) =>
         namespace === target.namespace &&
-        kinds.test(groupKind(target.type)) &&
+        kinds.test(kind) &&
         (pending.includes(setter) || compareRanks(setter.rank, rank) < 0),
-    );
-    if (!rule) return planned;
-    const newRules = `The new rules of ${describe(rule.setter.change)}`;
+    )?.setter;
+}
+
+/** Marks a change as unverified when its dry run passed under rules that an earlier change replaces. */
+export function markStaleDryRuns(changes: PlannedChange[], pending: PlannedChange[]): PlannedChange[] {
+  const newRuleFor = newRuleFinder(changes, pending);
+  return changes.map((planned) => {
+    const { item, target, change } = planned;
+    if (!item || change.error || change.verified === 'none') return planned;
+    const setter = newRuleFor(planned, groupKind(target.type));
+    if (!setter) return planned;
+    const newRules = `The new rules of ${describe(setter.change)}`;
     const unjudgedRules = [...(planned.unjudgedRules ?? []), newRules];
     return noted({ ...planned, unjudgedRules }, unjudgedNote(newRules), { verified: 'none' });
   });

@@ -5,6 +5,7 @@ import { emptiedContainer } from './emptied.js';
 import { exportedJob } from './exported-job.js';
 import { exportedStatus } from './exported-status.js';
 import { finishedJob } from './finished-job.js';
+import { leavesHeadless } from './headless.js';
 import { boundVolumes, generatedSelector, notHandEdits } from './kept-fields.js';
 import { sharedPullSecrets } from './pull-secrets.js';
 import { autoscaledReplicas, replacedReplicas } from './replicas.js';
@@ -32,6 +33,7 @@ const QUIRKS: Quirk[] = [
   strategyChange,
   emptiedContainer,
   renumberedPort,
+  leavesHeadless,
   storageLimit,
   notHandEdits,
   boundVolumes,

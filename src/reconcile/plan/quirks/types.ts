@@ -42,6 +42,8 @@ export interface Quirk {
   respell?(fields: JsonObject): JsonObject;
   /** What controllers have set in a live object. It stays where no field manager says otherwise. */
   filledIn?(live: Resource): Path[];
+  /** Immutable fields that git has dropped, and that the server would keep with no complaint. The first names them all. */
+  keptInSilence?(body: Resource, live: Resource): Path[];
   /** Whether the object asks the cluster to delete it when it has done its work. */
   expires?(resource: Resource): boolean;
   /** Fields that are never taken from kubectl and reverted. `*` matches any step. */
