@@ -16,6 +16,7 @@ export type { ClusterReader, Listing, OrphanedApp } from './types.js';
 const PROVIDERS: Provider[] = [
   configProvider,
   appInterfaceProvider,
+  treeProvider('flux', async () => (await import('./flux/index.js')).openFlux()),
   treeProvider('argocd', async () => (await import('./argocd/index.js')).argocd),
 ];
 

@@ -21,7 +21,7 @@ import {
 import { remoteSchema, resolveRemote } from './remote.js';
 import type { Settings } from './settings.js';
 import { resolveSource, sourceSchema } from './source.js';
-import { argoTreesSchema, resolveTrees, TREE_TOOLS } from './tree.js';
+import { argoTreesSchema, fluxTreesSchema, resolveTrees, TREE_TOOLS } from './tree.js';
 import { resolveVault, vaultSchema } from './vault.js';
 
 /** The cluster that exists when the file lists none. */
@@ -43,6 +43,7 @@ export const configSchema = table({
   ),
   apps: optional(z.record(z.string(), appSchema), 'Apps, by name.'),
   app_sets: optional(z.record(z.string(), appSetSchema), 'Rules that make one app for each matching folder.'),
+  flux: optional(fluxTreesSchema, 'Trees of Flux Kustomizations and HelmReleases, by name.'),
   argocd: optional(argoTreesSchema, 'Trees of Argo CD Applications, by name.'),
   app_interface: optional(appInterfaceSchema, 'Reconcile a tree in the app-interface layout.'),
   secrets: optional(secretsSchema, 'The secret store of app-interface, by path.'),

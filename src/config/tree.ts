@@ -4,6 +4,7 @@ import type { StringMap } from '../model/resource.js';
 import {
   type ConfigDefaults,
   inRepository,
+  matching,
   namespace,
   onDisk,
   optional,
@@ -26,6 +27,9 @@ export interface TreeSettings {
   path: string;
   /** Argo CD's own. */
   namespace?: string;
+  /** For Flux: the `namespace/name` of the GitRepository that is this source. */
+  ownSource?: string;
+  skipVerify?: string[];
   takeOver: string[];
   sopsKeyFile?: string;
   /** Without those of the cluster. */
@@ -46,7 +50,17 @@ const treeShape = {
   allow_namespaces: policyShape.allow_namespaces,
 };
 
-export const treesSchema = z.record(z.string(), table(treeShape));
+export const fluxTreesSchema = z.record(
+  z.string(),
+  table({
+    ...treeShape,
+    own_source: optional(
+      matching(/^[^\s/]+\/[^\s/]+$/, 'namespace/name'),
+      'The GitRepository that stands for this source. Default: flux-system/flux-system.',
+    ),
+    skip_verify: optional(z.array(text), 'Addresses of sources that are used without their `verify`.'),
+  }),
+);
 
 export const argoTreesSchema = z.record(
   z.string(),
@@ -54,7 +68,7 @@ export const argoTreesSchema = z.record(
 );
 
 export function resolveTrees(
-  config: Partial<Record<TreeSettings['tool'], z.output<typeof argoTreesSchema>>>,
+  config: Partial<Record<TreeSettings['tool'], z.output<typeof argoTreesSchema> & z.output<typeof fluxTreesSchema>>>,
   defaults: ConfigDefaults,
 ): TreeSettings[] {
   return TREE_TOOLS.flatMap((tool) =>
@@ -65,6 +79,8 @@ export function resolveTrees(
       cluster: tree.cluster ?? defaults.cluster,
       path: posix.normalize(tree.path).replace(/\/$/, '').replace(/^\.$/, ''),
       namespace: tree.namespace,
+      ownSource: tree.own_source,
+      skipVerify: tree.skip_verify,
       takeOver: tree.take_over ?? [],
       sopsKeyFile: onDisk(defaults.folder, tree.sops_key_file),
       vars: tree.vars,

@@ -4,6 +4,7 @@ import type { Place } from './places.js';
 import type { Problem } from './problem.js';
 import type { HelmRelease, LookupAnswer, LookupQuery, Release, ReleaseMemory, ReleaseRecord } from './release.js';
 import type { Identity, Resource } from './resource.js';
+import type { Selector } from './selector.js';
 
 /** One object as git asks for it. Treat it as read-only: renderings are shared. */
 export interface Desired {
@@ -46,6 +47,8 @@ export interface IgnoreRule {
   group?: string;
   /** When git changes the object, it is applied whole. */
   untilChanged?: boolean;
+  /** It must also select the object as git has it. */
+  target?: Selector;
 }
 
 /** A kind's health as CEL expressions, with the meaning of an entry of Flux's `healthCheckExprs`. */
@@ -76,9 +79,21 @@ export interface HelmPolicy {
   hookRules?: 'helm' | 'argocd';
 }
 
+/** An object whose health is waited for, whoever makes it. `namespace` is empty at cluster scope. */
+export interface AwaitedObject {
+  apiVersion: string;
+  kind: string;
+  namespace: string;
+  name: string;
+}
+
 export interface Policy {
   prune: boolean;
   wait: boolean;
+  /** Of the app's objects, only these count for its health. */
+  waitFor?: AwaitedObject[];
+  /** The definition in git that suspends the app. */
+  suspendedBy?: string;
   timeoutMs: number;
   onError: 'stop' | 'continue';
   /** How often the daemon runs a failed hook again for the same inputs. Default: `DEFAULT_RETRIES`. */
@@ -148,8 +163,10 @@ export interface Dependency extends AppRef {
    * `order`: it goes first when both are in one pass, and nothing more.
    * `healthy`: it must be in sync and healthy. `stage`: the same, at the same commit.
    * `promotion`: it must have been healthy at the commit that this app takes from another repository.
+   * `applied`: it must be in sync, and only `objects` must be healthy.
    */
-  needs: 'order' | 'healthy' | 'stage' | 'promotion';
+  needs: 'order' | 'applied' | 'healthy' | 'stage' | 'promotion';
+  objects?: AwaitedObject[];
 }
 
 /** Where a unit of a Flux or Argo CD tree stood in it, and what it takes to remove it. */
@@ -263,6 +280,8 @@ export interface ResolveRequest {
   ref?: string;
   /** Earlier pins, to use in place of what the names of charts, artifacts, files and other repositories point to now. */
   pins?: Pin[];
+  /** The pins of the revision that the cluster has. */
+  delivered?: Pin[];
   /** Told how a long download is going. */
   onProgress?(detail: string): void;
   /** Decrypt nothing: each secret becomes a stand-in, which changes when its ciphertext does. The result is never applied. */
@@ -313,6 +332,12 @@ export function assembleApp(source: AppSource, resolved: Resolved, rendering: Re
     inputKey: rendering.inputKey ?? resolved.inputKey,
     pins: mergePins(resolved.pins, rendering.pins),
   };
+}
+
+export function countsForHealth({ waitFor }: Policy, id: Omit<Identity, 'group'>): boolean {
+  const isIt = ({ kind, name, namespace }: AwaitedObject): boolean =>
+    kind === id.kind && name === id.name && (id.namespace === '' || namespace === id.namespace);
+  return waitFor?.some(isIt) ?? true;
 }
 
 /** Whether `text` fits a pattern in which `*` stands for anything. */

@@ -10,10 +10,11 @@ export type KustomizePatch = { patch?: string; path?: string; target?: JsonObjec
 export type KustomizeLabels = { pairs: StringMap; includeSelectors?: boolean; includeTemplates?: boolean };
 
 export type KustomizeEdits = {
-  /** These three overwrite the file's. */
+  /** These four overwrite the file's. */
   namespace?: string;
   namePrefix?: string;
   nameSuffix?: string;
+  buildMetadata?: string[];
   /** Each is merged into the file's entry of that name, as Flux does. A tag or a digest resets both. */
   images?: KustomizeImage[];
   /** Each takes the place of the file's entry instead, as with `kustomize edit set image`. There `*` keeps a value. */

@@ -45,6 +45,7 @@ export interface Hold {
   revision?: string;
   by: string;
   reason?: string;
+  /** Empty for a suspension that git declares. */
   since: string;
   until?: string;
   /** With `revision`: its other inputs, such as a chart's version, as they were then. */

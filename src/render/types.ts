@@ -1,11 +1,11 @@
 import type { AppSettings } from '../config/settings.js';
 import type { Rendering, ResolveRequest } from '../model/app.js';
-import type { Json, JsonObject } from '../model/json.js';
+import type { Json, JsonObject, Path } from '../model/json.js';
 import type { KustomizeEdits, NamespaceMetadata } from '../model/kustomize.js';
 import type { Pin } from '../model/pin.js';
 import type { StringMap } from '../model/resource.js';
 import type { ScratchFolders } from '../programs/scratch.js';
-import type { SopsKeys } from '../secrets/sops/open.js';
+import type { MoreKeys, SopsKeys } from '../secrets/sops/open.js';
 import type { Fetcher, PinnedChart } from '../sources/fetcher.js';
 import type { Tree } from '../sources/tree.js';
 import type { RenderCache } from './cache.js';
@@ -51,13 +51,16 @@ export interface RenderRequest extends RenderServices, Pick<ResolveRequest, 'cap
   chart?: PinnedChart;
   namespace?: string;
   app: Pick<AppSettings, 'name' | 'helm'> & { renamed: boolean; fromAppSet: boolean };
-  /** Helm values from a secret store, over all others. `id` stands for them in whatever is stored. */
-  secretValues?: { values: JsonObject; id: Json };
+  /** Helm values from a secret store, over all others. `id` stands for them in whatever is stored. With `paths`, only those are secret. */
+  secretValues?: { values: JsonObject; id: Json; paths?: Path[] };
   include: string[];
   exclude: string[];
   /** Absent without `substitute`. */
   vars?: StringMap;
   keys: SopsKeys;
+  moreKeys?: MoreKeys;
+  /** Secrets that stand in `kustomize` or `overlays`. They keep the result out of the cache, and no message quotes them. */
+  secretsInEdits?: string[];
   /** With this, `path` is a kustomization whatever else it holds. */
   kustomize?: KustomizeRequest;
   /** Applied in order. */

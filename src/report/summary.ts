@@ -23,7 +23,7 @@ export function stateOf({ state, health }: AppOutcome, dryRun: boolean): string 
 export function reasonOf({ reason, errors, holds = [] }: AppOutcome): string | undefined {
   const repeated =
     errors.some(({ message }) => message === reason) ||
-    holds.some(({ by, since }) => reason?.includes(`by ${by} since ${since}`));
+    holds.some(({ by, since }) => reason?.includes(`by ${by}${since && ` since ${since}`}`));
   return repeated ? undefined : reason;
 }
 

@@ -28,6 +28,36 @@ export function treeOfFiles(commit: string, files: Files): Tree {
   };
 }
 
+/** A file of another tree. */
+export interface Borrowed {
+  tree: Tree;
+  entry: TreeEntry;
+}
+
+export function borrowedBytes(bytes: Buffer): Borrowed {
+  const tree = treeOfFiles('', new Map([['file', { type: 'file', bytes }]]));
+  return { tree, entry: { path: 'file', type: 'file', id: sha256(bytes), size: bytes.length } };
+}
+
+export function borrowedFrom(tree: Tree, entries: TreeEntry[]): Map<string, Borrowed> {
+  return new Map(entries.map((entry) => [entry.path, { tree, entry }]));
+}
+
+/** Files of other trees, by the paths that they have here. */
+export function treeOfBorrowed(commit: string, files: ReadonlyMap<string, Borrowed>): Tree {
+  const entries = [...files].map(([path, { entry }]) => ({ ...entry, path })).sort(byPath);
+  const readOne = ({ path }: TreeEntry): Promise<Buffer[]> => {
+    const { tree, entry } = files.get(path) as Borrowed;
+    return tree.read([entry]);
+  };
+  return {
+    commit,
+    idOf: async (path) => idOfAll(within(entries, cleanPath(path)), cleanPath(path)),
+    list: async (path) => within(entries, cleanPath(path)),
+    read: async (wanted) => (await Promise.all(wanted.map(readOne))).flat(),
+  };
+}
+
 /** `base` with other trees in place of whatever it has at these folders, which must not lie inside each other. */
 export function mounted(base: Tree, mounts: Readonly<Record<string, Tree>>): Tree {
   const folders = Object.keys(mounts);

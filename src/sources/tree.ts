@@ -17,6 +17,8 @@ export interface Tree {
   idOf(path: string): Promise<string | undefined>;
   /** Every file at or under the path, sorted. Symlinks are listed, not followed. */
   list(path: string): Promise<TreeEntry[]>;
+  /** In git: every file but those of submodules, none of which is fetched. */
+  withoutSubmodules?(): TreeEntry[];
   /** Exact bytes, in order; a symlink gives its target. Calls made together are read in one batch. */
   read(entries: readonly TreeEntry[]): Promise<Buffer[]>;
 }

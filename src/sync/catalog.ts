@@ -164,6 +164,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     return app.resolve({
       ref,
       pins,
+      delivered: inventory?.record?.revisions?.delivered?.pins,
       onProgress,
       releaseHost: offline ? undefined : releaseHost,
       capabilities: offline ? undefined : clusterReader(app).capabilities,

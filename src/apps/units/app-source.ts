@@ -1,6 +1,13 @@
 // A unit as an ordinary app.
 import { digest } from '../../manifest/json.js';
-import type { AppDefinition, Dependency, Rendering, Resolved, ResolveRequest } from '../../model/app.js';
+import {
+  type AppDefinition,
+  appKey,
+  type Dependency,
+  type Rendering,
+  type Resolved,
+  type ResolveRequest,
+} from '../../model/app.js';
 import { isFetched, mergePins, type Pin, sourcePin } from '../../model/pin.js';
 import { type Problem, placeOf } from '../../model/problem.js';
 import { describe, identityOf } from '../../model/resource.js';
@@ -9,18 +16,22 @@ import { unitOrigin } from './removal.js';
 import { Inquiry, policyOf, type TreeAt } from './scope.js';
 import type { UnitRendering } from './types.js';
 
-export function appDefinition(tree: TreeAt, member: Member, after: Dependency[]): AppDefinition {
+export function appDefinition(tree: TreeAt, member: Member, after: ReadonlyMap<string, Dependency[]>): AppDefinition {
   const { settings, context } = tree;
   const { name, cluster, unit, parent, reading, isReplaced } = member;
   const policy = policyOf(unit, settings);
   // Such a unit has not come out empty, though it has nothing to apply.
   const onlyDefines = isReplaced || !!reading?.contents?.definitions.length;
+  // Its objects may need such a child to become healthy, and the child would never get its turn.
+  const holdsChildBack = member.children.some(({ id }) =>
+    after.get(id)?.some((each) => appKey(each) === appKey(member)),
+  );
   return {
-    ...{ name, cluster, after, integration: settings.tool, source: settings.source },
+    ...{ name, cluster, after: after.get(member.id) ?? [], integration: settings.tool, source: settings.source },
     origin: { url: context.urlOf(settings.source), path: unit?.path ?? '', unit: unitOrigin(tree, member) },
     namespace: unit?.namespace,
     parent: parent && { name: parent.name, cluster: parent.cluster },
-    policy: { ...policy, allowEmpty: policy.allowEmpty || onlyDefines },
+    policy: { ...policy, allowEmpty: policy.allowEmpty || onlyDefines, wait: policy.wait && !holdsChildBack },
     ...(policy.allowNamespaces && { scope: { namespaces: policy.allowNamespaces } }),
   };
 }

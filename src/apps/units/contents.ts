@@ -28,7 +28,9 @@ export interface KnownContents extends Contents {
   wholeInputs(): Promise<UnitObject[]>;
 }
 
-function isInput({ apiVersion, kind }: Resource): boolean {
+function isInput({ apiVersion, kind, roleRef }: Resource): boolean {
+  if (apiVersion === 'rbac.authorization.k8s.io/v1' && stringAt(roleRef, 'kind') === 'ClusterRole')
+    return ['cluster-admin', 'admin', 'edit'].includes(stringAt(roleRef, 'name') ?? '');
   return apiVersion === 'v1' && (kind === 'ConfigMap' || kind === 'Secret');
 }
 

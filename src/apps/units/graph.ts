@@ -169,6 +169,8 @@ export class Graph {
       const name = { kind, name: metadata.name, namespace: metadata.namespace ?? maker.unit?.namespace ?? 'default' };
       // What a unit may not apply is no input for another.
       if (allowNamespaces && !allowNamespaces.some((pattern) => fits(pattern, name.namespace))) continue;
+      const confinedTo = maker.unit?.confinedTo;
+      if (confinedTo && (kind === 'ClusterRoleBinding' || !confinedTo.includes(name.namespace))) continue;
       const id = idOf(maker.cluster, name);
       if (!this.inputs.get(id)?.maker.parent) this.inputs.set(id, { maker, object, name });
     }

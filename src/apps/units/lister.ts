@@ -54,7 +54,7 @@ function missingAt({ tree, graph }: Discovered, member: Member): TrueupError {
 function appsOf({ tree, graph, at }: ListedTree): AppSource[] {
   const after = dependenciesIn(graph);
   return [...graph.members.values()].map((member) => ({
-    ...appDefinition(tree, member, after.get(member.id) ?? []),
+    ...appDefinition(tree, member, after),
     async resolve(request) {
       const inherited = inheritedPins(member).map(({ name }) => name);
       const pins = request.pins?.filter(({ name }) => inherited.includes(name));

@@ -60,10 +60,7 @@ export function retire(orphan: OrphanedApp, tree: TreeAt, graph: Graph): AppSour
   );
   return {
     ...{ name, cluster, integration, origin, source: settings.source, after: [], ending: 'retire' },
-    policy: policyOf(
-      { ...unit, policy: { serviceAccount, helm, allowEmpty: true, approval: unit.policy.approval } },
-      settings,
-    ),
+    policy: policyOf({ policy: { serviceAccount, helm, allowEmpty: true, approval: unit.policy.approval } }, settings),
     resolve: async () => ({
       revision: root.commit,
       pins: [sourcePin(origin.url, root.commit)],

@@ -23,7 +23,10 @@ export interface TreeAt extends Pick<ResolveRequest, 'ref' | 'pins' | 'sealed'> 
 }
 
 /** config.toml has the last word, so that git can narrow what it grants and never widen it. */
-export function policyOf(unit: Unit | undefined, { takeOver, serviceAccount, allowNamespaces }: TreeSettings): Policy {
+export function policyOf(
+  unit: Pick<Unit, 'policy'> | undefined,
+  { takeOver, serviceAccount, allowNamespaces }: TreeSettings,
+): Policy {
   // Of a unit whose definition is faulty, not even its rights are known.
   const own = unit?.policy ?? { selfHeal: false };
   return {
@@ -165,7 +168,14 @@ export class Inquiry {
       const object = found && !found.object.volatileAt && (await wholeObject(found));
       return object ? [object] : [];
     });
-    if (rendered) return this.opened(rendered);
+    if (rendered) {
+      const { files, places: within } = made?.maker.reading ?? {};
+      const isOwn = files?.commit === this.tree.root.commit;
+      return {
+        ...this.opened(rendered),
+        declaration: isOwn ? { ...wanted, source: rendered.source, within } : undefined,
+      };
+    }
     const code = this.tree.context.clusterReader ? 'missing-input' : 'cluster-input';
     const missing = (why: string): TrueupError =>
       new TrueupError(code, `it reads ${describe(wanted)}, which no unit renders${why}`, source);

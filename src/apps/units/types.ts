@@ -2,7 +2,7 @@
 import type { TreeSettings } from '../../config/tree.js';
 import type { Dependency, Desired, Policy, Rendering, Resolved, ResolveRequest } from '../../model/app.js';
 import type { Path } from '../../model/json.js';
-import type { Place } from '../../model/places.js';
+import type { Declaration, Place } from '../../model/places.js';
 import type { Resource } from '../../model/resource.js';
 import type { Fetcher } from '../../sources/fetcher.js';
 import type { Tree } from '../../sources/tree.js';
@@ -40,10 +40,15 @@ export interface Definition extends UnitObject, ObjectName {
   written: Written;
 }
 
+/** Of the bindings, only those to the ClusterRoles `cluster-admin`, `admin` and `edit`. */
+export type InputKind = 'ConfigMap' | 'Secret' | 'RoleBinding' | 'ClusterRoleBinding';
+
 /** A ConfigMap or Secret that a unit reads. */
 export interface Input extends Pick<Desired, 'resource' | 'secretAt'> {
   /** `data`, `binaryData` and `stringData`, decoded. */
   data: Record<string, string>;
+  /** Where it is written, if a unit renders it from the tree's own source. */
+  declaration?: Declaration;
 }
 
 /** What the rest of the tree holds, on the cluster of the unit's definition. When an answer changes, the unit is read again. */
@@ -61,7 +66,7 @@ export interface UnitScope {
   find(name: ObjectName): Definition | undefined;
   all(kind: string): Definition[];
   /** The ConfigMaps or Secrets that the tree's units render and whose metadata passes the test. The cluster is not asked. */
-  rendered(kind: 'ConfigMap' | 'Secret', test: (metadata: Resource['metadata']) => boolean): Promise<Input[]>;
+  rendered(kind: InputKind, test: (metadata: Resource['metadata']) => boolean): Promise<Input[]>;
   /** Whether units may yet turn up. If so, this one is opened again once all have, and may make do until then. */
   asksAgain(): boolean;
   /** The key in `[clusters]` with this name or server. */
@@ -124,6 +129,8 @@ export interface Unit {
   kept?: boolean;
   /** Whether a definition that it no longer renders is deleted. Default: `policy.prune`. */
   prunesChildren?: boolean;
+  /** Set for a tenant. What it renders in other namespaces is no input for other units: the server may refuse it. */
+  confinedTo?: string[];
   /** It renders the tree's own path, and takes the root's place. */
   isRoot?: boolean;
   /** What its definition says that it waits for. Its parent, and the makers of its inputs, namespaces and CRDs, go first anyway. */

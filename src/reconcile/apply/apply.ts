@@ -1,4 +1,5 @@
 import { hasStatus, type Target } from '../../cluster/types.js';
+import { countsForHealth } from '../../model/app.js';
 import { groupBy } from '../../model/memo.js';
 import type { Change } from '../../model/outcome.js';
 import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
@@ -205,6 +206,7 @@ class PlanRun {
     const targets: Target[] = this.plan.items
       .map((item) => this.located.get(item.key)?.item ?? item)
       .filter(({ options, key }) => options.wave < wave && !options.hook && this.entries.get(key)?.fingerprint)
+      .filter(({ id }) => countsForHealth(this.plan.app.policy, id))
       .map(targetFor);
     const verdict = targets.length > 0 ? await this.dependencies.awaitHealthy(targets) : { health: 'healthy' as const };
     this.waited ||= targets.length > 0;

@@ -66,5 +66,5 @@ export async function updateHolds(
 
 export function describeHold({ revision, by, since, until, reason }: Hold): string {
   const what = revision ? `held at ${revision.slice(0, 12)}` : 'suspended';
-  return `${what} by ${by} since ${since}${until ? ` until ${until}` : ''}${reason ? `: ${reason}` : ''}`;
+  return `${what} by ${by}${since && ` since ${since}`}${until ? ` until ${until}` : ''}${reason ? `: ${reason}` : ''}`;
 }

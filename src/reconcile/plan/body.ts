@@ -101,9 +101,7 @@ export async function bodyOf(
   };
   if (old) {
     take(keepAddedKeys(result.body, old, mapKeysOf(item, old, input.inventory.entries.get(item.key))));
-    const isChanged = (input.inventory.entries.get(item.key)?.digest ?? item.digest) !== item.digest;
-    const rules = rulesFor(input.app.policy.ignore, item.id).filter(({ untilChanged }) => !(untilChanged && isChanged));
-    result.ignored = ignoredPaths([...rules, { pointers: item.options.ignore }], old);
+    result.ignored = ignoredPaths([...rulesFor(input, item), { pointers: item.options.ignore }], old);
     const own = old.metadata.managedFields?.find((entry) => isOwnEntry(entry, managerOf(item)))?.fieldsV1;
     // An apply replaces an atomic map that git sets, whoever holds it now.
     const atStake = (path: Path): boolean =>

@@ -2,17 +2,25 @@ import { fits, type IgnoreRule } from '../../model/app.js';
 import { parseJqPath } from '../../model/jq-path.js';
 import { at, isObject, type Json, type JsonObject, type Path, parsePointer, setOwn } from '../../model/json.js';
 import { childrenOf, isUnder } from '../../model/paths.js';
-import { groupKind, type Identity, type Resource } from '../../model/resource.js';
+import { groupKind, type Resource } from '../../model/resource.js';
+import { parseSelector } from '../../model/selector.js';
 import { leavesOf } from './field-set.js';
+import type { Item, PlanInput } from './types.js';
 
-export function rulesFor(rules: IgnoreRule[], id: Identity): IgnoreRule[] {
-  return rules.filter(
-    ({ group, kind, name, namespace }) =>
+/** The rules that count for this object now. */
+export function rulesFor({ app, inventory }: Pick<PlanInput, 'app' | 'inventory'>, item: Item): IgnoreRule[] {
+  const { id } = item;
+  const isChanged = (inventory.entries.get(item.key)?.digest ?? item.digest) !== item.digest;
+  const located = { ...item.resource, metadata: { ...item.resource.metadata, namespace: id.namespace } };
+  return app.policy.ignore.filter(
+    ({ group, kind, name, namespace, untilChanged, target }) =>
       (group === undefined
         ? !kind || kind === id.kind || kind === groupKind(id)
         : fits(group, id.group) && fits(kind ?? '*', id.kind)) &&
       fits(name ?? '*', id.name) &&
-      fits(namespace ?? '*', id.namespace),
+      fits(namespace ?? '*', id.namespace) &&
+      !(untilChanged && isChanged) &&
+      (!target || parseSelector(target)?.(located)),
   );
 }
 

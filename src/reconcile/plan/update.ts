@@ -140,7 +140,7 @@ export async function planUpdate(
       unsettled: true,
     };
   }
-  if (declared.options.createOnly || ignoresWhole(rulesFor(input.app.policy.ignore, declared.id))) {
+  if (declared.options.createOnly || ignoresWhole(rulesFor(input, declared))) {
     return known ? { entry: { ...entryFor(declared, live, known), patched: known.patched } } : { unsettled: true };
   }
   const claimed = await claimFor(input, dependencies.ownership, declared, live);

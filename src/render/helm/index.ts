@@ -138,7 +138,8 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
         helm,
         input,
         () => template(helm, inputs, request),
-        request.app.name,
+        // `id` may be the same for other secrets.
+        `${request.app.name} ${digest(request.secretValues?.values ?? null)}`,
       );
       if (!host) return rendering;
       const release = rendering.release ?? { record: await countedRelease(host, inputs) };

@@ -76,7 +76,7 @@ async function inputsOf(
   }
   if (request.app.helm?.set) files.set('helm.set', Buffer.from(serialize(request.app.helm.set)));
   if (request.secretValues) {
-    const hidden = secretValuesOf(request.secretValues.values);
+    const hidden = secretValuesOf(request.secretValues);
     files.set(SECRET_VALUES, hidden.bytes);
     altered.set(SECRET_VALUES, hidden.altered);
     secrets = [...(secrets ?? []), ...hidden.secrets];

@@ -1,7 +1,7 @@
 import { serialize } from '../../manifest/json.js';
 import { parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
-import type { JsonObject } from '../../model/json.js';
+import { toPointer } from '../../model/json.js';
 import { eachLeaf } from '../../model/leaves.js';
 import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
@@ -28,14 +28,20 @@ async function filledIn(
   return Buffer.from(filled.join('\n---\n'));
 }
 
-/** Values of which every string is a secret, as a file for helm. */
-export function secretValuesOf(values: JsonObject): { bytes: Buffer; secrets: string[]; altered: AlteredCopies } {
+/** Values that hold secrets, as a file for helm. Without `paths`, every string is one. */
+export function secretValuesOf({ values, paths }: NonNullable<RenderRequest['secretValues']>): {
+  bytes: Buffer;
+  secrets: string[];
+  altered: AlteredCopies;
+} {
   const secrets: string[] = [];
+  const chosen = paths && new Set(paths.map(toPointer));
   let other = values;
   eachLeaf(values, (value, path) => {
-    if (typeof value !== 'string') return;
-    secrets.push(value);
-    other = withValue(other, path, shifted(value));
+    if (chosen ? !chosen.has(toPointer(path)) || typeof value === 'boolean' : typeof value !== 'string') return;
+    const text = String(value);
+    secrets.push(text);
+    other = withValue(other, path, typeof value === 'string' ? shifted(text) : Number(text.replace(/\d/g, shifted)));
   });
   return { bytes: Buffer.from(serialize(values)), secrets, altered: { text: Buffer.from(serialize(other)) } };
 }

@@ -40,7 +40,7 @@ async function inputsOf(buildFiles: BuildFiles, request: RenderRequest): Promise
   const { vars } = request;
   const inputs: Inputs = {
     files: await readBuildFiles(buildFiles),
-    secrets: [],
+    secrets: [...(request.secretsInEdits ?? [])],
     outsideSecrets: [],
     altered: new Map(),
   };

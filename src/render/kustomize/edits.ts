@@ -43,7 +43,8 @@ export function edited(written: JsonObject, edits: KustomizeEdits): JsonObject {
   const spelling = (key: string): string => Object.keys(edits).find((ours) => fold(ours) === fold(key)) ?? key;
   const file: JsonObject = Object.fromEntries(Object.entries(written).map(([key, value]) => [spelling(key), value]));
   refuseOverwriting(file, edits);
-  for (const key of ['namespace', 'namePrefix', 'nameSuffix'] as const) if (edits[key]) file[key] = edits[key];
+  for (const key of ['namespace', 'namePrefix', 'nameSuffix', 'buildMetadata'] as const)
+    if (edits[key]?.length) file[key] = edits[key];
   for (const key of ['patches', 'components', 'labels'] as const)
     if (edits[key]?.length) file[key] = [...listAt(file, key), ...edits[key]];
   for (const key of ['commonLabels', 'commonAnnotations'] as const)

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Rendering } from '../../model/app.js';
-import type { Json } from '../../model/json.js';
+import { type Json, listAt } from '../../model/json.js';
 import type { KustomizeEdits } from '../../model/kustomize.js';
 import { TrueupError } from '../../model/problem.js';
 import { findProgram } from '../../programs/run.js';
@@ -71,8 +71,8 @@ async function buildOf(request: RenderRequest, folder: string, buildFiles: Build
       if (said.errors.length > 0) return said;
       const rendered = [...supplied, ...inflated.map(({ name, resources }) => ({ name, resources, fromHelm: true }))];
       const key = [input, await varsUsed(request, buildFiles), rendered as unknown as Json];
-      const built = request.cache.render(kustomize, key, () => build(kustomize, buildFiles, folder, request, rendered));
-      return merged([said, await built]);
+      const run = (): ReturnType<typeof build> => build(kustomize, buildFiles, folder, request, rendered);
+      return merged([said, await request.cache.render(kustomize, key, run, request.app.name)]);
     },
   };
 }
@@ -98,7 +98,9 @@ async function rootKustomization(request: RenderRequest, node: TreeNode): Promis
       ? { name: 'kustomization.yaml', source: kustomize.source, text: '', value: generatedKustomization(node) }
       : await readKustomization(tree, node);
   const edits = await withoutMissingComponents(request, node.real, kustomize.edits ?? {});
-  return { ...root, value: edited(root.value, edits) };
+  // Flux does this so that kustomize does not call the file empty, and the annotation reaches the cluster.
+  const isBare = kustomize.generate && 'entry' in root && listAt(root.value, 'resources').length === 0;
+  return { ...root, value: edited({ ...root.value, ...(isBare && { buildMetadata: ['originAnnotations'] }) }, edits) };
 }
 
 export async function kustomizeJob(request: RenderRequest, node: TreeNode): Promise<RenderJob> {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { type Json, listAt, stringAt } from '../../model/json.js';
 import { messageOf, TrueupError } from '../../model/problem.js';
 
-function identitiesIn(text: string): string[] {
+export function identitiesIn(text: string): string[] {
   return text.match(/^AGE-SECRET-KEY-\S+/gm) ?? [];
 }
 

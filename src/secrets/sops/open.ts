@@ -2,9 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import { registerAppSecret } from '../../log/secrets.js';
 import { decodeText } from '../../manifest/text.js';
 import { listAt, stringAt } from '../../model/json.js';
-import { TrueupError } from '../../model/problem.js';
+import { messageOf, TrueupError } from '../../model/problem.js';
 import type { ScratchFolders } from '../../programs/scratch.js';
-import { ambientIdentities, dataKeyOf, identitiesFromFile } from './age.js';
+import { ambientIdentities, dataKeyOf, identitiesFromFile, identitiesIn } from './age.js';
 import { decryptComment, decryptLeaves, encryptedType } from './cipher.js';
 import { type AlteredCopies, alteredCopiesOf, shifted } from './derived.js';
 import { dotenv, ini } from './flat.js';
@@ -13,8 +13,25 @@ import { mayBeEncrypted } from './marker.js';
 import { decryptWithProgram } from './program.js';
 import { isIdentity, standInFor, standInForFile } from './stand-in.js';
 
-/** What may decrypt an app's files. `sealed` decrypts nothing and puts stand-ins where the secrets are. */
-export type SopsKeys = { use: 'file'; file: string } | { use: 'ambient' | 'none' | 'sealed' };
+/**
+ * What may decrypt an app's files. `sealed` decrypts nothing and puts stand-ins where the secrets are. With `off`, an
+ * encrypted file is read as any other.
+ */
+export type SopsKeys = { use: 'file'; file: string } | { use: 'ambient' | 'none' | 'sealed' | 'off' };
+
+/** Age keys that the app's own definition names. They are read only when no other age key fits. */
+export interface MoreKeys {
+  name: string;
+  /** The texts of key files. */
+  read(): Promise<string[]>;
+}
+
+interface Decrypter {
+  app: { name: string };
+  keys: SopsKeys;
+  moreKeys?: MoreKeys;
+  scratch: ScratchFolders;
+}
 
 export interface DecryptedValue {
   text: string;
@@ -153,14 +170,17 @@ function alteredCopiesFor({ file, format, layout, isBinary }: Encrypted, bytes: 
   );
 }
 
-async function decrypted(encrypted: Encrypted, keys: SopsKeys, scratch: ScratchFolders): Promise<Opened> {
+async function decrypted(encrypted: Encrypted, { keys, moreKeys, scratch }: Decrypter): Promise<Opened> {
   const { file, layout } = encrypted;
-  if (keys.use === 'none') {
+  if (keys.use === 'none' && !moreKeys) {
     const message = "it is encrypted with SOPS, and a tenant's app decrypts only with a sops_key_file of its own";
     throw new TrueupError('sops-key', message, file);
   }
-  const identities = await (keys.use === 'file' ? identitiesFromFile(keys.file, file) : ambientIdentities(process.env));
-  const key = await dataKeyOf(layout.metadata, identities);
+  const ambient = keys.use === 'ambient' ? await ambientIdentities(process.env) : [];
+  const identities = keys.use === 'file' ? await identitiesFromFile(keys.file, file) : ambient;
+  const key =
+    (await dataKeyOf(layout.metadata, identities)) ??
+    (await dataKeyOf(layout.metadata, ((await moreKeys?.read()) ?? []).flatMap(identitiesIn)));
   if (key) {
     const plain = decryptLeaves(layout, key, file);
     return rewritten(
@@ -169,22 +189,23 @@ async function decrypted(encrypted: Encrypted, keys: SopsKeys, scratch: ScratchF
       (comment) => decryptComment(comment, key),
     );
   }
-  if (keys.use !== 'file') return throughProgram(encrypted, scratch);
   const recipients = listAt(layout.metadata, 'age').map((entry) => stringAt(entry, 'recipient'));
   const audience = recipients.join(', ') || 'no single age key';
-  throw new TrueupError('sops-key', `no key in this app's sops_key_file fits: it is encrypted for ${audience}`, file);
+  const tried = [keys.use === 'file' ? "this app's sops_key_file" : [], moreKeys?.name ?? []].flat().join(' or ');
+  const noKey = `no key in ${tried} fits: it is encrypted for ${audience}`;
+  if (keys.use !== 'ambient') throw new TrueupError('sops-key', noKey, file);
+  return throughProgram(encrypted, scratch).catch((error: unknown) => {
+    throw moreKeys ? new TrueupError('sops-key', `${noKey}, and ${messageOf(error)}`, file) : error;
+  });
 }
 
 /** A file as it was before SOPS encrypted it; undefined when SOPS did not. */
-export async function openEncrypted(
-  bytes: Buffer,
-  file: string,
-  { app, keys, scratch }: { app: { name: string }; keys: SopsKeys; scratch: ScratchFolders },
-): Promise<Opened | undefined> {
-  const encrypted = await recognise(bytes, file);
+export async function openEncrypted(bytes: Buffer, file: string, decrypter: Decrypter): Promise<Opened | undefined> {
+  const { app, keys } = decrypter;
+  const encrypted = keys.use === 'off' ? undefined : await recognise(bytes, file);
   if (!encrypted) return undefined;
   if (keys.use === 'sealed') return sealed(encrypted);
-  const opened = await decrypted(encrypted, keys, scratch);
+  const opened = await decrypted(encrypted, decrypter);
   for (const { text, role } of opened.hidden) if (role !== 'incidental') registerAppSecret(app.name, text);
   return { ...opened, altered: () => alteredCopiesFor(encrypted, opened.bytes) };
 }

@@ -15,6 +15,10 @@ export function standInFor({ value }: Leaf): { text: string; type: string } {
   return { text: `sealed${hash.slice(0, 26)}`, type: 'str' };
 }
 
+export function isStandIn(text: string): boolean {
+  return /^sealed[\da-f]{26}$/.test(text);
+}
+
 /** One object for a whole file, when it is a manifest that does not show even what kind of object it holds. */
 export function standInForFile(leaves: Leaf[], file: string): string | undefined {
   const isManifest = ['apiVersion', 'kind'].every((key) => leaves.some(({ path }) => path.join() === key));

@@ -43,6 +43,7 @@ export async function openTree(mirror: Mirror, request: CommitRequest, options: 
   return {
     commit,
     entryCount: ids.size,
+    withoutSubmodules: () => [...files],
     async idOf(given) {
       const path = cleanPath(given);
       const parent = submoduleOf(path);

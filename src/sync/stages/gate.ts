@@ -21,7 +21,7 @@ import type { AppResult } from '../result.js';
 import { SharedHealthWait } from '../shared-wait.js';
 import { soakEnd } from '../soak.js';
 import type { AppOptions, Monitor } from '../types.js';
-import { type AwaitedHealth, healthOf } from './health.js';
+import { type AwaitedHealth, healthOf, healthOfObjects } from './health.js';
 import { checkPromotion, type PublisherNow } from './promotion.js';
 import { rollbackPinIn } from './rollback-pin.js';
 import { toleratesAll } from './self-heal.js';
@@ -140,7 +140,8 @@ export class Gates {
     });
     if (promotion.blocker && signal?.aborted) return { blocker: INTERRUPTED };
     if (promotion.blocker || !needsGate(plan)) return promotion;
-    const dependencies = [...app.after.filter(({ needs }) => needs === 'healthy'), ...this.stagesBefore(app)];
+    const awaited = app.after.filter(({ needs }) => needs === 'healthy' || needs === 'applied');
+    const dependencies = [...awaited, ...this.stagesBefore(app)];
     // The first dependency that blocks ends the wait for the others.
     const blocked = new AbortController();
     const options = { dryRun, onProgress, signal: AbortSignal.any([blocked.signal, ...(signal ? [signal] : [])]) };
@@ -185,7 +186,9 @@ export class Gates {
       return this.others.isSelected(other)
         ? soaking
         : { why: `has yet to sync ${result.outcome.revision.slice(0, 12)}` };
-    const { health, reason, waited } = await this.awaitHealth(result, app.policy.timeoutMs, options);
+    const { health, reason, waited } = await (dependency.needs === 'applied'
+      ? this.awaitObjects(other, dependency, options)
+      : this.awaitHealth(result, app.policy.timeoutMs, options));
     // A dry run does not wait, and a rollout that is under way may still succeed.
     const passes = health === 'healthy' || (options.dryRun && health !== 'failed');
     if (!passes) return { why: `is not healthy: ${reason}` };
@@ -215,6 +218,17 @@ export class Gates {
       waited,
       since: deliveredCommit(record) === commit ? await soakEnd(record, entries, client, 0) : undefined,
     };
+  }
+
+  private async awaitObjects(
+    other: AppDefinition,
+    { objects }: Dependency,
+    { dryRun, signal }: GateOptions,
+  ): Promise<AwaitedHealth> {
+    if (!objects) return { health: 'healthy' };
+    const { timeoutMs, healthChecks } = other.policy;
+    const wait = dryRun ? undefined : { timeoutMs, signal };
+    return healthOfObjects(await this.others.clientFor(other), objects, healthChecks, wait);
   }
 
   private awaitHealth(

@@ -1,6 +1,7 @@
-import type { AppDefinition, HealthCheck } from '../../model/app.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type AppDefinition, type AwaitedObject, countsForHealth, type HealthCheck } from '../../model/app.js';
 import { messageOf, type Problem } from '../../model/problem.js';
-import { keyOf } from '../../model/resource.js';
+import { describe, keyOf } from '../../model/resource.js';
 import {
   awaitHealthy,
   checkHealth,
@@ -18,6 +19,8 @@ import { type AppResult, withFailure } from '../result.js';
 import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions, Monitor } from '../types.js';
 import { isUntouched, runsDeliveredRevision } from './record.js';
+
+const POLL_MS = 2000;
 
 interface WaitOptions {
   timeoutMs: number;
@@ -43,7 +46,8 @@ export async function healthOf(
   { app, entries, live, record }: Pick<AppResult, 'app' | 'entries' | 'live' | 'record'>,
   wait?: WaitOptions,
 ): Promise<AwaitedHealth> {
-  const targets = entries.filter(isWanted).flatMap((entry) => {
+  const counted = entries.filter((entry) => isWanted(entry) && countsForHealth(app.policy, entry));
+  const targets = counted.flatMap((entry) => {
     const target = { ...targetOf(entry), uid: entry.uid, resourceVersion: live.get(keyOf(entry))?.resourceVersion };
     // A Job that was seen to fail stays failed after its TTL has removed it.
     return entry.expired && scoped.health.jobResult(scoped.client, target)?.health !== 'failed' ? [] : target;
@@ -53,6 +57,36 @@ export async function healthOf(
   const { health, reason } = await checkHealth(scoped.client, targets, scoped.health, { checks, wasHealthy });
   if (health === 'healthy' || health === 'failed' || !wait) return { health, reason };
   return { ...(await awaitHealthy(scoped.client, targets, { ...wait, checks, cache: scoped.health })), waited: true };
+}
+
+/** The same for objects that may be anyone's. Neither they nor their kinds need exist yet, so it polls. */
+export async function healthOfObjects(
+  { client, health: cache }: ScopedClient,
+  objects: AwaitedObject[],
+  checks: HealthCheck[] | undefined,
+  wait?: Pick<WaitOptions, 'timeoutMs' | 'signal'>,
+): Promise<AwaitedHealth> {
+  const look = async (fresh: boolean): Promise<HealthVerdict> => {
+    const known = await client.discover();
+    const lacksKind = objects.some(({ apiVersion, kind }) => !known.find(apiVersion, kind));
+    const discovery = lacksKind && fresh ? await client.discover({ fresh }) : known;
+    const targets = [];
+    for (const object of objects) {
+      const type = discovery.find(object.apiVersion, object.kind);
+      const target = type && { type, namespace: type.namespaced ? object.namespace : '', name: object.name };
+      if (!target || (target.type.namespaced && !target.namespace) || !(await client.get(target)))
+        return { health: 'progressing', reason: `${describe(object)} does not exist` };
+      targets.push(target);
+    }
+    return checkHealth(client, targets, cache, { checks });
+  };
+  const end = performance.now() + (wait?.timeoutMs ?? 0);
+  for (let waited = false; ; waited = true) {
+    const { health, reason } = await look(!!wait);
+    const isOver = performance.now() >= end || wait?.signal?.aborted;
+    if (health === 'healthy' || health === 'failed' || isOver) return { health, reason, waited };
+    await sleep(POLL_MS, undefined, { signal: wait?.signal }).catch(() => {});
+  }
 }
 
 /**

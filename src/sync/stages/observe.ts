@@ -55,6 +55,11 @@ function refuseOtherSource({ name, origin }: AppDefinition, { record, entries }:
   );
 }
 
+/** A suspension that the app's own definition asks for. It is not stored, and has no start. */
+export function holdsInGit({ name, policy }: AppDefinition): Hold[] {
+  return policy.suspendedBy ? [{ app: name, by: policy.suspendedBy, since: '' }] : [];
+}
+
 export async function readStoredState(
   app: AppDefinition,
   state: State,
@@ -62,7 +67,8 @@ export async function readStoredState(
   fingerprints: FingerprintCache,
   options: Pick<AppOptions, 'holds'>,
 ): Promise<StoredState> {
-  const holds = holdsOn(options.holds?.(state.holds, app.cluster) ?? state.holds, namesOf(app));
+  const stored = holdsOn(options.holds?.(state.holds, app.cluster) ?? state.holds, namesOf(app));
+  const holds = [...holdsInGit(app), ...stored];
   const inventory = await readAppInventory(app, state, catalog, fingerprints);
   if (!suspensionIn(holds)) refuseOtherSource(app, inventory);
   return { holds, inventory };

@@ -1,0 +1,125 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { stringify } from 'yaml';
+import { configMap, createSite, deployment, eventually, mustRun, namespace, rolledOut } from '../../support/index.js';
+import { asFiles, ECHO, helmRelease, kustomization, ownChart } from './support.js';
+
+const fluxSite = (keys = {}) => createSite({ app: null, config: { flux: { lab: { path: 'root', ...keys } } } });
+
+test('a tree goes out whole on a cluster without Flux, and only what Flux would delete is deleted', async () => {
+  const site = await fluxSite();
+  const shop = `${site.name}-shop`;
+  const home = { namespace: site.name };
+  const ignore = [{ paths: ['/data/scratch'], target: { labelSelector: 'loose' } }];
+  const postBuild = { substituteFrom: [{ kind: 'ConfigMap', name: 'settings' }] };
+  const units = (more = {}) => [
+    kustomization('base', {}, home),
+    kustomization('shop', { dependsOn: [{ name: 'base' }], targetNamespace: shop, postBuild, ignore, ...more }, home),
+  ];
+  const get = (name: string) => site.cluster.get('ConfigMap', name, shop);
+  site.commit(
+    asFiles({
+      ...ECHO,
+      'root/units.yaml': units(),
+      'base/all.yaml': [namespace(shop), configMap('settings', { WORD: 'hello' }, home)],
+      'shop/map.yaml': configMap('map', { scratch: 'git' }, { labels: { loose: 'yes' } }),
+      'shop/web.yaml': helmRelease('web', { ...ownChart(), values: { word: '${WORD}' } }),
+      'shop/old.yaml': helmRelease('old', ownChart()),
+    }),
+  );
+  await site.converge();
+  expect((await get('web')).data.word).toBe('hello');
+
+  await site.cluster.patch('ConfigMap', 'map', shop, { data: { scratch: 'by hand' } });
+  site.commit({ 'shop/old.yaml': null });
+  expect((await site.report()).actions).toEqual([`delete ConfigMap ${shop}/old`]);
+
+  site.commit(asFiles({ 'root/units.yaml': units({ suspend: true }), 'shop/web.yaml': null }));
+  const suspended = await site.report();
+  expect([suspended.actions, suspended.apps.find(({ app }) => app.endsWith('.shop')).state]).toEqual([[], 'suspended']);
+
+  site.commit({ 'root/units.yaml': 'kind: [\n' });
+  expect((await site.report(['sync'], { status: 1 })).actions).toEqual([]);
+  expect(await get('web')).toBeDefined();
+});
+
+test('a dependant waits for the objects in healthChecks, whoever makes them, and for no others', async () => {
+  const site = await fluxSite();
+  const home = { namespace: site.name };
+  const healthChecks = [{ apiVersion: 'apps/v1', kind: 'Deployment', name: 'foreign', ...home }];
+  site.commit(
+    asFiles({
+      'root/units.yaml': [
+        kustomization('first', { healthChecks }, home),
+        kustomization('second', { dependsOn: [{ name: 'first' }] }, home),
+      ],
+      'first/unchecked.yaml': deployment('unchecked', {}, home),
+      'second/map.yaml': configMap('second', { k: 'v' }, home),
+    }),
+  );
+  const foreign = await site.cluster.apply(deployment('foreign', {}, home));
+  const running = site.start(['sync']);
+  await eventually(() => site.get('Deployment', 'unchecked'));
+  await eventually(() => site.events().some(({ objectRef }) => objectRef?.name === 'foreign'));
+  expect(await site.get('ConfigMap', 'second')).toBeUndefined();
+  await site.cluster.setStatus('Deployment', 'foreign', site.name, rolledOut(foreign));
+  expect((await running.exited).status).toBe(0);
+  expect(await site.get('ConfigMap', 'second')).toBeDefined();
+});
+
+test('taking over a release changes no pod template, keeps its generated values and runs no install hook', async () => {
+  const site = await fluxSite({ take_over: ['flux'] });
+  const [target, storage] = [site.name, `${site.name}-flux`];
+  await site.cluster.createNamespace(storage);
+  const owner = { 'helm.toolkit.fluxcd.io/name': 'web', 'helm.toolkit.fluxcd.io/namespace': storage };
+  const web = deployment('web', {}, { labels: owner });
+  web.spec.template.metadata.labels.chart = '{{ .Chart.Version | replace "+" "_" }}';
+  const chart = {
+    'chart/Chart.yaml': 'apiVersion: v2\nname: web\nversion: 1.0.0+4\n',
+    'chart/values.yaml': 'a: b\n',
+    'chart/templates/web.yaml': stringify(web).replace(/'(\{\{.*\}\})'/, '$1'),
+    'chart/templates/token.yaml':
+      'apiVersion: v1\nkind: Secret\nmetadata: {name: token}\nstringData: {token: "{{ randAlphaNum 20 }}"}\n',
+    'chart/templates/hook.yaml': configMap('seed', { k: 'v' }, { annotations: { 'helm.sh/hook': 'post-install' } }),
+  };
+  site.commit(asFiles(chart));
+  await mustRun('helm', [
+    'install',
+    'web',
+    join(site.work, 'chart'),
+    '--no-hooks',
+    '-n',
+    target,
+    '--kubeconfig',
+    site.cluster.kubeconfig,
+  ]);
+  // As helm-controller leaves it: the release lies in the HelmRelease's namespace, and every object has Flux's labels.
+  const { type, data, metadata } = await site.get('Secret', 'sh.helm.release.v1.web.v1');
+  await site.cluster.apply({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    type,
+    data,
+    metadata: { name: metadata.name, labels: metadata.labels, namespace: storage },
+  });
+  await site.cluster.delete('Secret', metadata.name, target);
+  await site.cluster.patch('Secret', 'token', target, { metadata: { labels: owner } }, { manager: 'helm-controller' });
+  const before = { web: await site.get('Deployment', 'web'), token: await site.get('Secret', 'token') };
+
+  const spec = {
+    ...ownChart('chart', { valuesFiles: ['chart/values.yaml'] }),
+    releaseName: 'web',
+    targetNamespace: target,
+    install: { disableWait: true },
+  };
+  site.commit(
+    asFiles({
+      'chart/Chart.yaml': 'apiVersion: v2\nname: web\nversion: 1.0.0\n',
+      'root/web.yaml': helmRelease('web', spec, { namespace: storage }),
+    }),
+  );
+  const { real } = await site.converge();
+  expect(real.actions).toEqual(['adopt Deployment web', 'adopt Secret token']);
+  expect((await site.get('Deployment', 'web')).spec.template).toEqual(before.web.spec.template);
+  expect((await site.get('Secret', 'token')).data).toEqual(before.token.data);
+});
