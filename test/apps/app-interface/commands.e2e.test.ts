@@ -26,7 +26,7 @@ async function toolsSite() {
 test('integrations lists them in the order of a sync', async () => {
   const { integrations } = JSON.parse((await trueup(['integrations', '-o', 'json'])).stdout);
   expect(integrations.map(({ name }) => name.replace('openshift-', '')).join(' ')).toBe(
-    'namespaces namespace-labels limitranges resourcequotas network-policies vault-secrets resources routes prometheus-rules rolebindings clusterrolebindings groups serviceaccount-tokens',
+    'namespaces namespace-labels limitranges resourcequotas network-policies vault-secrets resources routes prometheus-rules saas-deploy rolebindings clusterrolebindings groups serviceaccount-tokens',
   );
 });
 
