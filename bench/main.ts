@@ -5,6 +5,7 @@ import { Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '../src/model/problem.js';
 import { largeIndex, oneChart } from './cases/charts.js';
 import { daemon } from './cases/daemon.js';
+import { setImage } from './cases/edit.js';
 import { manyApps, manyNamespaces } from './cases/fleet.js';
 import { oneOfMany } from './cases/one-of-many.js';
 import { peers, remote } from './cases/peers.js';
@@ -26,6 +27,7 @@ const CASES = new Map<string, Case>([
   ['one-of-many', oneOfMany],
   ['one-chart', oneChart],
   ['large-index', largeIndex],
+  ['set-image', setImage],
   ['many-namespaces', manyNamespaces],
   ['remote', remote],
   ['yaml-readers', yamlReaders],

@@ -71,6 +71,10 @@ export class Site {
     this.git('commit', '--quiet', '--message=bench');
   }
 
+  takePushes(): void {
+    this.git('config', 'receive.denyCurrentBranch', 'updateInstead');
+  }
+
   command(...args: string[]): string[] {
     return trueupCommand(this.bench, '--config', join(this.folder, 'config.toml'), ...args);
   }

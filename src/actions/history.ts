@@ -22,7 +22,9 @@ export interface HistoryRequest extends Omit<Scope, 'all'> {
 
 export type SyncEntry = HistoryEntry & { cluster: string };
 
-export type ListedAction = Pick<ActionEntry, 'time' | 'action' | 'by' | 'summary' | 'revision'> & { cluster: string };
+export type ListedAction = Pick<ActionEntry, 'time' | 'action' | 'by' | 'summary' | 'revision' | 'from'> & {
+  cluster: string;
+};
 
 interface RevisionList {
   cluster: string;
@@ -57,13 +59,14 @@ export async function appHistory(
     return lists.flat().sort((a, b) => b.time.localeCompare(a.time));
   };
   const history = await gather(readHistory);
-  const actions = (await gather(readActions)).map(({ cluster, time, action, by, summary, revision }) => ({
+  const actions = (await gather(readActions)).map(({ cluster, time, action, by, summary, revision, from }) => ({
     cluster,
     time,
     action,
     by,
     summary,
     revision,
+    from,
   }));
   return { history, actions };
 }

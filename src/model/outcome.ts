@@ -56,6 +56,13 @@ export interface Hold {
   failedInputs?: string;
 }
 
+/** The app that a release was promoted from, and the commit that it ran. */
+export interface ReleaseOrigin {
+  app: string;
+  cluster: string;
+  revision: string;
+}
+
 /** Something that a person, or the daemon on its own, did to an app. */
 export interface ActionEntry {
   id: string;
@@ -69,6 +76,7 @@ export interface ActionEntry {
   revision?: string;
   /** The app's input key at that commit. */
   inputKey?: string;
+  from?: ReleaseOrigin;
   skipHooks?: boolean;
   /** Of an approval: the digest of the plan. */
   plan?: string;

@@ -65,3 +65,13 @@ export function applyMergePatch<T extends JsonObject>(root: T, patch: JsonObject
     );
   }, root);
 }
+
+/** As Helm merges values: maps key by key, and anything else whole. Unlike in a merge patch, a null stays. */
+export function mergeDeep(under: JsonObject, over: JsonObject): JsonObject {
+  const merged = { ...under };
+  for (const [key, value] of entriesOf(over)) {
+    const old = own(under, key);
+    setOwn(merged, key, isObject(old) && isObject(value) ? mergeDeep(old, value) : value);
+  }
+  return merged;
+}

@@ -1,4 +1,4 @@
-import type { Path } from './json.js';
+import type { JsonObject, Path } from './json.js';
 
 /** An object in git that configures an app, such as a HelmRelease, an Application or a ConfigMap of values. */
 export interface Declaration {
@@ -13,7 +13,7 @@ export interface Declaration {
 
 /**
  * What a field of a declaration holds:
- * - `values`: Helm values, as a map
+ * - `values`: Helm values, or the variables that are substituted, as a map
  * - `values-text`: the same, as a string of YAML
  * - `parameters`: a list of `{name, value}`, each as for `--set`
  * - `images`: a list of `{name, newName, newTag, digest}`, as in a kustomization
@@ -29,9 +29,9 @@ export type FieldUse =
  * a candidate: an edit is kept if rendering again gives the wanted objects.
  */
 export type Place =
-  /** A chart in git: its `values.yaml`, and the dependencies in its `Chart.yaml`. */
-  | { use: 'chart'; folder: string }
-  | { use: 'values-file'; file: string }
+  /** With `folder` it is in git. `defaults` are its own values, over those of its subcharts. */
+  | { use: 'chart'; folder?: string; defaults(): Promise<JsonObject> }
+  | { use: 'values-file' | 'patch-file'; file: string }
   /** A kustomization, with its patches and all that it includes. */
   | { use: 'kustomization'; folder: string }
   /** A field need not be written yet: an override may be added there. */

@@ -13,7 +13,7 @@ import { joinInside, locate, missingPath, parentOf, type TreeNode } from './file
 import { refuseUnusedKeys, warnOfUnreadFiles } from './ignored.js';
 import { CHART, KUSTOMIZATIONS, namesIn } from './markers.js';
 import { withNamespace } from './namespace.js';
-import { withOverlays } from './overlays.js';
+import { placesIn, withOverlays } from './overlays.js';
 import { folderJob } from './plain/index.js';
 import { failed, merged } from './rendering.js';
 import type { AppFormat, RenderJob, RenderRequest, RenderServices } from './types.js';
@@ -28,8 +28,13 @@ function formatAt(node: TreeNode, { app, kustomize }: RenderRequest): AppFormat 
 
 async function jobFor(format: AppFormat, request: RenderRequest, node: TreeNode): Promise<RenderJob> {
   if (format === 'chart') return (await import('./helm/index.js')).chartJob(request, node);
-  if (format === 'kustomization') return (await import('./kustomize/index.js')).kustomizeJob(request, node);
-  return folderJob(request, node);
+  if (format === 'folder') return folderJob(request, node);
+  const job = await (await import('./kustomize/index.js')).kustomizeJob(request, node);
+  const places = [
+    { use: 'kustomization', folder: node.real } as const,
+    ...placesIn(request.kustomize?.edits, node.real),
+  ];
+  return { ...job, places };
 }
 
 export function openRenderServices(cacheDir: string): RenderServices {
@@ -79,6 +84,7 @@ export async function prepare(given: RenderRequest): Promise<Resolved> {
     inputKey,
     pins,
     inputs: [...new Set([path, node.real, ...job.paths])],
+    places: job.places,
     async render() {
       const rendering = merged([await job.run().catch(failed), { warnings }]);
       // The chart may no longer look up what its last revision did.

@@ -1,6 +1,18 @@
+import { posix } from 'node:path';
 import type { ReleaseHost, Rendering } from '../model/app.js';
+import type { KustomizeEdits } from '../model/kustomize.js';
 import { withValue } from '../model/paths.js';
+import type { Place } from '../model/places.js';
 import type { RenderJob, RenderRequest } from './types.js';
+
+/** The components and patch files that the edits bring in. */
+export function placesIn({ components = [], patches = [] }: KustomizeEdits = {}, folder: string): Place[] {
+  const fromRoot = (path: string): string => posix.resolve('/', folder, path).slice(1);
+  return [
+    ...components.map((path): Place => ({ use: 'kustomization', folder: fromRoot(path) })),
+    ...patches.flatMap(({ path }): Place[] => (path ? [{ use: 'patch-file', file: fromRoot(path) }] : [])),
+  ];
+}
 
 /** The job that `jobFor` gives, with the request's overlays over its objects. Their paths start at `folder`. */
 export async function withOverlays(
@@ -26,6 +38,7 @@ export async function withOverlays(
     input: [job.input, ...steps.map(({ input }) => input)],
     pins: [job, ...steps].flatMap(({ pins }) => pins),
     paths: [job, ...steps].flatMap(({ paths }) => paths),
+    places: [...(job.places ?? []), ...overlays.flatMap(({ edits }) => placesIn(edits, folder))],
     run: async () => over(await job.run()),
   };
 }

@@ -3,6 +3,7 @@ import type { Rendering, ResolveRequest } from '../model/app.js';
 import type { Json, JsonObject, Path } from '../model/json.js';
 import type { KustomizeEdits, NamespaceMetadata } from '../model/kustomize.js';
 import type { Pin } from '../model/pin.js';
+import type { Place } from '../model/places.js';
 import type { StringMap } from '../model/resource.js';
 import type { ScratchFolders } from '../programs/scratch.js';
 import type { MoreKeys, SopsKeys } from '../secrets/sops/open.js';
@@ -77,5 +78,6 @@ export interface RenderJob {
   pins: Pin[];
   /** The files and folders that it reads, from the repository's root. */
   paths: string[];
+  places?: Place[];
   run(): Promise<Rendering>;
 }

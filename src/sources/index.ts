@@ -183,7 +183,7 @@ export class Remotes {
     if (isTag || isCommit || FULL_ID.test(ref ?? '')) return fetched.tree(ref, signal);
     const current = await tree(name, ref === sourceRef ? undefined : ref);
     // When the asker is read at an earlier commit, so is the branch that it follows.
-    if (own?.source !== name || !own.commit) return current;
+    if (own?.source !== name || !own.commit || own.commit === current.commit) return current;
     const followed = await tree(name, own.ref).catch(() => undefined);
     return followed?.commit === current.commit ? fetched.tree(own.commit, signal) : current;
   }

@@ -117,6 +117,8 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
   }
 
   function openTree(source: string, asked: string | undefined, signal: AbortSignal | undefined): Promise<Tree> {
+    const draft = options.draft?.(source, asked);
+    if (draft) return Promise.resolve(draft);
     const asIs = isExact(asked);
     const ref = asIs ? asked : refFor(source, asked);
     const worktree = options.worktree && !asIs;

@@ -6,6 +6,7 @@ import type { AppDefinition, RequestedAction } from '../model/app.js';
 import type { AppOutcome, Hold, Progress } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import type { HoldMemory, JobResults, MetadataLister, Plan } from '../reconcile/index.js';
+import type { Tree } from '../sources/tree.js';
 
 /** What cannot be read again from git or a cluster. A daemon keeps one for all the sessions that its reloads open. */
 export interface SessionMemory {
@@ -36,6 +37,8 @@ export interface CatalogOptions {
   offline?: boolean;
   /** A commit to use in place of one source and ref. */
   pin?(source: string, ref: string | undefined): string | undefined;
+  /** Files that are not committed, to use in place of one source and ref. */
+  draft?(source: string, ref: string | undefined): Tree | undefined;
   /** Which sources to fetch first; default: each one as it is needed. */
   fetch?(source: string): boolean;
   /** List the apps with no key and no secret store. */

@@ -162,50 +162,28 @@ describe('pushing', () => {
   });
 });
 
-describe('where an edit cannot be proved, the file to edit is named and nothing is pushed', () => {
-  async function refusal(site, args) {
-    const before = headOf(site);
-    const { errors } = await site.report(args, { status: 1 });
-    expect(headOf(site)).toBe(before);
-    return errors[0].message;
-  }
-
-  test('a chart', async () => {
-    const site = await createSite({
-      files: {
-        'app/Chart.yaml': 'apiVersion: v2\nname: shop\nversion: 1.0.0\n',
-        'app/values.yaml': 'image: web:1\n',
-        'app/templates/web.yaml': webYaml({ image: '{{ .Values.image }}' }),
-      },
-    });
-    expect(await refusal(site, ['set-image', 'shop', 'deploy/web', 'main=web:2'])).toMatch(
-      /chart.*edit app\/values.yaml instead/,
-    );
+test('an overlay has its patch edited, and its base only while nothing else reads that', async () => {
+  const patch = (env = '') =>
+    `apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec:\n  template:\n    spec:\n      containers:\n        - name: main\n          env:\n${env}`;
+  const site = await createSite({
+    files: {
+      'base/web.yaml': webYaml(),
+      'base/kustomization.yaml': kustomization({ resources: ['web.yaml'] }),
+      'app/mode.yaml': patch(variable('MODE', 'patched')),
+      'app/kustomization.yaml': kustomization({
+        namePrefix: 'eu-',
+        resources: ['../base'],
+        patches: [{ path: 'mode.yaml' }],
+      }),
+    },
   });
-
-  test('an overriding patch, and a shared base; a base of its own is edited', async () => {
-    const patch = deployment('web', { container: { env: [{ name: 'MODE', value: 'patched' }] } });
-    const site = await createSite({
-      files: {
-        'base/web.yaml': webYaml(),
-        'base/kustomization.yaml': kustomization({ resources: ['web.yaml'] }),
-        'app/mode.yaml': patch,
-        'app/kustomization.yaml': kustomization({
-          namePrefix: 'eu-',
-          resources: ['../base'],
-          patches: [{ path: 'mode.yaml' }],
-        }),
-      },
-    });
-    const setEnv = (assignment) => ['set-env', 'shop', 'deploy/eu-web', assignment];
-    expect(await refusal(site, setEnv('MODE=test'))).toMatch(/overridden.*edit app\/mode.yaml instead/);
-    await site.report(setEnv('A=a'));
-    expect(pushed(site, 'base/web.yaml')).toBe(webYaml({ env: variable('A', 'a') }));
-    site.configure({ apps: { other: { path: 'base', namespace: site.namespace } } });
-    expect(await refusal(site, setEnv('B=b'))).toMatch(
-      /would also change other on lab: edit app\/kustomization.yaml instead/,
-    );
-  });
+  const setEnv = (...assignments) => site.report(['set-env', 'shop', 'deploy/eu-web', ...assignments]);
+  await setEnv('MODE=test', 'A=a');
+  site.configure({ apps: { other: { path: 'base', namespace: site.namespace } } });
+  await setEnv('B=b');
+  expect(pushed(site, 'base/web.yaml')).toBe(webYaml({ env: variable('A', 'a') }));
+  expect(pushed(site, 'app/mode.yaml')).toBe(patch(variable('MODE', 'test') + variable('B', 'b')));
+  expect(container(await site.get('Deployment', 'eu-web')).env.map(({ value }) => value)).toEqual(['test', 'b', 'a']);
 });
 
 test('an app on two clusters needs --all for a file that both read', async () => {

@@ -1,6 +1,8 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
+import { setEnv, setImage } from '../../src/actions/set-containers.js';
 import { writeFiles } from '../support/index.js';
+import { ann, inProcess } from './in-process.js';
 
 /** A Deployment as a person would write it. */
 export function webYaml({ image = 'web:1', env = '', replicas = 0, name = 'web' } = {}) {
@@ -57,3 +59,44 @@ export function hook(site, name, script) {
 }
 
 export const withoutGit = (site) => site.configure({ sources: { main: { url: join(site.dir, 'gone') } } });
+
+/** A Deployment in few lines, of which the image, the variables and the pod's labels may be templates. */
+export const workload = (
+  image,
+  { name = 'web', env = '[]', labels = 'tier: a', annotations = 'note: a' } = {},
+) => `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: ${name}}
+spec:
+  selector: {matchLabels: {app: ${name}}}
+  template:
+    metadata:
+      labels: {app: ${name}, ${labels}}
+      annotations:
+        ${annotations}
+    spec:
+      containers:
+        - {name: main, image: "${image}", env: ${env}}
+`;
+
+export const chart = (template, values, folder = 'app') => ({
+  [`${folder}/Chart.yaml`]: 'apiVersion: v2\nname: shop\nversion: 1.0.0\nappVersion: v0\n',
+  [`${folder}/values.yaml`]: values,
+  [`${folder}/templates/all.yaml`]: template,
+});
+
+/** By file, the lines that an edit removes and adds. */
+export const changedLines = ({ files }) =>
+  Object.fromEntries(files.map(({ path, diff }) => [path, diff.split('\n').filter((line) => /^[-+]/.test(line))]));
+
+/** Previews set-image or set-env on a Deployment `web`, as for a pull request. */
+export function previewEdit(site, change, app = 'shop') {
+  const request = {
+    app,
+    clusters: [],
+    object: { kind: 'deployment', name: 'web' },
+    dryRun: true,
+    pushBranch: 'review',
+  };
+  return inProcess(site).act((session) => (change.images ? setImage : setEnv)(session, ann, { ...request, ...change }));
+}

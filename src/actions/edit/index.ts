@@ -9,6 +9,7 @@ import { newAction, recordAction, recordDone } from '../record.js';
 import { catalogAt } from '../repository/commits.js';
 import { pickSources } from '../scope.js';
 import { type PreparedCommit, prepareCommit } from './commit.js';
+import { checkPlan, editDigest } from './plan.js';
 import { restartsAt, restartWarnings } from './restarts.js';
 import type { EditBase, EditReport, EditRequest, Expectation, Proposal, Proposer } from './types.js';
 import { checkPlanTakesEffect, passOptions, previewSync, type SyncPreview, syncAndReadBack } from './verify.js';
@@ -24,7 +25,7 @@ export function checkEditRequest({ pushBranch, wait }: EditRequest): void {
 }
 
 /**
- * The steps that set-image, set-env and rollback share: commit, preview, push, sync, and read the cluster back.
+ * The steps that set-image, set-env, promote and rollback share: commit, preview, push, sync, and read the cluster back.
  * When someone else pushes first, it starts again from their commit.
  */
 export async function editInGit(
@@ -48,8 +49,12 @@ export async function editInGit(
         `resume it first, or change git alone with --push-branch ${base.branch}`,
       );
     }
-    const prepared = await prepareCommit(base, actor, proposal);
-    let report = await previewEdit(base, request, proposal, prepared);
+    const prepared = await prepareCommit(base, actor, proposal, entry.id);
+    const sync = pushBranch
+      ? undefined
+      : await previewAt(base, request, expectations, prepared?.commit ?? base.tree.commit);
+    let report = await reportOf(base, proposal, prepared, sync);
+    checkPlan(request.plan, report);
     if (report.result === 'refused') return report;
     // Stored before the push, so that a daemon which sees the commit first, or after a crash, knows what was asked.
     const changesSomething = prepared || report.outcome?.apps.some(({ changes }) => changes.length > 0);
@@ -64,7 +69,13 @@ export async function editInGit(
     if (prepared) report = { ...report, commit: prepared.commit, result: 'pushed' };
     if (pushBranch) return report;
     for (const [app, each] of entries) await recordDone(session, app, { ...each, status: 'open' });
-    report = await syncAndReadBack(session, request, expectations, report);
+    report = await syncAndReadBack(
+      session,
+      request,
+      expectations,
+      report,
+      request.plan || report.from ? sync : undefined,
+    );
     // A sync with nothing to write has not closed it.
     if (report.outcome?.ok)
       for (const [app, each] of entries) await recordDone(session, app, { ...each, status: 'closed' });
@@ -80,13 +91,13 @@ export async function editInGit(
 function entriesFor(
   { catalog, sources }: EditBase,
   entry: ActionEntry,
-  { subject }: EditReport,
+  { subject, from }: EditReport,
   revision: string,
 ): Promise<[AppSource, ActionEntry][]> {
   return Promise.all(
     sources.map(async (source): Promise<[AppSource, ActionEntry]> => {
       const { inputKey } = await catalog.resolve(source, { ref: revision });
-      return [source, { ...entry, summary: subject, revision, inputKey }];
+      return [source, { ...entry, summary: subject, revision, inputKey, from }];
     }),
   );
 }
@@ -103,6 +114,7 @@ async function openBase(session: Session, request: EditRequest): Promise<EditBas
       `app ${name} follows a different ref on each cluster: run this for one --cluster at a time`,
     );
   }
+  if (!source) throw new TrueupError('not-editable', `app ${name} reads nothing from git: change it in config.toml`);
   const own = await catalog.tree(source, ref);
   const target = await session
     .repository(source)
@@ -119,24 +131,30 @@ async function openBase(session: Session, request: EditRequest): Promise<EditBas
 }
 
 /** What the edit would do: its files, the pods that restart and, unless only git is to change, the plan of the sync. */
-async function previewEdit(
+async function reportOf(
   base: EditBase,
-  request: EditRequest,
-  { subject, to, why, expectations }: Proposal,
+  { subject, to, from, why, expectations, otherUses, warnings = [] }: Proposal,
   prepared: PreparedCommit | undefined,
+  sync: SyncPreview | undefined,
 ): Promise<EditReport> {
   const commit = prepared?.commit ?? base.tree.commit;
-  const sync = request.pushBranch ? undefined : await previewAt(base, request, expectations, commit);
   const planned = prepared || sync ? 'planned' : 'already-in-git';
   return {
     result: sync?.outcome.ok === false ? 'refused' : planned,
     subject,
     branch: base.branch,
     to,
+    from,
     why,
     files: prepared?.files ?? [],
+    otherUses,
+    plan: await editDigest(base, prepared, sync),
     restarts: await restartsAt(base, expectations, commit, sync),
-    warnings: [...base.catalog.errors, ...(prepared ? [...prepared.warnings, ...restartWarnings(expectations)] : [])],
+    warnings: [
+      ...base.catalog.errors,
+      ...warnings,
+      ...(prepared ? [...prepared.warnings, ...restartWarnings(expectations)] : []),
+    ],
     outcome: sync?.outcome,
   };
 }

@@ -1,17 +1,23 @@
-import { type AppSource, appKey, type Resolved } from '../../model/app.js';
+import { type AppSource, appKey, type Rendering, type Resolved } from '../../model/app.js';
+import { mapText } from '../../model/leaves.js';
 import { remember } from '../../model/memo.js';
+import type { Declaration } from '../../model/places.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
+import type { Identity, Resource } from '../../model/resource.js';
+import type { Tree } from '../../sources/tree.js';
 import type { Catalog } from '../../sync/catalog.js';
 import type { ActionContext } from '../context.js';
-import { catalogAt, covers } from '../repository/commits.js';
+import { catalogWith, covers } from '../repository/commits.js';
 import { changedObjects } from '../repository/objects.js';
 
 export interface CommitRange {
   /** The apps that the user asked to change. */
   intended: AppSource[];
-  from: string;
-  to: string;
+  from: Tree;
+  to: Tree;
   files: string[];
+  /** The objects that configure them. Another app may apply one, such as a ConfigMap of values. */
+  declarations?: Declaration[];
 }
 
 /** The other apps that a commit would change, and a warning for each app that is too broken to check. */
@@ -19,13 +25,17 @@ export async function otherAffectedApps(
   context: ActionContext,
   range: CommitRange,
 ): Promise<{ changed: AppSource[]; warnings: Problem[] }> {
-  const listAt = (commit: string): Promise<Catalog> => catalogAt(context, range.intended[0] as AppSource, commit);
+  const listAt = (tree: Tree): Promise<Catalog> => catalogWith(context, range.intended[0] as AppSource, tree);
   const [before, after] = [await listAt(range.from), await listAt(range.to)];
   // Restoring a file can add an app to an app set.
   const changed = after.apps.filter((app) => !before.find(app));
   const warnings: Problem[] = [];
   for (const app of await appsOnSameBranch(context, range.intended)) {
-    const effect = await effectOn(app, range);
+    const effect = await effectOn([before.find(app), after.find(app)], range);
+    if (effect === 'configures') {
+      const message = `app ${app.name} on ${app.cluster} applies the edited values, and does so at its next sync`;
+      warnings.push({ code: 'other-app', message });
+    }
     if (effect === 'changed') changed.push(app);
     if (effect !== 'unknown') continue;
     const message = `app ${app.name} on ${app.cluster} does not render, so it was not checked for side effects`;
@@ -54,19 +64,46 @@ async function appsOnSameBranch({ session, catalog }: ActionContext, intended: A
 }
 
 /** Compares the app at both commits. It decrypts nothing and asks no cluster, so it needs none of that app's credentials. */
-async function effectOn(app: AppSource, { from, to, files }: CommitRange): Promise<'same' | 'changed' | 'unknown'> {
-  const resolve = (ref: string): Promise<Resolved | undefined> =>
-    app.resolve({ ref, sealed: true }).catch(() => undefined);
-  const [before, after] = [await resolve(from), await resolve(to)];
-  if (!before || !after) return before === after ? 'same' : 'changed';
+async function effectOn(
+  apps: (AppSource | undefined)[],
+  { intended, from, to, files, declarations = [] }: CommitRange,
+): Promise<'same' | 'configures' | 'changed' | 'unknown'> {
+  const [app] = apps;
+  const resolve = async (source: AppSource | undefined, { commit }: Tree): Promise<Resolved | undefined> =>
+    source?.resolve({ ref: commit, sealed: true }).catch(() => undefined);
+  const [before, after] = [await resolve(app, from), await resolve(apps[1], to)];
+  if (!app || !before || !after) return before === after ? 'same' : 'changed';
   if (before.inputKey !== undefined && before.inputKey === after.inputKey) return 'same';
   const [old, fresh] = [await before.render(), await after.render()];
-  if (old.errors.length === 0)
-    return fresh.errors.length > 0 || changedObjects(old, fresh).length > 0 ? 'changed' : 'same';
+  if (old.errors.length === 0) {
+    if (fresh.errors.length > 0) return 'changed';
+    const changed = changedObjects(withoutCommit(old, from), withoutCommit(fresh, to));
+    if (changed.length === 0) return 'same';
+    const isNear = intended.some(({ cluster }) => cluster === app.cluster);
+    return isNear && changed.every((object) => declarations.some((each) => isDeclared(object, each)))
+      ? 'configures'
+      : 'changed';
+  }
   // The app did not render before, so go by its input files. A generated app shares those with all others.
   const inputs = app.generated ? undefined : before.inputs;
   if (files.some((file) => covers(inputs ?? [app.origin.path], file))) return 'changed';
   return inputs ? 'same' : 'unknown';
+}
+
+/** An app that writes the commit into its objects changes with every commit, whatever is in it. */
+function withoutCommit(rendering: Rendering, { commit }: Tree): Rendering {
+  const pattern = new RegExp([40, 12, 8, 7].map((length) => commit.slice(0, length)).join('|'), 'g');
+  const resources = rendering.resources.map((desired) => ({
+    ...desired,
+    resource: mapText(desired.resource, (text) => text.replace(pattern, '')) as Resource,
+  }));
+  return { ...rendering, resources };
+}
+
+/** A generator ends the name with a hash of the content. */
+function isDeclared(object: Identity, { kind, name }: Declaration): boolean {
+  const stem = (text: string): string => text.replace(/-[2-9b-t]{10}$/, '');
+  return object.kind === kind && stem(object.name) === stem(name);
 }
 
 export function sharedFileError(

@@ -1,5 +1,6 @@
 import type { App, AppSource, RequestedAction } from '../../model/app.js';
-import type { Outcome, Progress } from '../../model/outcome.js';
+import type { Outcome, Progress, ReleaseOrigin } from '../../model/outcome.js';
+import type { Declaration } from '../../model/places.js';
 import type { Problem } from '../../model/problem.js';
 import type { Identity } from '../../model/resource.js';
 import type { ChangedFile, FileChange } from '../../sources/git/types.js';
@@ -13,6 +14,8 @@ export interface EditRequest extends Scope {
   /** Push to this branch, and do not sync. */
   pushBranch?: string;
   wait?: boolean;
+  /** The `plan` of an earlier dry run. Anything else is refused. */
+  plan?: string;
   allowMassDelete?: boolean;
   /** Set by the action, for its sync and the app's history. */
   action?: RequestedAction;
@@ -36,7 +39,13 @@ export interface EditReport {
   to?: RollbackTarget;
   /** Why it chose what it did, such as the revision that a rollback goes to. */
   why?: string;
+  /** Of a promotion: where the release comes from. */
+  from?: ReleaseOrigin;
   files: FileDiff[];
+  /** What was not named, and changes too because it uses the same value. */
+  otherUses?: (Pick<OtherUse, 'object' | 'field'> & { cluster: string })[];
+  /** A digest of the file changes and of the sync's plan. */
+  plan?: string;
   restarts: string[];
   warnings: Problem[];
   /** The plan, or the sync. Absent with `pushBranch`. */
@@ -46,6 +55,14 @@ export interface EditReport {
 export interface FileDiff extends ChangedFile {
   /** Unified hunks. Empty where they could show a secret. */
   diff: string;
+}
+
+/** A field that was not named, and follows the value that was. */
+export interface OtherUse {
+  object: string;
+  field: string;
+  /** It is an image, and not the one that was asked for. */
+  otherImage?: boolean;
 }
 
 /** The commit that a rollback goes back to. */
@@ -70,25 +87,33 @@ export interface Expectation {
   before?: App;
   /** The object whose pod template changes, when the edit is to one workload. */
   templateOwner?: AppObject;
+  /** The same, when it is to several. */
+  templateOwners?: AppObject[];
   /** Every object that changes, as far as git can tell. */
   touches: Identity[];
   /** Says why a rendering of the app is not the wanted one. Undefined if it is. */
   mismatch(app: App): string | undefined;
-  /** Reads the live objects, and reports what they lack. */
-  readBack(context: ActionContext): Promise<Problem[]>;
+  /** Reads the live objects, and reports what they lack. `only` narrows it to some of `templateOwners`. */
+  readBack(context: ActionContext, only?: AppObject[]): Promise<Problem[]>;
 }
 
 /** An action's own part of an edit: which files to change, and how to tell that it worked. */
 export interface Proposal {
   /** The commit's subject line. */
   subject: string;
+  body?: string;
   expectations: Expectation[];
   /** Tried in order, the smallest change first. A strategy that does not apply gives undefined. */
   strategies: (() => Promise<FileChange[] | undefined>)[];
   /** Tells the user what to do by hand when no strategy works. */
   manualFix(): Promise<string>;
   to?: RollbackTarget;
+  from?: ReleaseOrigin;
   why?: string;
+  otherUses?: EditReport['otherUses'];
+  warnings?: Problem[];
+  /** The objects that configure the app, and may have been edited. */
+  declarations?: Declaration[];
 }
 
 /** Called again, on the new head, when someone else pushes first. */

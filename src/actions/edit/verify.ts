@@ -13,21 +13,31 @@ import { type ActionContext, openContext } from '../context.js';
 import type { AppObject } from '../repository/objects.js';
 import { templateDifferences } from '../workload/compare.js';
 import { withImagesAsWanted } from '../workload/rewritten-images.js';
+import { onlyAsPreviewed } from './plan.js';
 import type { EditReport, EditRequest, Expectation } from './types.js';
 
-/** Syncs the app and checks the live objects. It never rejects: a commit or a hold exists by now, and the report must say so. */
+/**
+ * Syncs the app and checks the live objects. It never rejects: a commit or a hold exists by now, and the report must say so.
+ * With `promised` it applies no change that the preview did not have.
+ */
 export async function syncAndReadBack(
   session: Session,
   request: EditRequest,
   expectations: Expectation[],
   report: EditReport,
+  promised?: SyncPreview,
 ): Promise<EditReport> {
   const { signal, wait } = request;
   let outcome = outcomeOf(false, []);
   const problems: Problem[] = [];
   try {
     const context = await openContext(session, signal);
-    outcome = await runScopedPass(context, { ...passOptions(request), dryRun: false, wait });
+    outcome = await runScopedPass(context, {
+      ...passOptions(request),
+      dryRun: false,
+      wait,
+      review: promised && onlyAsPreviewed(promised.plans),
+    });
     for (const expectation of outcome.ok ? expectations : []) problems.push(...(await expectation.readBack(context)));
   } catch (error) {
     problems.push(problemOf(error));
@@ -107,8 +117,11 @@ export async function checkPlanTakesEffect(
 ): Promise<SyncPreview> {
   const { ok, apps, errors } = preview.outcome;
   const problems: Problem[] = [];
-  for (const { source, templateOwner, readBack } of ok ? expectations : []) {
-    if (templateOwner && !changeTo(preview, source, templateOwner)) problems.push(...(await readBack(context)));
+  for (const { source, templateOwner, templateOwners = templateOwner ? [templateOwner] : [], readBack } of ok
+    ? expectations
+    : []) {
+    const unchanged = templateOwners.filter((owner) => !changeTo(preview, source, owner));
+    if (unchanged.length > 0) problems.push(...(await readBack(context, unchanged)));
   }
   return { ...preview, outcome: outcomeOf(true, apps, [...errors, ...problems]) };
 }

@@ -1,7 +1,8 @@
 import type { App, AppSource } from '../../model/app.js';
 import type { Pin } from '../../model/pin.js';
-import { TrueupError } from '../../model/problem.js';
+import { type Problem, TrueupError } from '../../model/problem.js';
 import type { CommitInfo } from '../../sources/git/types.js';
+import type { Tree } from '../../sources/tree.js';
 import { type Catalog, openCatalog } from '../../sync/catalog.js';
 import type { ActionContext } from '../context.js';
 import { requireRendered } from './objects.js';
@@ -17,6 +18,10 @@ const COMMITS_PER_CATALOG = 16;
 // These errors are not the commit's fault. Skipping a commit for one of them would renumber the revisions, so they are thrown.
 const TRANSIENT =
   /^(interrupted|cache|unreachable|unauthorized|missing-program|git(-(missing|timeout|remote|credentials|host-key))?)$/;
+
+export function isTransient({ code }: Pick<Problem, 'code'>): boolean {
+  return TRANSIENT.test(code);
+}
 
 export function covers(folders: Iterable<string>, path: string): boolean {
   return [...folders].some((folder) => folder === '' || `${path}/`.startsWith(`${folder}/`));
@@ -42,6 +47,17 @@ export function catalogAt(
   return openCatalog(session, { signal, fetch: (name) => name !== source, pin });
 }
 
+/** The same for files that need not be committed. Its apps are read from them by `tree.commit`. */
+export function catalogWith(
+  { session, signal }: ActionContext,
+  { source, ref }: AppSource,
+  tree: Tree,
+): Promise<Catalog> {
+  const draft = (name: string, at: string | undefined): Tree | undefined =>
+    at === tree.commit || (name === source && at === ref) ? tree : undefined;
+  return openCatalog(session, { signal, fetch: () => false, draft });
+}
+
 /** Undefined when the app is missing, broken or unsigned at that commit. */
 export async function appAt(
   { catalog, signal }: ActionContext,
@@ -51,10 +67,10 @@ export async function appAt(
 ): Promise<App | undefined> {
   if (signal?.aborted) throw new TrueupError('interrupted', 'interrupted');
   const app = await catalog.load(source, { ref: commit, pins }).catch((error) => {
-    if (!(error instanceof TrueupError) || TRANSIENT.test(error.code)) throw error;
+    if (!(error instanceof TrueupError) || isTransient(error)) throw error;
     return undefined;
   });
-  const fault = app?.errors.find(({ code }) => TRANSIENT.test(code));
+  const fault = app?.errors.find(isTransient);
   if (fault) throw new TrueupError(fault.code, fault.message, fault.source);
   return app?.errors.length === 0 ? app : undefined;
 }

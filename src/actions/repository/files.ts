@@ -1,5 +1,6 @@
 import { at, type Json, type JsonObject, listAt, objectAt, type Path, stringAt } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
+import type { Declaration } from '../../model/places.js';
 import { TrueupError } from '../../model/problem.js';
 import { locate, readOne } from '../../render/files.js';
 import type { FileChange } from '../../sources/git/types.js';
@@ -16,6 +17,8 @@ export interface ObjectInFile {
   path: Path;
   value: JsonObject;
 }
+
+type Named = Pick<Declaration, 'kind' | 'name' | 'namespace'>;
 
 export interface SourceEdit {
   object: AppObject;
@@ -57,14 +60,14 @@ function itemsOf(value: Json, path: Path = []): { path: Path; value: Json }[] {
 }
 
 /** How well an object in a file matches a rendered one, whose name kustomize or a variable may have changed. */
-function matchScore(written: JsonObject, object: AppObject): number {
+function matchScore(written: JsonObject, object: Named): number {
   const name = stringAt(written, 'metadata', 'name') ?? '';
   const namespace = stringAt(written, 'metadata', 'namespace');
   const nameScore = name === object.name ? 1000 : object.name.includes(name) ? name.length : 0;
   return 4 * nameScore + (namespace === object.namespace ? 2 : namespace === undefined ? 1 : 0);
 }
 
-export function findInFile(file: YamlFile | undefined, object: AppObject): ObjectInFile | undefined {
+export function findInFile(file: YamlFile | undefined, object: Named): ObjectInFile | undefined {
   const candidates = (file?.documents ?? []).flatMap((document, index) =>
     itemsOf(document.value).flatMap(({ path, value }) => {
       const item = stringAt(value, 'kind') === object.kind ? objectAt(value) : undefined;

@@ -12,10 +12,10 @@ export interface ContainerEdit {
   /** Patterns that must each match a container. */
   names: string[];
   apply<T extends JsonObject>(object: T): T;
-  /** The object with the edited fields removed or made equal, for checking that nothing else changed. */
-  withoutEdited<T extends JsonObject>(object: T): T;
-  /** Words by which to find another file that sets the same thing. */
-  searchTerms(object: JsonObject): string[];
+  /** What a container is to have: its image, or with `variable` that one's value. Undefined removes the variable. */
+  changesTo(container: ContainerLocation): { variable?: string; to: string | undefined }[];
+  /** The variables that must stay as they are in a container that `-c` leaves out. */
+  keeps: string[];
 }
 
 function eachContainer<T extends JsonObject>(
@@ -49,7 +49,7 @@ function parseVariable(argument: string, index: number): [string, string | undef
   return [name, value];
 }
 
-function withEnv(container: JsonObject, variables: Map<string, string | undefined>): JsonObject {
+export function withEnv(container: JsonObject, variables: Map<string, string | undefined>): JsonObject {
   const old = listAt(container, 'env');
   const nameOf = (entry: Json): string => stringAt(entry, 'name') ?? '';
   const kept = old.flatMap((entry): Json[] => {
@@ -68,23 +68,18 @@ function withEnv(container: JsonObject, variables: Map<string, string | undefine
 export function envEdit(assignments: string[], names: string[]): ContainerEdit {
   const variables = distinct(assignments.map(parseVariable));
   const keys = [...variables.keys()];
-  const over = <T extends JsonObject>(object: T, change: (container: JsonObject) => JsonObject): T =>
-    eachContainer(object, (container, { name, init }) =>
-      (names.length > 0 ? names.some((pattern) => fits(pattern, name)) : !init) ? change(container) : container,
-    );
+  const isChosen = ({ name, init }: ContainerLocation): boolean =>
+    names.length > 0 ? names.some((pattern) => fits(pattern, name)) : !init;
   const [set, unset] = [true, false].map((has) =>
     keys.filter((key) => (variables.get(key) !== undefined) === has).join(', '),
   );
   return {
     summary: set && unset ? `Set ${set} and unset ${unset}` : set ? `Set ${set}` : `Unset ${unset}`,
     names,
-    apply: (object) => over(object, (container) => withEnv(container, variables)),
-    withoutEdited: (object) =>
-      over(object, (container) => ({
-        ...container,
-        env: listAt(container, 'env').filter((entry) => !variables.has(stringAt(entry, 'name') ?? '')),
-      })),
-    searchTerms: () => keys,
+    apply: (object) =>
+      eachContainer(object, (container, place) => (isChosen(place) ? withEnv(container, variables) : container)),
+    changesTo: (place) => (isChosen(place) ? [...variables].map(([variable, to]) => ({ variable, to })) : []),
+    keeps: names.length > 0 ? keys : [],
   };
 }
 
@@ -104,11 +99,8 @@ export function imageEdit(assignments: string[]): ContainerEdit {
     summary: `Set image ${assignments.join(', ')}`,
     names: [...images.keys()],
     apply,
-    withoutEdited: apply,
-    searchTerms: (object) =>
-      containersIn(object)
-        .filter(({ name }) => imageFor(name))
-        .flatMap(({ path }) => stringAt(object, ...path, 'image')?.split(/[:@](?![^/]*\/)/) ?? []),
+    changesTo: ({ name }) => (imageFor(name) ? [{ to: imageFor(name) }] : []),
+    keeps: [],
   };
 }
 

@@ -2,20 +2,15 @@ import type { Previewer, Target } from '../../cluster/types.js';
 import { type JsonObject, stringAt, toPointer } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
 import type { Resource } from '../../model/resource.js';
+import { parseImage } from './image.js';
 import { containersIn } from './pod-template.js';
-
-function parseImage(image: string): { name: string; tag?: string; digest?: string } {
-  const [reference = '', digest] = image.split('@');
-  const [name = '', tag] = reference.slice(reference.lastIndexOf('/') + 1).split(':');
-  return { name, tag, digest };
-}
 
 /** Whether `stored` is `wanted` from another registry, or with its tag resolved to a digest. */
 export function isRewriteOf(stored: string, wanted: string): boolean {
   const [a, b] = [parseImage(stored), parseImage(wanted)];
-  if (!a.name.endsWith(b.name)) return false;
+  if (!a.basename.endsWith(b.basename)) return false;
   if (b.digest) return a.digest === b.digest;
-  return (a.tag ?? 'latest') === (b.tag ?? 'latest') || (!a.tag && !!a.digest);
+  return (a.tag || 'latest') === (b.tag || 'latest') || (!a.tag && !!a.digest);
 }
 
 /**

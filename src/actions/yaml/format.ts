@@ -11,6 +11,8 @@ export interface Style {
   /** What stands between a key's column and the dashes of its list. */
   listIndent: string;
   json: boolean;
+  /** Write a text of several lines as a `|` block. */
+  blocks?: boolean;
 }
 
 /** For each key with a block below it: how much deeper the block starts, and whether it is a list. */
@@ -56,8 +58,16 @@ export function formatFlow(value: Json, style: Style, indent?: string): string {
   return `${open}${items.map((item) => style.eol + inner + item).join(',')}${style.eol}${indent}${close}`;
 }
 
+/** The lines of a `|` block that starts at `indent`, each after a line break. */
+export function formatLines(text: string, style: Style, indent: string): string {
+  const lines = text.replace(/\n$/, '').split('\n');
+  return lines.map((line) => style.eol + (line && indent + line)).join('');
+}
+
 /** What follows the colon of a key that starts at `indent`. */
 export function formatAfterKey(value: Json, style: Style, indent: string): string {
+  if (style.blocks && typeof value === 'string' && value.endsWith('\n'))
+    return ` |${formatLines(value, style, indent + style.step)}`;
   if (childrenOf(value).length === 0) return ` ${formatScalar(value)}`;
   const inner = indent + (Array.isArray(value) ? style.listIndent : style.step);
   return style.eol + inner + formatBlock(value, style, inner);

@@ -1,9 +1,10 @@
 import { type Document, parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
-import { equal, type Json } from '../../model/json.js';
+import { at, equal, type Json } from '../../model/json.js';
+import { changedPaths } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
-import { styleOf } from './format.js';
-import { applyStep } from './splice.js';
+import { formatBlock, type Style, styleOf } from './format.js';
+import { applySteps } from './splice.js';
 import { stepsBetween } from './steps.js';
 
 export interface YamlFile {
@@ -24,35 +25,52 @@ export async function parseFile(path: string, bytes: Buffer): Promise<YamlFile> 
   return { path, bytes, text, documents: (await parseDocuments(text, path)).documents };
 }
 
-function editText({ text, documents }: YamlFile, index: number, wanted: Json): string {
-  const { value, line } = documents[index] as Document;
+/** A document that is `{}`, or not there at all, has no entry to write beside. */
+function startText(text: string, wanted: Json, style: Style): string {
+  const rest = text.replace(/^\{\s*\}[ \t]*(\r?\n)?/m, '');
+  return (/[^\n]$/.test(rest) ? rest + style.eol : rest) + formatBlock(wanted, style, '') + style.eol;
+}
+
+function editText({ text, documents }: YamlFile, index: number, wanted: Json, blocks: boolean): string {
+  const { value, line } = documents[index] ?? { value: {}, line: 1 };
   const lines = text.split(/(?<=\n)/);
   const end = (documents[index + 1]?.line ?? Number.POSITIVE_INFINITY) - 1;
   const old = lines.slice(line - 1, end).join('');
-  const style = styleOf(old);
-  const edited = stepsBetween(value, wanted).reduce((result, step) => applyStep(result, step, style), old);
+  const style = { ...styleOf(old), blocks };
+  const edited = equal(value, {}) ? startText(old, wanted, style) : applySteps(old, stepsBetween(value, wanted), style);
   return [...lines.slice(0, line - 1), edited, ...lines.slice(end)].join('');
 }
 
-/** The file with one document changed and all else as it was. It is read again as a sync would, and refused if it differs. */
-export async function rewrite(file: YamlFile, index: number, wanted: Json): Promise<YamlFile> {
+/**
+ * The file with one document changed and all else as it was. It is read again as a sync would, and refused if it differs.
+ * With `aliasesFollow`, what refers to an edited anchor may change with it.
+ */
+export async function rewrite(
+  file: YamlFile,
+  index: number,
+  wanted: Json,
+  { aliasesFollow = false } = {},
+): Promise<YamlFile> {
   const encode = ENCODERS.find((encoder) => encoder(file.text).equals(file.bytes));
-  const edited = encode && (await parseFile(file.path, encode(editText(file, index, wanted))).catch(() => undefined));
-  const expected = file.documents.map(({ value }, i) => (i === index ? wanted : value));
-  if (
-    edited &&
-    equal(
-      expected,
-      edited.documents.map(({ value }) => value),
-    )
-  )
-    return edited;
-  const cause = /(^|[\s,[{])\*[\w-]/.test(file.text)
+  const values = file.documents.map(({ value }) => value);
+  const hasAliases = /(^|[\s,[{])\*[\w-]/.test(file.text);
+  const isRight = (found: Json[]): boolean =>
+    equal(found.toSpliced(index, 1), values.toSpliced(index, 1)) &&
+    (aliasesFollow && hasAliases
+      ? changedPaths(values[index], wanted).every((path) => equal(at(found[index], ...path), at(wanted, ...path)))
+      : equal(found[index], wanted));
+  // Not every text can be a block, as one that starts with a space. Quotes can hold any.
+  for (const blocks of encode ? [true, false] : []) {
+    const bytes = encode?.(editText(file, index, wanted, blocks)) as Buffer;
+    const edited = await parseFile(file.path, bytes).catch(() => undefined);
+    if (edited && isRight(edited.documents.map(({ value }) => value))) return edited;
+  }
+  const cause = hasAliases
     ? 'a YAML anchor shares these lines with another place'
     : 'its layout is one that trueup cannot change safely';
   throw new TrueupError(
     'not-editable',
     `edit ${file.path} by hand: ${cause}`,
-    `${file.path}:${file.documents[index]?.line}`,
+    `${file.path}:${file.documents[index]?.line ?? 1}`,
   );
 }

@@ -1,7 +1,7 @@
-import { isCollection, isScalar } from 'yaml';
+import { isCollection, isScalar, type ParsedNode } from 'yaml';
 import type { Json } from '../../model/json.js';
 import { childrenOf } from '../../model/paths.js';
-import { formatAfterKey, formatBlock, formatFlow, formatScalar, type Style } from './format.js';
+import { formatAfterKey, formatBlock, formatFlow, formatLines, formatScalar, type Style } from './format.js';
 import type { Step } from './steps.js';
 import {
   type Collection,
@@ -49,6 +49,10 @@ function replace(parent: Parent, entry: Entry, value: Json): string {
   const { text, style, flow } = parent;
   const old = entry.value;
   const scalar = childrenOf(value).length === 0;
+  // The header and the indentation of a `|` block stay, so that only the lines that differ in it change.
+  const block = old && /^(\|.*?)\r?\n(?:[ \t]*\r?\n)*( +)/.exec(text.slice(old.range[0], entry.end));
+  if (style.blocks && old && block && typeof value === 'string' && value.includes('\n'))
+    return splice(text, old.range[0], lineEnd(text, entry.end), block[1] + formatLines(value, style, block[2] ?? ''));
   if (old && old.range[0] < entry.end && (flow || (scalar && (!isCollection(old) || old.flow)))) {
     const quote = style.json ? '"' : /^["']?/.exec(text.charAt(old.range[0]))?.[0];
     const formatted = scalar
@@ -113,8 +117,7 @@ function removeFromFlow({ text, entries }: Parent, entry: Entry): string {
  * One document's text after a step. What lies behind an alias or a merge key is left alone: the same step on the
  * anchor may cover it, and the caller checks the result.
  */
-export function applyStep(text: string, step: Step, style: Style): string {
-  const root = parseNode(text);
+function applyStep(text: string, root: ParsedNode | null, step: Step, style: Style): string {
   const parents = step.path.slice(0, -1);
   const found = entriesAlong(text, root, parents);
   const node = parents.length === 0 ? root : found.length === parents.length ? found.at(-1)?.value : undefined;
@@ -130,4 +133,21 @@ export function applyStep(text: string, step: Step, style: Style): string {
   const previous = typeof last === 'number' ? entries[last - 1] : (entryFor(entries, after) ?? entries.at(-1));
   const item = typeof last === 'number' ? [step.value] : Object.fromEntries([[last, step.value]]);
   return (parent.flow ? insertInFlow : insertInBlock)(parent, previous ?? first, previous !== undefined, item);
+}
+
+/** Values that are only replaced share one parse: made from the end of the text backwards, none moves another. */
+export function applySteps(text: string, steps: Step[], style: Style): string {
+  const root = parseNode(text);
+  const shiftsItems = steps.some(({ verb, path }) => verb === 'insert' && typeof path.at(-1) === 'number');
+  const starts = new Map<Step, number>();
+  for (const step of shiftsItems ? [] : steps) {
+    const entry = step.verb === 'replace' && entriesAlong(text, root, step.path)[step.path.length - 1];
+    if (entry) starts.set(step, entry.start);
+  }
+  const replaced = [...starts]
+    .sort(([, a], [, b]) => b - a)
+    .reduce((result, [step]) => applyStep(result, root, step, style), text);
+  return steps
+    .filter((step) => !starts.has(step))
+    .reduce((result, step) => applyStep(result, parseNode(result), step, style), replaced);
 }

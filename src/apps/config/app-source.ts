@@ -1,6 +1,7 @@
 import type { AppSettings } from '../../config/settings.js';
 import type { AppDefinition, AppSource, Dependency, Resolved } from '../../model/app.js';
 import { mergePins, sourcePin } from '../../model/pin.js';
+import type { Place } from '../../model/places.js';
 import { TrueupError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
 import { prepare } from '../../render/index.js';
@@ -61,6 +62,12 @@ async function chartOf(
 function namespaceToCreate({ createNamespace, kustomize, namespace }: AppSettings): RenderRequest['createNamespace'] {
   const name = kustomize?.namespace ?? namespace;
   return createNamespace && name ? { ...createNamespace, name, source: CONFIG } : undefined;
+}
+
+/** The keys of config.toml that win over the app's files. */
+function settingsOf({ helm, kustomize }: AppSettings): Place[] {
+  const keys = { 'helm.version': helm?.chart, 'helm.set': helm?.set, kustomize };
+  return Object.entries(keys).flatMap(([name, value]): Place[] => (value ? [{ use: 'setting', name }] : []));
 }
 
 export function definitionOf({ app, cluster, set, folder }: Placement, context: ListingContext): AppDefinition {
@@ -130,7 +137,11 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
         releaseHost,
       });
       if (!app.source && chart) return { ...resolved, revision: chart.tree.commit };
-      return { ...resolved, pins: mergePins(resolved.pins, [sourcePin(context.urlOf(app.source), resolved.revision)]) };
+      return {
+        ...resolved,
+        pins: mergePins(resolved.pins, [sourcePin(context.urlOf(app.source), resolved.revision)]),
+        places: [...(resolved.places ?? []), ...settingsOf(app)],
+      };
     },
   };
 }

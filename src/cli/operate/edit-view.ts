@@ -1,4 +1,5 @@
 import type { EditReport, EditResult, FileDiff } from '../../actions/edit/types.js';
+import { groupBy } from '../../model/memo.js';
 import { type Paint, painter } from '../../report/paint.js';
 import { safeLine, safeName } from '../../report/safe.js';
 import { diffLines } from '../../report/text-change.js';
@@ -33,7 +34,18 @@ const VERDICTS: Record<EditResult, string | undefined> = {
   'already-there': 'Already there: read back from the cluster.',
 };
 
-function editView(report: EditReport, app: string): View {
+function otherUseLines({ otherUses = [] }: EditReport): string[] {
+  const clusters = new Set(otherUses.map(({ cluster }) => cluster));
+  const byObject = groupBy(otherUses, ({ object, cluster }) =>
+    clusters.size > 1 ? `${object} on ${cluster}` : object,
+  );
+  const lines = [...byObject].map(([object, uses]) =>
+    safeLine(`${object}: ${uses.map(({ field }) => field).join(', ')}`),
+  );
+  return lines.length > 0 ? ['These use the same value, and change with it:', ...lines.map((line) => `  ${line}`)] : [];
+}
+
+function editView(report: EditReport, app: string, takesPlan: boolean): View {
   const { outcome: _, ...edit } = report;
   const { result, files, restarts, warnings } = report;
   const when = result === 'done' || result === 'incomplete' ? 'will restart' : 'will restart when this is applied';
@@ -46,6 +58,7 @@ function editView(report: EditReport, app: string): View {
         ...files.flatMap((file) => [...fileLines(file, paint), '']),
         safeLine(headline(report, app)),
         ...(report.why ? [safeLine(report.why)] : []),
+        ...otherUseLines(report),
         ...(restarts.length > 0
           ? [
               safeName(
@@ -54,14 +67,17 @@ function editView(report: EditReport, app: string): View {
             ]
           : []),
         ...problemLines('warning', warnings, colour),
+        ...(result === 'planned' && takesPlan
+          ? [`To do exactly this and nothing else, run it with --plan ${report.plan}`]
+          : []),
         ...(verdict ? [paint(result === 'refused' || result === 'incomplete' ? 'red' : 'bold', verdict)] : []),
       ].join('\n');
     },
   };
 }
 
-export async function showEdit(cli: Cli, report: EditReport, app: string): Promise<number> {
-  const view = editView(report, app);
+export async function showEdit(cli: Cli, report: EditReport, app: string, { takesPlan = false } = {}): Promise<number> {
+  const view = editView(report, app, takesPlan);
   if (report.outcome) return cli.report(report.outcome, { preface: view });
   cli.show({ ...view, json: { dryRun: cli.dryRun, apps: [], ...view.json } });
   return EXIT.done;

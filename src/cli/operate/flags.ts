@@ -12,8 +12,15 @@ export function namespaceFlag(command: Command): Command {
 }
 
 export function editFlags(command: Command): Command {
-  return namespaceFlag(command)
-    .option('--all', 'act on every cluster that the app runs on')
+  return pushFlags(namespaceFlag(command).option('--all', 'act on every cluster that the app runs on'));
+}
+
+export function planFlag(command: Command): Command {
+  return command.option('--plan <digest>', 'do exactly what the dry run with this digest showed, or nothing');
+}
+
+export function pushFlags(command: Command): Command {
+  return command
     .option('--push-branch <branch>', 'push the commit to this branch and stop, as for a pull request')
     .option('--wait', 'wait until the app is healthy');
 }
@@ -32,7 +39,7 @@ export function holdArguments(command: Command): Command {
 }
 
 export function workloadArguments(command: Command): Command {
-  return editFlags(command)
+  return planFlag(editFlags(command))
     .argument('<app>', 'the app')
     .argument('<kind/name>', 'anything with a pod template or a workloadRef');
 }
@@ -45,9 +52,9 @@ export function objectFrom(command: Command, text: string | undefined): ObjectNa
 }
 
 export function editRequest({ clusters, dryRun, signal, progress }: Cli, command: Command): EditRequest {
-  const { all, pushBranch, wait, allowMassDelete } = command.opts<Partial<EditRequest>>();
+  const { all, pushBranch, wait, plan, allowMassDelete } = command.opts<Partial<EditRequest>>();
   const app = command.args[0] ?? '';
-  return { app, clusters, all, pushBranch, wait, allowMassDelete, dryRun, signal, onProgress: progress };
+  return { app, clusters, all, pushBranch, wait, plan, allowMassDelete, dryRun, signal, onProgress: progress };
 }
 
 export function termsFrom(command: Command): HoldTerms {

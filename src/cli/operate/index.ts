@@ -7,6 +7,11 @@ export const commands: CommandEntry[] = [
   { name: 'set-env', summary: "Change a workload's environment in git, and sync", load: () => import('./set-env.js') },
   { name: 'set-image', summary: "Change a workload's images in git, and sync", load: () => import('./set-image.js') },
   {
+    name: 'promote',
+    summary: "Give an app another one's healthy images and charts",
+    load: () => import('./promote.js'),
+  },
+  {
     name: 'rollback',
     summary: 'Take an app or a workload back to an earlier version',
     load: () => import('./rollback.js'),

@@ -25,6 +25,8 @@ export default {
     const [app = '', name = '', ...variables] = command.args;
     const { namespace, container: containers = [] } = command.opts<{ namespace?: string; container?: string[] }>();
     const request = { ...editRequest(cli, command), object: parseObjectName(name, namespace), variables, containers };
-    return showEdit(cli, await actAsUser(cli, (session, actor) => setEnv(session, actor, request)), app);
+    return showEdit(cli, await actAsUser(cli, (session, actor) => setEnv(session, actor, request)), app, {
+      takesPlan: true,
+    });
   },
 } satisfies CommandSpec;

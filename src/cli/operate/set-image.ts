@@ -16,6 +16,8 @@ export default {
   async run(cli, command) {
     const [app = '', name = '', ...images] = command.args;
     const request = { ...editRequest(cli, command), object: parseObjectName(name, command.opts().namespace), images };
-    return showEdit(cli, await actAsUser(cli, (session, actor) => setImage(session, actor, request)), app);
+    return showEdit(cli, await actAsUser(cli, (session, actor) => setImage(session, actor, request)), app, {
+      takesPlan: true,
+    });
   },
 } satisfies CommandSpec;

@@ -10,6 +10,7 @@ import { CHART } from '../markers.js';
 import type { RenderJob, RenderRequest } from '../types.js';
 import type { Renderer } from '../versions.js';
 import { type Chart, chartOf } from './chart.js';
+import { defaultValues } from './defaults.js';
 import { Lookups } from './lookups.js';
 import { revisionsOn } from './revision.js';
 import { type ChartInputs, template } from './template.js';
@@ -131,6 +132,10 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
     paths: [
       ...chart.folders,
       ...[...values, ...parameters.flatMap(({ file }) => file ?? []), ...linked].map(({ path }) => path),
+    ],
+    places: [
+      { use: 'chart', folder: request.chart ? undefined : folder, defaults: () => defaultValues(tree, chart, folder) },
+      ...values.map(({ path }) => ({ use: 'values-file', file: path }) as const),
     ],
     async run() {
       if (!helm) throw new TrueupError('missing-program', 'a chart needs helm on PATH, and it is not', source);
