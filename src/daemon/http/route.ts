@@ -1,10 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { redact } from '../../log/secrets.js';
+import type { Viewer } from './viewer.js';
 
 export interface Exchange {
   request: IncomingMessage;
   response: ServerResponse;
   url: URL;
+  viewer: Viewer;
 }
 
 export interface Route {

@@ -5,6 +5,7 @@ import type { Logger } from '../../log/logger.js';
 import { messageOf, UsageError } from '../../model/problem.js';
 import { refusalOf } from './guard.js';
 import { type Route, sendText } from './route.js';
+import { NOBODY, READER } from './viewer.js';
 
 const MOST_CONNECTIONS = 1024;
 
@@ -40,7 +41,7 @@ async function dispatch(options: ServerOptions, request: IncomingMessage, respon
     if (refusal?.status === 401) response.setHeader('www-authenticate', 'Basic realm="trueup", charset="UTF-8"');
     if (refusal) return sendText(response, refusal.status, refusal.message);
   }
-  await route.handle({ request, response, url });
+  await route.handle({ request, response, url, viewer: route.access === 'guarded' ? READER : NOBODY });
 }
 
 /** The oldest connection makes room. Refusing the newest would refuse the liveness probe, and get the daemon killed. */
