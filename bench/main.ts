@@ -9,6 +9,7 @@ import { setImage } from './cases/edit.js';
 import { manyApps, manyNamespaces } from './cases/fleet.js';
 import { oneOfMany } from './cases/one-of-many.js';
 import { peers, remote } from './cases/peers.js';
+import { rehearsal } from './cases/rehearsal.js';
 import { tenfold, unrelated } from './cases/size.js';
 import { startup } from './cases/startup.js';
 import { yamlReaders } from './cases/yaml-readers.js';
@@ -25,6 +26,7 @@ const CASES = new Map<string, Case>([
   ['tenfold', tenfold],
   ['many-apps', manyApps],
   ['one-of-many', oneOfMany],
+  ['rehearsal', rehearsal],
   ['one-chart', oneChart],
   ['large-index', largeIndex],
   ['set-image', setImage],

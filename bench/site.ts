@@ -44,7 +44,7 @@ export class Site {
 
   constructor(
     private readonly bench: Bench,
-    private readonly lab: Lab,
+    private readonly lab: Pick<Lab, 'kubeconfig' | 'run'>,
     files: Files,
     apps = ONE_APP,
   ) {
@@ -55,8 +55,12 @@ export class Site {
     this.configure(apps);
   }
 
-  private git(...args: string[]): void {
-    execFileSync('git', args, { cwd: this.repository, env: GIT_ENV });
+  private git(...args: string[]): string {
+    return execFileSync('git', args, { cwd: this.repository, env: GIT_ENV, encoding: 'utf8' }).trim();
+  }
+
+  head(): string {
+    return this.git('rev-parse', 'HEAD');
   }
 
   configure(tables: string): void {

@@ -1,11 +1,15 @@
-# Copy to .github/workflows/trueup.yml. See docs/pull-requests.md for the variables.
+# Copy to .github/workflows/trueup.yml. See docs/pull-requests.md for the variable.
 name: trueup
-on: pull_request
+on:
+  pull_request:
+  # Pull requests can share only a cache that the default branch has saved.
+  push:
+    branches: [main]
 
 permissions: {}
 
 concurrency:
-  group: trueup-${{ github.event.pull_request.number }}
+  group: trueup-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
@@ -32,25 +36,22 @@ jobs:
           npm install --prefix "$RUNNER_TEMP/trueup" "${TRUEUP_GIT_URL:?set this repository variable}"
           echo "$RUNNER_TEMP/trueup/node_modules/.bin" >> "$GITHUB_PATH"
 
-      # GITHUB_SHA is the merge of the pull request into its base. A fork's run gets no secrets, and so gets the diff.
-      - name: Plan or diff
+      - name: Cache etcd and kube-apiserver
+        uses: actions/cache@v4
+        with:
+          path: ~/.cache/trueup/programs
+          key: trueup-${{ runner.os }}-${{ runner.arch }}-${{ vars.TRUEUP_GIT_URL }}
+
+      # GITHUB_SHA is the merge of the pull request into its base.
+      - name: Rehearse
         env:
           GH_TOKEN: ${{ github.token }}
-          TRUEUP_KUBECONFIG: ${{ secrets.TRUEUP_KUBECONFIG }}
         run: |
+          set -o pipefail
           git config --global "credential.$GITHUB_SERVER_URL.helper" '!gh auth git-credential'
-          if [ -n "$TRUEUP_KUBECONFIG" ]; then
-            export KUBECONFIG="$RUNNER_TEMP/kubeconfig"
-            (umask 077 && printf '%s\n' "$TRUEUP_KUBECONFIG" > "$KUBECONFIG")
-            command=(sync --dry-run)
-          else
-            command=(diff --base "$GITHUB_SHA^")
-          fi
-          unset TRUEUP_KUBECONFIG
-          status=0
-          trueup "${command[@]}" --ref "$GITHUB_SHA" --config config.toml --output markdown > "$RUNNER_TEMP/trueup.md" || status=$?
-          cat "$RUNNER_TEMP/trueup.md" >> "$GITHUB_STEP_SUMMARY"
-          exit "$status"
+          if [ -f .trueup-rules.yaml ]; then set -- --rules .trueup-rules.yaml; fi
+          trueup diff --base "$GITHUB_SHA^" --ref "$GITHUB_SHA" --rehearse "$@" --github-annotations --output markdown |
+            tee "$RUNNER_TEMP/trueup.md" >> "$GITHUB_STEP_SUMMARY"
 
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4

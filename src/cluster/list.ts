@@ -1,7 +1,7 @@
 import { type JsonObject, listAt, stringAt } from '../model/json.js';
 import type { Resource } from '../model/resource.js';
 import { queryPath } from './paths.js';
-import { type ApiType, hasStatus, type Page, type Query } from './types.js';
+import { type ApiType, hasStatus, type Page, type Query, type Reader } from './types.js';
 
 export type Read = (path: string, accept?: string) => Promise<JsonObject>;
 
@@ -43,4 +43,10 @@ export async function* listPages(
     yield { items: (listAt(list, 'items') as Resource[]).filter(isNew), resourceVersion };
     if (!next) return;
   }
+}
+
+export async function listAll(reader: Reader, type: ApiType, query?: Query): Promise<Resource[]> {
+  const objects: Resource[] = [];
+  for await (const { items } of reader.list(type, query)) objects.push(...items);
+  return objects;
 }

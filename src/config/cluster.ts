@@ -7,6 +7,8 @@ function portsOf(range: string): [number, number] {
   return [first, last];
 }
 
+export const DEFAULT_NODE_PORT_RANGE: [number, number] = [30000, 32767];
+
 const portRange = matching(/^\d+-\d+$/, 'a range such as "30000-32767"').check(
   z.refine((range) => {
     const [first, last] = portsOf(range);
@@ -18,7 +20,11 @@ export const clusterSchema = table({
   kubeconfig: optional(text, 'Default: found as kubectl would, or the service account of the pod.'),
   context: optional(text, "Default: the kubeconfig's current context."),
   state_namespace: defaulted(namespace, 'trueup', 'Where inventories, holds and leases are kept.'),
-  node_port_range: defaulted(portRange, '30000-32767', "The API server's --service-node-port-range."),
+  node_port_range: defaulted(
+    portRange,
+    DEFAULT_NODE_PORT_RANGE.join('-'),
+    "The API server's --service-node-port-range.",
+  ),
   vars: optional(variables, "Values for ${name} in an app's keys and manifests."),
   labels: optional(
     z.record(z.string(), z.string()),

@@ -31,6 +31,8 @@ export interface ClusterSettings {
   stateNamespace: string;
   /** The server's own setting, which no request reveals. */
   nodePortRange: [number, number];
+  /** A rehearsal's sandbox. Nothing there ever becomes healthy, so waves and hooks do not wait. */
+  runsNothing?: true;
   vars: StringMap;
   /** As on an Argo CD cluster Secret. */
   labels?: StringMap;

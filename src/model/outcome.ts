@@ -1,5 +1,6 @@
 import type { Pin } from './pin.js';
 import type { Problem } from './problem.js';
+import type { Rehearsal } from './rehearsal.js';
 import type { Identity } from './resource.js';
 
 export type Action = 'create' | 'update' | 'adopt' | 'replace' | 'delete' | 'restart' | 'hook';
@@ -154,6 +155,8 @@ export interface Outcome {
   version: 1;
   dryRun: boolean;
   ok: boolean;
+  /** Only from `diff --rehearse`. */
+  rehearsal?: Rehearsal;
   errors: Problem[];
   apps: AppOutcome[];
 }

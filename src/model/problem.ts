@@ -5,6 +5,8 @@ export interface Problem {
   message: string;
   /** `file` or `file:line`. */
   source?: string;
+  /** On an error of a rehearsal whose `source` did not change: the `file:line` that did, such as a patch or a value. */
+  changedAt?: string;
   /**
    * On an error from listing the apps: the names of the apps that it is about. Absent when the provider cannot tell,
    * and then it may be about any app that is discovered in git.

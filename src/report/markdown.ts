@@ -1,6 +1,7 @@
 import { groupBy } from '../model/memo.js';
 import type { Action, AppOutcome, Outcome } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
+import type { Finding } from '../model/rehearsal.js';
 import { describe } from '../model/resource.js';
 import { appNames, errorsAcross } from './errors.js';
 import { ACTIONS } from './fate.js';
@@ -9,6 +10,7 @@ import { bytes, COMMENT_BYTES, firstLines } from './markdown-budget.js';
 import { type Entry, foldedDiffs } from './markdown-diffs.js';
 import { cell, code } from './markup.js';
 import { inputLines } from './pins.js';
+import { sharedFindings, verdictDetails, verdictWords } from './rehearsal.js';
 import { safeLine, safeName } from './safe.js';
 import { type ReportOptions, remarksOf, stateOf, summaryOf } from './summary.js';
 import { capitalized, count, figure, shortCommit } from './words.js';
@@ -26,8 +28,17 @@ function message(text: string): string {
   return code(line.length > LONGEST_MESSAGE ? `${line.slice(0, LONGEST_MESSAGE).join('')}…` : line.join(''));
 }
 
-const problemItem = (problem: Problem): string =>
-  `${problem.source ? `${code(safeName(problem.source))}: ` : ''}${message(problem.message)}`;
+function problemItem({ source, changedAt, message: text }: Problem): string {
+  const change = changedAt ? ` (the change is at ${code(safeName(changedAt))})` : '';
+  return `${source ? `${code(safeName(source))}: ` : ''}${message(text)}${change}`;
+}
+
+function findingItems(findings: Finding[] = []): string[] {
+  return sharedFindings(findings).map(({ finding, clusters }) => {
+    const where = [safeName(finding.app ?? ''), clusterNames(clusters)].filter(Boolean).map(code).join(' on ');
+    return `- ${where && `${where}: `}${problemItem(finding)}`;
+  });
+}
 
 function tableLines(sections: Section[], { dryRun }: Outcome, offline?: boolean): string[] {
   const used = ACTIONS.filter((action) =>
@@ -111,7 +122,10 @@ export function markdownReport(outcome: Outcome, options: ReportOptions & { take
   const kind = options.offline ? 'diff' : outcome.dryRun ? 'plan' : 'sync';
   const quiet = outcome.apps.filter(isQuiet).length;
   const summary = [...summaryOf(outcome, options), ...(quiet ? [`${count(quiet, 'app')} with nothing to do.`] : [])];
-  const title = `### trueup ${kind}${outcome.ok ? '' : ': failed'}\n\n${summary.join(' ')}`;
+  const { rehearsal } = outcome;
+  const title = rehearsal
+    ? `### trueup: ${verdictWords(rehearsal)}\n\n${[verdictDetails(outcome, rehearsal), ...summary].join(' ')}`
+    : `### trueup ${kind}${outcome.ok ? '' : ': failed'}\n\n${summary.join(' ')}`;
 
   let room = COMMENT_BYTES - (options.taken ?? 0) - bytes(title);
   /** Takes at most a fraction of the room that is left. */
@@ -130,8 +144,11 @@ export function markdownReport(outcome: Outcome, options: ReportOptions & { take
   const errors = part('Errors', errorItems, 0.4);
   const table = part('', tableLines(sections, outcome, options.offline), 0.3, 3);
   const unverified = part('Not verified (the server could not judge these yet)', objectItems(unjudged), 0.3);
+  const notJudged = part('Not judged', findingItems(rehearsal?.unjudged), 0.3);
+  const baseFaults = part('Faults that the base has too', findingItems(rehearsal?.baseFaults), 0.2);
   const warnings = part('Warnings', sections.flatMap(warningItems), 0.2);
   const riskiestFirst = [...new Set([...doing('delete'), ...doing('replace'), ...unjudged, ...entries])];
   const diffs = entries.length ? ['#### Changes', ...foldedDiffs(riskiestFirst, room - 16)] : [];
-  return [title, table, errors, deletes, replaces, unverified, warnings, ...diffs].filter(Boolean).join('\n\n');
+  const lists = [deletes, replaces, unverified, notJudged, baseFaults, warnings];
+  return [title, ...(rehearsal ? [errors, table] : [table, errors]), ...lists, ...diffs].filter(Boolean).join('\n\n');
 }

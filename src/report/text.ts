@@ -1,9 +1,11 @@
 import type { AppOutcome, Outcome } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
+import type { Finding } from '../model/rehearsal.js';
 import { appNames, errorsAcross, isWidespread } from './errors.js';
 import { clusterNames, isQuiet, type Section, sectionsOf, share } from './group.js';
 import { type Paint, painter, STATUS_STYLE } from './paint.js';
 import { inputLines } from './pins.js';
+import { sharedFindings, verdictDetails, verdictWords } from './rehearsal.js';
 import { safeName, safeText } from './safe.js';
 import { type ReportOptions, remarksOf, stateOf, summaryOf } from './summary.js';
 import { changeLines } from './text-change.js';
@@ -17,9 +19,10 @@ interface TextOptions extends ReportOptions {
 }
 
 /** `place: message`. Later lines are indented, so that a message cannot pass for a line of the report. */
-export function problemText({ message, source }: Problem): string {
+export function problemText({ message, source, changedAt }: Problem): string {
   const place = source && !message.includes(source) ? `${safeName(source)}: ` : '';
-  return `${place}${safeText(message).trimEnd().replaceAll('\n', '\n    ')}`;
+  const change = changedAt ? ` (the change is at ${safeName(changedAt)})` : '';
+  return `${place}${safeText(message).trimEnd().replaceAll('\n', '\n    ')}${change}`;
 }
 
 /** One heading for each set of clusters on which the app stands alike. */
@@ -67,6 +70,19 @@ function quietLines(outcome: Outcome, style: TextOptions): string[] {
   ];
 }
 
+function verdictLines(outcome: Outcome, paint: Paint): string[] {
+  const { rehearsal, ok } = outcome;
+  if (!rehearsal) return [];
+  return [paint(ok ? 'green' : 'red', `Rehearsal: ${verdictWords(rehearsal)}.`), verdictDetails(outcome, rehearsal)];
+}
+
+function findingLines(label: string, findings: Finding[] = []): string[] {
+  return sharedFindings(findings).map(({ finding, clusters }) => {
+    const where = [safeName(finding.app ?? ''), clusterNames(clusters)].filter(Boolean).join(' on ');
+    return `${label} ${where && `${where}: `}${problemText(finding)}`;
+  });
+}
+
 /** For a terminal. Errors and the summary come last, where the eye lands after a long plan. */
 export function textReport(outcome: Outcome, options: ReportOptions & { colour: boolean }): string {
   const paint = painter(options.colour);
@@ -86,7 +102,12 @@ export function textReport(outcome: Outcome, options: ReportOptions & { colour: 
     app.state === 'failed' && !app.changes.length && !app.warnings.length && !remarksOf(app).length;
   const shown = sections.filter(({ name, apps }) => !(fallen.has(name) && apps.every(bare)));
   const summary = summaryOf(outcome, options).map((line) => paint(outcome.ok ? 'bold' : 'red', line));
-  return [...shown.map((section) => sectionLines(section, style)), quietLines(outcome, style), errors, summary]
+  const findings = [
+    ...findingLines(paint('yellow', 'not judged:'), outcome.rehearsal?.unjudged),
+    ...findingLines(paint('yellow', 'in the base too:'), outcome.rehearsal?.baseFaults),
+  ];
+  const apps = shown.map((section) => sectionLines(section, style));
+  return [verdictLines(outcome, paint), ...apps, quietLines(outcome, style), findings, errors, summary]
     .filter((lines) => lines.length)
     .map((lines) => lines.join('\n'))
     .join('\n\n');

@@ -1,6 +1,7 @@
 // What a chart may learn from its cluster. Objects are read with the app's identity and limits, and only trueup's own state with trueup's.
 import { gunzipSync } from 'node:zlib';
-import { type ApiType, hasStatus, type Query, type Reader } from '../cluster/types.js';
+import { listAll } from '../cluster/list.js';
+import { hasStatus, type Reader } from '../cluster/types.js';
 import type { AppDefinition, ReleaseHost, Rendering } from '../model/app.js';
 import { numberAt, stringAt } from '../model/json.js';
 import { TrueupError } from '../model/problem.js';
@@ -21,12 +22,6 @@ import {
   readMemory,
 } from '../reconcile/index.js';
 import type { ClusterConnection } from './connection.js';
-
-async function listAll(reader: Reader, type: ApiType, query: Query): Promise<Resource[]> {
-  const objects: Resource[] = [];
-  for await (const { items } of reader.list(type, query)) objects.push(...items);
-  return objects;
-}
 
 /** What a lookup will find once the changes of the apps that go first have been made. */
 function withPending(found: LookupAnswer['found'], asked: Identity, pending: PlannedChange[]): LookupAnswer['found'] {

@@ -3,8 +3,8 @@ import { groupBy } from '../../model/memo.js';
 import { placeOf } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
 import { itemsOf } from '../../reconcile/index.js';
+import { locatorsAmong } from '../../sync/offline-locator.js';
 import type { Rendered } from './offline.js';
-import { locatorsAmong } from './scope.js';
 
 function isEmpty({ app, resources, errors }: Rendered): boolean {
   // An integration's app is often empty: there is one for each namespace, whatever that holds.

@@ -3,9 +3,10 @@ import { equal } from '../../model/json.js';
 import type { Change } from '../../model/outcome.js';
 import { type Identity, keyOf } from '../../model/resource.js';
 import { diffOf } from '../../reconcile/index.js';
-import { locatorsAmong } from './scope.js';
+import { locatorsAmong } from '../../sync/offline-locator.js';
 
-type Side = Pick<Rendering, 'resources' | 'absent'>;
+/** `namespace` is the app's, which a commit can change where git defines the app. */
+type Side = Pick<Rendering, 'resources' | 'absent'> & { namespace?: string };
 
 function changeOf(action: Change['action'], { resource, source }: Desired, identity: Identity, diff: string): Change {
   const { apiVersion, kind, metadata } = resource;
@@ -34,9 +35,10 @@ export function newlyAbsent(base: Side, head: Side): Change[] {
 }
 
 /** The difference between two renderings of one app. */
-export async function changesBetween(base: Side, head: Side, appNamespace?: string): Promise<Change[]> {
-  const { identify } = locatorsAmong([...base.resources, ...head.resources])(appNamespace);
-  const byKey = ({ resources }: Side): Map<string, { desired: Desired; identity: Identity }> => {
+export async function changesBetween(base: Side, head: Side): Promise<Change[]> {
+  const locatorFor = locatorsAmong([...base.resources, ...head.resources]);
+  const byKey = ({ resources, namespace }: Side): Map<string, { desired: Desired; identity: Identity }> => {
+    const { identify } = locatorFor(namespace);
     const found = new Map();
     for (const desired of resources) {
       const identity = identify(desired.resource);

@@ -5,7 +5,12 @@ export const commands: CommandEntry[] = [
   { name: 'render', summary: 'Print the objects that git asks for', load: () => import('./render.js') },
   {
     name: 'diff',
-    summary: 'Compare what two commits render to, with no cluster or keys',
+    summary: 'Compare two commits, or rehearse the step between them, with no cluster or keys',
     load: () => import('./diff.js'),
+  },
+  {
+    name: 'export-rules',
+    summary: "Print a cluster's CRDs, policies and version, for diff --rehearse",
+    load: () => import('./export-rules.js'),
   },
 ];

@@ -9,10 +9,13 @@ import { withValue } from '../../model/paths.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { awaitHealthy, CRDS, HealthCache } from '../../reconcile/index.js';
-import { startSandbox } from '../../sandbox/index.js';
+import { type Sandbox, startSandbox } from '../../sandbox/index.js';
 import { sanitize, stripServerFields } from './sanitize.js';
 
 const CACHE_LAG_MS = 5000;
+
+/** Among a few copied objects, an admission policy would find neither its parameters nor the real user. */
+const NO_POLICIES = ['--disable-admission-plugins=ValidatingAdmissionPolicy'];
 
 export interface SandboxClusterOptions {
   log: Logger;
@@ -27,18 +30,16 @@ export class SandboxCluster {
 
   private constructor(
     readonly client: Client,
+    readonly controlPlane: Sandbox,
     readonly stop: () => Promise<void>,
   ) {}
 
   static async start(
     nodePortRange: [number, number],
     { log, signal, onProgress }: SandboxClusterOptions,
+    flags = NO_POLICIES,
   ): Promise<SandboxCluster> {
-    const apiServerFlags = [
-      `--service-node-port-range=${nodePortRange.join('-')}`,
-      // An admission policy would find neither its parameters nor the real user here.
-      '--disable-admission-plugins=ValidatingAdmissionPolicy',
-    ];
+    const apiServerFlags = [`--service-node-port-range=${nodePortRange.join('-')}`, ...flags];
     const sandbox = await startSandbox({ isolated: true, apiServerFlags, signal, onProgress });
     try {
       const settings = {
@@ -49,7 +50,7 @@ export class SandboxCluster {
         kubeconfig: sandbox.kubeconfig,
       };
       const client = await connect(settings, { agent: 'rehearsal', log });
-      return new SandboxCluster(client, () => client.close().finally(sandbox.stop));
+      return new SandboxCluster(client, sandbox, () => client.close().finally(sandbox.stop));
     } catch (error) {
       await sandbox.stop();
       throw error;

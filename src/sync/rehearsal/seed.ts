@@ -1,3 +1,4 @@
+import { listAll } from '../../cluster/list.js';
 import { ApiError, type ApiType, type Reader, type Target } from '../../cluster/types.js';
 import { equal } from '../../model/json.js';
 import { groupKind, identityOf, keyOf, type Resource } from '../../model/resource.js';
@@ -101,8 +102,8 @@ async function collect(plans: Plan[], readerFor: (plan: Plan) => Promise<Reader>
     });
     const namespaces = [...new Set(changes.filter(isPodOrClaim).map(({ target }) => target.namespace))];
     const lists = await Promise.all([
-      ...(namespaces.length > 0 ? CLASSES.map((type) => listAll(reader, type)) : []),
-      ...namespaces.map((namespace) => listAll(reader, LIMIT_RANGES, namespace)),
+      ...(namespaces.length > 0 ? CLASSES.map((type) => listLive(reader, type)) : []),
+      ...namespaces.map((namespace) => listLive(reader, LIMIT_RANGES, namespace)),
     ]);
     admissionRules.push(...lists.flat().filter(({ target }) => isNewTarget(target)));
   }
@@ -133,13 +134,8 @@ async function copy(sandbox: SandboxCluster, { target, live }: LiveObject): Prom
   return !isCustom(type) || isFoundation(type) || equal({ ...stored, metadata: null }, { ...live, metadata: null });
 }
 
-async function listAll(reader: Reader, type: ApiType, namespace?: string): Promise<LiveObject[]> {
-  const found: Resource[] = [];
-  try {
-    for await (const { items } of reader.list(type, { namespace })) found.push(...items);
-  } catch (error) {
-    unlessRefused(error);
-  }
+async function listLive(reader: Reader, type: ApiType, namespace?: string): Promise<LiveObject[]> {
+  const found = (await listAll(reader, type, { namespace }).catch(unlessRefused)) ?? [];
   return found.map((live) => ({ target: { type, namespace: namespace ?? '', name: live.metadata.name }, live }));
 }
 

@@ -102,6 +102,7 @@ export async function applyAndPrune(
     client,
     planner,
     async awaitHealthy(targets, hooks) {
+      if (cluster.connection.settings.runsNothing) return { health: 'healthy' };
       await stuckPods.delete();
       const wait = awaitHealthy(scoped.client, targets, {
         ...waitOptions(plan.app, { ...options, signal }),

@@ -1,8 +1,8 @@
-import { digest } from '../../manifest/json.js';
-import type { Desired } from '../../model/app.js';
-import { CLUSTER_SCOPED } from '../../model/cluster-scoped.js';
-import { groupKind, identityOf, splitApiVersion } from '../../model/resource.js';
-import { CRD, type Locator, typesDefinedBy } from '../../reconcile/index.js';
+import { digest } from '../manifest/json.js';
+import type { Desired } from '../model/app.js';
+import { CLUSTER_SCOPED } from '../model/cluster-scoped.js';
+import { groupKind, identityOf, splitApiVersion } from '../model/resource.js';
+import { CRD, type Locator, typesDefinedBy } from '../reconcile/index.js';
 
 /** Gives a locator for each app's namespace. With no cluster to ask, it assumes that every kind exists. */
 export function locatorsAmong(resources: Desired[]): (appNamespace?: string) => Locator {
