@@ -25,6 +25,8 @@ export interface Probe {
 
 export interface DraftRequest extends Pick<Answers, 'time' | 'lookup'> {
   revision: ReleaseRevision;
+  /** The release's. */
+  namespace: string;
   /** Gives a maker of `Recall`s, since one that has given a value away does not give it again. */
   keep(probe: Probe): Promise<() => Recall>;
 }
@@ -88,7 +90,7 @@ async function markLookedUp(run: RunChart, real: Run, resources: Desired[], requ
 /** Runs with the values to keep. A kept CA whose key is unknown can sign nothing new, and is renewed with all that it signed. */
 async function runKeeping(
   run: RunChart,
-  { revision, time, lookup }: Omit<DraftRequest, 'keep'>,
+  { revision, time, lookup }: Pick<DraftRequest, 'revision' | 'time' | 'lookup'>,
   makeRecall: () => Recall,
   renewedCas = new Set<string>(),
 ): Promise<Run & Pick<Draft, 'kept' | 'renewedCas'>> {
@@ -121,7 +123,7 @@ export async function draft(run: RunChart, request: DraftRequest): Promise<Draft
   const later = new Date(Date.parse(time) + PROBE_AHEAD_MS).toISOString();
   const probe = await run(revision, () => ({ time: later, lookup, recall: () => undefined }));
   const calls = generatedIn(probe.calls);
-  const places = placesOf(probe.rendering.resources, calls);
+  const places = placesOf(probe.rendering.resources, calls, request.namespace);
   const real =
     calls.length > 0 || probe.calls.readsClock
       ? await runKeeping(run, request, await request.keep({ calls, places }))

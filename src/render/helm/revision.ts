@@ -93,6 +93,10 @@ class Revisions {
     return (current && (await this.resume(current, helm, recovers))) ?? this.adopt(next, recovers && !renew);
   }
 
+  private draft(request: Omit<DraftRequest, 'namespace'>): Promise<Draft> {
+    return draft(this.request.run, { ...request, namespace: this.request.namespace });
+  }
+
   /** The current revision, if the chart still renders to it. */
   private async repeat(revision: ReleaseRevision, memory: ReleaseMemory): Promise<RenderedRevision | undefined> {
     const { run, lookups, host } = this.request;
@@ -110,7 +114,7 @@ class Revisions {
 
   /** Other objects under the current revision, to compare and never to apply. */
   private async changedInPlace(revision: ReleaseRevision, memory: ReleaseMemory): Promise<RenderedRevision> {
-    const changed = await draft(this.request.run, {
+    const changed = await this.draft({
       revision,
       time: memory.time,
       lookup: this.request.lookups.reader((key) => memory.ownObjects[key]),
@@ -121,10 +125,10 @@ class Revisions {
 
   /** The next revision, with the remembered values. */
   private async upgrade(revision: ReleaseRevision, memory: ReleaseMemory): Promise<RenderedRevision> {
-    const { run, lookups, renew } = this.request;
+    const { lookups, renew } = this.request;
     const expiring = memory.values.filter(({ value }) => isExpiring(value, Date.parse(this.now)));
     const earlier = renew ? [] : memory.values.filter((value) => !expiring.includes(value));
-    const next = await draft(run, {
+    const next = await this.draft({
       revision,
       time: this.now,
       lookup: lookups.reader(),
@@ -144,12 +148,12 @@ class Revisions {
     helm: HelmRelease | undefined,
     recovers: boolean,
   ): Promise<RenderedRevision | undefined> {
-    const { run, lookups, host } = this.request;
+    const { lookups, host } = this.request;
     const inherited = !helm && (!host.record || host.record.inherited);
     // In an inherited revision `lookup` found nothing.
     const lookup = lookups.reader(inherited ? () => [] : undefined);
     const keep = recovers ? this.fromLive(true) : nothingKept;
-    const found = await draft(run, { revision, time: this.now, lookup, keep }).catch(unlessRefused);
+    const found = await this.draft({ revision, time: this.now, lookup, keep }).catch(unlessRefused);
     if (!found) return undefined;
     const toCarry = recovers ? await this.toCarry(found, () => true) : [];
     const result = await this.finish(found, { carried: toCarry.map(({ pair }) => pair), inherited });
@@ -166,9 +170,9 @@ class Revisions {
 
   /** With nothing remembered: the next revision, or the first, with the values that are on the cluster. */
   private async adopt(revision: ReleaseRevision, recovers: boolean): Promise<RenderedRevision> {
-    const { run, lookups } = this.request;
+    const { lookups } = this.request;
     const keep = recovers ? this.fromLive(false) : nothingKept;
-    const next = await draft(run, { revision, time: this.now, lookup: lookups.reader(), keep });
+    const next = await this.draft({ revision, time: this.now, lookup: lookups.reader(), keep });
     if (!recovers) return this.finish(next, {});
     // If every value was found, a field that differs does so because git has changed.
     const someUnplaced = generatedIn(next.calls).some((call) => !next.places.has(slotOf(call)));

@@ -123,12 +123,13 @@ interface Rendered {
 /** With no cluster it is an install, and `lookup` finds nothing. Generated values are new or, when sealed, stand-ins. */
 async function renderAlone(
   run: RunChart,
-  { lookups }: ChartInputs,
+  { lookups, namespace }: ChartInputs,
   source: string,
   sealed: boolean,
 ): Promise<RenderedRevision & { varies: boolean }> {
   const request = {
     revision: FIRST_REVISION,
+    namespace,
     time: new Date().toISOString(),
     lookup: lookups.reader(),
     keep: nothingKept,

@@ -107,7 +107,7 @@ function run(prefix: string, ...lines: [string, string][]) {
     value: `${prefix}-value-${i}`,
   }));
   const file = lines.map(([, text], i) => text.replace('$', calls[i].value)).join('\n');
-  return { calls, places: placesOf([{ resource: configMap('a', { file }), source: '' }], calls) };
+  return { calls, places: placesOf([{ resource: configMap('a', { file }), source: '' }], calls, 'shop') };
 }
 
 test.each([
@@ -147,4 +147,14 @@ test.each([
   const [old, probe] = [run('old', ...before), run('new', ...after)];
   const recall = recallByPlace(valuesToRemember(old.calls, old.places, []), probe.calls, probe.places);
   expect(probe.calls.map((call) => recall(call, []))).toEqual(expected.map((i) => old.calls[i]?.value));
+});
+
+test.each([
+  ['shop', 'old-value-0'],
+  ['other', undefined],
+])('a value of the release in shop, when its object begins to name the namespace %s', (namespace, expected) => {
+  const [old, { calls }] = [run('old', ['x', '$']), run('new', ['x', '$'])];
+  const resource = { ...configMap('a', { file: calls[0].value }), metadata: { name: 'a', namespace } };
+  const places = placesOf([{ resource, source: '' }], calls, 'shop');
+  expect(recallByPlace(valuesToRemember(old.calls, old.places, []), calls, places)(calls[0], [])).toBe(expected);
 });

@@ -81,8 +81,11 @@ function spellings(text: string): string[] {
   return [...new Set([text, text.trim(), text.toLowerCase(), text.toUpperCase()])].filter(Boolean);
 }
 
-/** By slot. The values must all be new, or a lookup could have put one of them somewhere too. */
-export function placesOf(resources: Desired[], generated: Generated[]): Map<string, Place[]> {
+/**
+ * By slot. The values must all be new, or a lookup could have put one of them somewhere too. `namespace` is the
+ * release's, so that a value stays when a chart begins to spell it out.
+ */
+export function placesOf(resources: Desired[], generated: Generated[], namespace: string): Map<string, Place[]> {
   const sought = generated.flatMap((call) =>
     partsOf(call.value).map(([part, text]) => ({ slot: slotOf(call), part, texts: spellings(text) })),
   );
@@ -101,7 +104,7 @@ export function placesOf(resources: Desired[], generated: Generated[]): Map<stri
           const start = layer.indexOf(text);
           remember(places, slot, (): Place[] => []).push({
             desired,
-            id: blanked(`${kind} ${metadata.namespace ?? ''}/${metadata.name} ${field.name}`),
+            id: blanked(`${kind} ${metadata.namespace || namespace}/${metadata.name} ${field.name}`),
             field,
             part,
             depth,
