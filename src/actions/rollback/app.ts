@@ -38,12 +38,13 @@ export function proposeAppRollback(to: string | undefined): Proposer {
     );
     // Fewest files first, so that a README or a CI file in the app's folder is restored only as a last resort.
     const fileSets = [changed.filter((path) => manifests.has(path)), changed.filter(isConfiguration), changed];
+    // If only a fetched input has moved, the commit alone would name the present version too.
+    const toFlag = to === undefined && changed.length === 0 ? '' : ` --to ${commit.slice(0, 12)}`;
     return {
       subject: `Roll back ${first.name} to ${commit.slice(0, 12)}`,
       expectations,
       strategies: fileSets.map((paths) => async () => paths.map((path) => ({ path, from: commit }))),
-      manualFix: async () =>
-        `pin this app alone with "trueup rollback ${first.name} --hold --to ${commit.slice(0, 12)}"`,
+      manualFix: async () => `pin this app alone with "trueup rollback ${first.name} --hold${toFlag}"`,
       to: { commit },
       why,
     };

@@ -55,6 +55,7 @@ test('a target is taken over with no restart, follows its ref, rolls back, and g
   const second = code.commit();
   await site.report([SAAS]);
   expect([await site.tagIn('stage'), await site.tagIn('prod')]).toEqual([short(second), tag]);
+  expect((await site.run(['rollback', appOf('stage')])).said).toContain(`"trueup rollback ${appOf('stage')} --hold"`);
   await site.report(['rollback', appOf('stage'), '--hold']);
   expect(await site.tagIn('stage')).toBe(tag);
   expect((await site.run(['history', appOf('stage')])).stdout).toContain(short(second));
