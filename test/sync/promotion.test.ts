@@ -49,7 +49,7 @@ test('a break starts the count again, and a commit that was left while broken do
 test.each([
   ['a hotfix', { exempt: ['new'] }, false],
   ['the commit that it already runs', { inventory: { record: running('new', 1) } }, false],
-  ['a take-over', { changes: [{ change: { action: 'adopt' }, changedPaths: [] }] }, false],
+  ['a take-over', { changes: [{ change: { action: 'adopt' }, changedPaths: [['metadata', 'annotations']] }] }, false],
   [
     'a take-over that changes an object',
     { changes: [{ change: { action: 'adopt' }, changedPaths: [['spec']] }] },

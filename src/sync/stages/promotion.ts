@@ -30,7 +30,11 @@ function commitToPromote({ app, inventory, changes, holds }: Plan): string | und
     return undefined;
   if (pinIn(holds) || (app.errors.length > 0 && app.policy.onError === 'stop')) return undefined;
   // At take-over the commit runs here already, and its publishers may have left it before trueup came.
-  const onlyAdopts = changes.every(({ change, changedPaths }) => change.action === 'adopt' && !changedPaths?.length);
+  // Metadata may change, since the other tool's marks go.
+  const onlyAdopts = changes.every(
+    ({ change, changedPaths = [] }) =>
+      change.action === 'adopt' && changedPaths.every(([field]) => field === 'metadata'),
+  );
   return !delivered && changes.length > 0 && onlyAdopts ? undefined : commit;
 }
 
