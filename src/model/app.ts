@@ -106,6 +106,8 @@ export interface Policy {
   selfHeal?: boolean;
   /** An object whose immutable field changes is deleted and made anew, as if it were marked for that. */
   recreate?: boolean;
+  /** A kind that the server lacks may come with an object of the same wave, as if each object were marked so. */
+  expectsKinds?: boolean;
   /** How long each earlier stage must have been healthy. */
   soakMs?: number;
   /** Set for one sync, as by `rollback --skip-hooks`. */

@@ -35,6 +35,12 @@ export class RenderCache {
     return { ...(await this.shared(digest([VERSION, buildId, input]), app, build)).rendering, pins: [pin] };
   }
 
+  /** For what is needed before an app's input key is known. A known result starts no program, not even for its version. */
+  async renderEarly(renderer: Renderer, input: Json, build: () => Promise<BuildResult>): Promise<Rendering> {
+    const { version } = await this.versions.lastKnown(renderer);
+    return (await this.shared(digest([VERSION, renderer.name, version, input]), '', build)).rendering;
+  }
+
   private async shared(key: string, app: string, build: () => Promise<BuildResult>): Promise<BuildResult> {
     // Each app decrypts for itself, which is how its secrets come to be hidden in what is said of it.
     const own = `${app} ${key}`;

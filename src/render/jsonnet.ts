@@ -4,10 +4,11 @@ import { refuseLfsPointer } from '../manifest/lfs.js';
 import type { Rendering } from '../model/app.js';
 import { TrueupError } from '../model/problem.js';
 import { findProgram, runProgram, scrubbedEnvironment } from '../programs/run.js';
+import { withoutValues } from '../secrets/sops/trace.js';
 import type { Tree, TreeEntry } from '../sources/tree.js';
 import { joinInside, locate, parentOf, readAll, readOne } from './files.js';
 import { readOutput } from './output.js';
-import type { RenderJob, RenderServices } from './types.js';
+import type { RenderJob, RenderRequest, RenderServices } from './types.js';
 
 export type JsonnetVariable = { name: string; value: string; code?: boolean };
 
@@ -63,7 +64,7 @@ async function importsOf(
 
 /** A file that gives one object, or a list of them. */
 export async function jsonnetJob(
-  { cache, scratch, versions }: RenderServices,
+  { cache, scratch, versions, secretsInEdits: secrets = [] }: RenderServices & Pick<RenderRequest, 'secretsInEdits'>,
   tree: Tree,
   main: string,
   options: JsonnetOptions,
@@ -81,16 +82,17 @@ export async function jsonnetJob(
     `./${main}`,
   ];
   const input = [args, [...files].map(([name, { id }]) => [name, id])];
+  const fromSecrets = secrets.length > 0;
 
   async function build(): Promise<Rendering> {
     const contents = await readAll(tree, files, main);
     for (const [name, { path }] of files) refuseLfsPointer(contents.get(name) as Buffer, path);
     // A path that starts with ".." leads where it was checked to lead only from a folder that exists.
     for (const folder of options.libs) contents.set(posix.join(folder, '.trueup-folder'), Buffer.alloc(0));
-    const { ok, stdout, stderr } = await scratch.use(contents, false, (cwd) =>
+    const { ok, stdout, stderr } = await scratch.use(contents, fromSecrets, (cwd) =>
       runProgram(renderer.program, args, { cwd, env: scrubbedEnvironment(cwd), source: main }),
     );
-    if (!ok) throw new TrueupError('jsonnet-failed', `jsonnet: ${stderr}`, main);
+    if (!ok) throw new TrueupError('jsonnet-failed', `jsonnet: ${withoutValues(stderr, secrets)}`, main);
     return readOutput(stdout, {
       sourceAt: () => main,
       adapt: (value) => ({ value: Array.isArray(value) ? { apiVersion: 'v1', kind: 'List', items: value } : value }),
@@ -101,6 +103,6 @@ export async function jsonnetJob(
     input,
     pins: [await versions.lastKnown(renderer)],
     paths: [...files.values()].map(({ path }) => path),
-    run: () => cache.render(renderer, input, async () => ({ rendering: await build(), fromSecrets: false })),
+    run: () => cache.render(renderer, input, async () => ({ rendering: await build(), fromSecrets })),
   };
 }

@@ -60,7 +60,7 @@ export interface RenderRequest extends RenderServices, Pick<ResolveRequest, 'cap
   vars?: StringMap;
   keys: SopsKeys;
   moreKeys?: MoreKeys;
-  /** Secrets that stand in `kustomize` or `overlays`. They keep the result out of the cache, and no message quotes them. */
+  /** Secrets that stand in `kustomize`, `overlays` or the app's own Helm settings. They keep the result out of the cache, and no message quotes them. */
   secretsInEdits?: string[];
   /** With this, `path` is a kustomization whatever else it holds. */
   kustomize?: KustomizeRequest;

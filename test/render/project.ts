@@ -97,6 +97,7 @@ export function project(files: Files, config = '[apps.app]\npath = "app"') {
     return discovery.list({
       tree,
       fetcher: new Remotes(settings, silentLogger).forPass({ sources }),
+      serverOf: async () => undefined,
       urlOf: (source) => repositories.get(source).url,
     });
   }

@@ -4,15 +4,23 @@ import { digest } from '../../manifest/json.js';
 import type { ResolveRequest } from '../../model/app.js';
 import { at, listAt, stringAt } from '../../model/json.js';
 import type { Resource } from '../../model/resource.js';
-import { locate, nameWithin, parentOf } from '../../render/files.js';
+import { locate, nameWithin, parentOf, type TreeNode } from '../../render/files.js';
 import { prepare } from '../../render/index.js';
-import { CHART, KUSTOMIZATIONS, namesIn } from '../../render/markers.js';
+import { CHART, isManifestName, KUSTOMIZATIONS, namesIn } from '../../render/markers.js';
+import type { Tree } from '../../sources/tree.js';
 import { keysOf } from '../units/keys.js';
 import type { ResolvedUnit, ResolveScope, UnitScope } from '../units/types.js';
 import { type ArgoUnit, DEFAULT_NAMESPACE } from './unit.js';
 
 export function isDefinition({ apiVersion, kind }: Resource): boolean {
   return apiVersion.startsWith('argoproj.io/') && ['Application', 'ApplicationSet', 'AppProject'].includes(kind);
+}
+
+/** For a file's text, which may be a template. */
+export function mayDefine(text: string): boolean {
+  return (
+    text.includes('argoproj.io/') && /^[ \t-]*"?kind"?:\s*["']?(Application|ApplicationSet|AppProject)\b/m.test(text)
+  );
 }
 
 /** The folders below the root's that Applications render. */
@@ -25,6 +33,20 @@ function foldersOfApplications(scope: UnitScope): string[] {
   return [...new Set(folders)].filter((folder) => folder.startsWith(top) && folder !== top && folder !== './').sort();
 }
 
+/** A chart further down is some Application's, and so is a kustomization with no definition in its folder. */
+async function foldersOfOthers(tree: Tree, { real, entries }: TreeNode): Promise<string[]> {
+  const foldersWith = (names: string[]): string[] =>
+    entries.flatMap(({ path }) => (names.includes(posix.basename(path)) ? parentOf(path) : []));
+  const [charts, kustomizations] = [foldersWith([CHART]), foldersWith(KUSTOMIZATIONS)];
+  const isIn = (folders: string[], path: string): boolean => folders.some((folder) => path.startsWith(`${folder}/`));
+  const files = entries.filter(({ path }) => isManifestName(path) && isIn(kustomizations, path) && !isIn(charts, path));
+  const texts = await tree.read(files);
+  const defining = files.filter((_, i) => mayDefine(String(texts[i])));
+  const plain = kustomizations.filter((folder) => !defining.some(({ path }) => isIn([folder], path)));
+  const outermost = plain.filter((folder) => !isIn(kustomizations, folder));
+  return [...charts, ...outermost].map((folder) => `/${nameWithin(real, folder)}`);
+}
+
 async function resolve(
   { sealed, capabilities, releaseHost }: ResolveRequest,
   scope: ResolveScope,
@@ -32,7 +54,6 @@ async function resolve(
   const { settings, context, root: tree, fetcher, cluster } = scope;
   const node = await locate(tree, settings.path);
   const isFolder = !!node && !node.file && namesIn(node, [CHART, ...KUSTOMIZATIONS]).length === 0;
-  const charts = isFolder ? node.entries.filter(({ path }) => posix.basename(path) === CHART) : [];
   const isChart = !!node && namesIn(node, [CHART, ...KUSTOMIZATIONS]).at(-1) === CHART;
   const { revision, ...resolved } = await prepare({
     ...context.renderServices,
@@ -42,8 +63,7 @@ async function resolve(
       ...{ name: scope.name, renamed: false, fromAppSet: false },
       helm: isChart ? { release: settings.name, values: [], repositories: [], asTemplate: true } : undefined,
     },
-    // A chart further down is some Application's.
-    exclude: charts.map(({ path }) => `/${parentOf(nameWithin(node?.real ?? '', path))}`),
+    exclude: isFolder ? await foldersOfOthers(tree, node) : [],
     vars: settings.vars && { ...context.settings.clusters.get(cluster)?.vars, ...settings.vars, cluster },
     keys: keysOf(settings, sealed),
   });

@@ -94,8 +94,7 @@ export async function syncPolicyOf(
       selfHeal: isAutomated ?? (automates && !!automated.selfHeal),
       allowEmpty: !prune || automated?.allowEmpty,
       retries: limit < 0 ? MOST_RETRIES : Math.min(limit, MOST_RETRIES),
-      // What does pass may be the operator that brings the missing kind.
-      onError: has('SkipDryRunOnMissingResource=true') ? 'continue' : 'stop',
+      expectsKinds: has('SkipDryRunOnMissingResource=true') || undefined,
       recreate: has('Force=true') || undefined,
       ignore: await ignoreRules(definition, spec, has('RespectIgnoreDifferences=true')),
       helm: { hookRules: 'argocd' },

@@ -99,7 +99,8 @@ function digestsOf(
 function toItem({ policy }: App, desired: Desired, id: Identity, type: ApiType, key: Buffer | undefined): Item {
   if (desired.mustBeNamespaced && !type.namespaced) throw new TrueupError('not-allowed', desired.mustBeNamespaced);
   if (desired.mustBeClusterScoped && type.namespaced) throw new TrueupError('not-allowed', desired.mustBeClusterScoped);
-  const options = optionsOf(desired.resource.metadata, policy.helm);
+  const marked = optionsOf(desired.resource.metadata, policy.helm);
+  const options = policy.expectsKinds ? { ...marked, expectsKind: true } : marked;
   if (!desired.resource.metadata.name && !options.hook) {
     throw new TrueupError('no-name', 'it has no metadata.name, and only a hook can make do with generateName');
   }

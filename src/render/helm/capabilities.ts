@@ -22,7 +22,7 @@ export async function builtInCapabilities(
   source: string,
 ): Promise<Capabilities> {
   const files = new Map(Object.entries(ASKING_CHART).map(([name, text]) => [name, Buffer.from(text)]));
-  const { resources } = await cache.render({ name: 'helm', program: helm }, ASKING_CHART, async () => {
+  const { resources } = await cache.renderEarly({ name: 'helm', program: helm }, ASKING_CHART, async () => {
     const result = await scratch.use(files, false, (cwd) =>
       runProgram(helm, ['template', '.'], { cwd, env: scrubbedEnvironment(cwd), source }),
     );

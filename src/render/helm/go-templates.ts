@@ -59,7 +59,7 @@ export async function runGoTemplates({ cache, scratch }: RenderServices, job: Go
     ...texts.map((text, i): [string, string] => [`templates/_text-${i}.tpl`, `{{define "text-${i}"}}${text}{{end}}`]),
   ];
   const fromSecrets = secrets.length > 0;
-  const { resources } = await cache.render({ name: 'helm', program }, chart, async () => {
+  const { resources } = await cache.renderEarly({ name: 'helm', program }, chart, async () => {
     const files = new Map(chart.map(([name, text]) => [name, Buffer.from(text)]));
     const { ok, stdout, stderr } = await scratch.use(files, fromSecrets, (cwd) =>
       runProgram(program, ['template', '.'], { cwd, env: scrubbedEnvironment(cwd), source }),

@@ -61,7 +61,7 @@ async function inputsOf(
   // A logo in LFS does no harm to a chart that reads none of its other files.
   const readsFiles = [...files.values()].some((bytes) => bytes.includes('Files'));
   const altered = new Map<string, AlteredCopies>();
-  let secrets: string[] | undefined;
+  let secrets = request.secretsInEdits?.length ? request.secretsInEdits : undefined;
   for (const [name, { path }] of entries) {
     const stored = files.get(name) as Buffer;
     if (readsFiles || READ_BY_HELM.test(name))

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import { expect, test } from 'vitest';
+import { application, applicationSpec, URL } from '../../apps/argocd/definitions.js';
 import { configMap, createRepo, sharedCluster, tempDir, trueup, writeFiles } from '../../support/index.js';
 
 const kustomization = (...resources) => ({ resources });
@@ -78,4 +79,23 @@ test('it overwrites nothing, and says what it lacks', async () => {
     });
   }
   expect(written(taken)).toBe('# mine');
+});
+
+test("it finds a tree of Argo CD, the repository's own address in it, and what it fetches", async () => {
+  const repo = createRepo();
+  const app = (name, source) => application(name, applicationSpec('shop', source));
+  repo.commit({
+    'bootstrap/root.yaml': app('root', { path: 'apps' }),
+    'apps/a.yaml': [
+      app('web', { path: 'web' }),
+      app('cache', { repoURL: 'registry.example.invalid/charts', chart: 'cache' }),
+    ],
+    'web/kustomization.yaml': kustomization('https://git.example.invalid/other/base.git//web?ref=v1'),
+  });
+  const { stdout } = await trueup(['--dry-run', 'init'], { cwd: repo.work });
+  expect(parse(stdout)).toEqual({
+    sources: { main: { url: repo.remote, ref: 'main', aliases: [URL] } },
+    argocd: { bootstrap: { path: 'bootstrap' } },
+    remotes: [{ url: 'https://git.example.invalid/other/base.git' }, { url: 'oci://registry.example.invalid/charts' }],
+  });
 });

@@ -11,6 +11,7 @@ import { CHART, KUSTOMIZATIONS, namesIn } from '../../../render/markers.js';
 import type { Tree } from '../../../sources/tree.js';
 import { fieldError, readFields } from '../../units/fields.js';
 import { keysOf } from '../../units/keys.js';
+import { secretValuesIn } from '../../units/scope.js';
 import type { Definition } from '../../units/types.js';
 import { type Source, sourceSchema } from '../schema.js';
 import { directorySource } from './directory.js';
@@ -143,6 +144,7 @@ async function resolveSource(
       ...{ tree, path: folder, namespace, include: [], exclude: [], fetcher: scope.fetcher },
       app: { name: scope.name, renamed: false, fromAppSet: false },
       keys: keysOf(scope.settings, request.sealed),
+      secretsInEdits: secretValuesIn(definition),
       capabilities: request.capabilities,
       releaseHost: request.releaseHost,
     },

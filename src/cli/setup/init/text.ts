@@ -31,7 +31,10 @@ function commented(text: string): string {
 }
 
 function treeSections({ repository, trees, remotes }: Findings): string[] {
-  const names = namesOf(repository, trees);
+  const names = namesOf(
+    repository,
+    trees.map(({ path }) => ({ path: path.replace(/(\/application)?\.(ya?ml|json)$/, '') })),
+  );
   const tables = trees.map(({ tool, title, path, rival }, index) => {
     const text = section(`${tool}.${names[index]}`, { path });
     if (rival)

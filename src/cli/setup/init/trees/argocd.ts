@@ -1,10 +1,9 @@
 import { posix } from 'node:path';
+import { mayDefine } from '../../../../apps/argocd/root.js';
 import { at, type Json, listAt, stringAt } from '../../../../model/json.js';
 import { eachLeaf } from '../../../../model/leaves.js';
 import { CHART, KUSTOMIZATIONS } from '../../../../render/markers.js';
 import type { Address, File, FoundTree, TreeFinder } from './types.js';
-
-const DEFINES = /^\s*"?kind"?:\s*["']?(Application|ApplicationSet|AppProject)\b/m;
 
 const isWithin = (folder: string, path: string): boolean => folder === '.' || `${path}/`.startsWith(`${folder}/`);
 
@@ -81,9 +80,7 @@ function commonFolder([first = '.', ...others]: string[]): string {
 
 /** The tops are the folders that no definition elsewhere renders. */
 function trees(files: File[]): FoundTree[] {
-  const defining = files.filter(
-    ({ path, text }) => text.includes('argoproj.io/') && DEFINES.test(text) && !/(^|\/)\./.test(path),
-  );
+  const defining = files.filter(({ path, text }) => mayDefine(text) && !/(^|\/)\./.test(path));
   const entries = new Map<string, File[]>();
   for (const file of defining) {
     const entry = entryFor(file.path, files);
@@ -96,9 +93,16 @@ function trees(files: File[]): FoundTree[] {
       .flatMap(pathsOf)
       .some((path) => path !== '.' && isWithin(path, to));
   const all = [...entries.keys()];
-  const tops = all.filter(
-    (entry) => !all.some((other) => other !== entry && renders(other, entry) && !renders(entry, other)),
-  );
+  // A file that is an entry by itself lies beside a kustomization that leaves it out.
+  const isRendered = (entry: string, i: number): boolean =>
+    !entries.get(entry)?.some(({ path }) => path === entry) &&
+    all.some(
+      (other, j) =>
+        j !== i &&
+        renders(other, entry) &&
+        (!renders(entry, other) || j < i || entries.get(other)?.[0]?.path === other),
+    );
+  const tops = all.filter((entry, i) => !isRendered(entry, i));
   const namesIn = (entry: string): string[] =>
     (entries.get(entry) ?? []).flatMap(({ documents }) =>
       documents.map((each) => `${stringAt(each, 'kind')} ${stringAt(each, 'metadata', 'name')}`),

@@ -56,6 +56,7 @@ function isOwn({ root, remote }: Checkout, { url, paths = [] }: Address): boolea
   if (remote && hostAndPath(remote) === hostAndPath(url)) return true;
   // Many repositories have a folder named `manifests`.
   if (remote && parseRemoteAddress(remote) && nameOf(remote) !== nameOf(url)) return false;
+  if (nameOf(url) === posix.basename(root)) return true;
   const telling = paths.map((path) => posix.normalize(path)).filter((path) => !/^(\.\/?|\/)$|^\.\./.test(path));
   return telling.length > 0 && telling.filter((path) => existsSync(join(root, path))).length * 2 > telling.length;
 }

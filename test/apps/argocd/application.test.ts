@@ -1,0 +1,242 @@
+import { expect, test } from 'vitest';
+import { parseJqPath } from '../../../src/model/jq-path.js';
+import { configMap, deployment, statefulSet } from '../../support/index.js';
+import {
+  application,
+  applicationSet,
+  applicationSpec,
+  appProject,
+  clusterSecret,
+  FINALIZERS,
+  IN_CLUSTER,
+  URL,
+} from './definitions.js';
+import { argoTree } from './tree.js';
+
+const WEB = { 'web/a.yaml': configMap('web') };
+const web = (name, more = {}, metadata = {}) =>
+  application(name, applicationSpec('shop', { path: 'web' }, more), metadata);
+const from = (name, source) => application(name, applicationSpec('shop', source));
+const set = (name, generators, more = {}, template = `${name}-{{n}}`) =>
+  applicationSet(name, {
+    generators,
+    template: { metadata: { name: template, labels: { n: '{{n}}' } }, spec: applicationSpec('shop', { path: 'web' }) },
+    ...more,
+  });
+const list = (...names) => ({ list: { elements: names.map((n) => ({ n })) } });
+
+test('what cannot be honoured fails its own unit, with the field, the file and the line', async () => {
+  const typo = `apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: typo}
+spec:
+  destination: {name: in-cluster}
+  info: null
+  source:
+    repoURL: ${URL}
+    helm:
+      valuesFiles: [a.yaml]
+`;
+  const go = { goTemplate: true, goTemplateOptions: ['missingkey=error'] };
+  const apps = await argoTree({
+    ...WEB,
+    'escape/a.jsonnet': "importstr /* */ '../../outside'",
+    'root/typo.yaml': typo,
+    'root/all.yaml': [
+      web('sound'),
+      from('plugin', { path: 'web', plugin: {} }),
+      from('two-types', { path: 'web', helm: { releaseName: 'a' }, directory: { recurse: true } }),
+      from('no-path', { path: 'webb' }),
+      from('jsonnet', { path: 'escape' }),
+      from('unlisted', { repoURL: 'https://charts.example.invalid', chart: 'a' }),
+      web('elsewhere', { destination: { server: 'https://other.example.invalid' } }),
+      web('no-project', { project: 'absent' }),
+      web('jq', { ignoreDifferences: [{ kind: 'A', jqPathExpressions: ['.a | repeat(.)'] }] }),
+      set('forge', [{ pullRequest: {} }]),
+      set('twice', [list('a', 'a')]),
+      set('number', [list(1)]),
+      set('labels', [{ clusters: { selector: { matchLabels: { env: 'prod' } } } }]),
+      applicationSet('strict', { generators: [list('a')], template: { metadata: { name: '{{ .m }}' } }, ...go }),
+    ],
+  }).apps();
+  const failing = Object.values(apps).filter(({ error }) => error);
+  const says = (text) => expect.stringContaining(text);
+  expect(Object.fromEntries(failing.map(({ name, error }) => [name.replace('applicationset.', ''), error]))).toEqual({
+    typo: 'root/typo.yaml:10: Application argocd/typo: spec.source.helm.valuesFiles is not a known field (did you mean "valueFiles"?)',
+    plugin: expect.stringMatching(/^root\/all.yaml:\d+: .*spec.source.plugin is not supported/),
+    'two-types': says('spec.source.directory cannot be given with helm'),
+    'no-path': says('did you mean "web"'),
+    jsonnet: says('leads outside the repository'),
+    unlisted: says('no [[remotes]] entry covers'),
+    elsewhere: says('no cluster in config.toml has that address'),
+    'no-project': says('the tree has no such AppProject'),
+    jq: says('jqPathExpressions[0] uses more of jq'),
+    forge: says('spec.generators[0].pullRequest is not supported'),
+    twice: says('"twice-a" more than once'),
+    number: says('elements[0].n must be a string'),
+    labels: says("needs the clusters' labels"),
+    strict: says('spec.template.metadata.name cannot be filled in: there is no parameter "m"'),
+  });
+  expect(apps.sound.names).toEqual(['web']);
+});
+
+test("Argo CD's defaults decide: manual, with no prune, no self-heal and no cascade", async () => {
+  const steps = [['a'], ['b', 'c']].map((values) => ({
+    matchExpressions: [{ key: 'n', operator: 'In', values }],
+    maxUpdate: 1,
+  }));
+  const apps = await argoTree({
+    ...WEB,
+    'root/all.yaml': [
+      web('manual', { syncPolicy: undefined }),
+      web('off', { syncPolicy: { automated: { enabled: false, prune: true } } }),
+      web('auto', { syncPolicy: { automated: {} } }),
+      web(
+        'full',
+        {
+          syncPolicy: {
+            automated: { prune: true, selfHeal: true },
+            syncOptions: ['Force=true', 'Typo=1'],
+            retry: { limit: 1 },
+          },
+        },
+        FINALIZERS,
+      ),
+      web(
+        'kept',
+        { syncPolicy: { automated: { prune: true }, syncOptions: ['Prune=confirm', 'Delete=false'] } },
+        FINALIZERS,
+      ),
+      set('roll', [list('a', 'b', 'c', 'd')], { strategy: { type: 'RollingSync', rollingSync: { steps } } }),
+    ],
+  }).apps();
+  const summary = ({ policy, origin }) => [policy.approval, policy.prune, policy.selfHeal, origin.unit.cascade > 0];
+  expect(['manual', 'off', 'auto', 'full', 'kept'].map((name) => summary(apps[name]))).toEqual([
+    [true, false, false, false],
+    [true, false, false, false],
+    [false, false, false, false],
+    [false, true, true, true],
+    [false, false, false, false],
+  ]);
+  expect(apps.full).toMatchObject({ policy: { recreate: true, retries: 1 }, warnings: [{ code: 'unknown-option' }] });
+  const waitsFor = (name) => apps[name].after.flatMap((each) => (each.needs === 'healthy' ? each.name : []));
+  expect(['roll-a', 'roll-b', 'roll-c'].map(waitsFor)).toEqual([[], ['roll-a'], ['roll-a', 'roll-b']]);
+  expect([apps['roll-c'].policy.approval, apps['roll-d'].policy.approval]).toEqual([false, true]);
+});
+
+test('a tenant cannot leave its project, nor the tree what config.toml grants', async () => {
+  const destinations = [
+    { server: IN_CLUSTER, namespace: 'team*' },
+    { server: '*', namespace: '!team-secret' },
+  ];
+  const inTeam = (name, path, more = {}, metadata = {}) =>
+    application(name, applicationSpec('team', { path }, { project: 'team', ...more }), metadata);
+  const files = {
+    ...WEB,
+    'into-argocd/a.yaml': web('smuggled'),
+    'own/a.yaml': [
+      appProject('team', { sourceRepos: ['*'] }, { namespace: 'team' }),
+      web('nested', {}, { namespace: 'team' }),
+    ],
+    'root/all.yaml': [
+      appProject('team', { sourceRepos: [URL.replace('deploy.git', '*')], destinations: destinations.slice(0, 1) }),
+      appProject('denying', { sourceRepos: ['*', `!${URL}`], destinations }),
+      appProject('acting', {
+        sourceRepos: ['*'],
+        destinations,
+        destinationServiceAccounts: [{ server: '*', namespace: '*', defaultServiceAccount: 'robot' }],
+      }),
+      inTeam('sound', 'web'),
+      inTeam('smuggler', 'into-argocd'),
+      inTeam('own', 'own'),
+      inTeam('denied', 'web', { project: 'denying' }),
+      inTeam('secret', 'web', { project: 'acting', destination: { server: IN_CLUSTER, namespace: 'team-secret' } }),
+      inTeam('acting', 'web', { project: 'acting' }),
+    ],
+  };
+  const apps = await argoTree(files).apps();
+  expect([apps.sound.error, apps.sound.resources.length, apps.smuggled]).toEqual([undefined, 1, undefined]);
+  expect(apps.smuggler.error).toContain('does not allow the namespace argocd');
+  expect(apps.nested.error).toContain('metadata.namespace is not allowed by project default');
+  expect(apps.denied.error).toContain('spec.source.repoURL is not allowed');
+  expect(apps.secret.error).toContain('spec.destination is not allowed');
+  expect(apps.acting.policy.serviceAccount).toBe('team/robot');
+
+  const limited = await argoTree(files, 'service_account = "ci/deployer"\nallow_namespaces = ["shop"]').apps();
+  expect(limited.sound.policy).toMatchObject({ serviceAccount: 'ci/deployer', allowNamespaces: ['shop'] });
+  expect(limited.acting.error).toContain('config.toml runs this tree as ci/deployer');
+});
+
+test('destinations and the clusters generator lead to the clusters of config.toml', async () => {
+  const everywhere = (name, clusters) =>
+    applicationSet(name, {
+      generators: [{ clusters }],
+      template: {
+        metadata: { name: `${name}-{{name}}` },
+        spec: applicationSpec('shop', { path: 'web' }, { destination: { server: '{{server}}' } }),
+      },
+    });
+  const apps = await argoTree(
+    {
+      ...WEB,
+      'root/all.yaml': [
+        clusterSecret('us', 'https://us.example.invalid', { env: 'prod' }),
+        everywhere('all', {}),
+        everywhere('prod', { selector: { matchLabels: { env: 'prod' } } }),
+      ],
+    },
+    'cluster = "hub"\n[clusters.hub]\n[clusters.eu]\nlabels = { env = "prod" }\n[clusters.us]',
+  ).apps();
+  const places = Object.values(apps).flatMap(({ name, cluster, error }) =>
+    name.includes('.') ? (error ?? []) : `${name}@${cluster}`,
+  );
+  expect(places.sort()).toEqual(['all-eu@eu', 'all-in-cluster@hub', 'all-us@us', 'prod-eu@eu', 'prod-us@us']);
+});
+
+test('a tree that installs Argo CD and manages itself applies neither its controllers nor anything twice', async () => {
+  const controller = statefulSet('controller', {
+    container: { args: ['/usr/local/bin/argocd-application-controller'] },
+  });
+  const apps = await argoTree({
+    ...WEB,
+    'root/self.yaml': application('self', applicationSpec('argocd', { path: './root/' }, { project: 'own' })),
+    'root/rest.yaml': [
+      controller,
+      deployment('server'),
+      web('web'),
+      appProject('own', { sourceRepos: ['*'], destinations: [{ server: '*', namespace: '*' }] }),
+    ],
+  }).apps();
+  expect(Object.values(apps).map(({ name, names, error, parent }) => [name, names, error, parent?.name])).toEqual([
+    ['argocd.lab', [], undefined, undefined],
+    ['self', ['server'], undefined, 'argocd.lab'],
+    ['web', ['web'], undefined, 'self'],
+  ]);
+  expect(apps.self.warnings).toMatchObject([{ code: 'controller-left-out' }]);
+});
+
+test('the root leaves to Applications the folders that are theirs', async () => {
+  const apps = await argoTree({
+    'root/own.yaml': [configMap('own'), from('plain', { path: 'root/plain' })],
+    'root/plain/a.yaml': configMap('plain'),
+    'root/built/kustomization.yaml': 'resources: [absent.yaml]',
+    'root/chart/Chart.yaml': 'name: a',
+  }).apps();
+  expect([apps['argocd.lab'].error, apps['argocd.lab'].names, apps.plain.names]).toEqual([
+    undefined,
+    ['own'],
+    ['plain'],
+  ]);
+});
+
+test.each([
+  ['.spec.list[]?.a', ['spec.list.0.a', 'spec.list.1.a']],
+  ['.spec.list[] | select(.a == "x" or (.a | startswith("z"))) | .b, .c', ['spec.list.0.b', 'spec.list.0.c']],
+  ['.spec."odd.key", .spec["list"][1], .spec.["list"]', ['spec.odd.key', 'spec.list.1', 'spec.list']],
+  ['.. | select(has("b") | not) | select(.a != null)', ['spec.list.1']],
+  ['.spec | keys', undefined],
+  ['.spec[', undefined],
+])('the jq path %s', (expression, paths) => {
+  const object = { spec: { list: [{ a: 'x', b: 1 }, { a: 'y' }] } };
+  expect(parseJqPath(expression)?.(object).map((path) => path.join('.'))).toEqual(paths);
+});
