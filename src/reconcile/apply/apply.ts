@@ -1,6 +1,6 @@
-import { hasStatus, type Target } from '../../cluster/types.js';
+import { type ApiType, hasStatus, type Target } from '../../cluster/types.js';
 import { countsForHealth } from '../../model/app.js';
-import { groupBy } from '../../model/memo.js';
+import { groupBy, remember } from '../../model/memo.js';
 import type { Change } from '../../model/outcome.js';
 import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
 import { describe, groupKind, keyOf } from '../../model/resource.js';
@@ -13,7 +13,7 @@ import { holdsData } from '../plan/kinds.js';
 import { createReplanner, type Replan } from '../plan/plan.js';
 import type { Plan, PlannedChange, Rank } from '../plan/types.js';
 import { applyChange, type ChangeResult } from './apply-change.js';
-import { awaitKind } from './await-kind.js';
+import { awaitKind, withType } from './await-kind.js';
 import type { ApplyDependencies, HealthVerdict } from './types.js';
 
 export interface Execution {
@@ -67,6 +67,7 @@ class PlanRun {
   private readonly warnings: Problem[] = [];
   /** By its planned key, a change whose kind came during the sync, with its true type and scope. */
   private readonly located = new Map<string, PlannedChange>();
+  private readonly kinds = new Map<string, Promise<ApiType>>();
   private readonly lingering: PlannedChange[] = [];
   /** Time has passed in which someone may have suspended the app. */
   private waited = false;
@@ -168,15 +169,21 @@ class PlanRun {
     return found ? { ...found, rank: planned.rank } : planned;
   }
 
+  private async kindOf({ change }: PlannedChange): Promise<ApiType> {
+    this.dependencies.onProgress?.({ phase: 'waiting', detail: `${describe(change)} waits for its CRD` });
+    const type = await awaitKind(change, this.dependencies, this.plan.app.policy.timeoutMs);
+    await this.dependencies.checkHolds();
+    return type;
+  }
+
   private async locateAndApply(planned: PlannedChange): Promise<ChangeResult> {
-    if (planned.item?.unserved) {
-      this.waited = true;
-      this.dependencies.onProgress?.({ phase: 'waiting', detail: `${describe(planned.change)} waits for its CRD` });
+    const { item, change, key } = planned;
+    if (item?.unserved) {
       try {
-        this.located.set(planned.key, await awaitKind(planned, this.dependencies, this.plan.app.policy.timeoutMs));
-        await this.dependencies.checkHolds();
+        const type = await remember(this.kinds, `${change.apiVersion}/${change.kind}`, () => this.kindOf(planned));
+        this.located.set(key, withType(planned, type));
       } catch (error) {
-        return { change: { ...planned.change, applied: false, error: problemWith(planned, error) } };
+        return { change: { ...change, applied: false, error: problemWith(planned, error) } };
       }
     }
     return applyChange(this.actual(planned), this.plan, this.dependencies, this.replan);

@@ -203,7 +203,11 @@ function unwantedEntries(
   { app, inventory, items }: Pick<PlanInput, 'app' | 'inventory' | 'items'>,
   discovery: Discovery,
 ): InventoryEntry[] {
-  const wanted = new Set(items.map((item) => item.key));
+  // An object of an unknown kind may be listed under either scope.
+  const spellings = items.flatMap((item) =>
+    item.unserved ? [item.unserved.namespaced, item.unserved.clusterScoped] : item,
+  );
+  const wanted = new Set(spellings.flatMap((item) => ('key' in item ? item.key : [])));
   const leaving = new Map([...inventory.entries].filter(([key]) => !wanted.has(key)));
   for (const id of app.absent ?? []) {
     const type = discovery.preferred(id.group, id.kind);
