@@ -29,6 +29,7 @@ export interface TreeSettings {
   namespace?: string;
   /** For Flux: the `namespace/name` of the GitRepository that is this source. */
   ownSource?: string;
+  ownSourceRoot?: string;
   skipVerify?: string[];
   takeOver: string[];
   sopsKeyFile?: string;
@@ -56,7 +57,11 @@ export const fluxTreesSchema = z.record(
     ...treeShape,
     own_source: optional(
       matching(/^[^\s/]+\/[^\s/]+$/, 'namespace/name'),
-      'The GitRepository that stands for this source. Default: flux-system/flux-system.',
+      'The GitRepository or OCIRepository that stands for this source. Default: flux-system/flux-system.',
+    ),
+    own_source_root: optional(
+      inRepository,
+      'The folder that is the root of that source, as of an artifact pushed from it.',
     ),
     skip_verify: optional(z.array(text), 'Addresses of sources that are used without their `verify`.'),
   }),
@@ -80,6 +85,7 @@ export function resolveTrees(
       path: posix.normalize(tree.path).replace(/\/$/, '').replace(/^\.$/, ''),
       namespace: tree.namespace,
       ownSource: tree.own_source,
+      ownSourceRoot: tree.own_source_root,
       skipVerify: tree.skip_verify,
       takeOver: tree.take_over ?? [],
       sopsKeyFile: onDisk(defaults.folder, tree.sops_key_file),

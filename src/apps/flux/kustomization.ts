@@ -21,7 +21,7 @@ import { dependenciesOf, dependsOnOf, type FluxUnit, type Readiness } from './re
 import { gitRepositorySpec, type KustomizationSpec, kustomizationSpec } from './schemas.js';
 import { decryptionKeys, isSecretAt, isSecretKey, textsIn, withFilesDecrypted } from './secrets.js';
 import { inSource, referenceAt } from './sources/artifact.js';
-import { type FilteredTrees, gitRequestOf, isOwnSource, Sources } from './sources/index.js';
+import { type FilteredTrees, gitRequestOf, isOwnSource, isTopOfTree, Sources } from './sources/index.js';
 import { finished, hasMark, ignoreRulesOf, milliseconds, patchesOf, placeIn, suspensionOf } from './unit.js';
 
 export const NO_HELM_CHARTS = 'Flux does not build helmCharts: write a HelmRelease';
@@ -203,11 +203,10 @@ async function rendersRoot(
   installation: Installation,
 ): Promise<boolean> {
   const { to } = referenceAt(definition, SOURCE_REF);
-  if (inSource(spec.path) !== scope.settings.path || to.kind !== 'GitRepository' || scope.parent?.confinedTo)
-    return false;
+  if (!isTopOfTree(spec.path, scope) || scope.parent?.confinedTo) return false;
   if (isOwnSource(to, scope, installation)) return true;
   const source = scope.find(to);
-  if (!source) return false;
+  if (source?.kind !== 'GitRepository') return false;
   const { context, settings, root } = scope;
   try {
     const request = gitRequestOf(await readFields(source, gitRepositorySpec, ['spec']));

@@ -10,8 +10,7 @@ import { installationIn } from './installation.js';
 import { FLUX_NAMESPACE, isDefinition } from './kinds.js';
 import { NO_HELM_CHARTS } from './kustomization.js';
 import { withVariables } from './post-build.js';
-import { inSource } from './sources/artifact.js';
-import { type FilteredTrees, isOwnSource, Sources } from './sources/index.js';
+import { type FilteredTrees, isOwnSource, isTopOfTree, Sources } from './sources/index.js';
 import { finished } from './unit.js';
 
 /** The root decides how Flux is set up, so it is read the same whatever that turns out to be. */
@@ -22,8 +21,7 @@ function takesOver(resource: Resource, scope: UnitScope): boolean {
     stringAt(resource, 'spec', 'sourceRef', key),
   );
   const source = { kind, name, namespace: namespace ?? resource.metadata.namespace ?? FLUX_NAMESPACE };
-  const isAtRoot =
-    resource.kind === 'Kustomization' && inSource(stringAt(resource, 'spec', 'path')) === scope.settings.path;
+  const isAtRoot = resource.kind === 'Kustomization' && isTopOfTree(stringAt(resource, 'spec', 'path'), scope);
   return isAtRoot && isOwnSource(source, scope, DEFAULTS);
 }
 
@@ -42,7 +40,7 @@ export function rootUnit({ settings }: UnitScope, filtered: FilteredTrees): Unit
   return {
     ...{ path, namespace: FLUX_NAMESPACE, policy: {}, cascades: true },
     async resolve(request, scope) {
-      const artifact = await new Sources(scope, request, DEFAULTS, filtered).own();
+      const artifact = await new Sources(scope, request, DEFAULTS, filtered).own('');
       const prepareWith = (keys: SopsKeys): Promise<Resolved> =>
         prepare({
           ...scope.context.renderServices,
@@ -63,7 +61,7 @@ export function rootUnit({ settings }: UnitScope, filtered: FilteredTrees): Unit
         artifact,
         access: {},
         namespace: FLUX_NAMESPACE,
-        input: [vars ?? null, settings.ownSource ?? null],
+        input: [vars ?? null, settings.ownSource ?? null, settings.ownSourceRoot ?? null],
         after,
       });
     },

@@ -38,7 +38,7 @@ export function isOwnSource(
         `${FLUX_NAMESPACE}/${FLUX_NAMESPACE}`,
         `${installation.namespace}/${installation.syncName ?? installation.namespace}`,
       ];
-  return kind === 'GitRepository' && names.includes(`${namespace}/${name}`);
+  return /^(Git|OCI)Repository$/.test(kind) && names.includes(`${namespace}/${name}`);
 }
 
 export function gitRequestOf({ url, ref = {} }: GitRepositorySpec): GitRequest {
@@ -89,16 +89,35 @@ export class Sources {
     if (to.kind === 'ExternalArtifact') return generatedArtifact(reference, this.scope, next);
     if (to.kind === 'HelmChart')
       return chartArtifact(await this.definitionOf(reference), { ...this.context(), artifact: next });
-    if (to.kind === 'OCIRepository') return this.oci(await this.definitionOf(reference));
     const isOwn = isOwnSource(to, this.scope, this.installation);
     const definition = isOwn ? this.scope.find(to) : await this.definitionOf(reference);
-    return definition ? this.git(definition, isOwn, next) : this.own();
+    if (definition?.kind === 'GitRepository') return this.git(definition, isOwn, next);
+    if (definition && !isOwn) return this.oci(definition);
+    if (definition) await this.checkOwnArtifact(definition);
+    return this.own(inSource(this.scope.settings.ownSourceRoot));
   }
 
-  /** The tree's own repository, where no GitRepository says more about it. */
-  async own(commit?: string): Promise<Artifact> {
+  /** A folder of the tree's own source, where no GitRepository says more about it. */
+  async own(folder: string, commit?: string): Promise<Artifact> {
     const files = await this.ownTree(commit);
-    return { tree: await this.filter(files, {}), pins: [], files, pathOf: String, at: (other) => this.own(other) };
+    const tree = await this.filter(files, {}, folder);
+    return {
+      tree,
+      pins: [],
+      files,
+      pathOf: (path) => inSource(`${folder}/${path}`),
+      at: (other) => this.own(folder, other),
+    };
+  }
+
+  /** Its signature counts as checked if config.toml demands one too. */
+  private async checkOwnArtifact(definition: Definition): Promise<void> {
+    const { context, settings } = this.scope;
+    const { url, verify } = await readFields(definition, ociRepositorySpec, ['spec']);
+    const { cosignKeyFile, allowedSignersFile } = context.settings.sources.get(settings.source) ?? {};
+    if (!verify || cosignKeyFile || allowedSignersFile || skipsVerification(this.scope, url)) return;
+    const why = `it stands for [sources.${settings.source}], which demands no signature`;
+    throw await cannotVerify(definition, ['spec', 'verify'], url, why, this.scope);
   }
 
   private async ownTree(commit: string | undefined): Promise<Tree> {
@@ -180,18 +199,26 @@ export class Sources {
     return sparseCheckout?.length ? sparseCheckout.flatMap((folder) => within(entries, inSource(folder))) : entries;
   }
 
-  private filter(tree: Tree, filter: Filter): Promise<Tree> {
+  /** The artifact of a tree, or of one folder in it. */
+  private filter(tree: Tree, filter: Filter, folder = ''): Promise<Tree> {
     if (!this.filtered.has(tree)) this.filtered.set(tree, new Map());
     const known = this.filtered.get(tree) as Map<string, Promise<Tree>>;
-    const key = JSON.stringify([filter.ignore, filter.recurseSubmodules, filter.sparseCheckout]);
-    const make = async (): Promise<Tree> =>
-      treeOfBorrowed(
+    const key = JSON.stringify([filter.ignore, filter.recurseSubmodules, filter.sparseCheckout, folder]);
+    const make = async (): Promise<Tree> => {
+      const kept = await keptFiles(tree, within(await this.checkedOut(tree, filter), folder), filter.ignore);
+      return treeOfBorrowed(
         tree.commit,
-        borrowedFrom(tree, await keptFiles(tree, await this.checkedOut(tree, filter), filter.ignore)),
+        new Map(kept.map((entry) => [nameWithin(folder, entry.path), { tree, entry }])),
       );
+    };
     return remember(known, key, make).catch((error: unknown) => {
       known.delete(key);
       throw error;
     });
   }
+}
+
+/** Whether this path of the tree's own source is the top of the tree. */
+export function isTopOfTree(path: string | undefined, { settings }: UnitScope): boolean {
+  return inSource(`${settings.ownSourceRoot ?? ''}/${inSource(path)}`) === settings.path;
 }

@@ -35,8 +35,8 @@ function treeSections({ repository, trees, remotes }: Findings): string[] {
     repository,
     trees.map(({ path }) => ({ path: path.replace(/(\/application)?\.(ya?ml|json)$/, '') })),
   );
-  const tables = trees.map(({ tool, title, path, rival }, index) => {
-    const text = section(`${tool}.${names[index]}`, { path });
+  const tables = trees.map(({ tool, title, path, rival, keys }, index) => {
+    const text = section(`${tool}.${names[index]}`, { path, ...keys });
     if (rival)
       return commented(`It is like ${JSON.stringify(rival)}, so it may be meant for another cluster.\n${text}`);
     return `# A tree for ${title}, as it stands. To take its objects over, add: take_over = ["${tool}"]\n${text}`;

@@ -11,9 +11,10 @@ import { CHART, KUSTOMIZATIONS } from '../../../../render/markers.js';
 import { hostAndPath, withoutCredentials } from '../../../../sources/git/address.js';
 import type { Checkout } from '../checkout.js';
 import { argocd } from './argocd.js';
+import { flux } from './flux.js';
 import type { Address, File, FoundTree, TreeFinder } from './types.js';
 
-const FINDERS: TreeFinder[] = [argocd];
+const FINDERS: TreeFinder[] = [flux, argocd];
 
 export interface Trees {
   trees: (FoundTree & Pick<TreeFinder, 'tool' | 'title'>)[];
@@ -78,7 +79,8 @@ export async function findTrees(checkout: Checkout, only?: string[]): Promise<Tr
   for (const { url, paths = [] } of named) {
     if (!/[{$]/.test(url) && parseRemoteAddress(url)) byUrl.set(url, [...(byUrl.get(url) ?? []), ...paths]);
   }
-  const own = [...byUrl].filter(([url, paths]) => isOwn(checkout, { url, paths })).map(([url]) => url);
+  const declared = new Set(named.flatMap(({ url, isOwn }) => (isOwn ? url : [])));
+  const own = [...byUrl].flatMap(([url, paths]) => (declared.has(url) || isOwn(checkout, { url, paths }) ? url : []));
   const isOther = (url: string): boolean => !own.some((each) => hostAndPath(each) === hostAndPath(url));
   const prefixes = [...byUrl.keys()]
     .filter(isOther)

@@ -13,6 +13,8 @@ export interface FoundTree {
   path: string;
   /** A tree that defines the same units, so that the two are meant for different clusters. */
   rival?: string;
+  /** More keys for its table. */
+  keys?: Record<string, string | undefined>;
 }
 
 /** An address that a definition fetches from. */
@@ -20,6 +22,8 @@ export interface Address {
   url: string;
   /** For git: paths that are read there. If the checkout has them, the address is one of its own. */
   paths?: string[];
+  /** The tool takes it for this repository. */
+  isOwn?: boolean;
 }
 
 /** How `init` recognises one tool's trees. */

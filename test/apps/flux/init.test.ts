@@ -1,0 +1,61 @@
+import { expect, test } from 'vitest';
+import { readCheckout } from '../../../src/cli/setup/init/checkout.js';
+import { configText } from '../../../src/cli/setup/init/text.js';
+import { findTrees } from '../../../src/cli/setup/init/trees/index.js';
+import { configMap } from '../../support/index.js';
+import { errorsOf, fluxTree, kustomization, source } from './support.js';
+
+const found = async (files) => findTrees(await readCheckout(fluxTree(files).work));
+const from = (kind: string, name: string) => ({ sourceRef: { kind, name } });
+
+test('init finds each bootstrapped cluster, with the addresses that it needs', async () => {
+  const cluster = (name: string) => ({
+    [`clusters/${name}/flux-system/kustomization.yaml`]: { resources: ['gotk-sync.yaml'] },
+    [`clusters/${name}/flux-system/gotk-sync.yaml`]: source('GitRepository', 'flux-system', {
+      url: 'ssh://git@git.example.invalid/fleet',
+    }),
+    [`clusters/${name}/apps.yaml`]: kustomization('apps'),
+  });
+  const trees = await found({
+    ...cluster('prod'),
+    ...cluster('staging'),
+    'apps/all.yaml': [
+      source('HelmRepository', 'stable', { url: 'https://charts.example.invalid/' }),
+      source('OCIRepository', 'web', { url: 'oci://registry.example.invalid/web' }),
+      source('GitRepository', 'other', { url: 'https://git.example.invalid/other' }),
+      kustomization('nested', { path: './deploy', ...from('GitRepository', 'other') }),
+    ],
+  });
+  expect(trees).toMatchObject({
+    trees: [
+      { tool: 'flux', path: 'clusters/prod' },
+      { path: 'clusters/staging', rival: 'clusters/prod' },
+    ],
+    aliases: ['ssh://git@git.example.invalid/fleet'],
+    remotes: [
+      'https://charts.example.invalid',
+      'https://git.example.invalid/other',
+      'oci://registry.example.invalid/web',
+    ],
+  });
+});
+
+test('init finds a top that nothing else renders, and the source that stands for the repository', async () => {
+  const fleet = from('OCIRepository', 'fleet');
+  const { work, configure, apps } = fluxTree({
+    'k8s/clusters/a/top.yaml': kustomization('apps', fleet),
+    'k8s/apps/child.yaml': kustomization('child', fleet),
+    'k8s/child/map.yaml': configMap('child'),
+  });
+  const text = configText({
+    url: 'work',
+    repository: 'fleet',
+    folders: [],
+    ...(await findTrees(await readCheckout(work))),
+  });
+  const table = text.slice(text.indexOf('[flux.')).trim();
+  expect(table).toBe('[flux.a]\npath = "k8s/clusters/a"\nown_source = "flux-system/fleet"\nown_source_root = "k8s"');
+  configure(table);
+  const all = await apps();
+  expect([errorsOf(all), all.child.resources[0].source]).toEqual([{}, 'k8s/child/map.yaml']);
+});
