@@ -17,8 +17,8 @@ export interface ClusterReader {
 
 /** The sources, as one pass reads them. */
 export interface Sources {
-  /** Within one listing, a source and ref always give the same tree. */
-  tree(source: string, ref?: string): Promise<Tree>;
+  /** Within one listing, a source and ref always give the same tree. With `exact`, `--ref` and `--worktree` do not replace the ref. */
+  tree(source: string, ref?: string, options?: { exact: boolean }): Promise<Tree>;
   /** A source's address without credentials. */
   urlOf(source: string): string;
   /** For what files name by address. Bind it to each app with `for`. */

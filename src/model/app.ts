@@ -75,8 +75,9 @@ export interface HelmPolicy {
   /**
    * By default each hook follows the rules of the tool whose annotation it has. `argocd`: Helm's annotations mean what
    * they mean to Argo CD, and its own delete hooks run. `helm`: Argo CD's hook annotations mean nothing.
+   * `none`: only trueup's own make a hook or a wave.
    */
-  hookRules?: 'helm' | 'argocd';
+  hookRules?: 'helm' | 'argocd' | 'none';
 }
 
 /** An object whose health is waited for, whoever makes it. `namespace` is empty at cluster scope. */

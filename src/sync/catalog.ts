@@ -97,7 +97,8 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
   // Failures too are kept until the pass ends, so that the app does not repeat a login that its prefetch was refused.
   const prefetched = new Map<string, Promise<Tree>>();
 
-  function tree(source: string, asked?: string): Promise<Tree> {
+  function tree(source: string, asked?: string, how?: { exact: boolean }): Promise<Tree> {
+    if (how?.exact) return fetched(source).then((repository) => repository.tree(asked, options.signal));
     const early = isExact(asked) ? undefined : prefetched.get(`${source} ${asked ?? ''}`);
     return early ?? openTree(source, asked, options.signal);
   }

@@ -8,7 +8,7 @@ import { prepare } from '../../render/index.js';
 import { merged } from '../../render/rendering.js';
 import type { Overlay } from '../../render/types.js';
 import { sha256 } from '../../sources/mount.js';
-import { fieldError, placeOfField, readFields } from '../units/fields.js';
+import { fieldError, readFields } from '../units/fields.js';
 import { secretValuesIn } from '../units/scope.js';
 import type { Definition, ResolvedUnit, UnitScope } from '../units/types.js';
 import { type Access, accessOf } from './access.js';
@@ -124,10 +124,9 @@ function placesOf(
   ];
 }
 
-async function testWarnings(definition: Definition, { test }: HelmReleaseSpec): Promise<Problem[]> {
-  if (!test?.enable) return [];
-  const source = await placeOfField(definition, ['spec', 'test', 'enable']);
-  return [{ code: 'flux-only', message: "spec.test has no effect: trueup never runs a chart's tests", source }];
+function testWarnings({ source }: Definition, { test }: HelmReleaseSpec): Problem[] {
+  const message = "spec.test has no effect: trueup never runs a chart's tests";
+  return test?.enable ? [{ code: 'flux-only', message, source }] : [];
 }
 
 async function resolve(
@@ -168,7 +167,7 @@ async function resolve(
     secretsInEdits: overlays.length > 0 ? secretValuesIn(definition) : undefined,
     createNamespace: spec.install?.createNamespace ? { name: namespace, source: definition.source } : undefined,
   });
-  const warnings = [...chart.warnings, ...(await testWarnings(definition, spec))];
+  const warnings = [...chart.warnings, ...testWarnings(definition, spec)];
   return finished(resolved, {
     ...{ artifact: chart, access, namespace, holdsSecrets },
     input: holdsSecrets ? values : null,

@@ -11,6 +11,8 @@ export interface Installation {
   noCrossNamespaceRefs: boolean;
   noRemoteBases: boolean;
   strictSubstitution: boolean;
+  /** An entry of `images` takes the place of the file's, where a newer Flux merges the two. */
+  replacesImages: boolean;
   /** A chart from an OCIRepository gets the digest after its version. */
   tracksChartDigest: boolean;
   retriesOnFailure: boolean;
@@ -19,7 +21,8 @@ export interface Installation {
 }
 
 type Controller = 'kustomize-controller' | 'helm-controller';
-type Setup = { namespace: string; args: string[]; release?: number; syncName?: string };
+/** `release` is the minor version of Flux 2, and `patch` the controller's last number. */
+type Setup = { namespace: string; args: string[]; release?: number; patch?: number; syncName?: string };
 
 /** The minor version of Flux 2, less that of each controller's version 1. */
 const AHEAD: Record<Controller, number> = { 'kustomize-controller': 0, 'helm-controller': 3 };
@@ -31,6 +34,7 @@ function fromDeployment({ resource, namespace }: Definition, wanted: Controller)
     namespace,
     args,
     release: version && (version[0] > 1 ? undefined : version[0] * (version[1] + AHEAD[wanted])),
+    patch: version?.[2],
   };
 }
 
@@ -53,7 +57,7 @@ function fromInstance(spec: Json | undefined, namespace: string, wanted: Control
   };
 }
 
-/** `release` stands for the newest Flux where the tree does not tell. */
+/** Where the tree does not tell, it is the newest Flux with its defaults. */
 export function installationIn(scope: Pick<UnitScope, 'all' | 'find'>, controller: Controller): Installation {
   const chart = scope.find({ kind: 'HelmRelease', namespace: FLUX_NAMESPACE, name: 'flux-instance' });
   const setups = [
@@ -76,6 +80,7 @@ export function installationIn(scope: Pick<UnitScope, 'all' | 'find'>, controlle
     noCrossNamespaceRefs: valuesOf('--no-cross-namespace-refs').at(-1) === 'true',
     noRemoteBases: valuesOf('--no-remote-bases').at(-1) === 'true',
     strictSubstitution: gate('StrictPostBuildSubstitutions', release >= 9),
+    replacesImages: release < 9 || (release === 9 && (setup?.patch ?? 4) < 4),
     tracksChartDigest: !gate('DisableChartDigestTracking'),
     retriesOnFailure: gate('DefaultToRetryOnFailure'),
     actsAsHelm3: release < 8 || gate('UseHelm3Defaults'),

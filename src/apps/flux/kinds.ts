@@ -6,22 +6,22 @@ import type { ObjectName } from '../units/types.js';
 export const FLUX_NAMESPACE = 'flux-system';
 
 const CONTROLLER_IMAGE =
-  /\/((?:source|kustomize|helm|notification|image-reflector|image-automation)-controller|source-watcher)(?::v?(\d+)\.(\d+)|[:@]|$)/;
+  /\/((?:source|kustomize|helm|notification|image-reflector|image-automation)-controller|source-watcher)(?::v?(\d+)\.(\d+)\.(\d+)|[:@]|$)/;
 
 /** The name and version of the controller that a Deployment runs, if it is one of Flux's. */
 export function controllerIn(
   resource: Resource,
-): { name: string; version?: [number, number]; args: string[] } | undefined {
+): { name: string; version?: [number, number, number]; args: string[] } | undefined {
   if (resource.kind !== 'Deployment') return undefined;
   const [container] = listAt(resource, 'spec', 'template', 'spec', 'containers');
   const image = stringAt(container, 'image') ?? '';
-  const [, name, major, minor] = CONTROLLER_IMAGE.exec(image) ?? [];
+  const [, name, major, minor, patch] = CONTROLLER_IMAGE.exec(image) ?? [];
   // Rancher has a helm-controller too.
   if (!name || !(/flux/.test(image) || resource.metadata.labels?.['app.kubernetes.io/part-of'] === 'flux'))
     return undefined;
   return {
     name,
-    version: major ? [Number(major), Number(minor)] : undefined,
+    version: major ? [Number(major), Number(minor), Number(patch)] : undefined,
     args: listAt(container, 'args').map(String),
   };
 }

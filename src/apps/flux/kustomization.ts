@@ -10,7 +10,7 @@ import { isRemote } from '../../render/kustomize/address.js';
 import { failed, merged } from '../../render/rendering.js';
 import type { RenderRequest } from '../../render/types.js';
 import { FetchError, type Fetcher } from '../../sources/fetcher.js';
-import { fieldError, placeOfField, readFields } from '../units/fields.js';
+import { atField, fieldError, readFields } from '../units/fields.js';
 import { secretValuesIn } from '../units/scope.js';
 import type { Definition, ResolvedUnit, ResolveScope, UnitScope } from '../units/types.js';
 import { type Access, accessOf } from './access.js';
@@ -57,8 +57,9 @@ async function variablesOf(
   await add({ ...context.settings.clusters.get(definition.cluster)?.vars, ...settings.vars }, [], () => false);
   for (const [index, { kind, name, optional }] of (postBuild.substituteFrom ?? []).entries()) {
     const field = ['spec', 'postBuild', 'substituteFrom', index];
-    const source = await placeOfField(definition, field);
-    const input = await scope.input({ kind, name, namespace: definition.namespace }, { optional, source });
+    const input = await scope
+      .input({ kind, name, namespace: definition.namespace }, { optional })
+      .catch(atField(definition, field));
     if (input) await add(textsIn(input, sealed), field, (key) => isSecretKey(input, key));
   }
   const field = ['spec', 'postBuild', 'substitute'];
@@ -140,7 +141,7 @@ async function resolve(
     throw await fieldError(definition, ['spec', 'path'], `cannot be read: ${why}`, 'missing-path');
   }
   const values = await variablesOf(definition, spec, request, scope);
-  const edits = editsOf(spec);
+  const edits = { ...editsOf(spec), replacesImages: installation.replacesImages };
   const written = JSON.stringify(edits);
   const renderRequest: RenderRequest = {
     ...scope.context.renderServices,
@@ -190,6 +191,7 @@ function policyOf(spec: KustomizationSpec, { objects = [] }: Readiness): Partial
     waitFor: objects.length > 0 ? objects : undefined,
     timeoutMs: Math.max(30_000, timeoutMs),
     recreate: spec.force,
+    helm: { hookRules: 'none' },
     healthChecks: spec.healthCheckExprs,
     ignore: ignoreRulesOf(spec.ignore),
   };

@@ -38,7 +38,7 @@ async function successorOnly(sealed: Resolved, scope: UnitScope): Promise<UnitRe
 export function rootUnit({ settings }: UnitScope, filtered: FilteredTrees): Unit {
   const { path, vars } = settings;
   return {
-    ...{ path, namespace: FLUX_NAMESPACE, policy: {}, cascades: true },
+    ...{ path, namespace: FLUX_NAMESPACE, policy: { helm: { hookRules: 'none' } }, cascades: true },
     async resolve(request, scope) {
       const artifact = await new Sources(scope, request, DEFAULTS, filtered).own('');
       const prepareWith = (keys: SopsKeys): Promise<Resolved> =>

@@ -19,7 +19,7 @@ import type { Place } from '../../model/places.js';
 import { TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
 import { isStandIn } from '../../secrets/sops/stand-in.js';
-import { fieldError, placeOfField } from '../units/fields.js';
+import { atField, fieldError } from '../units/fields.js';
 import type { Definition, ResolveScope } from '../units/types.js';
 import type { HelmReleaseSpec } from './schemas.js';
 import { isSecretAt, isSecretKey, textsIn } from './secrets.js';
@@ -89,7 +89,7 @@ export async function valuesOf(
     const { kind, name, optional, targetPath } = reference;
     const [key, field] = [reference.valuesKey || 'values.yaml', ['spec', 'valuesFrom', index]];
     const wanted = { kind, name, namespace: definition.namespace };
-    const input = await scope.input(wanted, { optional, source: await placeOfField(definition, field) });
+    const input = await scope.input(wanted, { optional }).catch(atField(definition, field));
     const text = stringAt(input && textsIn(input, sealed), key);
     const fault = (why: string): Promise<TrueupError> =>
       fieldError(definition, field, `cannot use the key ${key} of ${describe(wanted)}: ${why}`, 'bad-values');

@@ -8,6 +8,7 @@ import { placeOf, TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
 import { didYouMean } from '../../model/suggest.js';
 import { locate, readOne } from '../../render/files.js';
+import { FetchError } from '../../sources/fetcher.js';
 import type { Definition } from './types.js';
 
 const MAX_ERRORS = 20;
@@ -53,6 +54,15 @@ async function lineOf({ written, line }: Definition, field: Path): Promise<numbe
 /** `file:line` of a field. */
 export async function placeOfField(definition: Definition, path: Path): Promise<string> {
   return placeOf({ source: definition.written.file, line: await lineOf(definition, path) });
+}
+
+/** A rejection handler that gives an error about the definition the line of this field. Finding a line is slow, so only a failure does. */
+export function atField(definition: Definition, path: Path): (error: unknown) => Promise<never> {
+  return async (error) => {
+    if (!(error instanceof TrueupError) || (error.source && error.source !== definition.source)) throw error;
+    const kind = error instanceof FetchError ? FetchError : TrueupError;
+    throw new kind(error.code, error.message, await placeOfField(definition, path));
+  };
 }
 
 /** The message continues the field's name. */

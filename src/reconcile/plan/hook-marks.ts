@@ -55,9 +55,9 @@ export function invalidMark(mark: string, value: string, expected: string): True
 
 /** trueup's mark overrides Argo CD's, and as in Argo CD that one overrides Helm's. */
 function markIn(annotations: StringMap, marks: (string | undefined)[], helm?: HelmPolicy): string | undefined {
-  return marks.find(
-    (mark) => mark && annotations[mark] !== undefined && !(helm?.hookRules === 'helm' && mark.startsWith(ARGO)),
-  );
+  const counts = (mark: string): boolean =>
+    helm?.hookRules === 'none' ? mark.startsWith('trueup.dev/') : helm?.hookRules !== 'helm' || !mark.startsWith(ARGO);
+  return marks.find((mark) => mark && annotations[mark] !== undefined && counts(mark));
 }
 
 function runNamed(name: string, mark: string): HookRun[] {

@@ -8,7 +8,7 @@ import { applySet } from '../../../src/apps/flux/set-value.js';
 import { everythingIn } from '../../render/project.js';
 import { helmRepository, LOGIN, ociRegistry } from '../../sources/servers.js';
 import { configMap, secret, tempDir, writeFiles } from '../../support/index.js';
-import { controller, ECHO, errorsOf, fluxTree, helmRelease, kustomization, ownChart, source } from './support.js';
+import { controller, ECHO, errorsOf, fluxTree, helmRelease, kustomization, OWN, ownChart, source } from './support.js';
 
 const inFlux = { namespace: 'flux-system' };
 const dataOf = (app) => app.resources.at(-1).resource.data;
@@ -99,7 +99,7 @@ test('a chart in git gets its release name, values files, suffix and post-render
     postRenderers: [{ kustomize: { patches: [{ target: { kind: 'ConfigMap' }, patch }] } }],
     commonMetadata: { labels: { team: 'a' } },
   };
-  const { apps, commit, first } = fluxTree({
+  const { apps, commit, first, work } = fluxTree({
     ...ECHO,
     'chart/templates/a-hook.yaml': configMap('hook', { k: 'v' }, { annotations: { 'helm.sh/hook': 'pre-install' } }),
     'env/prod.yaml': 'prod: true\n',
@@ -112,6 +112,19 @@ test('a chart in git gets its release name, values files, suffix and post-render
         targetNamespace: 'shop',
         install: { createNamespace: true },
       }),
+      helmRelease('made', {
+        chartRef: { kind: 'ExternalArtifact', name: 'made' },
+        values: { word: { n: 1.5, none: null } },
+      }),
+      {
+        apiVersion: 'source.extensions.fluxcd.io/v1beta1',
+        kind: 'ArtifactGenerator',
+        metadata: { name: 'made' },
+        spec: {
+          sources: [{ alias: 'repo', ...OWN }],
+          artifacts: [{ name: 'made', revision: '@repo', copy: [{ from: '@repo/chart', to: '@artifact/' }] }],
+        },
+      },
       helmRelease('files', { chartRef: { kind: 'HelmChart', name: 'files' }, releaseName: 'named' }),
       source(
         'HelmChart',
@@ -128,6 +141,11 @@ test('a chart in git gets its release name, values files, suffix and post-render
     hook: { data: { patched: 'yes' } },
   });
   expect(files.objects.named.data).toMatchObject({ values: '{"prod":true}', version: '1.0.0+1' });
+  const flags = ['--namespace=flux-system', '--no-hooks', '--set-json=word={"n":1.5,"none":null}'];
+  const { data } = parse(
+    execFileSync('helm', ['template', 'made', join(work, 'chart'), ...flags], { encoding: 'utf8' }),
+  );
+  expect(all['hr.flux-system.made'].objects.made.data).toEqual({ ...data, version: `1.0.0+${first.slice(0, 12)}` });
   const release = `${`shop-${long}`.slice(0, 40)}-${createHash('sha256').update(`shop-${long}`).digest('hex').slice(0, 12)}`;
   const { objects } = all[Object.keys(all).find((name) => name.includes('aaaa'))];
   expect([objects[release].data, objects.hook.data, objects.shop.kind]).toMatchObject([

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parseAllDocuments, stringify } from 'yaml';
+import { parse, parseAllDocuments, stringify } from 'yaml';
 import { ageKey, everythingIn, sops } from '../../render/project.js';
 import { configMap, deployment, secret, tempDir, widget, writeFiles } from '../../support/index.js';
 import { controller, errorsOf, fluxTree, kustomization, source } from './support.js';
@@ -73,13 +73,14 @@ test('each unit gives the objects that flux build kustomization gives', async ()
       ],
       patches: [{ target: { kind: 'Deployment' }, patch: '[{"op": "replace", "path": "/spec/replicas", "value": 3}]' }],
     }),
-    kustomization('walked'),
+    kustomization('walked', { commonMetadata: { labels: { team: 'a' }, annotations: { note: 'b' } } }),
     kustomization('vars', { postBuild: { substitute } }),
     kustomization('no-vars', { postBuild: { substitute: {} } }),
     kustomization('generator'),
   ];
-  const { apps, work } = fluxTree({
-    'root/units.yaml': units,
+  const [, minor] = /2\.(\d+)\./.exec(execFileSync('flux', ['--version'], { encoding: 'utf8' }));
+  const { apps, work, commit } = fluxTree({
+    'root/units.yaml': [...units, controller('kustomize-controller', `v1.${minor}.9`)],
     'edited/kustomization.yaml': {
       ...{ resources: ['../shared/web.yaml'], namespace: 'own', namePrefix: 'own-' },
       images: [
@@ -111,6 +112,9 @@ test('each unit gives the objects that flux build kustomization gives', async ()
     expect(all[unit.metadata.name].objects, unit.metadata.name).toEqual(builtByFlux(work, unit));
   expect(all.vars.objects['w-7'].spec).toMatchObject({ number: 7, quoted: '7', pairs: [{ k: 'v' }] });
   expect(Object.keys(all.walked.objects).sort()).toEqual(['a', 'b', 'c']);
+
+  commit({ 'root/units.yaml': units[0] });
+  expect(JSON.stringify((await apps()).edited.objects)).toMatch(/(?=.*"mirror\/web@sha256:a)(?=.*"other:3")/);
 });
 
 test('variables come from other units, reach into children, and stay secret if they were', async () => {
@@ -137,6 +141,10 @@ test('variables come from other units, reach into children, and stay secret if t
       'settings/vars.yaml': configMap('vars', { A: 'map', B: 'map', C: 'map' }, inFlux),
       'settings/hidden.yaml': encrypted(secret('hidden', { B: 'correct-horse' }, inFlux), recipient),
       'settings/age.yaml': encrypted(secret('age', { 'own.agekey': second.identity }, inFlux), recipient),
+      'keyed/wrapped.yaml': {
+        ...secret('wrapped', undefined),
+        data: { k: btoa(sops('a.yaml', 'a: battery-staple\n', '--age', recipient)) },
+      },
       'keyed/secret.yaml': encrypted(secret('keyed', { k: 'battery-staple' }), second.recipient),
       'parent/all.yaml': [
         configMap('shown', { a: '${A}', b: 'is ${B}', c: '${C}' }, { labels: { team: 'b' } }),
@@ -165,6 +173,7 @@ test('variables come from other units, reach into children, and stay secret if t
     { resource: { data: { passed: 'CORRECT-HORSE', own: 'not inherited' } }, secretAt: ['/data/passed'] },
   ]);
   expect([all.keyed.objects.keyed.stringData.k, all.always.objects.default.data.k]).toEqual(['battery-staple', 'used']);
+  expect(parse(atob(all.keyed.objects.wrapped.data.k))).toEqual({ a: 'battery-staple' });
   expect(everythingIn(cache)).not.toMatch(/correct-horse|battery-staple/i);
   const sealed = await apps({ sealed: true });
   expect([errorsOf(sealed), sealed.parent.objects.shown.data.b]).toEqual([{}, expect.stringMatching(/^is sealed/)]);

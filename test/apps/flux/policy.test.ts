@@ -26,6 +26,8 @@ test("a unit has Flux's defaults, and waits for what Flux would wait for", async
       ...['1', '2'].map((v) =>
         empty(`expr-${v}`, { dependsOn: [{ name: 'applied', readyExpr: sameLabel }] }, { labels: { v } }),
       ),
+      empty('orphaning', { deletionPolicy: 'Orphan' }),
+      empty('deleting', { deletionPolicy: 'Delete', prune: false }),
       kustomization('paused', { suspend: true }),
       helmRelease('lax', {
         ...ownChart(),
@@ -63,6 +65,14 @@ test("a unit has Flux's defaults, and waits for what Flux would wait for", async
     ['applied checking', 'applied else.nobody', 'applied hr.flux-system.lax'],
   ]);
   expect(all['after-checking'].after).toContainEqual(expect.objectContaining({ name: 'checking', objects: [web] }));
+  const cascades = (name: string) => all[name].origin.unit.cascade > 0;
+  expect(['waiting', 'applied', 'orphaning', 'deleting', 'paused'].map(cascades)).toEqual([
+    true,
+    false,
+    false,
+    true,
+    false,
+  ]);
   expect(all.child.policy.suspendedBy).toBe('Kustomization flux-system/paused in root/units.yaml');
 });
 

@@ -151,3 +151,18 @@ test('an ArtifactGenerator copies, merges and extracts, and objects keep the fil
   expect(all.mixed.objects.web.data).toEqual({ a: 'base', b: 'over' });
   expect(all['app-web'].resources).toMatchObject([{ source: 'apps/Web/deep/old/a.yaml' }]);
 });
+
+test('a submodule counts only with recurseSubmodules', async () => {
+  const inner = project(asFiles({ 'map.yaml': configMap('inner') }));
+  const { apps, git, commit } = fluxTree({ 'root/unit.yaml': kustomization('app'), 'app/map.yaml': configMap('own') });
+  git('-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', inner.work, 'app/inner');
+  commit({});
+  expect(Object.keys((await apps()).app.objects)).toEqual(['own']);
+  commit({
+    'root/source.yaml': source('GitRepository', 'flux-system', {
+      url: 'https://git.example.invalid/a',
+      recurseSubmodules: true,
+    }),
+  });
+  expect(Object.keys((await apps()).app.objects).sort()).toEqual(['inner', 'own']);
+});

@@ -1,7 +1,18 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { configMap, createSite, deployment, eventually, mustRun, namespace, rolledOut } from '../../support/index.js';
+import { ageKey, sops } from '../../render/project.js';
+import {
+  configMap,
+  createSite,
+  deployment,
+  eventually,
+  mustRun,
+  namespace,
+  rolledOut,
+  secret,
+  sharedCluster,
+} from '../../support/index.js';
 import { asFiles, ECHO, helmRelease, kustomization, ownChart } from './support.js';
 
 const fluxSite = (keys = {}) => createSite({ app: null, config: { flux: { lab: { path: 'root', ...keys } } } });
@@ -22,7 +33,11 @@ test('a tree goes out whole on a cluster without Flux, and only what Flux would 
       ...ECHO,
       'root/units.yaml': units(),
       'base/all.yaml': [namespace(shop), configMap('settings', { WORD: 'hello' }, home)],
-      'shop/map.yaml': configMap('map', { scratch: 'git' }, { labels: { loose: 'yes' } }),
+      'shop/map.yaml': configMap(
+        'map',
+        { scratch: 'git' },
+        { labels: { loose: 'yes' }, annotations: { 'helm.sh/hook': 'test' } },
+      ),
       'shop/web.yaml': helmRelease('web', { ...ownChart(), values: { word: '${WORD}' } }),
       'shop/old.yaml': helmRelease('old', ownChart()),
     }),
@@ -36,7 +51,10 @@ test('a tree goes out whole on a cluster without Flux, and only what Flux would 
 
   site.commit(asFiles({ 'root/units.yaml': units({ suspend: true }), 'shop/web.yaml': null }));
   const suspended = await site.report();
-  expect([suspended.actions, suspended.apps.find(({ app }) => app.endsWith('.shop')).state]).toEqual([[], 'suspended']);
+  expect([suspended.actions, suspended.apps.find(({ name }) => name.endsWith('.shop')).state]).toEqual([
+    [],
+    'suspended',
+  ]);
 
   site.commit({ 'root/units.yaml': 'kind: [\n' });
   expect((await site.report(['sync'], { status: 1 })).actions).toEqual([]);
@@ -72,7 +90,7 @@ test('taking over a release changes no pod template, keeps its generated values 
   const [target, storage] = [site.name, `${site.name}-flux`];
   await site.cluster.createNamespace(storage);
   const owner = { 'helm.toolkit.fluxcd.io/name': 'web', 'helm.toolkit.fluxcd.io/namespace': storage };
-  const web = deployment('web', {}, { labels: owner });
+  const web = deployment('web');
   web.spec.template.metadata.labels.chart = '{{ .Chart.Version | replace "+" "_" }}';
   const chart = {
     'chart/Chart.yaml': 'apiVersion: v2\nname: web\nversion: 1.0.0+4\n',
@@ -103,7 +121,11 @@ test('taking over a release changes no pod template, keeps its generated values 
     metadata: { name: metadata.name, labels: metadata.labels, namespace: storage },
   });
   await site.cluster.delete('Secret', metadata.name, target);
-  await site.cluster.patch('Secret', 'token', target, { metadata: { labels: owner } }, { manager: 'helm-controller' });
+  for (const [kind, name] of [
+    ['Secret', 'token'],
+    ['Deployment', 'web'],
+  ])
+    await site.cluster.patch(kind, name, target, { metadata: { labels: owner } }, { manager: 'helm-controller' });
   const before = { web: await site.get('Deployment', 'web'), token: await site.get('Secret', 'token') };
 
   const spec = {
@@ -122,4 +144,30 @@ test('taking over a release changes no pod template, keeps its generated values 
   expect(real.actions).toEqual(['adopt Deployment web', 'adopt Secret token']);
   expect((await site.get('Deployment', 'web')).spec.template).toEqual(before.web.spec.template);
   expect((await site.get('Secret', 'token')).data).toEqual(before.token.data);
+});
+
+test('a bootstrapped tree is decrypted with the key on the cluster, and can reach another cluster by kubeConfig', async () => {
+  const clusters = { lab: sharedCluster(), edge: sharedCluster(1) };
+  const site = await createSite({ app: null, clusters, config: { flux: { lab: { path: 'root', cluster: 'lab' } } } });
+  const home = { namespace: site.name };
+  const { identity, recipient } = await ageKey();
+  await site.cluster.apply(secret('age', { 'a.agekey': identity }, home));
+  const plain = stringify(secret('vars', { WORD: 'correct-horse' }, home));
+  const postBuild = { substituteFrom: [{ kind: 'Secret', name: 'vars' }] };
+  site.commit(
+    asFiles({
+      'root/sync.yaml': kustomization('root', { decryption: { provider: 'sops', secretRef: { name: 'age' } } }, home),
+      'root/vars.yaml': sops('vars.yaml', plain, '--age', recipient, '--encrypted-regex', '^stringData$'),
+      'root/away.yaml': kustomization(
+        'away',
+        { postBuild, kubeConfig: { secretRef: { name: 'edge-kubeconfig' } } },
+        home,
+      ),
+      'away/map.yaml': configMap('away', { k: 'is ${WORD}' }, home),
+    }),
+  );
+  const { actions, said } = await site.report();
+  expect(actions).toEqual(['create ConfigMap away', 'create Secret vars']);
+  expect((await clusters.edge.get('ConfigMap', 'away', site.name)).data).toEqual({ k: 'is correct-horse' });
+  expect(said).not.toContain('correct-horse');
 });

@@ -10,7 +10,7 @@ import { type ChartRequest, FetchError, type PinnedChart } from '../../../source
 import { borrowedBytes, borrowedFrom, mounted, treeOfBorrowed, treeOfFiles } from '../../../sources/mount.js';
 import { isFullVersion } from '../../../sources/semver.js';
 import type { Tree } from '../../../sources/tree.js';
-import { fieldError, placeOfField, readFields } from '../../units/fields.js';
+import { atField, fieldError, readFields } from '../../units/fields.js';
 import type { Definition } from '../../units/types.js';
 import { type HelmChartSpec, helmChartSpec, helmRepositorySpec, ociRepositorySpec } from '../schemas.js';
 import { mergeValues, parseValues } from '../values.js';
@@ -85,8 +85,7 @@ async function fromHelmRepository(
     ...{ repository: url, name: spec.chart, version: spec.version },
     credentials: credentials && { ...credentials, passCredentials },
     keys: await signingKeys(from, [...field, 'verify'], `${url.replace(/\/$/, '')}/${spec.chart}`, scope),
-    source: await placeOfField(from, [...field, 'chart']),
-  });
+  }).catch(atField(from, [...field, 'chart']));
   return { ...packed(spec.chart, tree, [pin]), versionField: { definition: from, path: [...field, 'version'] } };
 }
 
@@ -95,6 +94,12 @@ async function chartAt(artifact: Artifact, path: string): Promise<Chart> {
   if (!file) return { ...artifact, path, warnings: [] };
   const files = await unpackChart(await readOne(artifact.tree, file), path);
   return packed(path, treeOfFiles(artifact.tree.commit, files), artifact.pins);
+}
+
+/** A commit that was pushed away cannot hold a chart back. */
+function unlessGone(error: unknown): undefined {
+  if (error instanceof TrueupError && error.code === 'git-ref') return undefined;
+  throw error;
 }
 
 /**
@@ -113,7 +118,7 @@ async function asPacked(
   const commit = (request.pins ?? request.delivered)?.find(
     (pin) => pin.name === named.name && pin.version === version,
   )?.digest;
-  const earlier = commit && commit !== artifact.tree.commit ? await artifact.at?.(commit) : undefined;
+  const earlier = commit && commit !== artifact.tree.commit ? await artifact.at?.(commit).catch(unlessGone) : undefined;
   if (!earlier) return { ...current, pins: [...current.pins, { ...named, digest: artifact.tree.commit }] };
   const [then, now] = await Promise.all([earlier, artifact].map(({ tree }) => tree.idOf(path)));
   const message = `the chart has changed since commit ${commit?.slice(0, 12)}, and its version has not, so it is not upgraded. Raise the version, or set reconcileStrategy: Revision`;
@@ -200,8 +205,7 @@ async function fromOciRepository(reference: Reference, context: SourceContext): 
       tag: ref.digest || ref.semver ? undefined : ref.tag || 'latest',
       keys: await signingKeys(definition, ['spec', 'verify'], url, scope),
       credentials: await credentialsOf(definition, scope, request.sealed),
-      source: await placeOfField(definition, ['spec', 'url']),
-    });
+    }).catch(atField(definition, ['spec', 'url']));
     return packed(name, tree, [pin]);
   };
   const mayBeHelms = !ref.semverFilter && (layerSelector?.mediaType ?? CHART_LAYER) === CHART_LAYER;

@@ -8,7 +8,7 @@ import { FetchError, type GitRequest, type PinnedTree } from '../../../sources/f
 import { borrowedFrom, treeOfBorrowed } from '../../../sources/mount.js';
 import { within } from '../../../sources/paths.js';
 import type { Tree } from '../../../sources/tree.js';
-import { fieldError, placeOfField, readFields } from '../../units/fields.js';
+import { atField, fieldError, readFields } from '../../units/fields.js';
 import type { Definition, ObjectName, ResolveScope, UnitScope } from '../../units/types.js';
 import type { Installation } from '../installation.js';
 import { FLUX_NAMESPACE } from '../kinds.js';
@@ -75,7 +75,8 @@ export class Sources {
     const found = this.scope.find(to);
     if (found) return found;
     const hint = `. If it is this repository, set own_source = "${to.namespace}/${to.name}" in [flux.${this.scope.settings.name}]`;
-    const message = `names ${describe(to)}, which no unit defines${to.kind === 'GitRepository' ? hint : ''}`;
+    const mayBeOwn = to.kind === 'GitRepository' && to.namespace === this.installation.namespace;
+    const message = `names ${describe(to)}, which no unit that renders defines${mayBeOwn ? hint : ''}`;
     throw await fieldError(from, field, message, 'missing-source');
   }
 
@@ -122,7 +123,7 @@ export class Sources {
 
   private async ownTree(commit: string | undefined): Promise<Tree> {
     const { context, settings, root } = this.scope;
-    return commit ? context.tree(settings.source, commit) : root;
+    return commit ? context.tree(settings.source, commit, { exact: true }) : root;
   }
 
   private async checkNamespace({ from, field, to }: Reference): Promise<void> {
@@ -171,25 +172,28 @@ export class Sources {
 
   private async fetchGit(definition: Definition, request: GitRequest): Promise<PinnedTree> {
     const { scope } = this;
-    const source = await placeOfField(definition, ['spec', 'url']);
     const credentials = await credentialsOf(definition, scope, this.request.sealed);
-    return scope.fetcher.git({ ...request, credentials, source }).catch((error: unknown) => {
-      if (!(error instanceof TrueupError) || error.code !== 'remote-not-allowed') throw error;
-      const hint = `If it is this repository, add it to aliases in [sources.${scope.settings.source}] instead`;
-      throw new FetchError(error.code, `${error.message}\n${hint}`, error.source);
-    });
+    return scope.fetcher
+      .git({ ...request, credentials })
+      .catch(atField(definition, ['spec', 'url']))
+      .catch((error: unknown) => {
+        if (!(error instanceof TrueupError) || error.code !== 'remote-not-allowed') throw error;
+        const hint = `If it is this repository, add it to aliases in [sources.${scope.settings.source}] instead`;
+        throw new FetchError(error.code, `${error.message}\n${hint}`, error.source);
+      });
   }
 
   private async oci(definition: Definition): Promise<Artifact> {
     const { scope } = this;
     const { url, ref = {}, layerSelector, ignore } = await readFields(definition, ociRepositorySpec, ['spec']);
-    const { tree: files, pin } = await scope.fetcher.artifact({
-      ...{ url, digest: ref.digest, range: ref.semver, tag: ref.tag, tagFilter: ref.semverFilter },
-      mediaType: layerSelector?.mediaType,
-      keys: await signingKeys(definition, ['spec', 'verify'], url, scope),
-      credentials: await credentialsOf(definition, scope, this.request.sealed),
-      source: await placeOfField(definition, ['spec', 'url']),
-    });
+    const { tree: files, pin } = await scope.fetcher
+      .artifact({
+        ...{ url, digest: ref.digest, range: ref.semver, tag: ref.tag, tagFilter: ref.semverFilter },
+        mediaType: layerSelector?.mediaType,
+        keys: await signingKeys(definition, ['spec', 'verify'], url, scope),
+        credentials: await credentialsOf(definition, scope, this.request.sealed),
+      })
+      .catch(atField(definition, ['spec', 'url']));
     const tree = layerSelector?.operation === 'copy' ? files : await this.filter(files, { ignore });
     return { tree, pins: [pin], files, pathOf: String };
   }

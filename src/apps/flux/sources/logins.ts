@@ -1,9 +1,9 @@
 // What a source's Secrets hold: a login, and the keys that must have signed it.
 import { objectAt, stringAt } from '../../../model/json.js';
-import type { TrueupError } from '../../../model/problem.js';
+import { TrueupError } from '../../../model/problem.js';
 import type { StringMap } from '../../../model/resource.js';
 import type { Credentials } from '../../../sources/fetcher.js';
-import { fieldError, placeOfField } from '../../units/fields.js';
+import { atField, fieldError } from '../../units/fields.js';
 import type { Definition, ResolveScope } from '../../units/types.js';
 
 async function secretAt(
@@ -14,10 +14,13 @@ async function secretAt(
 ): Promise<StringMap> {
   const name = stringAt(definition.resource, ...field, 'name');
   if (!name) return {};
-  const source = await placeOfField(definition, field);
-  return (
-    (await scope.input({ kind: 'Secret', namespace: definition.namespace, name }, { optional, source }))?.data ?? {}
-  );
+  const secret = { kind: 'Secret', namespace: definition.namespace, name };
+  const input = await scope.input(secret, { optional, source: definition.source }).catch((error: unknown) => {
+    // A unit may use a source whose Secret it may not read.
+    const isRefused = error instanceof TrueupError && ['forbidden', 'not-allowed'].includes(error.code);
+    return optional && isRefused ? undefined : atField(definition, field)(error);
+  });
+  return input?.data ?? {};
 }
 
 /** A Secret that is nowhere to be had is no error yet, since `[[remotes]]` may have a login, and the server will say so if not. */
