@@ -171,6 +171,8 @@ export function emptyAppError({ app, items, inventory }: Omit<GuardInput, 'locat
   const hooks = onlyHooks && [...inventory.entries.values()].some(isWanted) ? app.resources.length : 0;
   if (app.resources.length > hooks || app.absent?.length || app.errors.length > 0 || app.policy.allowEmpty)
     return undefined;
+  // Flux and Argo CD take an empty unit, so it is refused only where something would be deleted.
+  if (app.origin.unit && (!app.policy.prune || inventory.entries.size === 0)) return undefined;
   const message = `${app.origin.path || 'The repository'} is empty: it renders to no object ${hooks > 0 ? 'but hooks' : 'at all'}. If that is meant, pass --allow-empty`;
   return { code: 'empty', message };
 }

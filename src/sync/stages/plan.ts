@@ -22,6 +22,7 @@ import type { ClusterSnapshot } from '../snapshot.js';
 import type { AppOptions, Monitor } from '../types.js';
 import { keepDeleteHooks, withDeleteHooks } from './delete-hooks.js';
 import { withLostInventory } from './lost-inventory.js';
+import { newAccountWarning } from './new-account.js';
 import type { ObservedState } from './observe.js';
 import { previewRelease } from './release.js';
 import { planStuckPods } from './stuck-pods.js';
@@ -51,9 +52,12 @@ export function buildPlan(
     const app = await withDeleteHooks(rendered, observed.inventory, cluster);
     onProgress({ phase: 'planning', total: app.resources.length });
     const { inventory, holds, live } = observed;
-    const { client, allocations } = await cluster.clientFor(app);
-    const previewer = client.view({ patience: { ms: app.policy.timeoutMs, signal } });
     const { discovery, digestKey, ...located } = await locateItems(app, observed, pending, cluster, deep);
+    const newAccount = newAccountWarning(app, located.items, pending);
+    if (newAccount) located.warnings.push(newAccount);
+    const policy = newAccount ? { ...app.policy, serviceAccount: undefined } : app.policy;
+    const { client, allocations } = await cluster.clientFor({ policy });
+    const previewer = client.view({ patience: { ms: app.policy.timeoutMs, signal } });
 
     const previewState = (): Promise<void> => cluster.previewStateWrites(app.name, !!inventory.configMap, digestKey);
     // Started early for a first sync, because the server is slow to say that the state namespace is missing.

@@ -114,7 +114,7 @@ test('a chart in git gets its release name, values files, suffix and post-render
       }),
       helmRelease('made', {
         chartRef: { kind: 'ExternalArtifact', name: 'made' },
-        values: { word: { n: 1.5, none: null } },
+        values: { more: { n: 1.5 }, word: 'w' },
       }),
       {
         apiVersion: 'source.extensions.fluxcd.io/v1beta1',
@@ -141,7 +141,7 @@ test('a chart in git gets its release name, values files, suffix and post-render
     hook: { data: { patched: 'yes' } },
   });
   expect(files.objects.named.data).toMatchObject({ values: '{"prod":true}', version: '1.0.0+1' });
-  const flags = ['--namespace=flux-system', '--no-hooks', '--set-json=word={"n":1.5,"none":null}'];
+  const flags = ['--namespace=flux-system', '--no-hooks', '--set-json=more={"n":1.5},word="w"'];
   const { data } = parse(
     execFileSync('helm', ['template', 'made', join(work, 'chart'), ...flags], { encoding: 'utf8' }),
   );

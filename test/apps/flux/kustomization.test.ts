@@ -5,13 +5,13 @@ import { expect, test } from 'vitest';
 import { parse, parseAllDocuments, stringify } from 'yaml';
 import { ageKey, everythingIn, sops } from '../../render/project.js';
 import { configMap, deployment, secret, tempDir, widget, writeFiles } from '../../support/index.js';
-import { controller, errorsOf, fluxTree, kustomization, source } from './support.js';
+import { asFiles, controller, errorsOf, fluxTree, kustomization, source } from './support.js';
 
 const inFlux = { namespace: 'flux-system' };
 
 /** What `flux build kustomization` gives, less Flux's own two labels. */
 function builtByFlux(work: string, unit) {
-  const file = join(writeFiles(tempDir(), { 'unit.yaml': stringify(unit) }), 'unit.yaml');
+  const file = join(writeFiles(tempDir(), asFiles({ 'unit.yaml': unit })), 'unit.yaml');
   const args = [
     'build',
     'kustomization',

@@ -25,6 +25,7 @@ test('a tree goes out whole on a cluster without Flux, and only what Flux would 
   const postBuild = { substituteFrom: [{ kind: 'ConfigMap', name: 'settings' }] };
   const units = (more = {}) => [
     kustomization('base', {}, home),
+    kustomization('placeholder', {}, home),
     kustomization('shop', { dependsOn: [{ name: 'base' }], targetNamespace: shop, postBuild, ignore, ...more }, home),
   ];
   const get = (name: string) => site.cluster.get('ConfigMap', name, shop);
@@ -39,6 +40,19 @@ test('a tree goes out whole on a cluster without Flux, and only what Flux would 
         { labels: { loose: 'yes' }, annotations: { 'helm.sh/hook': 'test' } },
       ),
       'shop/web.yaml': helmRelease('web', { ...ownChart(), values: { word: '${WORD}' } }),
+      'placeholder/.gitkeep': '',
+      'base/tenant.yaml': [
+        { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'team', namespace: shop } },
+        {
+          apiVersion: 'rbac.authorization.k8s.io/v1',
+          kind: 'RoleBinding',
+          metadata: { name: 'team', namespace: shop },
+          roleRef: { kind: 'ClusterRole', name: 'cluster-admin' },
+          subjects: [{ kind: 'ServiceAccount', name: 'team' }],
+        },
+        kustomization('team', { serviceAccountName: 'team' }, { namespace: shop }),
+      ],
+      'team/map.yaml': configMap('team'),
       'shop/old.yaml': helmRelease('old', ownChart()),
     }),
   );
