@@ -53,7 +53,7 @@ export function hasSecretStore({ secrets, secretsDir, vault }: AppInterfaceSetti
 
 const folder = matching(/^(?!\/|(.*\/)?\.\.(\/|$))/, 'a folder inside the repository, with no leading "/"');
 
-const { wait, timeout, on_error, max_deletes, take_over, ignore } = policyShape;
+const { wait, timeout, on_error, refused_pods, max_deletes, take_over, ignore } = policyShape;
 
 export const appInterfaceSchema = table({
   source: optional(text, 'A name under [sources]. Needed when there are several.'),
@@ -69,7 +69,7 @@ export const appInterfaceSchema = table({
   state_namespace: defaulted(namespace, 'trueup', 'Where inventories are kept on clusters that only git describes.'),
   secrets_dir: optional(text, 'A secret store on disk: a folder for each path, and in it a file for each key.'),
   schedule: optional(cron, "A cron schedule in place of the daemon's."),
-  ...{ wait, timeout, on_error, max_deletes, take_over, ignore },
+  ...{ wait, timeout, on_error, refused_pods, max_deletes, take_over, ignore },
 });
 
 export const secretsSchema = z.record(

@@ -113,6 +113,8 @@ export interface Policy {
   soakMs?: number;
   /** Set for one sync, as by `rollback --skip-hooks`. */
   skipHooks?: boolean;
+  /** Whether Pods that the server would refuse fail the plan. Default: `warn`. */
+  refusedPods?: 'warn' | 'error';
   maxDeletes?: number;
   allowEmpty?: boolean;
   allowMassDelete?: boolean;

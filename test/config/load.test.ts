@@ -77,6 +77,7 @@ describe('a config', () => {
         wait: true,
         timeoutMs: 90_000,
         onError: 'continue',
+        refusedPods: 'warn',
         retries: 2,
         onFailure: 'stop',
         approval: false,

@@ -22,15 +22,22 @@ async function warningsFor(t, objects) {
   return warnings(await t.preview());
 }
 
-story('Pods that the server would refuse are a warning for every kind of workload', async (t) => {
-  const kinds = ['CronJob', 'DaemonSet', 'Deployment', 'Job', 'ReplicaSet', 'StatefulSet'];
-  t.commit(kinds.map((kind) => workload(kind, { pod: { priorityClassName: t.ns } })));
-  const preview = await t.preview();
-  expect(preview.ok).toBe(true);
-  expect(warnings(preview).sort()).toEqual(
-    kinds.map((kind) => `${kind} ${t.ns}/web: its Pods would be refused: no PriorityClass with name ${t.ns} was found`),
-  );
-});
+story(
+  'Pods that the server would refuse are a warning for every kind of workload, and a key makes it an error',
+  async (t) => {
+    const kinds = ['CronJob', 'DaemonSet', 'Deployment', 'Job', 'ReplicaSet', 'StatefulSet'];
+    t.commit(kinds.map((kind) => workload(kind, { pod: { priorityClassName: t.ns } })));
+    const preview = await t.preview();
+    expect(preview.ok).toBe(true);
+    expect(warnings(preview).sort()).toEqual(
+      kinds.map(
+        (kind) => `${kind} ${t.ns}/web: its Pods would be refused: no PriorityClass with name ${t.ns} was found`,
+      ),
+    );
+    t.site.configure({ apps: { shop: { refused_pods: 'error' } } });
+    await t.rejects(undefined, /app.yaml:\d+: Deployment .* its Pods would be refused/);
+  },
+);
 
 story('what the same commit brings is no reason to warn, and hides no other fault', async (t) => {
   await t.cluster.apply(namespace(t.ns, { labels: { 'pod-security.kubernetes.io/enforce': 'baseline' } }));
@@ -91,7 +98,7 @@ story('no Pod is tried for a template that has not changed, and a missing right 
 
   const allButPods = [rule(['*'], ['configmaps', 'secrets', 'namespaces', 'deployments'])];
   t.site.loginAs(await t.cluster.user({ cluster: allButPods }));
-  t.site.configure({ apps: { blog: { path: 'app/blog', namespace: t.ns } } });
+  t.site.configure({ apps: { shop: { refused_pods: 'error' }, blog: { path: 'app/blog', namespace: t.ns } } });
   t.commit([deployment('a', { image: 'web:2' }), deployment('b', { image: 'web:2' })]);
   t.site.configure({ apps: { blog: { path: 'blog' } } });
   t.site.commit({ 'blog/app.yaml': deployment('c') });

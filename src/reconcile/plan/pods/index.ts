@@ -5,7 +5,7 @@ import { groupBy, remember } from '../../../model/memo.js';
 import { type Problem, TrueupError } from '../../../model/problem.js';
 import { describe, type Resource } from '../../../model/resource.js';
 import { inParallel } from '../../parallel.js';
-import { failedBy, failureOf, noted, problemWith } from '../change.js';
+import { failed, failedBy, failureOf, noted, problemWith } from '../change.js';
 import { createCureFinder } from '../checks/deferred-validation.js';
 import { newRuleFinder } from '../checks/stale-dry-runs.js';
 import { isNewNamespace } from '../pending.js';
@@ -133,9 +133,12 @@ export async function checkPods(
   const warnings = new Map<string, Problem>();
   const judged = changes.map((planned) => {
     const { refusal, caution, note, noRight } = findings.get(planned) ?? {};
-    const { name } = input.app;
+    const { name, policy } = input.app;
     // One app of the pass says it for all.
     if (noRight && remember(allocations.told, NO_RIGHT.code, () => name) === name) warnings.set('', NO_RIGHT);
+    // A repair of drift brings nothing new, and leaving the drift would be worse.
+    if (refusal && policy.refusedPods === 'error' && planned.change.cause !== 'drift')
+      return failed(planned, new TrueupError('pods-refused', refusal));
     const words = refusal ?? caution;
     if (words) warnings.set(planned.key, problemWith(planned, new TrueupError('pods-refused', words)));
     return note ? noted(planned, note) : planned;
