@@ -146,6 +146,7 @@ export const DEFAULT_POLICY: Policy = {
   wait: false,
   timeoutMs: 300_000,
   onError: 'stop',
+  refusedPods: 'warn',
   retries: DEFAULT_RETRIES,
   onFailure: 'stop',
   approval: false,

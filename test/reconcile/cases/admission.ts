@@ -18,7 +18,8 @@ function matching(t, resources, operations) {
 async function install(t, ...objects) {
   for (const each of objects) {
     await t.cluster.apply(each);
-    defer(() => t.cluster.delete(each.kind, each.metadata.name));
+    // A policy with no binding does nothing. Once the last one is deleted, a server stops watching its kind of parameter for good.
+    if (each.kind !== 'ValidatingAdmissionPolicy') defer(() => t.cluster.delete(each.kind, each.metadata.name));
   }
   const path = `${await t.cluster.path('ConfigMap', '', t.ns)}?dryRun=All`;
   await eventually(async () =>

@@ -38,19 +38,19 @@ describe('a refusal that an earlier change may cure is judged in its turn', () =
     expect([unjudged(second), await t.get(kind, 'root')]).toEqual([['root'], undefined]);
   });
 
-  story("when it raises a policy's parameter, and not when another ConfigMap changes", async (t) => {
+  story("when it raises a policy's parameter, and not when another of its kind changes", async (t) => {
     const app = (most, replicas, other = '1') => [
-      configMap('limits', { most }),
-      inWave(-1, configMap('other', { other })),
+      object('v1', 'ServiceAccount', 'limits', {}, { labels: { most } }),
+      inWave(-1, object('v1', 'ServiceAccount', 'other', {}, { labels: { other } })),
       deployment('web', { replicas }),
     ];
     await t.given(app('2', 2));
     await policy(
       t,
       ['deployments'],
-      { expression: 'object.spec.replicas <= int(params.data.most)', message: 'too many' },
+      { expression: 'object.spec.replicas <= int(params.metadata.labels.most)', message: 'too many' },
       {
-        spec: { paramKind: { apiVersion: 'v1', kind: 'ConfigMap' } },
+        spec: { paramKind: { apiVersion: 'v1', kind: 'ServiceAccount' } },
         binding: { paramRef: { name: 'limits', namespace: t.ns, parameterNotFoundAction: 'Allow' } },
       },
     );
