@@ -154,11 +154,13 @@ async function* candidatesFor(
 ): AsyncGenerator<Candidate> {
   const object = await fieldsOfObject(draft, fields, want.object);
   const fromValues = (want.variable ? envCandidates : imageCandidates)(values, app, want);
-  // Without a chart the values are variables. An edit of the manifest would replace the variable by its value.
-  if (!fields.chart && (want.variable ? currentText(want) !== undefined : true)) yield* fromValues;
+  // An app of several sources may have both a chart and manifests.
+  const isTemplated = !!fields.chart && !object.written;
+  // For a manifest the values are variables, which an edit of the manifest would replace by their text.
+  if (!isTemplated && currentText(want) !== undefined) yield* fromValues;
   yield* existingSetters(fields, object, want);
-  yield* fields.chart ? fromValues : manifestEdits(object, want);
-  if (!fields.chart) yield* await newOverrides(fields, object, want);
+  yield* isTemplated ? fromValues : manifestEdits(object, want);
+  if (!isTemplated) yield* await newOverrides(fields, object, want);
 }
 
 /** Where to look by hand: the values that the field may be made from, and what overrides them from outside git. */
