@@ -106,7 +106,9 @@ export async function createWeigher(
       const pods = applied && notes && object ? await refusalOfPods(object, server.client) : undefined;
       const entry = { change: shown(noted(change, reasons)), reasons };
       if (!pods || !entry.change) return entry;
-      return { ...entry, warning: await pinpoint(pods, app, object) };
+      const problem = await pinpoint(pods, app, object);
+      const isError = app.head?.policy.refusedPods === 'error';
+      return isError ? { ...entry, change: { ...entry.change, error: problem } } : { ...entry, warning: problem };
     }
     const doubt = object && doubtAbout(attempt, object, gaps);
     if (doubt) {

@@ -40,6 +40,7 @@ it('one run finds every fault of a change, by rules that other apps hold, and pu
     gone: { namespace: 'shop' },
     thief: { namespace: 'shop' },
     fresh: { namespace: 'fresh' },
+    strict: { namespace: 'strict', refused_pods: 'error' },
   });
   const zone = { type: 'string', 'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: 'it cannot move' }] };
   const shop = (bad) => [
@@ -101,6 +102,7 @@ it('one run finds every fault of a change, by rules that other apps hold, and pu
     'gone/all.yaml': '# nothing\n',
     'thief/all.yaml': [owned('own'), owned('taken')],
     'fresh/all.yaml': [restricted('fresh'), deployment('root')],
+    'strict/all.yaml': [restricted('strict'), deployment('refused')],
   });
   const args = ['--base', base, '--ref', head, '--github-annotations', '--code-quality', 'quality.json'];
   const report = await p.rehearse(args, 1);
@@ -130,6 +132,8 @@ it('one run finds every fault of a change, by rules that other apps hold, and pu
     'ConfigMap taken': expect.stringContaining('platform'),
     'Namespace fresh': 'rehearsal',
     'Deployment root': 'rehearsal',
+    'Namespace strict': 'rehearsal',
+    'Deployment refused': expect.stringContaining('its Pods would be refused: violates PodSecurity'),
   });
   expect(report.apps.find(({ name }) => name === 'gone').errors).toMatchObject([{ code: 'empty' }]);
   expect(messages(report.warnings.filter(({ code }) => code === 'pods-refused')).sort()).toEqual(
