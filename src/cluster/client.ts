@@ -3,7 +3,7 @@ import { at, stringAt } from '../model/json.js';
 import { apiVersionOf, type Resource } from '../model/resource.js';
 import type { Access } from './access/types.js';
 import { expectDiscovery, expectField, expectList, expectObject } from './answers.js';
-import { cacheDiscovery, discover } from './discovery.js';
+import { cacheDiscovery, discover, type SharedDiscovery } from './discovery.js';
 import { acceptMetadata, listPages, type Read } from './list.js';
 import { isAddressable, objectPath } from './paths.js';
 import type { Requester } from './transport/requester.js';
@@ -23,13 +23,13 @@ import { requestOf } from './writes.js';
 const PAGE_SIZE = 500;
 const METADATA_PAGE_SIZE = 2000;
 
-export function createClient(requester: Requester, access: Access, agent: string): Client {
+export function createClient(requester: Requester, access: Access, agent: string, shared: SharedDiscovery): Client {
   function readerFor(view: ClientView, expected: Expectation): Read {
     return async (path, accept) => (await requester.request({ method: 'GET', path, accept, expected }, view)).value;
   }
   // What the server serves is the same for every user, so all views share one answer.
   const discovery = cacheDiscovery(() =>
-    discover((path, accept) => readerFor({ agent, urgent: true }, expectDiscovery(path))(path, accept)),
+    discover((path, accept) => readerFor({ agent, urgent: true }, expectDiscovery(path))(path, accept), shared),
   );
 
   function clientFor(view: ClientView): Client {
@@ -90,6 +90,7 @@ function narrow(outer: ClientView, inner: ClientView): ClientView {
     as: inner.as ?? outer.as,
     agent: inner.agent ?? outer.agent,
     urgent: inner.urgent ?? outer.urgent,
+    priority: inner.priority ?? outer.priority,
     timeoutMs: inner.timeoutMs ?? outer.timeoutMs,
     patience: inner.patience ?? outer.patience,
     fence() {

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import type { V1APIGroup, V1APIResource } from '@kubernetes/client-node';
 import { at, type JsonObject, listAt, stringAt } from '../model/json.js';
 import { groupBy } from '../model/memo.js';
@@ -15,12 +16,21 @@ const AGGREGATED = ['v2', 'v2beta1']
 
 const STORAGE_VERBS = ['get', 'list', 'patch', 'delete'];
 
+/** By a hash of what is served, so that clusters which serve the same kinds hold one copy between them. */
+export type SharedDiscovery = Map<string, WeakRef<Discovery>>;
+
 /** Two requests; against a server without aggregated discovery, one more for each group version. */
-export async function discover(read: Read): Promise<Discovery> {
+export async function discover(read: Read, shared: SharedDiscovery = new Map()): Promise<Discovery> {
   const roots = await Promise.all(
     ['/api', '/apis'].map(async (root) => servedUnder(await read(root, AGGREGATED), read)),
   );
-  return indexTypes(roots.flat());
+  const key = hash('sha256', JSON.stringify(roots));
+  const known = shared.get(key)?.deref();
+  if (known) return known;
+  for (const [other, discovery] of shared) if (!discovery.deref()) shared.delete(other);
+  const discovery = indexTypes(roots.flat());
+  shared.set(key, new WeakRef(discovery));
+  return discovery;
 }
 
 async function servedUnder(root: JsonObject, read: Read): Promise<GroupVersion[]> {

@@ -112,6 +112,8 @@ export interface ClientView {
   fence?: () => void;
   /** Skips the queue, for locks and leases that must not starve. */
   urgent?: boolean;
+  /** Goes to the front of the queue. */
+  priority?: boolean;
   /** For a request and all its retries. */
   timeoutMs?: number;
   /** Without it, a request gets a few attempts. */

@@ -85,7 +85,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     placeOf: (app) => eventPlaceOf(engine.session, app, leadership.termOn(app.cluster)),
   });
   const fetchNow = (sources: string[]): void => engine.onPush(sources);
-  const onChange = (): void => engine.onLeadership();
+  const onChange = (cluster: string): void => engine.onLeadership([cluster]);
   const queue = new WorkQueue((cluster) => engine.onReady(cluster));
   const writes = new InFlightWrites();
   const writing = writes.on.bind(writes);

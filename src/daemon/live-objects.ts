@@ -3,7 +3,6 @@ import type { AppRef } from '../model/app.js';
 import { apiVersionOf, keyOf } from '../model/resource.js';
 import {
   checkHealth,
-  createObserver,
   hasHealth,
   type InventoryEntry,
   inventoryName,
@@ -38,7 +37,7 @@ export async function observeApp(
   return {
     members,
     scoped,
-    seen: await createObserver(scoped.client, scoped.metadataLister, connection.location.instance)(members),
+    seen: await scoped.newObserver()(members),
   };
 }
 

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from '../log/logger.js';
 import { type AppRef, appKey } from '../model/app.js';
+import { remember } from '../model/memo.js';
 import type { AppOutcome, Change } from '../model/outcome.js';
 import { messageOf } from '../model/problem.js';
 import { describe } from '../model/resource.js';
@@ -11,6 +12,10 @@ const DRIFTS_KEPT = 20;
 const DIFF_BUDGET = 64 * 1024;
 
 export interface WritableStore extends AppStore {
+  /** Those that have a record. */
+  clusters(): string[];
+  /** The records of one cluster, in no order. */
+  on(cluster: string): AppRecord[];
   record(outcome: AppOutcome, from: Pick<AppRecord, 'led' | 'source' | 'ref'>): void;
   amend(app: AppRef, change: (record: AppRecord) => AppRecord): void;
   remove(app: AppRef): void;
@@ -49,6 +54,7 @@ export function createStore(
 ): WritableStore {
   let info = first;
   const records = new Map<string, AppRecord>();
+  const byCluster = new Map<string, Map<string, AppRecord>>();
   const listeners = new Set<(event: StoreEvent) => void>();
   const list = (): AppRecord[] => [...records.values()].sort(inOrder);
 
@@ -65,6 +71,7 @@ export function createStore(
   function put(record: AppRecord, drift: Drift[] = []): void {
     const previous = records.get(appKey(record.outcome));
     records.set(appKey(record.outcome), record);
+    remember(byCluster, record.outcome.cluster, () => new Map()).set(record.outcome.name, record);
     if (!isDeepStrictEqual(previous, { ...record, checkedAt: previous?.checkedAt })) {
       emit({ type: 'app', record, previous, drift });
     }
@@ -74,6 +81,8 @@ export function createStore(
     awaitingFirstSync: () => [],
     ...details,
     list,
+    clusters: () => [...byCluster.keys()],
+    on: (cluster) => [...(byCluster.get(cluster)?.values() ?? [])],
     info: () => info,
     get: (app) => records.get(appKey(app)),
     outcome() {
@@ -109,6 +118,8 @@ export function createStore(
       if (record) put(change(record));
     },
     remove({ name, cluster }) {
+      byCluster.get(cluster)?.delete(name);
+      if (byCluster.get(cluster)?.size === 0) byCluster.delete(cluster);
       if (records.delete(appKey({ name, cluster }))) emit({ type: 'removed', app: { name, cluster } });
     },
     setInfo(change) {

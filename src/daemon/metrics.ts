@@ -1,7 +1,9 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { appKey } from '../model/app.js';
+import { groupBy } from '../model/memo.js';
 import { VERSION } from '../model/version.js';
 import { rollbackPinIn } from '../sync/stages/rollback-pin.js';
-import type { Route } from './http/route.js';
+import { type Route, sendText } from './http/route.js';
 import type { AppRecord, AppStore } from './store.js';
 
 export interface Metrics {
@@ -21,34 +23,79 @@ export interface WatchCount {
 
 type Sample = [labels: string[], value: number];
 
-/** App gauges are read from the store at each scrape, so an app that goes leaves no series behind. */
+function sampledGauge(
+  registry: Registry,
+  name: string,
+  help: string,
+  labelNames: string[],
+  samples: () => Sample[],
+): Gauge {
+  return new Gauge({
+    name,
+    help,
+    labelNames,
+    registers: [registry],
+    collect() {
+      this.reset();
+      for (const [labels, value] of samples()) this.labels(...labels).set(value);
+    },
+  });
+}
+
+/** Which apps get series of their own, by the value of `?apps=`. A fleet has too many for all. */
+const APP_FILTERS = new Map<string, (record: AppRecord) => boolean>([
+  ['all', () => true],
+  [
+    'troubled',
+    ({ outcome }) => outcome.state !== 'synced' || !!outcome.holds || !['healthy', 'unknown'].includes(outcome.health),
+  ],
+  ['none', () => false],
+]);
+
+/** Made anew for each scrape, so an app that goes leaves no series behind. */
+function appMetrics(records: AppRecord[], drifts: ReadonlyMap<string, number>): Registry {
+  const registry = new Registry();
+  const appGauge = (name: string, help: string, labels: string[], sample: (record: AppRecord) => Sample): Gauge =>
+    sampledGauge(registry, name, help, ['app', 'cluster', ...labels], () =>
+      records.map((record) => {
+        const [values, value] = sample(record);
+        return [[record.outcome.name, record.outcome.cluster, ...values], value];
+      }),
+    );
+  appGauge('trueup_app_state', '1 for the state that the app is in.', ['state'], ({ outcome }) => [[outcome.state], 1]);
+  appGauge('trueup_app_health', "1 for the app's health.", ['health'], ({ outcome }) => [[outcome.health], 1]);
+  appGauge('trueup_app_rolled_back', '1 while the daemon pins the app because a release failed.', [], ({ outcome }) => [
+    [],
+    rollbackPinIn(outcome.holds) ? 1 : 0,
+  ]);
+  appGauge('trueup_app_pending_changes', 'Changes that are planned and not made.', [], ({ outcome }) => [
+    [],
+    outcome.changes.filter((change) => !change.applied).length,
+  ]);
+  appGauge('trueup_app_checked_timestamp_seconds', "When the app's last pass ended.", [], ({ checkedAt }) => [
+    [],
+    Date.parse(checkedAt) / 1000,
+  ]);
+  const drifted = new Counter({
+    name: 'trueup_drift_total',
+    help: 'Objects found drifted.',
+    labelNames: ['app', 'cluster'],
+    registers: [registry],
+  });
+  for (const { outcome } of records)
+    drifted.inc({ app: outcome.name, cluster: outcome.cluster }, drifts.get(appKey(outcome)) ?? 0);
+  return registry;
+}
+
 export function createMetrics(store: AppStore, watches: () => WatchCount[] = () => []): Metrics {
   const registry = new Registry();
   const registers = [registry];
   const counter = (name: string, help: string, labelNames: string[]): Counter =>
     new Counter({ name, help, labelNames, registers });
   const gauge = (name: string, help: string, labelNames: string[], samples: () => Sample[]): Gauge =>
-    new Gauge({
-      name,
-      help,
-      labelNames,
-      registers,
-      collect() {
-        this.reset();
-        for (const [labels, value] of samples()) this.labels(...labels).set(value);
-      },
-    });
+    sampledGauge(registry, name, help, labelNames, samples);
   // A standby stays silent on apps, so that each is counted once.
-  const appGauge = (name: string, help: string, labels: string[], sample: (record: AppRecord) => Sample): Gauge =>
-    gauge(name, help, ['app', 'cluster', ...labels], () =>
-      store
-        .list()
-        .filter((record) => record.led)
-        .map((record) => {
-          const [values, value] = sample(record);
-          return [[record.outcome.name, record.outcome.cluster, ...values], value];
-        }),
-    );
+  const led = (): AppRecord[] => store.list().filter((record) => record.led);
 
   gauge('trueup_info', 'Always 1.', ['version', 'installation', 'shard', 'dry_run'], () => {
     const { instance, shard, dryRun } = store.info();
@@ -66,32 +113,34 @@ export function createMetrics(store: AppStore, watches: () => WatchCount[] = () 
     ]),
   );
   gauge('process_resident_memory_bytes', 'Resident memory.', [], () => [[[], process.memoryUsage.rss()]]);
-  appGauge('trueup_app_state', '1 for the state that the app is in.', ['state'], ({ outcome }) => [[outcome.state], 1]);
-  appGauge('trueup_app_health', "1 for the app's health.", ['health'], ({ outcome }) => [[outcome.health], 1]);
-  appGauge('trueup_app_rolled_back', '1 while the daemon pins the app because a release failed.', [], ({ outcome }) => [
-    [],
-    rollbackPinIn(outcome.holds) ? 1 : 0,
-  ]);
-  appGauge('trueup_app_pending_changes', 'Changes that are planned and not made.', [], ({ outcome }) => [
-    [],
-    outcome.changes.filter((change) => !change.applied).length,
-  ]);
-  appGauge('trueup_app_checked_timestamp_seconds', "When the app's last pass ended.", [], ({ checkedAt }) => [
-    [],
-    Date.parse(checkedAt) / 1000,
-  ]);
+  new Counter({
+    name: 'process_cpu_seconds_total',
+    help: 'CPU time, without that of git, Helm and kustomize.',
+    registers,
+    collect() {
+      const { user, system } = process.cpuUsage();
+      this.reset();
+      this.inc((user + system) / 1e6);
+    },
+  });
+  gauge('trueup_apps', 'Apps, counted by state and health.', ['cluster', 'state', 'health'], () =>
+    [...groupBy(led(), ({ outcome }) => [outcome.cluster, outcome.state, outcome.health].join('\n'))].map(
+      ([labels, records]) => [labels.split('\n'), records.length],
+    ),
+  );
 
   const changes = counter('trueup_changes_total', 'Changes made.', ['cluster', 'action']);
-  const drifts = counter('trueup_drift_total', 'Objects found drifted.', ['app', 'cluster']);
+  const drifts = new Map<string, number>();
   store.subscribe((event) => {
-    if (event.type === 'removed') drifts.remove(event.app.name, event.app.cluster);
+    if (event.type === 'removed') drifts.delete(appKey(event.app));
     if (event.type !== 'app') return;
     const { record, previous } = event;
-    const { name, cluster } = record.outcome;
+    const { cluster } = record.outcome;
     if (record.lastApplied !== previous?.lastApplied) {
       for (const { action } of record.lastApplied?.changes ?? []) changes.inc({ cluster, action });
     }
-    if (record.led) drifts.inc({ app: name, cluster }, event.drift.length);
+    const key = appKey(record.outcome);
+    if (record.led && event.drift.length > 0) drifts.set(key, (drifts.get(key) ?? 0) + event.drift.length);
   });
 
   const passes = new Histogram({
@@ -112,8 +161,10 @@ export function createMetrics(store: AppStore, watches: () => WatchCount[] = () 
       method: 'GET',
       path: '/metrics',
       access: 'open',
-      async handle({ response }) {
-        const text = await registry.metrics();
+      async handle({ response, url }) {
+        const isShown = APP_FILTERS.get(url.searchParams.get('apps') ?? 'all');
+        if (!isShown) return sendText(response, 400, `apps must be one of ${[...APP_FILTERS.keys()].join(', ')}`);
+        const text = `${await registry.metrics()}\n${await appMetrics(led().filter(isShown), drifts).metrics()}`;
         response.writeHead(200, { 'content-type': registry.contentType }).end(text);
       },
     },

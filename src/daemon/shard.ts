@@ -5,6 +5,8 @@ import { UsageError } from '../model/problem.js';
 export interface Shard {
   id: number;
   count: number;
+  /** Whole clusters are shared out, in place of apps. */
+  byCluster?: true;
 }
 
 const MOST_SHARDS = 1024;
@@ -16,14 +18,27 @@ const MOST_SHARDS = 1024;
 export function shardOf(app: AppRef, count: number): number {
   if (count === 1) return 0;
   // `INTEGRATION/NAMESPACE`: the apps of one namespace follow each other, so they stay together.
-  const key = appKey({ cluster: app.cluster, name: app.name.slice(app.name.indexOf('/') + 1) });
+  return highestScoring(appKey({ cluster: app.cluster, name: app.name.slice(app.name.indexOf('/') + 1) }), count);
+}
+
+/** The same for a whole cluster. */
+export function shardOfCluster(cluster: string, count: number): number {
+  return highestScoring(cluster, count);
+}
+
+function highestScoring(key: string, count: number): number {
   const score = (id: number): number => hash('sha256', `${id}\n${key}`, 'buffer').readUIntBE(0, 6);
   const scores = Array.from({ length: count }, (_, id) => score(id));
   return scores.indexOf(Math.max(...scores));
 }
 
-export function inShard(app: AppRef, { id, count }: Shard): boolean {
-  return shardOf(app, count) === id;
+export function inShard(app: AppRef, { id, count, byCluster }: Shard): boolean {
+  return (byCluster ? shardOfCluster(app.cluster, count) : shardOf(app, count)) === id;
+}
+
+/** Whether the shard can have apps on the cluster. */
+export function servesCluster(cluster: string, { id, count, byCluster }: Shard): boolean {
+  return !byCluster || shardOfCluster(cluster, count) === id;
 }
 
 function wholeNumber(text: string, what: string, least: number, most: number): number {
@@ -31,8 +46,22 @@ function wholeNumber(text: string, what: string, least: number, most: number): n
   throw new UsageError('usage', `${what} must be a whole number from ${least} to ${most}, not "${text}"`);
 }
 
-/** From the flags, else `SHARDS` and `SHARD_ID`, else the index that ends a StatefulSet pod's name. */
-export function chooseShard(flags: { shards?: string; shardId?: string }, env: NodeJS.ProcessEnv): Shard {
+export interface ShardFlags {
+  shards?: string;
+  shardId?: string;
+  shardBy?: string;
+}
+
+/** From the flags, else `SHARDS`, `SHARD_ID` and `SHARD_BY`. */
+export function chooseShard(flags: ShardFlags, env: NodeJS.ProcessEnv): Shard {
+  const by = flags.shardBy ?? (env.SHARD_BY || 'app');
+  if (by !== 'app' && by !== 'cluster')
+    throw new UsageError('usage', `--shard-by (SHARD_BY) must be "app" or "cluster", not "${by}"`);
+  return { ...numberShard(flags, env), ...(by === 'cluster' && { byCluster: true }) };
+}
+
+/** With no id given, it is the index that ends a StatefulSet pod's name. */
+function numberShard(flags: ShardFlags, env: NodeJS.ProcessEnv): Shard {
   const count = wholeNumber(flags.shards ?? (env.SHARDS || '1'), '--shards (SHARDS)', 1, MOST_SHARDS);
   const given = flags.shardId ?? (env.SHARD_ID || undefined);
   if (given !== undefined) return { id: wholeNumber(given, '--shard-id (SHARD_ID)', 0, count - 1), count };

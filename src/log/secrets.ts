@@ -9,10 +9,13 @@ const SHORTEST = 6;
 const GRACE_MS = 3_600_000;
 
 /** Each form of each secret, and when it may be forgotten. */
-type Spellings = Map<string, number>;
+class Spellings extends Map<string, number> {
+  /** A fleet has a token for each cluster, and most texts are too short to hold any. */
+  shortest = Number.POSITIVE_INFINITY;
+}
 
 // These are global so that no output can miss a secret.
-const credentials: Spellings = new Map();
+const credentials = new Spellings();
 const byApp = new Map<string, Spellings>();
 
 /** Scripts match on these fields, so a secret that happens to equal a name must not blank it. */
@@ -44,7 +47,10 @@ function register(known: Spellings, value: string, usedUntil: number): void {
     const now = Date.now();
     for (const [spelling, end] of known) if (end < now) known.delete(spelling);
   }
-  for (const spelling of spellingsOf(value)) known.set(spelling, Math.max(until, known.get(spelling) ?? 0));
+  for (const spelling of spellingsOf(value)) {
+    known.set(spelling, Math.max(until, known.get(spelling) ?? 0));
+    known.shortest = Math.min(known.shortest, spelling.length);
+  }
 }
 
 /** For a credential, which is hidden in all output. Give `usedUntil` for short-lived tokens, which would otherwise pile up. */
@@ -58,14 +64,16 @@ export function registerSecret(value: string, usedUntil = Number.POSITIVE_INFINI
  */
 export function registerAppSecret(app: string, value: string, usedUntil = Number.POSITIVE_INFINITY): void {
   register(
-    remember(byApp, app, () => new Map()),
+    remember(byApp, app, () => new Spellings()),
     value,
     usedUntil,
   );
 }
 
 function hide(text: string, sets: (Spellings | undefined)[]): string {
-  const found = sets.flatMap((known) => [...(known?.keys() ?? [])].filter((secret) => text.includes(secret)));
+  const found = sets.flatMap((known) =>
+    known && text.length >= known.shortest ? [...known.keys()].filter((secret) => text.includes(secret)) : [],
+  );
   return found
     .sort((a, b) => b.length - a.length)
     .reduce((rest, secret) => rest.replaceAll(secret, MASK), text)

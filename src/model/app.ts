@@ -309,6 +309,8 @@ export interface Resolved {
   inputKey?: string;
   /** The same hash where it does depend on a secret's value. It is never stored, and only spares a daemon its renderings. */
   localKey?: string;
+  /** The key leaves out nothing of the cluster, so the app's other clusters with the same key can use this rendering. */
+  portable?: boolean;
   /** Every input that is known before rendering. */
   pins?: Pin[];
   /** The files and folders that the rendering reads, from the repository's root. */

@@ -6,6 +6,8 @@ import { type Fate, fateOf, verbOf } from './fate.js';
 import { safeName } from './safe.js';
 import { series } from './words.js';
 
+const MOST_CLUSTER_NAMES = 20;
+
 /** Something that is the same on several clusters. */
 export interface Shared<T> {
   first: T;
@@ -69,10 +71,11 @@ export function sourceOf({ all }: Shared<FatedChange>): string {
   return safeName(first ?? '') + (others.length ? ` and ${others.length} more` : '');
 }
 
-/** `prod`, `eu and us`, or `4 clusters (a, b, c, d)`. */
+/** `prod`, `eu and us`, or `4 clusters (a, b, c, d)`. Of a fleet it names the first few; the JSON report has all. */
 export function clusterNames(clusters: string[]): string {
-  const names = clusters.map(safeName);
-  return names.length > 3 ? `${names.length} clusters (${names.join(', ')})` : series(names);
+  const names = clusters.slice(0, MOST_CLUSTER_NAMES).map(safeName);
+  const more = clusters.length > names.length ? ` and ${clusters.length - names.length} more` : '';
+  return names.length > 3 ? `${clusters.length} clusters (${names.join(', ')}${more})` : series(names);
 }
 
 const problemKey = ({ code, message, source }: Problem): unknown => [code, message, source];

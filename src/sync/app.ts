@@ -101,12 +101,15 @@ export async function syncApp(app: AppSource, options: AppOptions, shared: SyncD
       }
 
       // Under the app's lock: apply, wait for health, prune, record.
-      const lock = await lockApp(plan, built.digestKey, cluster, catalog, options);
-      if (!lock) continue;
-      await storeRelease(plan, lock, cluster);
-      const execution = await applyAndPrune(plan, built.planner, lock, cluster, options);
-      const result = await checkHealthNow(appliedResult(plan, live, execution), execution.health, cluster, options);
-      return await recordApplied(result, plan, execution, actions, lock, cluster, options, log);
+      const applied = await options.turns.during('apply', async () => {
+        const lock = await lockApp(plan, built.digestKey, cluster, catalog, options);
+        if (!lock) return undefined;
+        await storeRelease(plan, lock, cluster);
+        const execution = await applyAndPrune(plan, built.planner, lock, cluster, options);
+        const result = await checkHealthNow(appliedResult(plan, live, execution), execution.health, cluster, options);
+        return recordApplied(result, plan, execution, actions, lock, cluster, options, log);
+      });
+      if (applied) return applied;
     }
     throw new TrueupError('conflict', `Other syncs keep changing ${app.name}. Try again.`);
   } catch (error) {

@@ -1,19 +1,17 @@
 import { setMaxListeners } from 'node:events';
 import { type ClusterReader, type Listing, providerUse } from '../apps/index.js';
-import { serverOf } from '../cluster/connect.js';
 import {
   type App,
   type AppDefinition,
   type AppRef,
   type AppSource,
-  appKey,
   assembleApp,
   type Capabilities,
   type ReleaseHost,
   type Resolved,
   type ResolveRequest,
 } from '../model/app.js';
-import { remember } from '../model/memo.js';
+import { groupBy, once, remember } from '../model/memo.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
 import { type Inventory, type PlannedChange, readInventory } from '../reconcile/index.js';
@@ -42,6 +40,10 @@ export interface Catalog {
   retire: Listing['retire'];
   whyUnlisted?: Listing['whyUnlisted'];
   find(app: AppRef): AppSource | undefined;
+  /** The apps of one cluster. */
+  on(cluster: string): AppSource[];
+  /** Whether an app of another cluster comes after one of this cluster. */
+  hasDependentsElsewhere(cluster: string): boolean;
   /** Throws a UsageError for a name that it does not know. */
   pick(wanted: { apps?: string[]; clusters?: string[] }): AppSource[];
   tree(source: string, ref?: string): Promise<Tree>;
@@ -181,12 +183,21 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     fetcher,
     urlOf: (source) => session.repository(source).url,
     clusterReader: options.offline || options.sealed ? undefined : clusterReader,
-    serverOf: (cluster) => serverOf(session.cluster(cluster)).catch(() => undefined),
+    serverOf: (cluster) => session.serverOf(cluster).catch(() => undefined),
     sealed: options.sealed,
   });
   session.describeClusters(listing.clusters ?? [], listing.unreachable);
   const { apps, errors } = listing;
-  const byKey = new Map(apps.map((app) => [appKey(app), app]));
+  const byCluster = groupBy(apps, ({ cluster }) => cluster);
+  const on = (cluster: string): AppSource[] => byCluster.get(cluster) ?? [];
+  const byName = new Map<string, Map<string, AppSource>>();
+  const namedOn = (cluster: string): Map<string, AppSource> =>
+    remember(byName, cluster, () => new Map(on(cluster).map((app) => [app.name, app])));
+  const awaitedClusters = once(() => {
+    const awaited = new Set<string>();
+    for (const app of apps) for (const { cluster } of app.after) if (cluster !== app.cluster) awaited.add(cluster);
+    return awaited;
+  });
 
   return {
     apps,
@@ -194,7 +205,9 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     audit: listing.audit,
     retire: listing.retire?.bind(listing),
     whyUnlisted: listing.whyUnlisted,
-    find: (app) => byKey.get(appKey(app)),
+    find: ({ name, cluster }) => namedOn(cluster).get(name),
+    on,
+    hasDependentsElsewhere: (cluster) => awaitedClusters().has(cluster),
     tree,
     prefetch,
     checkRepository: createRepositoryCheck(session, options.signal),
@@ -206,7 +219,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     render: async (app, inputs) => assembleApp(app, inputs, await session.render(app, inputs)),
     pick({ apps: names = [], clusters = [] }) {
       const within = new Set(session.clusterNames(clusters));
-      const picked = apps.filter(
+      const picked = (clusters.length === 1 ? on(clusters[0] ?? '') : apps).filter(
         (app) => (clusters.length === 0 || within.has(app.cluster)) && (names.length === 0 || names.includes(app.name)),
       );
       const missing = names.find((name) => !picked.some((app) => app.name === name));

@@ -5,6 +5,7 @@ import type { AppDefinition, Policy } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import type { Metadata } from '../model/resource.js';
 import {
+  createObserver,
   type DigestKey,
   type FingerprintCache,
   HealthCache,
@@ -12,6 +13,7 @@ import {
   type JobResults,
   type MetadataLister,
   metadataLister,
+  type Observer,
   type State,
   type StateLocation,
   StateStore,
@@ -29,6 +31,8 @@ export interface KnownList {
 export interface ScopedClient {
   client: Client;
   metadataLister: MetadataLister;
+  /** An observer remembers its lists, so each pass makes its own. */
+  newObserver(lister?: MetadataLister): Observer;
   health: HealthCache;
   /** For `LiveObjects.find`. */
   lists: Map<string, KnownList>;
@@ -65,9 +69,13 @@ export class ClusterConnection {
     return remember(this.scopedClients, serviceAccount ?? (asAdmin ? 'admin' : ''), async () => {
       let client = asAdmin ? await this.connectAsAdmin() : this.client;
       if (serviceAccount) client = client.view({ as: `system:serviceaccount:${serviceAccount.replace('/', ':')}` });
+      const ownLister = this.metadataLister?.(this.settings.name, client) ?? metadataLister(client);
+      // A list of the whole server would give each entry the objects of all.
+      const byNamespace = await this.aliases.sharesServer(this.settings);
       return {
         client,
-        metadataLister: this.metadataLister?.(this.settings.name, client) ?? metadataLister(client),
+        metadataLister: ownLister,
+        newObserver: (lister = ownLister) => createObserver(client, lister, this.location.instance, { byNamespace }),
         health: new HealthCache(this.jobResults),
         lists: new Map(),
       };
@@ -85,6 +93,11 @@ export class ClusterConnection {
   /** The inventories and holds. With `fresh`, from the server even where there is a watch cache. */
   async state(fresh = false): Promise<State> {
     return this.store.read(fresh || !this.metadataLister ? undefined : (await this.scopedClient()).metadataLister);
+  }
+
+  /** Lets go of the inventories, unless a watch keeps them current. The next read lists them again. */
+  release(): void {
+    if (!this.metadataLister) this.store.clear();
   }
 
   async close(): Promise<void> {

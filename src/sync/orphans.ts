@@ -35,7 +35,7 @@ export async function findOrphans(
   catalog: Catalog,
   { select }: Pick<PassOptions, 'select'>,
 ): Promise<{ retired: AppSource[]; orphans: AppOutcome[] }> {
-  const configured = new Set(catalog.apps.filter((app) => app.cluster === cluster).flatMap(namesOf));
+  const configured = new Set(catalog.on(cluster).flatMap(namesOf));
   const retired: AppSource[] = [];
   const orphans: AppOutcome[] = [];
   for (const configMap of state.inventories) {

@@ -142,7 +142,7 @@ export class OwnershipIndex {
   }
 
   private apps(): AppSource[] {
-    return this.catalog.apps.filter((app) => app.cluster === this.cluster.connection.settings.name);
+    return this.catalog.on(this.cluster.connection.settings.name);
   }
 
   private holdsOn(app: AppDefinition): Hold[] {

@@ -1,9 +1,10 @@
 import { AppDiscovery } from '../apps/index.js';
-import { connect } from '../cluster/connect.js';
+import { connect, serverOf } from '../cluster/connect.js';
+import { Traffic } from '../cluster/traffic.js';
 import type { Client } from '../cluster/types.js';
 import type { ClusterSettings, Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
-import { type AppDefinition, type AppRef, appKey, type Rendering, type Resolved } from '../model/app.js';
+import type { AppDefinition, AppRef, Rendering, Resolved } from '../model/app.js';
 import { remember } from '../model/memo.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
@@ -13,6 +14,8 @@ import { Remotes } from '../sources/index.js';
 import { emptySource, openSource } from '../sources/open.js';
 import { ClusterAliases } from './cluster-aliases.js';
 import { ClusterConnection } from './connection.js';
+import { Renderings } from './renderings.js';
+import { Turns } from './turns.js';
 import type { SessionMemory, SessionOptions } from './types.js';
 
 /** What outlives a pass: connections, git mirrors and caches. */
@@ -23,12 +26,15 @@ export class Session {
   readonly discovery: AppDiscovery;
   readonly remotes: Remotes;
   readonly fingerprints: FingerprintCache;
+  readonly turns: Turns;
+  readonly renderings = new Renderings();
   /** Whether the clusters that git describes have been listed. */
   knowsClusters = false;
   private readonly memory: SessionMemory;
   private readonly repositories = new Map<string, Repository>();
   private readonly connections = new Map<string, { key: string; connection: Promise<ClusterConnection> }>();
-  private readonly renderings = new Map<string, { inputKey: string; rendering: Rendering }>();
+  /** What the connections to all clusters have in common. */
+  private readonly shared = { traffic: new Traffic(), discoveries: new Map(), kubeconfigs: new Map() };
   private readonly described = new Map<string, ClusterSettings>();
   private readonly aliases = new ClusterAliases(this);
   private refused: ReadonlyMap<string, Problem> = new Map();
@@ -39,6 +45,7 @@ export class Session {
     this.discovery = new AppDiscovery(this.settings, this.log);
     this.remotes = new Remotes(this.settings, this.log);
     this.fingerprints = new FingerprintCache(this.settings.cacheDir);
+    this.turns = new Turns(this.shared.traffic);
   }
 
   /** An app that needs no source has the one named `''`. */
@@ -53,23 +60,27 @@ export class Session {
 
   /** Stores the clusters that git describes, and of those whose credentials cannot be had. */
   describeClusters(clusters: ClusterSettings[], refused: ReadonlyMap<string, Problem> = new Map()): void {
+    const before = this.describedKey();
     for (const cluster of clusters) {
       // Settings without credentials of their own mean KUBECONFIG, and only config.toml may ask for that.
       if (cluster.direct) this.described.set(cluster.name, cluster);
       else this.described.delete(cluster.name);
     }
     this.refused = refused;
-    this.aliases.forget();
+    this.aliases.forget({ entries: this.describedKey() !== before });
     this.knowsClusters = true;
   }
 
   /** The named clusters, or all. */
   clusterNames(only: string[] = []): string[] {
-    const all = [...new Set([...this.settings.clusters.keys(), ...this.described.keys(), ...this.refused.keys()])];
-    const unknown = only.find((name) => !all.includes(name));
+    const lists = [this.settings.clusters, this.described, this.refused];
+    const all = (): string[] => [...new Set(lists.flatMap((list) => [...list.keys()]))];
+    const unknown = only.find((name) => !lists.some((list) => list.has(name)));
     if (unknown !== undefined)
-      throw new UsageError('unknown-cluster', `There is no cluster "${unknown}"${didYouMean(unknown, all)}`);
-    return all.filter((name) => only.length === 0 || only.includes(name));
+      throw new UsageError('unknown-cluster', `There is no cluster "${unknown}"${didYouMean(unknown, all())}`);
+    if (only.length === 1) return [...only];
+    const wanted = new Set(only);
+    return all().filter((name) => only.length === 0 || wanted.has(name));
   }
 
   cluster(name: string): ClusterSettings {
@@ -79,6 +90,11 @@ export class Session {
     return (this.settings.clusters.get(name) ?? this.described.get(name)) as ClusterSettings;
   }
 
+  /** The cluster's address. It sends nothing. */
+  serverOf(name: string): Promise<string> {
+    return serverOf(this.cluster(name), this.shared);
+  }
+
   async connection(name: string): Promise<ClusterConnection> {
     const cluster = this.cluster(name);
     // Keyed by all its settings, so that a rotated token gets a new connection in place of the old.
@@ -86,7 +102,7 @@ export class Session {
     const { log, command: agent, concurrency, metadataLister } = this.options;
     const { oidcRenewals, jobResults } = this.memory;
     const open = (admin: boolean): Promise<Client> =>
-      connect(cluster, { agent, log, concurrency, admin, oidcRenewals });
+      connect(cluster, { agent, log, concurrency, admin, oidcRenewals, ...this.shared });
     const known = this.connections.get(name);
     if (known?.key === key) return known.connection;
     const connection = open(false).then(
@@ -124,15 +140,12 @@ export class Session {
   }
 
   /** Renders once for each distinct input. */
-  async render(app: AppRef, resolved: Resolved): Promise<Rendering> {
-    const inputKey = resolved.inputKey ?? resolved.localKey;
-    const known = this.renderings.get(appKey(app));
-    if (known && known.inputKey === inputKey) return known.rendering;
-    const rendering = await resolved.render();
-    // A release also depends on the app's own objects, which the input key leaves out.
-    if (inputKey && rendering.errors.length === 0 && !rendering.release?.memory)
-      this.renderings.set(appKey(app), { inputKey, rendering });
-    return rendering;
+  render(app: AppRef, resolved: Resolved): Promise<Rendering> {
+    return this.renderings.render(app, resolved);
+  }
+
+  private describedKey(): string {
+    return JSON.stringify([[...this.described.values()], [...this.refused.keys()]]);
   }
 
   async close(): Promise<void> {

@@ -1,11 +1,9 @@
-import pLimit from 'p-limit';
 import type { Client, Discovery } from '../cluster/types.js';
 import type { AppDefinition } from '../model/app.js';
 import { once, remember } from '../model/memo.js';
 import {
   AllocationTracker,
   createMarkedFinder,
-  createObserver,
   type DigestKey,
   type FingerprintCache,
   inventoryName,
@@ -19,9 +17,6 @@ import {
   storeKey,
 } from '../reconcile/index.js';
 import type { ClusterConnection, ScopedClient } from './connection.js';
-
-// Enough apps at once to keep the connection busy when each has only a few objects.
-const PLANS_AT_ONCE = 32;
 
 /** A ScopedClient with what it has listed and allocated during this pass. */
 interface PassClient extends ScopedClient {
@@ -38,7 +33,6 @@ interface ClusterView {
 
 /** One cluster during one pass. What its apps share is read once. */
 export class ClusterSnapshot {
-  readonly limitPlanning = pLimit(PLANS_AT_ONCE);
   readonly discovery = once((): Promise<Discovery> => this.connection.client.discover({ fresh: true }));
   private readonly clients = new Map<ScopedClient, PassClient>();
   private readonly statePreviews = new Map<string, Promise<void>>();
@@ -59,6 +53,8 @@ export class ClusterSnapshot {
     readonly state: State,
     /** Has trueup's own identity, which alone writes state. */
     readonly stateClient: Client,
+    /** The apps' requests go before those of other passes. */
+    private readonly priority = false,
   ) {}
 
   get fingerprints(): FingerprintCache {
@@ -71,7 +67,8 @@ export class ClusterSnapshot {
     const scoped = await this.connection.scopedClient(policy);
     return remember(this.clients, scoped, () => ({
       ...scoped,
-      observe: createObserver(scoped.client, scoped.metadataLister, location.instance),
+      client: this.priority ? scoped.client.view({ priority: true }) : scoped.client,
+      observe: scoped.newObserver(),
       findMarked: createMarkedFinder(scoped.client, location.instance),
       allocations: new AllocationTracker(scoped.client, settings.nodePortRange),
     }));
@@ -88,8 +85,7 @@ export class ClusterSnapshot {
     });
     this.runningRead = this.queuedRead.catch(() => {});
     const { state, observers } = await this.queuedRead;
-    const create = (): Observer =>
-      createObserver(scoped.client, metadataLister(scoped.client), this.connection.location.instance);
+    const create = (): Observer => scoped.newObserver(metadataLister(scoped.client));
     return { state, observe: remember(observers, scoped, create) };
   }
 

@@ -7,6 +7,7 @@ import type { AppOutcome, Hold, Progress } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import type { HoldMemory, JobResults, MetadataLister, Plan } from '../reconcile/index.js';
 import type { Tree } from '../sources/tree.js';
+import type { AppTurns } from './turns.js';
 
 /** What cannot be read again from git or a cluster. A daemon keeps one for all the sessions that its reloads open. */
 export interface SessionMemory {
@@ -66,6 +67,8 @@ export interface PassOptions {
    * revision cannot go out has its drift repaired at the delivered one.
    */
   unattended?: boolean;
+  /** Its apps and requests go before those of the session's other passes, as a drift repair must. */
+  priority?: boolean;
   /** What the pass carries out. */
   action?: RequestedAction;
   takeOver?: string[];
@@ -99,6 +102,7 @@ export interface AppOptions
     Monitor {
   /** For the lock and the history. */
   command: string;
+  turns: AppTurns;
 }
 
 /** How a stage is stopped, and how it reports progress. */

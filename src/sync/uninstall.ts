@@ -64,8 +64,5 @@ export async function uninstall(
   if (emptyApps.length === 0)
     throw new UsageError('unknown-app', `No cluster has an app "${name}"${didYouMean(name, known)}`);
   const pass = new Pass(session, catalog, { ...options, apps: [name] }, emptyApps);
-  return outcomeOf(
-    options.dryRun,
-    (await Promise.all(emptyApps.map((app) => pass.sync(app)))).flat().map(failIfDelayed),
-  );
+  return outcomeOf(options.dryRun, (await pass.run()).map(failIfDelayed));
 }

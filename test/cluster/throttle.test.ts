@@ -43,3 +43,12 @@ test('work starts in the order of asking and within the bound as it moves, and a
   while (throttle.bound < 3) throttle.accepted();
   expect(await startedSoFar()).toBe('0123456');
 });
+
+test('slow replies lower the bound, though not to one, and a request with priority passes those that wait', async () => {
+  const throttle = new Throttle(32);
+  for (let i = 0; i < 10; i++) throttle.slowed(performance.now());
+  expect(throttle.bound).toBe(4);
+  const started = [];
+  await Promise.all([...'abcdefP'].map((name) => throttle.run(async () => started.push(name), name === 'P')));
+  expect(started.join('')).toBe('abcdPef');
+});

@@ -134,8 +134,8 @@ describe('metrics', () => {
     store.record(failed('no'), led);
     store.record(outcome({ changes: [drift({ applied: true })] }), led);
     expect((await scrape()).match(/^trueup_(app_state|drift|changes).*/gm)).toEqual([
-      'trueup_app_state{app="shop",cluster="prod",state="synced"} 1',
       'trueup_changes_total{cluster="prod",action="update"} 1',
+      'trueup_app_state{app="shop",cluster="prod",state="synced"} 1',
       'trueup_drift_total{app="shop",cluster="prod"} 1',
     ]);
     store.remove(outcome());

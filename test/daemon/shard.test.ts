@@ -63,3 +63,11 @@ it.each([
 ])('refuses %j with %j', (flags, env, message) => {
   expect(() => chooseShard(flags, env)).toThrow(message);
 });
+
+it('by cluster, keeps all the apps of a cluster together, in the same place in every version', () => {
+  const byCluster = (id: number) => chooseShard({ shards: '4', shardId: `${id}` }, { SHARD_BY: 'cluster' });
+  const homeOf = (app) => [0, 1, 2, 3].filter((id) => inShard(app, byCluster(id))).join();
+  expect(new Set(apps.map(homeOf)).size).toBe(1);
+  expect([...'abcdefghijkl'].map((cluster) => homeOf({ name: 'shop', cluster })).join('')).toBe('230333203110');
+  expect(() => chooseShard({ shardBy: 'team' }, {})).toThrow('must be "app" or "cluster", not "team"');
+});

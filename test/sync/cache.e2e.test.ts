@@ -25,7 +25,8 @@ it("gives one plan with a warm, a damaged, another version's and an empty cache"
   const fingerprints = { ...honest.fingerprints, [`/ConfigMap/${site.namespace}/two`]: fingerprint };
   const body = JSON.stringify({ ...honest, fingerprints });
   const planWithNotesOf = (version) => {
-    const seal = hash('sha256', `${version} ${head.uid} ${JSON.parse(data['record.json']).serial}\n${body}`);
+    const { serial, writer } = JSON.parse(data['record.json']);
+    const seal = hash('sha256', `${version} ${head.uid} ${serial} ${writer}\n${body}`);
     writeFileSync(join(notes, file), `${seal}\n${body}`);
     return plan();
   };

@@ -56,7 +56,10 @@ interface SetListing {
   seen: Map<string, { commit: string; folders: Set<string> }>;
 }
 
-export async function listSets(context: ListingContext): Promise<SetListing> {
+/** The placements of the last listing, by set and folder. */
+export type KnownFolders = Map<string, Map<string, Placement[]>>;
+
+export async function listSets(context: ListingContext, known: KnownFolders): Promise<SetListing> {
   const listing: SetListing = { placements: [], errors: [], seen: new Map() };
   for (const set of context.settings.appSets) {
     const fail = (error: unknown, source?: string): void => {
@@ -73,16 +76,20 @@ export async function listSets(context: ListingContext): Promise<SetListing> {
     try {
       const tree = await context.tree(set.app.source, ref);
       const folders = new Set<string>();
+      const placed = new Map<string, Placement[]>();
       for (const folder of await foldersIn(tree, glob)) {
         const captures = glob.capture(folder);
         if (!captures) continue;
         folders.add(folder);
         try {
-          listing.placements.push(...placementsFor(set, folder, captures, context.settings));
+          const placements = known.get(set.name)?.get(folder) ?? placementsFor(set, folder, captures, context.settings);
+          placed.set(folder, placements);
+          listing.placements.push(...placements);
         } catch (error) {
           fail(error, folder);
         }
       }
+      known.set(set.name, placed);
       listing.seen.set(set.name, { commit: tree.commit, folders });
     } catch (error) {
       fail(error);

@@ -17,19 +17,18 @@ export const INTEGRATION = 'manifests';
 /** The source of what no file in git declares. */
 const CONFIG = 'config.toml';
 
-type ClustersOf = ReadonlyMap<string, string[]>;
+type ClustersOf = ReadonlyMap<string, ReadonlySet<string>>;
 
 function afterOf({ app, cluster }: Placement, clustersOf: ClustersOf): Dependency[] {
-  const earlier = app.stages.slice(
-    0,
-    app.stages.findIndex((stage) => stage.includes(cluster)),
-  );
+  // The last stage need not be searched, and most apps have only that one.
+  const own = app.stages.findIndex((stage, i) => i === app.stages.length - 1 || stage.includes(cluster));
+  const earlier = app.stages.slice(0, own);
   const dependencies = app.dependsOn
     // A set's depends_on may name one of its own apps.
     .filter((name) => name !== app.name)
     .flatMap((name) => {
-      const clusters = clustersOf.get(name) ?? [cluster];
-      return (clusters.includes(cluster) ? [cluster] : clusters).map((on) => ({ name, cluster: on }));
+      const clusters = clustersOf.get(name);
+      return (!clusters || clusters.has(cluster) ? [cluster] : [...clusters]).map((on) => ({ name, cluster: on }));
     });
   return [
     // Every earlier stage, so that a rollout stays stopped when a stage in the middle has nothing to change.
@@ -136,6 +135,8 @@ export function appSource(placement: Placement, clustersOf: ClustersOf, context:
         capabilities,
         releaseHost,
       });
+      // A chart learns of its cluster in ways that the input key leaves out.
+      resolved.portable = !app.helm && !resolved.pins?.some(({ kind, name }) => kind === 'renderer' && name === 'helm');
       if (!app.source && chart) return { ...resolved, revision: chart.tree.commit };
       return {
         ...resolved,

@@ -25,7 +25,7 @@ function badValue({ name }: AppSettings, key: string, value = ''): TrueupError {
   return new TrueupError('bad-variable', `the ${key} of app ${name} comes out as "${value}", which is not a valid one`);
 }
 
-function filledIn(app: AppSettings, vars: StringMap): AppSettings {
+function filledIn(app: AppSettings, vars: StringMap, isPolicyFixed: boolean): AppSettings {
   const one = (key: string, text: string): string => {
     try {
       return expand(text, vars);
@@ -34,7 +34,8 @@ function filledIn(app: AppSettings, vars: StringMap): AppSettings {
     }
   };
   const maybe = (key: string, text?: string): string | undefined => text && one(key, text);
-  const each = (key: string, texts: string[]): string[] => texts.map((text) => one(key, text));
+  const each = (key: string, texts: string[]): string[] =>
+    texts.length === 0 ? texts : texts.map((text) => one(key, text));
   const all = <T extends JsonObject>(key: string, value: T): T => mapText(value, (text) => one(key, text)) as T;
   const { helm, policy } = app;
   // The text of a patch is a manifest, in which variables count only with `substitute`.
@@ -72,26 +73,30 @@ function filledIn(app: AppSettings, vars: StringMap): AppSettings {
       values: each('helm.values', helm.values),
       set: helm.set && (mapText(helm.set, (text) => one('helm.set', text)) as JsonObject),
     },
-    policy: {
-      ...policy,
-      takeOver: each('take_over', policy.takeOver),
-      previousNames: each('previous_names', policy.previousNames),
-      serviceAccount,
-      allowNamespaces: policy.allowNamespaces && each('allow_namespaces', policy.allowNamespaces),
-      ignore: policy.ignore.map((rule) => ({
-        ...rule,
-        name: maybe('ignore', rule.name),
-        namespace: maybe('ignore', rule.namespace),
-      })),
-    },
+    policy: isPolicyFixed
+      ? policy
+      : {
+          ...policy,
+          takeOver: each('take_over', policy.takeOver),
+          previousNames: each('previous_names', policy.previousNames),
+          serviceAccount,
+          allowNamespaces: policy.allowNamespaces && each('allow_namespaces', policy.allowNamespaces),
+          ignore: policy.ignore.map((rule) => ({
+            ...rule,
+            name: maybe('ignore', rule.name),
+            namespace: maybe('ignore', rule.namespace),
+          })),
+        },
   };
 }
 
 export function placementsOf(app: AppSettings, settings: Settings, captures: StringMap = {}): Placement[] {
+  // With no variable in it, all the clusters share one copy.
+  const isPolicyFixed = !JSON.stringify(app.policy).includes('$');
   return app.stages.flat().map((cluster) => {
     const vars = { ...settings.clusters.get(cluster)?.vars, ...app.vars, ...captures, cluster };
     try {
-      return { app: filledIn(app, vars), cluster, vars };
+      return { app: filledIn(app, vars, isPolicyFixed), cluster, vars };
     } catch (error) {
       if (error instanceof TrueupError) return { app, cluster, vars, error };
       throw error;

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { ADDRESS_HINT, addressOf } from '../../config/daemon.js';
 import { loadSettings } from '../../config/load.js';
+import type { ShardFlags } from '../../daemon/shard.js';
 import { UsageError } from '../../model/problem.js';
 import { type CommandSpec, EXIT } from '../command.js';
 
@@ -9,11 +10,12 @@ export default {
     command
       .option('--listen <address>', 'host and port to serve on, in place of daemon.listen')
       .option('--shards <n>', 'how many daemons share the apps (default: $SHARDS, or 1)')
-      .option('--shard-id <i>', "which of them this is, from 0 (default: $SHARD_ID, or the pod's index)");
+      .option('--shard-id <i>', "which of them this is, from 0 (default: $SHARD_ID, or the pod's index)")
+      .option('--shard-by <unit>', 'what is shared out: app or cluster (default: $SHARD_BY, or app)');
   },
   examples: ['trueup daemon', 'trueup daemon --dry-run', 'trueup daemon --shards 3 --shard-id 0'],
   async run(cli, command) {
-    const flags = command.opts<{ listen?: string; shards?: string; shardId?: string }>();
+    const flags = command.opts<{ listen?: string } & ShardFlags>();
     const { chooseShard } = await import('../../daemon/shard.js');
     const shard = chooseShard(flags, process.env);
     const listen = flags.listen === undefined ? undefined : addressOf(flags.listen);

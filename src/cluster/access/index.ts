@@ -5,7 +5,7 @@ import type { ClusterSettings } from '../../config/settings.js';
 import type { Logger } from '../../log/logger.js';
 import { rotatingAccess } from './context.js';
 import { endpointOf } from './endpoint.js';
-import { badKubeconfig, mergeKubeconfigs, readNamed } from './kubeconfig.js';
+import { badKubeconfig, loadKubeconfigs, mergeKubeconfigs, type ParsedKubeconfigs, readNamed } from './kubeconfig.js';
 import type { OidcRenewals } from './oidc.js';
 import { bearer, tokenFile } from './token.js';
 import type { Access } from './types.js';
@@ -16,6 +16,7 @@ export interface AccessOptions {
   serviceAccountDir?: string;
   /** Give the same map to all connections of a process. Default: this connection shares with no other. */
   oidcRenewals?: OidcRenewals;
+  kubeconfigs?: ParsedKubeconfigs;
   /** For what an exec plugin says when there is no terminal. */
   log?: Logger;
 }
@@ -38,6 +39,7 @@ export async function resolveAccess(
     env = process.env,
     serviceAccountDir = '/var/run/secrets/kubernetes.io/serviceaccount',
     oidcRenewals = new Map(),
+    kubeconfigs = new Map(),
     log,
   }: AccessOptions,
 ): Promise<Access> {
@@ -45,7 +47,7 @@ export async function resolveAccess(
 
   const defaults = defaultFiles(env);
   const files = cluster.kubeconfig ? [cluster.kubeconfig] : defaults.filter((file) => existsSync(file));
-  const config = await mergeKubeconfigs(files);
+  const config = await loadKubeconfigs(files, kubeconfigs);
   const context = cluster.context ?? config.currentContext;
   if (context) return rotatingAccess(config, context, { env, oidcRenewals, log });
 

@@ -22,6 +22,9 @@ export interface Kubeconfig {
   contexts: Map<string, Entry>;
 }
 
+/** The latest reading of each list of files. One file may name every cluster of a fleet, and is then parsed once. */
+export type ParsedKubeconfigs = Map<string, Promise<Kubeconfig>>;
+
 export function badKubeconfig(message: string, source?: string): UsageError {
   return new UsageError('kubeconfig', message, source);
 }
@@ -85,6 +88,19 @@ export async function mergeKubeconfigs(files: string[]): Promise<Kubeconfig> {
     }
   }
   return merged;
+}
+
+/** `mergeKubeconfigs`, unless the files are as they were. Calls that come together share one reading. */
+export async function loadKubeconfigs(files: string[], parsed: ParsedKubeconfigs): Promise<Kubeconfig> {
+  const key = files.join('\n');
+  const reading = parsed.get(key);
+  const known = await reading?.catch(() => undefined);
+  if (known && !(await hasChanged(known).catch(() => true))) return known;
+  const latest = parsed.get(key);
+  if (latest && latest !== reading) return latest;
+  const next = mergeKubeconfigs(files);
+  parsed.set(key, next);
+  return next;
 }
 
 export async function hasChanged({ files, contents }: Kubeconfig): Promise<boolean> {

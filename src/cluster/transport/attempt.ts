@@ -4,6 +4,8 @@ import { NetworkError } from './exchange.js';
 /** One try at a request: its deadline, and the way to break it off whether or not it has a connection yet. */
 export class Attempt {
   readonly startedAt = performance.now();
+  /** Later than `startedAt` by the time that logging in and connecting took. */
+  sentAt = this.startedAt;
   private cancel?: (reason: Error) => void;
   private interrupt?: (reason: unknown) => void;
   private stopped?: { reason: unknown };
@@ -20,6 +22,7 @@ export class Attempt {
     }
     if (this.stopped) throw this.stopped.reason;
     this.cancel = cancel;
+    this.sentAt = performance.now();
   };
 
   /** Replaces any earlier deadline. */

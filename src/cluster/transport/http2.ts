@@ -1,21 +1,23 @@
 import { type ClientHttp2Session, connect } from 'node:http2';
 import type { Socket } from 'node:net';
 import { connectionClosed, type Exchange, NetworkError, type Response } from './exchange.js';
+import type { Timing } from './timing.js';
 
 const MIB = 1024 * 1024;
 /** The fewest that a server should allow, and what kube-apiserver does. */
 const STREAMS = 100;
 
-/** One multiplexed connection. While nothing is in flight it does not keep the process alive. */
+/** One multiplexed connection. While nothing is in flight it does not keep the process alive, and soon closes. */
 export class Http2Connection {
   private readonly session: ClientHttp2Session;
   private active = 0;
   private heard = true;
+  private usedAt = performance.now();
 
   constructor(
     url: URL,
     private readonly socket: Socket,
-    pingMs: number,
+    private readonly timing: Pick<Timing, 'pingMs' | 'idleMs'>,
   ) {
     // The default windows of 64 KiB cost a round trip for each 64 KiB of a list.
     this.session = connect(url.origin, {
@@ -25,7 +27,7 @@ export class Http2Connection {
     });
     this.session.on('error', () => {}).unref();
     this.session.once('connect', () => this.session.destroyed || this.session.setLocalWindowSize(64 * MIB));
-    this.startPinging(pingMs);
+    this.startPinging(timing.pingMs);
   }
 
   get closed(): boolean {
@@ -45,6 +47,7 @@ export class Http2Connection {
       let answered = false;
       if (this.active++ === 0) this.session.ref();
       stream.on('error', reject).on('close', () => {
+        this.usedAt = performance.now();
         if (--this.active === 0 && !this.session.destroyed) this.session.unref();
         if (!answered) reject(connectionClosed());
       });
@@ -75,6 +78,7 @@ export class Http2Connection {
     let [pinged, read] = [false, 0];
     const look = (): void => {
       if (this.session.destroyed) return;
+      if (this.active === 0 && performance.now() - this.usedAt > this.timing.idleMs) this.retire();
       const alive = this.heard || this.socket.bytesRead !== read;
       [this.heard, read] = [false, this.socket.bytesRead];
       if (!alive && pinged) {

@@ -55,10 +55,7 @@ export class Pool {
     const { url } = this.endpoint;
     const socket = await this.dial('h2', 'http/1.1');
     if (socket instanceof TLSSocket && socket.alpnProtocol === 'h2') {
-      this.http2 = [
-        ...this.http2.filter(({ closed }) => !closed),
-        new Http2Connection(url, socket, this.timing.pingMs),
-      ];
+      this.http2 = [...this.http2.filter(({ closed }) => !closed), new Http2Connection(url, socket, this.timing)];
       return;
     }
     socket.destroy();

@@ -3,6 +3,7 @@ import type { Logger } from '../../log/logger.js';
 import type { JsonObject } from '../../model/json.js';
 import type { TrueupError } from '../../model/problem.js';
 import type { Access } from '../access/types.js';
+import type { Traffic } from '../traffic.js';
 import { ApiError, ClientClosed, type ClientView, hasStatus } from '../types.js';
 import { Attempt } from './attempt.js';
 import { NetworkError, readText } from './exchange.js';
@@ -21,12 +22,22 @@ type Call = ApiRequest & { expected: Expectation };
 
 type Result = { reply: Reply } | { failure: unknown; retryAfter?: string };
 
+interface RequesterOptions {
+  name: string;
+  log: Logger;
+  concurrency: number;
+  timing: Timing;
+  traffic: Traffic;
+}
+
 /** Queues and retries the requests to one cluster. Every view of a client shares it. */
 export class Requester {
   readonly roundTripper: RoundTripper;
   readonly timing: Timing;
   private readonly log: Logger;
   private readonly throttle: Throttle;
+  private readonly traffic: Traffic;
+  private readonly name: string;
   private answeredAt?: number;
   /** Set when a request gave up and no other was answered meanwhile. Requests queued before then fail with it. */
   private outage?: { at: number; error: TrueupError };
@@ -34,20 +45,22 @@ export class Requester {
   private trouble?: { since: number; told?: boolean };
   private closed = false;
 
-  constructor(access: Access, options: { name: string; log: Logger; concurrency: number; timing: Timing }) {
+  constructor(access: Access, options: RequesterOptions) {
     this.roundTripper = new RoundTripper(access, options.name, options.timing);
     this.timing = options.timing;
     this.log = options.log;
+    this.name = options.name;
+    this.traffic = options.traffic;
     this.throttle = new Throttle(options.concurrency);
   }
 
   /** Rejects with an ApiError for the server's own refusal. */
   request(call: Call, view: ClientView): Promise<Reply> {
     const queuedAt = performance.now();
-    // A request keeps its slot while it waits to retry, so retries lower the load on the server.
-    return view.urgent
-      ? this.withRetries(call, view, queuedAt)
-      : this.throttle.run(() => this.withRetries(call, view, queuedAt));
+    // No timeout runs while it is queued. It keeps its slot while it waits to retry, so retries lower the load on the server.
+    const send = (): Promise<Reply> => this.withRetries(call, view, queuedAt);
+    if (view.urgent) return send();
+    return this.throttle.run(() => this.traffic.run(this.name, !!view.priority, send), view.priority);
   }
 
   close(): void {
@@ -80,7 +93,7 @@ export class Requester {
         await sleep(pause);
         continue;
       }
-      const left = isOutage(failure, !call.once) ? this.patienceLeft(view, startedAt) : 0;
+      const left = isOutage(failure, !call.once) ? this.patienceLeft(this.viewAfter(failure, view), startedAt) : 0;
       if (left > 0 && !(hasStatus(failure, 503) && (await call.expected.isApiDown?.()))) {
         if (this.trouble && !this.trouble.told) {
           this.trouble.told = true;
@@ -103,6 +116,12 @@ export class Requester {
     }
   }
 
+  /** A server that sheds load is alive, so even a request that would not wait for a dead one waits for it. */
+  private viewAfter(failure: unknown, view: ClientView): ClientView {
+    const waits = hasStatus(failure, 429) && !view.patience && !view.timeoutMs;
+    return waits ? { patience: { ms: this.timing.busyMs } } : view;
+  }
+
   /** Counted from when the trouble began, so that the requests of one app do not each wait their full time. */
   private patienceLeft({ patience }: ClientView, startedAt: number): number {
     if (!patience || patience.signal?.aborted) return 0;
@@ -117,6 +136,8 @@ export class Requester {
 
   private async attempt(call: Call, view: ClientView, timeoutMs: number): Promise<Result> {
     const attempt = new Attempt(call.real ? view.fence : undefined);
+    let served = false;
+    this.traffic.sent(this.name);
     try {
       const response = await this.roundTripper.open(call, view, attempt, timeoutMs);
       const text = await attempt.during(readText(response));
@@ -129,14 +150,18 @@ export class Requester {
       if (value instanceof NetworkError) return this.failed(value);
       [this.answeredAt, this.outage] = [performance.now(), undefined];
       if (status === 429) this.throttle.pushedBack(attempt.startedAt);
+      else if (performance.now() - attempt.sentAt > this.timing.slowMs) this.throttle.slowed(attempt.startedAt);
       else this.throttle.accepted();
-      if (!isOutage(value, true)) this.trouble = undefined;
+      served = !isOutage(value, true);
+      if (served) this.trouble = undefined;
       if (value instanceof ApiError) return this.failed(value, headers['retry-after']);
       return { reply: { value, warnings: warningsOf(headers) } };
     } catch (failure) {
+      if (failure instanceof NetworkError && failure.kind === 'timeout') this.throttle.slowed(attempt.startedAt);
       return this.failed(failure);
     } finally {
       attempt.finish();
+      this.traffic.ended(this.name, served);
     }
   }
 

@@ -23,7 +23,7 @@ export function trackStatuses(store: AppStore, target: CommitStatusSettings): ()
   /** For each context: the commits that its apps are at, oldest first, and its latest status. */
   const known = new Map<string, { commits: string[]; status: Status }>();
 
-  function advance(context: string, records: AppRecord[]): Status[] {
+  function advance(context: string, records: AppRecord[], awaitedOn: (cluster: string) => number): Status[] {
     const before = known.get(context);
     const present = new Set(records.filter(followsItsRef).map(({ outcome }) => outcome.revision));
     const commits = [...new Set([...(before?.commits ?? []), ...present])].filter((commit) => present.has(commit));
@@ -32,9 +32,7 @@ export function trackStatuses(store: AppStore, target: CommitStatusSettings): ()
     const cluster = records[0]?.outcome.cluster;
     if (!commit || !cluster) return [];
     const last = before?.status;
-    const awaited = store
-      .awaitingFirstSync()
-      .filter((app) => app.cluster === cluster && app.source === target.source).length;
+    const awaited = awaitedOn(cluster);
     // A fetch that fails later does not undo a sync.
     const incomplete = store.info().errors.length > 0 && !(last?.commit === commit && last.state === 'success');
     const status = {
@@ -60,6 +58,9 @@ export function trackStatuses(store: AppStore, target: CommitStatusSettings): ()
       );
     const groups = groupBy(ours, (record) => contextOf(info, record));
     for (const context of known.keys()) if (!groups.has(context)) known.delete(context);
-    return [...groups].flatMap(([context, records]) => advance(context, records));
+    const firsts = store.awaitingFirstSync().filter(({ source }) => source === target.source);
+    const awaited = groupBy(firsts, ({ cluster }) => cluster);
+    const awaitedOn = (cluster: string): number => awaited.get(cluster)?.length ?? 0;
+    return [...groups].flatMap(([context, records]) => advance(context, records, awaitedOn));
   };
 }

@@ -21,6 +21,7 @@ export interface BatchOptions {
   snapshot: GitSnapshot;
   trigger: Trigger;
   dryRun: boolean;
+  priority?: boolean;
   apps: AppDefinition[];
   /** Makes the pass look for apps that have left the config, and says which of them it takes. */
   takesOrphan?(app: AppDefinition): boolean;
@@ -84,6 +85,7 @@ export class Batch {
       orphans: options.takesOrphan !== undefined,
       health: true,
       unattended: true,
+      priority: options.priority,
       contestPatienceMs: SLOW_RENDER_WAIT_MS,
       signal,
       signalFor: (app) => (app.cluster === cluster && this.syncs.get(app.name)?.sync.signal) || signal,

@@ -22,8 +22,8 @@ import { SyncRunner } from './sync-runner.js';
 export type AppSelector = (app: AppSource) => boolean;
 
 export interface Fetcher {
-  /** Fetches every source, and then enqueues the selected apps. */
-  fetchAndEnqueue(trigger: Trigger, selected: AppSelector): void;
+  /** Fetches every source, and then enqueues all the apps of the cluster. */
+  startCluster(cluster: string): void;
   /** The same for one app. Without a source, it fetches all. */
   refetch(app: AppRef, source?: string): void;
 }
@@ -82,7 +82,7 @@ export class ClusterWorker {
       await this.status.refreshAll();
       if (!term || apps.term !== term) return;
       apps.inventoriesReadAt = performance.now();
-      this.fetcher.fetchAndEnqueue('start', (app) => app.cluster === apps.cluster);
+      this.fetcher.startCluster(apps.cluster);
       await this.checkHolds();
     });
   }
@@ -212,8 +212,7 @@ export class ClusterWorker {
 
   private markNotLed(): void {
     const { store } = this.services;
-    for (const { outcome } of store.list()) {
-      if (outcome.cluster !== this.apps.cluster) continue;
+    for (const { outcome } of store.on(this.apps.cluster)) {
       store.amend(outcome, (record) => ({ ...record, led: false, phase: undefined }));
     }
   }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ObjectChange } from '../../cluster/informer.js';
 import type { ClusterSettings, Settings } from '../../config/settings.js';
 import { type AppRef, type AppSource, appKey } from '../../model/app.js';
-import { groupBy, remember } from '../../model/memo.js';
+import { remember } from '../../model/memo.js';
 import { isFetched } from '../../model/pin.js';
 import { messageOf, type Problem, problemOf, TrueupError } from '../../model/problem.js';
 import { openSession, type Session } from '../../sync/session.js';
@@ -12,8 +12,9 @@ import type { WatchedMetadata } from '../drift/edits.js';
 import { Watches } from '../drift/watches.js';
 import type { Leadership } from '../leader-election/leadership.js';
 import type { Trigger } from '../queue/item.js';
-import { inShard } from '../shard.js';
+import { inShard, servesCluster } from '../shard.js';
 import type { DaemonProblem } from '../store.js';
+import { coalesce } from '../time/coalesce.js';
 import { Scheduler, startTicker } from '../time/cron.js';
 import { createCalendar, detectCalendarChanges } from '../time/windows.js';
 import { BlockedApps } from './blocked-apps.js';
@@ -32,6 +33,8 @@ interface EngineOptions extends Pick<Services, 'queue' | 'store' | 'metrics' | '
 }
 
 const WIND_DOWN_MS = 1000;
+/** Each listing covers the whole fleet and lives as long as an app uses it, so the clusters that start close together share one. */
+const START_GAP_MS = { perCluster: 20, longest: 10_000 };
 const NO_APP: AppSelector = () => false;
 
 /**
@@ -51,6 +54,9 @@ export class Engine implements Fetcher {
   private readonly unusableClusters = new Map<string, Problem>();
   /** The keys of the apps that asked for a fetch in this turn of the event loop, by source. */
   private readonly refetches = new Map<string | undefined, Set<string>>();
+  private readonly startingClusters = new Set<string>();
+  private readonly startSoon = coalesce(async () => this.startClusters());
+  private nextStartAt = 0;
   private readonly tasks = new Set<Promise<unknown>>();
   private readonly stopping = new AbortController();
   private readonly stopped = new AbortController();
@@ -124,7 +130,11 @@ export class Engine implements Fetcher {
   }
 
   /** Fetches each source, and then enqueues the selected ones among its apps. */
-  fetchAndEnqueue(trigger: Trigger, selected: AppSelector, sources: Iterable<string> = this.sources.names): void {
+  private fetchAndEnqueue(
+    trigger: Trigger,
+    selected: AppSelector,
+    sources: Iterable<string> = this.sources.names,
+  ): void {
     const isConcerned = (app: AppSource, source: string): boolean =>
       app.source === source ||
       (trigger === 'webhook' && (!app.source || !!this.options.store.get(app)?.outcome.pins?.some(isFetched)));
@@ -135,6 +145,21 @@ export class Engine implements Fetcher {
         await this.listAndEnqueue(trigger, (app) => isConcerned(app, source) && selected(app));
       });
     }
+  }
+
+  startCluster(cluster: string): void {
+    this.startingClusters.add(cluster);
+    this.spawn(this.startSoon);
+  }
+
+  private async startClusters(): Promise<void> {
+    const early = this.nextStartAt - performance.now();
+    if (early > 0) await sleep(early, undefined, { signal: this.stopping.signal });
+    const names = new Set(this.startingClusters);
+    if (names.size === 0) return;
+    this.startingClusters.clear();
+    this.nextStartAt = performance.now() + Math.min(this.workers.size * START_GAP_MS.perCluster, START_GAP_MS.longest);
+    this.fetchAndEnqueue('start', ({ cluster }) => names.has(cluster));
   }
 
   /** A push that concerns no source of ours may concern a chart, or a repository that a file names. */
@@ -160,13 +185,13 @@ export class Engine implements Fetcher {
     this.workers.get(cluster)?.runner.startReady();
   }
 
-  /** Tells each cluster's worker how its election stands. */
-  onLeadership(): void {
+  /** Tells the workers of these clusters how their elections stand. */
+  onLeadership(clusters = [...this.workers.keys()]): void {
     const { leadership, store } = this.options;
     if (this.stopping.signal.aborted) return;
-    for (const [name, worker] of this.workers) worker.onLeadership(leadership.termOn(name), this.problemOn(name));
+    for (const name of clusters) this.workers.get(name)?.onLeadership(leadership.termOn(name), this.problemOn(name));
     store.setInfo({ clusters: [...this.workers].map(([name, { apps }]) => ({ name, leading: !!apps.term })) });
-    this.recordProblems();
+    this.recordProblems(clusters);
   }
 
   /** The errors that belong to no one app. */
@@ -220,13 +245,15 @@ export class Engine implements Fetcher {
   private async listAndEnqueue(trigger: Trigger, selected: AppSelector): Promise<void> {
     const snapshot = await this.sources.snapshot().catch((error: unknown) => this.setListingErrors([problemOf(error)]));
     if (snapshot && !this.stopping.signal.aborted) {
-      const { apps, errors } = snapshot.catalog;
+      const { errors } = snapshot.catalog;
       this.setListingErrors(errors);
       this.updateWorkers(errors.length === 0);
-      const ours = apps.filter((app) => inShard(app, this.options.shard));
-      const byCluster = groupBy(ours, ({ cluster }) => cluster);
-      for (const [name, worker] of this.workers)
-        worker.onListing(snapshot, byCluster.get(name) ?? [], trigger, selected);
+      for (const [name, worker] of this.workers) {
+        const ours = snapshot.catalog
+          .on(name)
+          .filter((app) => worker.apps.listed.has(app.name) || inShard(app, this.options.shard));
+        worker.onListing(snapshot, ours, trigger, selected);
+      }
       this.updateSchedules();
     }
     this.recordProblems();
@@ -243,9 +270,14 @@ export class Engine implements Fetcher {
 
   /** Gives each cluster a worker and an election. Only a listing without errors proves that a cluster is gone. */
   private updateWorkers(listingIsComplete: boolean): void {
-    const { clusters: only, leadership, store } = this.options;
+    const { clusters: only, leadership, store, shard } = this.options;
     const { session, workers } = this;
-    const names = new Set(session.clusterNames().filter((name) => only.length === 0 || only.includes(name)));
+    const all = session.clusterNames().filter((name) => only.length === 0 || only.includes(name));
+    const names = new Set(all.filter((name) => servesCluster(name, shard)));
+    leadership.knowOthers(
+      all.filter((name) => !names.has(name)),
+      session,
+    );
     const usable: ClusterSettings[] = [];
     this.unusableClusters.clear();
     for (const name of names) {
@@ -264,7 +296,8 @@ export class Engine implements Fetcher {
         workers.delete(name);
       }
       leadership.keepOnly((name) => names.has(name));
-      for (const { outcome } of store.list()) if (!names.has(outcome.cluster)) store.remove(outcome);
+      for (const name of store.clusters())
+        if (!names.has(name)) for (const { outcome } of store.on(name)) store.remove(outcome);
     }
     this.onLeadership();
   }
@@ -283,10 +316,12 @@ export class Engine implements Fetcher {
     this.listingErrors = errors;
   }
 
-  private recordProblems(): void {
+  private recordProblems(clusters = [...this.workers.keys()]): void {
     if (this.stopping.signal.aborted) return;
-    for (const [name, worker] of this.workers) {
-      const onCluster = this.problemOn(name);
+    const isSourceFailing = this.sources.names.some((name) => this.sources.problemOf(name));
+    for (const name of clusters) {
+      const [worker, onCluster] = [this.workers.get(name), this.problemOn(name)];
+      if (!worker || !(onCluster || isSourceFailing)) continue;
       worker.recordStalled(({ source }) => (worker.apps.term ? this.sources.problemOf(source) : onCluster));
     }
     this.options.onProblems();

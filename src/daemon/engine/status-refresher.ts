@@ -61,7 +61,7 @@ export class StatusRefresher {
   async refreshAll(): Promise<void> {
     const { store, shard } = this.services;
     const wanted = (name: string): boolean => inShard(this.apps.ref(name), shard);
-    const records = store.list().filter(({ outcome }) => outcome.cluster === this.apps.cluster && wanted(outcome.name));
+    const records = store.on(this.apps.cluster).filter(({ outcome }) => wanted(outcome.name));
     await this.refresh(wanted, records);
   }
 

@@ -17,7 +17,7 @@ import type { Services } from './services.js';
 import type { GitSnapshot } from './sources.js';
 import type { StatusRefresher } from './status-refresher.js';
 
-interface AdmittedApp {
+interface DueApp {
   listed: ListedApp;
   trigger: Trigger;
   dryRun: boolean;
@@ -29,6 +29,7 @@ export class SyncRunner {
   private readonly oneRenderAtATime = pLimit(1);
   private readonly autoRollback: AutoRollback;
   private startRequested = false;
+  private awaitsAdmission = false;
   private latest?: GitSnapshot;
 
   constructor(
@@ -47,7 +48,7 @@ export class SyncRunner {
     this.services.spawn(async () => {
       await setImmediate();
       this.startRequested = false;
-      this.startNow();
+      await this.startInTurn();
     });
   }
 
@@ -57,21 +58,41 @@ export class SyncRunner {
     this.services.spawn(this.sweepSoon);
   }
 
-  private startNow(): void {
-    const term = this.apps.activeTerm();
-    if (!term) return;
-    const bySnapshot = new Map<GitSnapshot, AdmittedApp[]>();
-    for (const { name, trigger } of this.services.queue.takeReady(this.apps.cluster)) {
-      const admitted = this.admit(name, trigger);
-      if (admitted) remember(bySnapshot, admitted.listed.snapshot, () => []).push(admitted);
-    }
-    for (const admitted of bySnapshot.values()) {
-      for (const batch of groupBy(admitted, ({ dryRun }) => `${dryRun}`).values()) this.startBatch(term, batch);
+  /** While the cluster waits for its turn its apps stay in the queue, so one that gains priority can still go ahead. */
+  private async startInTurn(): Promise<void> {
+    const { apps } = this;
+    const { queue, session } = this.services;
+    if (!apps.activeTerm()) return;
+    const ready = queue.readyOn(apps.cluster);
+    const first = ready.filter((name) => apps.queueItem(name).priority);
+    if (first.length > 0) {
+      // An app that comes after others must share its pass with them.
+      const goAlone = this.awaitsAdmission && first.every((name) => !apps.listed.get(name)?.app.after.length);
+      const names = goAlone ? first : ready;
+      const leave = await session.turns.admit(apps.cluster, names.length, true);
+      await this.startNow(names, true).finally(leave);
+    } else if (ready.length > 0 && !this.awaitsAdmission) {
+      this.awaitsAdmission = true;
+      const leave = await session.turns.admit(apps.cluster, ready.length);
+      this.awaitsAdmission = false;
+      await this.startNow(queue.readyOn(apps.cluster), false).finally(leave);
     }
   }
 
+  private async startNow(names: string[], priority: boolean): Promise<void> {
+    const term = this.apps.activeTerm();
+    if (!term) return;
+    const bySnapshot = new Map<GitSnapshot, DueApp[]>();
+    for (const { name, trigger } of this.services.queue.takeReady(this.apps.cluster, names)) {
+      const due = this.due(name, trigger);
+      if (due) remember(bySnapshot, due.listed.snapshot, () => []).push(due);
+    }
+    const batches = [...bySnapshot.values()].flatMap((all) => [...groupBy(all, ({ dryRun }) => `${dryRun}`).values()]);
+    await Promise.all(batches.map((batch) => this.runBatch(term, batch, priority)));
+  }
+
   /** Decides whether a ready app is synced now, and whether the sync may write. */
-  private admit(name: string, trigger: Trigger): AdmittedApp | undefined {
+  private due(name: string, trigger: Trigger): DueApp | undefined {
     const { queue, calendar, dryRun } = this.services;
     const listed = this.apps.listed.get(name);
     if (!listed) queue.remove(this.apps.ref(name));
@@ -81,12 +102,12 @@ export class SyncRunner {
     return { listed, trigger, dryRun: dryRun || listed.closedReason !== undefined };
   }
 
-  private startBatch(term: Term, admitted: AdmittedApp[]): void {
-    const { listed, trigger, dryRun } = admitted[0] as AdmittedApp;
-    const apps = admitted.map((each) => each.listed.app);
+  private runBatch(term: Term, due: DueApp[], priority: boolean): Promise<boolean> {
+    const { listed, trigger, dryRun } = due[0] as DueApp;
+    const apps = due.map((each) => each.listed.app);
     for (const app of apps) this.services.blocked.syncStarted(app);
     const onEnd: BatchOptions['onEnd'] = (app, outcome, aborted) => this.syncEnded(app, trigger, outcome, aborted);
-    this.services.spawn(() => this.run({ term, snapshot: listed.snapshot, trigger, dryRun, apps, onEnd }));
+    return this.run({ term, snapshot: listed.snapshot, trigger, dryRun, priority, apps, onEnd });
   }
 
   private run(options: BatchOptions): Promise<boolean> {
@@ -128,7 +149,7 @@ export class SyncRunner {
 
   /** A first sync with nothing to do renders nothing. Rendering now keeps the first drift repair quick. */
   private async renderAhead({ app, snapshot }: ListedApp): Promise<void> {
-    if (!this.apps.activeTerm()) return;
+    if (!this.apps.activeTerm() || this.services.session.renderings.isFull) return;
     const resolved = await snapshot.catalog.resolve(app);
     if (resolved.inputKey) await this.services.session.render(app, resolved);
   }
@@ -160,8 +181,8 @@ export class SyncRunner {
       });
     if (!(await sweep(false)) || !apps.activeTerm()) return;
     if ([...orphans.values()].some(Boolean)) await sweep(true);
-    for (const { outcome } of store.list()) {
-      if (outcome.cluster !== apps.cluster || orphans.has(outcome.name) || apps.listed.has(outcome.name)) continue;
+    for (const { outcome } of store.on(apps.cluster)) {
+      if (orphans.has(outcome.name) || apps.listed.has(outcome.name)) continue;
       store.remove(outcome);
       apps.guard.forget(outcome.name);
     }

@@ -1,7 +1,7 @@
 import { hash, randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect, type OidcRenewals } from '../../cluster/connect.js';
+import { connect, type OidcRenewals, type ParsedKubeconfigs } from '../../cluster/connect.js';
 import { LeaderElector, type Term } from '../../cluster/lease.js';
 import { leaseTarget } from '../../cluster/lease-record.js';
 import type { Client, Target } from '../../cluster/types.js';
@@ -13,18 +13,19 @@ import { type Pushes, type PushForwarder, startPushForwarder } from './push-forw
 
 interface ElectionOptions {
   oidcRenewals: OidcRenewals;
+  kubeconfigs: ParsedKubeconfigs;
   instance: string;
   seconds: number;
   shard: Shard;
   log: Logger;
-  onChange(): void;
+  onChange(cluster: string): void;
   onPush(pushes: Pushes): void;
 }
 
 const RECONNECT_MS = 5000;
 
 /** The name omits the number of shards, so old and new pods compete for the same Lease when that number changes. */
-function leaseName(instance: string, shardId: number): string {
+export function leaseName(instance: string, shardId: number): string {
   const plain = /^[a-z0-9-]+$/.test(instance) ? instance : hash('sha256', instance).slice(0, 12);
   return `trueup-${plain}-${shardId}`;
 }
@@ -51,10 +52,11 @@ export class Election {
     this.started = this.start();
   }
 
-  /** Tells the leader of every shard, unless that is this process. */
+  /** Tells the leader of every shard on this cluster, unless that is this process. */
   async forwardPush(pushes: Pushes): Promise<void> {
-    const { id: own, count } = this.options.shard;
-    const others = Array.from({ length: count }, (_, id) => id).filter((id) => id !== own || !this.term);
+    const { id: own, count, byCluster } = this.options.shard;
+    const present = byCluster ? [own] : Array.from({ length: count }, (_, id) => id);
+    const others = present.filter((id) => id !== own || !this.term);
     await Promise.all(others.map((id) => this.parts?.forwarder.send(this.lease(id), pushes)));
   }
 
@@ -82,7 +84,8 @@ export class Election {
   }
 
   private connect(): Promise<Client> {
-    return connect(this.cluster, { agent: 'leader-election', log: this.log, oidcRenewals: this.options.oidcRenewals });
+    const { oidcRenewals, kubeconfigs } = this.options;
+    return connect(this.cluster, { agent: 'leader-election', log: this.log, oidcRenewals, kubeconfigs });
   }
 
   private async start(): Promise<void> {
@@ -118,9 +121,9 @@ export class Election {
     term.signal.addEventListener('abort', () => {
       this.term = undefined;
       this.log[this.stopping.signal.aborted ? 'info' : 'warn']({}, 'no longer leading');
-      this.options.onChange();
+      this.options.onChange(this.cluster.name);
     });
-    this.options.onChange();
+    this.options.onChange(this.cluster.name);
   }
 
   private roundEnded(error: unknown): void {
@@ -133,6 +136,6 @@ export class Election {
     if (problem?.message === this.problem?.message) return;
     if (problem) this.log.error({ error: messageOf(error) }, 'cannot hold the Lease');
     this.problem = problem;
-    this.options.onChange();
+    this.options.onChange(this.cluster.name);
   }
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { OidcRenewals } from '../../cluster/connect.js';
+import type { OidcRenewals, ParsedKubeconfigs } from '../../cluster/connect.js';
 import type { Term } from '../../cluster/lease.js';
 import type { ClusterSettings, Settings } from '../../config/settings.js';
 import type { Logger } from '../../log/logger.js';
@@ -9,6 +9,7 @@ import type { Shard } from '../shard.js';
 import { coalesce } from '../time/coalesce.js';
 import { Election } from './election.js';
 import type { Pushes } from './push-forwarder.js';
+import { type ClusterAccess, relayPush } from './push-relay.js';
 
 interface LeadershipOptions {
   oidcRenewals: OidcRenewals;
@@ -17,7 +18,7 @@ interface LeadershipOptions {
   log: Logger;
   /** The passes that are writing to a cluster. Its Lease is not given up before they end. */
   writing(cluster: string): Promise<void>[];
-  onChange(): void;
+  onChange(cluster: string): void;
   onPush(sources: string[]): void;
 }
 
@@ -27,6 +28,8 @@ const FORWARD_GAP_MS = 500;
 /** One election for each cluster, so that a dead cluster stops no other. A reload keeps those whose settings are unchanged. */
 export class Leadership {
   private readonly elections = new Map<string, { key: string; election?: Election }>();
+  private readonly kubeconfigs: ParsedKubeconfigs = new Map();
+  private others?: { clusters: string[]; access: ClusterAccess };
   private readonly releasing = new Set<Promise<void>>();
   private readonly lastPushTokens = new Map<string, string>();
   private readonly forwarders = new Map<string, () => Promise<void>>();
@@ -45,6 +48,7 @@ export class Leadership {
       shard,
       log,
       oidcRenewals,
+      kubeconfigs: this.kubeconfigs,
       onChange,
       onPush: this.onForwardedPush,
     };
@@ -55,6 +59,11 @@ export class Leadership {
         election: elected ? new Election(cluster, options) : undefined,
       }));
     }
+  }
+
+  /** The clusters that belong to other shards, and so have no election here. */
+  knowOthers(clusters: string[], access: ClusterAccess): void {
+    this.others = { clusters, access };
   }
 
   /** A reload reads the kubeconfigs again, and a Lease on the old server gives no right to write to a new one. */
@@ -75,8 +84,9 @@ export class Leadership {
     return this.elections.get(cluster)?.election?.problem;
   }
 
-  /** Whether it has read the Lease of at least one cluster. */
+  /** Whether it has read the Lease of at least one cluster. A shard that has no cluster of its own has none to read. */
   reached(): boolean {
+    if (this.elections.size === 0 && this.others?.clusters.length) return true;
     return [...this.elections.values()].some(({ election }) => election?.reached ?? true);
   }
 
@@ -86,6 +96,7 @@ export class Leadership {
       const token = randomUUID();
       this.lastPushTokens.set(source, token);
       for (const { election } of this.elections.values()) void election?.forwardPush({ [source]: token });
+      if (this.others) void relayPush({ [source]: token }, this.others.clusters, this.others.access, this.options);
     };
     void remember(this.forwarders, source, () => coalesce(send, FORWARD_GAP_MS))();
   }
@@ -99,7 +110,7 @@ export class Leadership {
   private readonly onForwardedPush = (pushes: Pushes): void => {
     const fresh = Object.entries(pushes).filter(([source, token]) => this.lastPushTokens.get(source) !== token);
     for (const [source, token] of fresh) this.lastPushTokens.set(source, token);
-    this.options.onPush(fresh.map(([source]) => source));
+    if (fresh.length > 0) this.options.onPush(fresh.map(([source]) => source));
   };
 
   private withdraw(cluster: string): void {

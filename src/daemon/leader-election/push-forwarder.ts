@@ -10,11 +10,24 @@ export type Pushes = Record<string, string>;
 export interface PushForwarder {
   /** Starts the watch on our own Lease. It makes no request when the watch is running. */
   listen(): void;
-  send(lease: Target, pushes: Pushes): Promise<void>;
+  send(lease: Target, pushes: Pushes): Promise<boolean>;
   close(): void;
 }
 
 const PREFIX = 'push.trueup.dev/';
+
+/** False unless the Lease was there and took the annotation. */
+export async function sendPush(client: Client, target: Target, pushes: Pushes, log: Logger): Promise<boolean> {
+  const annotations = Object.fromEntries(Object.entries(pushes).map(([source, token]) => [PREFIX + source, token]));
+  try {
+    await client.send({ verb: 'merge-patch', target, body: { metadata: { annotations } }, manager: FIELD_MANAGER });
+    return true;
+  } catch (error) {
+    // A shard with no Lease has never run, and will fetch when it starts.
+    if (!hasStatus(error, 404)) log.warn({ to: target.name, error: messageOf(error) }, 'could not pass a push on');
+    return false;
+  }
+}
 
 /** A webhook reaches one replica of one shard. It tells the others by annotating their Leases, which they watch. */
 export function startPushForwarder(
@@ -45,15 +58,7 @@ export function startPushForwarder(
         (error) => log.debug({ error: messageOf(error) }, 'cannot watch the Lease'),
       );
     },
-    async send(target, pushes) {
-      const annotations = Object.fromEntries(Object.entries(pushes).map(([source, token]) => [PREFIX + source, token]));
-      try {
-        await client.send({ verb: 'merge-patch', target, body: { metadata: { annotations } }, manager: FIELD_MANAGER });
-      } catch (error) {
-        // A shard with no Lease has never run, and will fetch when it starts.
-        if (!hasStatus(error, 404)) log.warn({ to: target.name, error: messageOf(error) }, 'could not pass a push on');
-      }
-    },
+    send: (target, pushes) => sendPush(client, target, pushes, log),
     close: cache.close,
   };
 }

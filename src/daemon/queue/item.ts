@@ -7,9 +7,14 @@ import { backoffMs } from '../time/backoff.js';
 /** Why an app is synced. The names appear in logs and metrics. */
 export type Trigger = 'start' | 'schedule' | 'webhook' | 'drift' | 'retry' | 'dependency' | 'window' | 'hold' | 'moved';
 
+/** Someone has just done something to this one app, so its sync goes before a sweep over many. */
+const PRIORITY_TRIGGERS: Trigger[] = ['drift', 'hold', 'moved'];
+
 export interface QueueItem {
   /** The trigger of the sync that is waiting to start. */
   readonly pending?: Trigger;
+  /** One of the triggers that it stands for has priority. */
+  readonly priority?: true;
   readonly running?: {
     readonly phase?: Progress['phase'];
     /** Newer work is waiting, so this sync is not to wait for health or for a hook. */
@@ -93,7 +98,11 @@ export function step(item: QueueItem, event: QueueEvent): Step {
 
 /** All triggers that come before a sync starts share it, and it is named after the first. */
 function enqueue(item: QueueItem, trigger: Trigger): Step {
-  return { item: { ...item, pending: item.pending ?? trigger }, work: item.running ? [] : [{ type: 'sync' }] };
+  const priority = item.priority ?? (PRIORITY_TRIGGERS.includes(trigger) || undefined);
+  return {
+    item: { ...item, pending: item.pending ?? trigger, priority },
+    work: item.running ? [] : [{ type: 'sync' }],
+  };
 }
 
 /** A sync that is writing is never aborted. A superseded one goes on until it reaches a wait. */
@@ -103,14 +112,14 @@ function endWaitIfSuperseded(item: QueueItem): Step {
 }
 
 function finish(item: QueueItem, { result, now, jitter }: Extract<QueueEvent, { type: 'finish' }>): Step {
-  const { pending, running } = item;
+  const { pending, priority, running } = item;
   const work: Work[] = pending ? [{ type: 'sync' }] : [];
-  if (!result || running?.removed) return { item: { pending, failures: item.failures }, work };
+  if (!result || running?.removed) return { item: { pending, priority, failures: item.failures }, work };
 
   const failures = result.retry ? item.failures + 1 : 0;
   const requeue = nextRequeue(result, failures, now, jitter);
   if (requeue) work.push({ type: 'set-timer', at: requeue.at });
-  return { item: { pending, failures, requeue }, work };
+  return { item: { pending, priority, failures, requeue }, work };
 }
 
 /** The next retry or the expiry of a hold, whichever comes first. */

@@ -58,10 +58,16 @@ export class WorkQueue {
     for (const { app } of this.entries.values()) this.remove(app);
   }
 
+  /** The names that `takeReady` would look at. */
+  readyOn(cluster: string): string[] {
+    return [...(this.ready.get(cluster) ?? [])];
+  }
+
   /** An app that is taken and not started stays pending, and is offered again when it is next enqueued. */
-  takeReady(cluster: string): { name: string; trigger: Trigger }[] {
-    const names = [...(this.ready.get(cluster) ?? [])];
-    this.ready.delete(cluster);
+  takeReady(cluster: string, names = this.readyOn(cluster)): { name: string; trigger: Trigger }[] {
+    const ready = this.ready.get(cluster);
+    for (const name of names) ready?.delete(name);
+    if (ready?.size === 0) this.ready.delete(cluster);
     return names.flatMap((name) => {
       const item = this.get({ name, cluster });
       return item.pending && isReady(item) ? [{ name, trigger: item.pending }] : [];

@@ -73,6 +73,10 @@ export class StateStore {
     for (const [name, cached] of this.cache) this.cache.set(name, { ...cached, resourceVersion: '' });
   }
 
+  clear(): void {
+    this.cache.clear();
+  }
+
   /** `watched` is a watch cache that stands in for the list of what has changed. */
   async read(watched?: MetadataLister): Promise<State> {
     const known = [...this.cache.keys()];

@@ -23,8 +23,13 @@ function listKey({ group, plural, sharedAs, unmarked }: Entry): string {
   return `${group}/${plural}/${!sharedAs && !unmarked}`;
 }
 
-/** Serves one pass: each kind is listed once, whatever the number of apps. */
-export function createObserver(reader: Reader, listMetadata: MetadataLister, instance: string): Observer {
+/** Serves one pass: each kind is listed once, whatever the number of apps, or with `byNamespace` once in each. */
+export function createObserver(
+  reader: Reader,
+  listMetadata: MetadataLister,
+  instance: string,
+  { byNamespace = false } = {},
+): Observer {
   const lists = new Map<string, Promise<Listed>>();
 
   function list(sample: Entry, namespace: string): Promise<Listed> {
@@ -64,15 +69,17 @@ export function createObserver(reader: Reader, listMetadata: MetadataLister, ins
       ).values(),
     ] as Group[];
     // Thousands of apps may be waiting here at once, so each holds as little as it can.
-    const clusterWide = await Promise.all(kinds.map(([first]) => list(first, '')));
-    const forbidden: Entry[] = [];
+    const clusterWide = await Promise.all(
+      kinds.map(([first]) => (byNamespace && first.namespace ? undefined : list(first, ''))),
+    );
+    const remaining: Entry[] = [];
     for (const [index, listed] of clusterWide.entries()) {
       for (const entry of kinds[index] ?? []) {
-        if (listed === 'forbidden') forbidden.push(entry);
+        if (!listed || listed === 'forbidden') remaining.push(entry);
         else take(entry, listed);
       }
     }
-    const groups = groupBy(forbidden, (entry) => `${listKey(entry)}/${entry.namespace}`);
+    const groups = groupBy(remaining, (entry) => `${listKey(entry)}/${entry.namespace}`);
     await inParallel([...groups.values()] as Group[], async (group) => {
       const listed = await list(group[0], group[0].namespace);
       const found = listed === 'forbidden' ? await byName(group) : listed;

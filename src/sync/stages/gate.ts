@@ -112,6 +112,7 @@ export class Gates {
 
   /** Waits for the selected apps that go first. Gives their changes to the app's cluster that the server does not show yet. */
   pendingChanges(app: AppDefinition): Promise<PlannedChange[]> {
+    if (app.after.length === 0) return Promise.resolve([]);
     return remember(this.pending, appKey(app), async () => {
       const predecessors = app.after.flatMap((ref) => this.catalog.find(ref) ?? []).filter(this.others.isSelected);
       const lists = await Promise.all(

@@ -135,8 +135,8 @@ export function render(
   app: AppSource,
   inputs: Resolved,
   catalog: Pick<Catalog, 'render'>,
-  { onProgress }: Monitor,
+  { onProgress, turns }: Pick<AppOptions, 'turns'> & Monitor,
 ): Promise<App> {
   onProgress({ phase: 'rendering' });
-  return catalog.render(app, inputs);
+  return turns.during('render', () => catalog.render(app, inputs));
 }

@@ -45,9 +45,9 @@ export function buildPlan(
   pending: PlannedChange[],
   ownership: Ownership,
   cluster: ClusterSnapshot,
-  { deep = false, terse, signal, onProgress }: Pick<AppOptions, 'deep' | 'terse'> & Monitor,
+  { deep = false, terse, signal, onProgress, turns }: Pick<AppOptions, 'deep' | 'terse' | 'turns'> & Monitor,
 ): Promise<BuiltPlan> {
-  return cluster.limitPlanning(async () => {
+  return turns.during('plan', async () => {
     if (signal?.aborted) throw new TrueupError(INTERRUPTED.code, INTERRUPTED.message);
     const app = await withDeleteHooks(rendered, observed.inventory, cluster);
     onProgress({ phase: 'planning', total: app.resources.length });

@@ -16,7 +16,7 @@ const requeue = (at, trigger) => ({ requeue: { at, trigger } });
 // Each row: the events, the item after them, and the work that the last event asks for.
 it.each([
   ['a trigger makes an app ready', [enqueue()], { pending: 'schedule' }, [SYNC]],
-  ['triggers merge under the first', [enqueue('drift'), enqueue()], { pending: 'drift' }, [SYNC]],
+  ['triggers merge under the first', [enqueue('drift'), enqueue()], { pending: 'drift', priority: true }, [SYNC]],
   ['a trigger waits for the running sync', [start, enqueue()], { pending: 'schedule', running: {} }, []],
   ['and follows it', [start, enqueue(), succeed()], { pending: 'schedule' }, [SYNC]],
   ['a second start loses no trigger', [start, enqueue(), start], { pending: 'schedule', running: {} }, []],

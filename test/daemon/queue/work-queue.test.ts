@@ -44,3 +44,15 @@ it('requeues by the wall clock, also for a hold too long for one timer, and leav
   vi.advanceTimersByTime(60_000);
   expect([queue.takeReady('prod'), vi.getTimerCount()]).toEqual([[{ name: 'shop', trigger: 'hold' }], 0]);
 });
+
+it('lets an app that drifts be taken out of a sweep that is still waiting', () => {
+  const queue = new WorkQueue(() => {});
+  const app = (name) => ({ name, cluster: 'prod' });
+  for (const name of 'abc') queue.enqueue(app(name), 'schedule');
+  queue.enqueue(app('c'), 'drift');
+  const first = queue.readyOn('prod').filter((name) => queue.get(app(name)).priority);
+  expect(queue.takeReady('prod', first)).toEqual([{ name: 'c', trigger: 'schedule' }]);
+  expect(queue.readyOn('prod')).toEqual(['a', 'b']);
+  queue.start(app('c'));
+  expect(queue.get(app('c')).priority).toBeUndefined();
+});
