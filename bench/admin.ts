@@ -1,9 +1,10 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { type ClientHttp2Session, type ClientHttp2Stream, connect } from 'node:http2';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import pLimit from 'p-limit';
-import type { Json, JsonObject } from '../src/model/json.js';
+import { type Json, type JsonObject, stringAt } from '../src/model/json.js';
 import type { Resource } from '../src/model/resource.js';
 import type { Sandbox } from '../src/sandbox/index.js';
 import { pathOf } from './workload.js';
@@ -54,6 +55,15 @@ export class Admin {
       for await (const line of events) if (passes(JSON.parse(line).object)) return stream.close();
       throw new Error(`${object.metadata.name} did not change within a minute`);
     };
+  }
+
+  /** Calls `onEvent` with each later state of the objects at a list's path. Gives the function that ends the watch. */
+  async follow(list: string, onEvent: (live: Resource) => void): Promise<() => void> {
+    const version = stringAt(await this.request('GET', `${list}&limit=1`), 'metadata', 'resourceVersion');
+    const stream = this.open('GET', `${list}&watch=1&resourceVersion=${version}`);
+    createInterface({ input: stream }).on('line', (line) => onEvent(JSON.parse(line).object));
+    await once(stream, 'response');
+    return () => stream.close();
   }
 
   close(): void {

@@ -16,7 +16,11 @@ const CPU = /([\d.]+) user +([\d.]+) sys/;
 export interface Running {
   /** The end of what it has written to stderr. */
   said(): string;
+  /** The start of it. */
+  saidFirst(): string;
   interrupt(): void;
+  /** As a crash would. `ended` then rejects. */
+  kill(): void;
   /** Rejects unless it exits with the expected status. */
   ended: Promise<Sample>;
 }
@@ -28,14 +32,17 @@ export function launch(command: string[], status = 0): Running {
   // In a group of its own, so that a signal reaches the command behind `time`.
   const child = spawn(program, args, { detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
   const tails = { stdout: '', stderr: '' };
+  let head = '';
   for (const name of ['stdout', 'stderr'] as const) {
     child[name].setEncoding('utf8').on('data', (text: string) => {
+      if (name === 'stderr' && head.length < 8000) head += text;
       tails[name] = (tails[name] + text).slice(-8000);
     });
   }
-  const interrupt = (): void => {
-    if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, 'SIGINT');
+  const send = (signal: NodeJS.Signals): void => {
+    if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, signal);
   };
+  const interrupt = (): void => send('SIGINT');
   process.on('exit', interrupt);
   const ended = new Promise<Sample>((resolve, reject) => {
     child.on('error', reject).on('close', (code) => {
@@ -48,5 +55,5 @@ export function launch(command: string[], status = 0): Running {
       else reject(new Error(`${command.join(' ')} exited with ${code}:\n${tails.stdout.slice(-2000)}${tails.stderr}`));
     });
   });
-  return { said: () => tails.stderr, interrupt, ended };
+  return { said: () => tails.stderr, saidFirst: () => head, interrupt, kill: () => send('SIGKILL'), ended };
 }

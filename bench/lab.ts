@@ -10,6 +10,7 @@ import { delayed } from './delay.js';
 import type { Bench } from './types.js';
 
 const USER = 'bench';
+const UNLOGGED_USER = 'bench-unlogged';
 
 const AUDIT_POLICY = {
   apiVersion: 'audit.k8s.io/v1',
@@ -22,7 +23,7 @@ export interface Request {
   verb: string;
   requestURI: string;
   userAgent?: string;
-  objectRef?: { resource?: string; name?: string };
+  objectRef?: { resource?: string; namespace?: string; name?: string };
 }
 
 export interface RunOptions {
@@ -33,7 +34,10 @@ export interface RunOptions {
 
 /** A fresh API server, and the commands that are measured against it. */
 export interface Lab {
+  server: string;
   kubeconfig: string;
+  /** Another kubeconfig. `unlogged` spares the server the audit log, and then no request is counted. */
+  kubeconfigFor(options: { server?: string; unlogged?: boolean }): string;
   admin: Admin;
   /** Gives a function that lists the requests since this call, from the server's audit log. */
   listen(): () => Promise<Request[]>;
@@ -41,7 +45,7 @@ export interface Lab {
   run(name: string, command: string[], options?: RunOptions): Promise<Request[]>;
 }
 
-function isWrite({ verb, requestURI }: Request): boolean {
+export function isWrite({ verb, requestURI }: Request): boolean {
   // An access review is a question, though it is sent as a create.
   return !['get', 'list', 'watch'].includes(verb) && !/dryRun=|^\/apis\/authorization\./.test(requestURI);
 }
@@ -59,22 +63,29 @@ async function requestsSince(auditLog: string, start: number): Promise<Request[]
 }
 
 export async function inLab(bench: Bench, work: (lab: Lab) => Promise<void>, delayMs = 0): Promise<void> {
-  const token = randomBytes(16).toString('hex');
-  const users = [{ name: USER, token, groups: ['system:masters'] }];
+  const users = [USER, UNLOGGED_USER].map((name) => ({
+    name,
+    token: randomBytes(16).toString('hex'),
+    groups: ['system:masters'],
+  }));
   const sandbox = await startSandbox({ auditPolicy: AUDIT_POLICY, users });
   const admin = new Admin(sandbox);
   const cable = delayMs ? await delayed(sandbox.server, delayMs) : undefined;
-  const kubeconfig = join(bench.folder(), 'kubeconfig');
-  const cluster = { server: (cable ?? sandbox).server, 'certificate-authority': sandbox.caFile };
-  const config = {
-    apiVersion: 'v1',
-    kind: 'Config',
-    'current-context': 'lab',
-    clusters: [{ name: 'lab', cluster }],
-    users: [{ name: USER, user: { token } }],
-    contexts: [{ name: 'lab', context: { cluster: 'lab', user: USER } }],
+  const kubeconfigFor: Lab['kubeconfigFor'] = ({ server = (cable ?? sandbox).server, unlogged }) => {
+    const file = join(bench.folder(), 'kubeconfig');
+    const token = users[unlogged ? 1 : 0]?.token;
+    const cluster = { server, 'certificate-authority': sandbox.caFile };
+    const config = {
+      apiVersion: 'v1',
+      kind: 'Config',
+      'current-context': 'lab',
+      clusters: [{ name: 'lab', cluster }],
+      users: [{ name: USER, user: { token } }],
+      contexts: [{ name: 'lab', context: { cluster: 'lab', user: USER } }],
+    };
+    writeFileSync(file, JSON.stringify(config));
+    return file;
   };
-  writeFileSync(kubeconfig, JSON.stringify(config));
 
   const listen: Lab['listen'] = () => {
     const start = statSync(sandbox.auditLog, { throwIfNoEntry: false })?.size ?? 0;
@@ -90,7 +101,7 @@ export async function inLab(bench: Bench, work: (lab: Lab) => Promise<void>, del
     return requests;
   };
   try {
-    await work({ kubeconfig, admin, listen, run });
+    await work({ server: sandbox.server, kubeconfig: kubeconfigFor({}), kubeconfigFor, admin, listen, run });
   } finally {
     admin.close();
     cable?.close();

@@ -6,14 +6,17 @@ import { messageOf } from '../src/model/problem.js';
 import { largeIndex, oneChart } from './cases/charts.js';
 import { daemon } from './cases/daemon.js';
 import { setImage } from './cases/edit.js';
-import { manyApps, manyNamespaces } from './cases/fleet.js';
+import { manyApps, manyNamespaces } from './cases/many-apps.js';
+import { manyCommits } from './cases/many-commits.js';
 import { oneOfMany } from './cases/one-of-many.js';
 import { peers, remote } from './cases/peers.js';
+import { quietCharts } from './cases/quiet-charts.js';
 import { rehearsal } from './cases/rehearsal.js';
 import { tenfold, unrelated } from './cases/size.js';
 import { startup } from './cases/startup.js';
 import { yamlReaders } from './cases/yaml-readers.js';
 import { MEASURES_MEMORY } from './command.js';
+import { FLEET_ROWS, fleet } from './fleet/index.js';
 import { buildFlux, findPeer } from './peers.js';
 import { Results, targetTable, verdictOf } from './results.js';
 import type { Bench, Case } from './types.js';
@@ -31,6 +34,9 @@ const CASES = new Map<string, Case>([
   ['large-index', largeIndex],
   ['set-image', setImage],
   ['many-namespaces', manyNamespaces],
+  ['quiet-charts', quietCharts],
+  ['many-commits', manyCommits],
+  ['fleet', fleet],
   ['remote', remote],
   ['yaml-readers', yamlReaders],
 ]);
@@ -38,6 +44,8 @@ const CASES = new Map<string, Case>([
 interface Flags {
   scale: number;
   repeats: number;
+  clusters: number[];
+  rows: string[];
   kubectl: boolean;
   flux: boolean;
   json?: string;
@@ -48,12 +56,20 @@ function positive(text: string): number {
   return Number(text);
 }
 
+function rowNames(text: string): string[] {
+  const names = text.split(',');
+  if (names.every((name) => FLEET_ROWS.includes(name))) return names;
+  throw new InvalidArgumentError(`The rows are ${FLEET_ROWS.join(', ')}.`);
+}
+
 function parseFlags(): Flags & { names: string[] } {
   const list = [...CASES].map(([name, { summary }]) => `  ${name.padEnd(18)}${summary}`).join('\n');
   const command = new Command('npm run bench --')
     .argument('[case...]', 'default: all')
     .option('--scale <factor>', 'multiply the size of every workload', positive, 1)
     .option('--repeats <count>', 'run each case this often, on fresh servers', positive, 1)
+    .option('--clusters <counts>', 'fleet: its sizes, such as 100,500', (text) => text.split(',').map(positive), [100])
+    .option('--rows <names>', 'fleet: the rows to run', rowNames, FLEET_ROWS)
     .option('--no-kubectl', 'leave out kubectl')
     .option('--no-flux', "leave out Flux's engine")
     .option('--json <file>', 'also write every sample and target there')
@@ -77,6 +93,7 @@ export async function main(root: string, scratch: string): Promise<number> {
     root,
     folder: () => mkdtempSync(join(scratch, 'd-')),
     scaled: (size) => Math.ceil(size * flags.scale),
+    fleet: { clusters: flags.clusters, rows: flags.rows },
     kubectl: hasPeers && flags.kubectl ? await findPeer('kubectl') : undefined,
     flux: hasPeers && flags.flux ? buildFlux(root) : undefined,
   };

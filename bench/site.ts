@@ -63,10 +63,9 @@ export class Site {
     return this.git('rev-parse', 'HEAD');
   }
 
-  configure(tables: string): void {
+  configure(tables: string, clusters = `[clusters.lab]\nkubeconfig = ${JSON.stringify(this.lab.kubeconfig)}\n`): void {
     const source = `[sources.main]\nurl = ${JSON.stringify(this.repository)}\nref = "main"\n`;
-    const cluster = `[clusters.lab]\nkubeconfig = ${JSON.stringify(this.lab.kubeconfig)}\n`;
-    writeFileSync(join(this.folder, 'config.toml'), `cache_dir = "cache"\n${source}${cluster}${tables}`);
+    writeFileSync(join(this.folder, 'config.toml'), `cache_dir = "cache"\n${source}${clusters}${tables}`);
   }
 
   commit(files: Files, print?: (object: JsonObject) => string): void {

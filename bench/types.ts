@@ -18,6 +18,8 @@ export interface Bench {
   folder(): string;
   /** A workload's size after `--scale`. */
   scaled(size: number): number;
+  /** For `fleet`: its sizes, in clusters, and the rows to run on each. */
+  fleet: { clusters: number[]; rows: string[] };
   /** The peers' programs. One that is absent is skipped. */
   kubectl?: string;
   flux?: string;

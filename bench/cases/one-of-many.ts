@@ -1,30 +1,19 @@
-import { readFileSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { inLab } from '../lab.js';
-import { findPeer } from '../peers.js';
+import { counting, findPeer } from '../peers.js';
 import { Site } from '../site.js';
-import type { Bench, Case } from '../types.js';
+import type { Case } from '../types.js';
 import { fileOf, namespaces, serviceName, smallApps, times } from '../workload.js';
 
 const APP_SET = '[app_sets.services]\nglob = "app/{name}"\nname = "${name}"\n';
 const CHANGED = 'one app changed';
-
-/** A PATH on which kustomize notes each build, and a function that counts them so far. */
-function countingKustomize(bench: Bench, kustomize: string): { path: string; builds(): number } {
-  const folder = bench.folder();
-  const log = join(folder, 'builds');
-  writeFileSync(log, '');
-  const script = `#!/bin/sh\n[ "$1" = build ] && printf . >> '${log}'\nexec '${kustomize}' "$@"\n`;
-  writeFileSync(join(folder, 'kustomize'), script, { mode: 0o755 });
-  return { path: `${folder}${delimiter}${process.env.PATH}`, builds: () => readFileSync(log).length };
-}
 
 export const oneOfMany: Case = {
   summary: 'a commit that touches one of 200 kustomize apps',
   async run(bench) {
     const kustomize = await findPeer('kustomize');
     if (!kustomize) return;
-    const { path, builds } = countingKustomize(bench, kustomize);
+    const { path, runs: builds } = counting(bench, { kustomize }, 'build');
     const count = bench.scaled(200);
     const files = smallApps(count);
     for (let i = 0; i < count; i++) files.set(join(fileOf(i), '../kustomization.yaml'), [{ resources: ['all.yaml'] }]);
