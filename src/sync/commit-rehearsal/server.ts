@@ -68,7 +68,12 @@ export class RehearsalServer {
       runsNothing: true,
     };
     const connect = async (): Promise<Client> => client;
-    const aliases = new ClusterAliases({ clusterNames: () => [name], cluster: () => settings, client: connect });
+    const aliases = new ClusterAliases({
+      clusterNames: () => [name],
+      cluster: () => settings,
+      serverOf: async () => server,
+      client: connect,
+    });
     const caches = [new FingerprintCache(dir), new Map(), new HoldMemory(() => {})] as const;
     this.connection = new ClusterConnection(settings, instance, client, ...caches, aliases, connect, undefined);
   }
