@@ -23,7 +23,7 @@ test('init finds each bootstrapped cluster, with the addresses that it needs', a
       source('HelmRepository', 'stable', { url: 'https://charts.example.invalid/' }),
       source('OCIRepository', 'web', { url: 'oci://registry.example.invalid/web' }),
       source('GitRepository', 'other', { url: 'https://git.example.invalid/other' }),
-      kustomization('nested', { path: './deploy', ...from('GitRepository', 'other') }),
+      kustomization('nested', { path: './apps', ...from('GitRepository', 'other') }),
     ],
   });
   expect(trees).toMatchObject({

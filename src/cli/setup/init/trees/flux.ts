@@ -40,7 +40,7 @@ function reachedFrom(paths: string[], files: File[]): string[] {
   return [...reached];
 }
 
-/** What `flux bootstrap` or the Flux Operator was given, and each folder whose Kustomization renders that same folder. */
+/** What `flux bootstrap` or the Flux Operator was given, or else each folder whose Kustomization renders that same folder. */
 function declaredTops(files: File[], definitions: Written[]): string[] {
   const bootstrapped = files
     .filter(({ path, text }) => /(^|\/)flux-system\/kustomization\.yaml$/.test(path) && text.includes('gotk-sync'))
@@ -64,7 +64,7 @@ function declaredTops(files: File[], definitions: Written[]): string[] {
   const own = definitions.filter(
     (each) => each.kind === 'Kustomization' && pathOf(each) !== '.' && isWithin(pathOf(each), each.file),
   );
-  return [...bootstrapped, ...found, ...own.map(pathOf)];
+  return bootstrapped.length + found.length > 0 ? [...bootstrapped, ...found] : own.map(pathOf);
 }
 
 /** Otherwise, the folders of the units that no Kustomization reaches. */
@@ -129,13 +129,21 @@ function addresses(files: File[]): Address[] {
       const isIt = stringAt(user, 'sourceRef', 'kind') === kind && stringAt(user, 'sourceRef', 'name') === name;
       return isIt ? (stringAt(user, 'path') ?? stringAt(user, 'chart') ?? []) : [];
     });
-  return definitions.flatMap((source) => {
+  const all = definitions.flatMap((source): Address[] => {
     const url = stringAt(source.document, 'spec', 'url');
     if (!url || !/^(Git|OCI|Helm)Repository$/.test(source.kind)) return [];
-    return source.kind === 'GitRepository'
-      ? { url, paths: readsFrom(source), isOwn: source.name === 'flux-system' }
-      : { url };
+    return [
+      source.kind === 'GitRepository'
+        ? { url, paths: readsFrom(source), isOwn: source.name === 'flux-system' }
+        : { url },
+    ];
   });
+  // A private twin of the repository has the same paths. Only the one that is read most can be this one.
+  const [main] = all.toSorted(
+    (a, b) => Number(!!b.isOwn) - Number(!!a.isOwn) || (b.paths?.length ?? 0) - (a.paths?.length ?? 0),
+  );
+  const nameOf = (url = ''): string => posix.basename(url, '.git');
+  return all.map((address) => (nameOf(address.url) === nameOf(main?.url) ? address : { url: address.url }));
 }
 
 export const flux: TreeFinder = { tool: 'flux', title: 'Flux', trees, addresses };
