@@ -71,7 +71,7 @@ test('a new process lists an unchanged tree with no program, and an earlier comm
 
   tree.commit({ 'root/a.yaml': made('new') });
   expect([(await tree.render('made')).names, (await tree.render('made', { ref: tree.first })).names]).toEqual([
-    ['new'],
-    ['old'],
+    ['shop', 'new'],
+    ['shop', 'old'],
   ]);
 });
