@@ -14,7 +14,7 @@ export function applicationSpec(namespace: string, source: object | object[], mo
     project: 'default',
     destination: { server: IN_CLUSTER, namespace },
     ...(Array.isArray(source) ? { sources: source.map(whole) } : { source: whole(source) }),
-    syncPolicy: { automated: { prune: true }, syncOptions: ['CreateNamespace=true'] },
+    syncPolicy: { automated: { prune: true }, syncOptions: ['CreateNamespace=true', 'Validate=false'] },
     ...more,
   };
 }
