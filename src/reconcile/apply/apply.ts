@@ -236,9 +236,11 @@ class PlanRun {
         // It may still be running. The missing uid tells the next sync not to start it again.
         if (health !== 'failed') this.entries.set(key, { ...entry, uid: undefined });
         const what = health === 'failed' ? 'failed' : 'did not finish';
+        // The problem names the hook already.
+        const why = reason?.replace(`${describe(entry)}: `, '');
         const error = problemWith(
           planned,
-          new TrueupError(health === 'failed' ? 'hook-failed' : 'not-ready', `the hook ${what}: ${reason}`),
+          new TrueupError(health === 'failed' ? 'hook-failed' : 'not-ready', `the hook ${what}: ${why}`),
         );
         this.results.set(planned, { ...planned.change, applied: true, error });
         this.errors.push(error);

@@ -51,6 +51,7 @@ it("a hook's failure names its pod and exit code, and its next run leaves no pod
   t.commit(release('migrate:fail'));
   const [{ code, message }] = (await t.sync()).errors;
   expect(code).toBe('hook-failed');
+  expect(message).toContain('the hook failed: BackoffLimitExceeded');
   const [failedPod] = await names(t, 'Pod');
   expect(message).toContain(`pod ${failedPod}: container main failed (exit code 1)`);
   expect(await names(t, 'Deployment')).toEqual([]);
