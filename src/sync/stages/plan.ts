@@ -27,7 +27,7 @@ import type { ObservedState } from './observe.js';
 import { previewRelease } from './release.js';
 import { planStuckPods } from './stuck-pods.js';
 
-interface BuiltPlan {
+export interface BuiltPlan {
   plan: Plan;
   /** What it was planned with. The apply stage needs the same to plan an object again after a conflict. */
   planner: PlanDependencies;
