@@ -10,8 +10,8 @@ export interface LiveQuery {
 }
 
 /**
- * What a provider may read on the clusters while it renders. It checks no `allow_namespaces`, so it is not for apps that
- * have that limit. A kind that is not served has no objects.
+ * What a provider may read on any cluster while it renders. It checks no `allow_namespaces`, so an app that may have
+ * that limit must use `ClusterReader` instead. A kind that is not served has no objects.
  */
 export interface LiveObjects {
   get(query: LiveQuery, name: string): Promise<Resource | undefined>;

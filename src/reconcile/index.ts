@@ -1,6 +1,6 @@
 // All that other folders may use of reconcile/.
 export { applyPlan, type Execution, healthProblem, INTERRUPTED, intendedEntries } from './apply/apply.js';
-export type { ApplyDependencies, HealthVerdict } from './apply/types.js';
+export type { HealthVerdict } from './apply/types.js';
 export { assess, assessHook, hasHealth, isCustom } from './health/assess.js';
 export { CRDS } from './health/assess-live.js';
 export { HealthCache, type JobResults } from './health/cache.js';
@@ -62,4 +62,4 @@ export { podOf, presentPods, templateOf } from './plan/pods/template.js';
 export { podsRefused, tryPod } from './plan/pods/trial.js';
 export { strayWarning } from './plan/prune.js';
 export { restartWrite } from './plan/restarts.js';
-export type { Item, Ownership, Plan, PlanDependencies, PlanInput, PlannedChange } from './plan/types.js';
+export type { Item, Ownership, Plan, PlanDependencies, PlannedChange } from './plan/types.js';

@@ -22,12 +22,6 @@ export function healthySince(record: AppRecord | undefined): string | undefined 
   return record?.lastBreak?.until ?? record?.revisions.healthy?.time;
 }
 
-/** Zero once the app has been healthy for `soakMs`, and all of it while the app is not. */
-export function soakLeftMs(record: AppRecord | undefined, soakMs: number, now = Date.now()): number {
-  const since = healthySince(record);
-  return since === undefined ? soakMs : Math.min(soakMs, Math.max(0, Date.parse(since) + soakMs - now));
-}
-
 /** The record with a break begun or ended. Undefined if there is nothing new, as for an app whose breaks nobody waits on. */
 export function withHealthSeen(record: AppRecord, { health, waited }: HealthSeen): AppRecord | undefined {
   if (!(record.soakMs || record.publishes) || !isDeliveredHealthy(record)) return undefined;

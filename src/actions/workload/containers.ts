@@ -83,14 +83,14 @@ export function envEdit(assignments: string[], names: string[]): ContainerEdit {
   };
 }
 
-function parseImage(argument: string): [string, string] {
+function parseImageAssignment(argument: string): [string, string] {
   const [name, image] = splitAtEquals(argument);
   if (name && image && /^[!-~]+$/.test(image)) return [name, image];
   throw new UsageError('usage', `"${argument}" must be CONTAINER=IMAGE, with no spaces; * stands for every container`);
 }
 
 export function imageEdit(assignments: string[]): ContainerEdit {
-  const images = distinct(assignments.map(parseImage));
+  const images = distinct(assignments.map(parseImageAssignment));
   const imageFor = (name: string): string | undefined =>
     images.get(name) ?? [...images].findLast(([pattern]) => fits(pattern, name))?.[1];
   const apply = <T extends JsonObject>(object: T): T =>

@@ -37,7 +37,7 @@ export function containersIn(object: Json): ContainerLocation[] {
 }
 
 /** The object's pod templates, in order. Most have one. */
-export function templateValues(object: Json): Json[] {
+function templateValues(object: Json): Json[] {
   return templatesIn(object).map((path) => at(object, ...path) as Json);
 }
 

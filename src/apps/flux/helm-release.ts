@@ -24,10 +24,7 @@ import { valuesOf } from './values.js';
 const CRDS: Record<string, CrdPolicy> = { Skip: 'skip', Create: 'create', CreateReplace: 'update' };
 const NO_DRIFT = 'helm.toolkit.fluxcd.io/driftDetection=disabled';
 
-export function releaseNameOf(
-  { name }: Pick<Definition, 'name'>,
-  { releaseName, targetNamespace }: HelmReleaseSpec,
-): string {
+function releaseNameOf({ name }: Pick<Definition, 'name'>, { releaseName, targetNamespace }: HelmReleaseSpec): string {
   const whole = releaseName || (targetNamespace ? `${targetNamespace}-${name}` : name);
   return whole.length > 53 ? `${whole.slice(0, 40)}-${sha256(whole).slice(0, 12)}` : whole;
 }

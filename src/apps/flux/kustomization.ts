@@ -68,17 +68,9 @@ async function variablesOf(
 }
 
 function editsOf(spec: KustomizationSpec): KustomizeEdits {
-  const {
-    targetNamespace: namespace,
-    namePrefix,
-    nameSuffix,
-    images,
-    components,
-    ignoreMissingComponents,
-    buildMetadata,
-  } = spec;
+  const { namePrefix, nameSuffix, images, components, ignoreMissingComponents, buildMetadata } = spec;
   return {
-    namespace,
+    namespace: spec.targetNamespace,
     namePrefix,
     nameSuffix,
     images,

@@ -206,8 +206,6 @@ export type KustomizationSpec = z.output<typeof kustomizationSpec>;
 export type HelmReleaseSpec = z.output<typeof helmReleaseSpec>;
 export type HelmChartSpec = z.output<typeof helmChartSpec>;
 export type GitRepositorySpec = z.output<typeof gitRepositorySpec>;
-export type OciRepositorySpec = z.output<typeof ociRepositorySpec>;
-export type HelmRepositorySpec = z.output<typeof helmRepositorySpec>;
 export type ArtifactGeneratorSpec = z.output<typeof artifactGeneratorSpec>;
 /** What Kustomizations and HelmReleases have in common. */
 export type UnitSpec = Pick<HelmReleaseSpec, keyof typeof unitShape>;

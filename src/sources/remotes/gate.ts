@@ -35,7 +35,7 @@ export function addressOf(text: string): RemoteAddress {
 }
 
 /** The refusal, with the entry that would allow the address. */
-export function notAllowed(address: RemoteAddress, why: string, prefix = addressName(address)): FetchError {
+function notAllowed(address: RemoteAddress, why: string, prefix = addressName(address)): FetchError {
   const entry = `[[remotes]]\nurl = ${JSON.stringify(prefix)}`;
   return new FetchError('remote-not-allowed', `${why}. To allow it, add to config.toml:\n${entry}`);
 }

@@ -21,7 +21,7 @@ export async function actionsIn(
 }
 
 /** Whether the app has the inputs that the action was for. Commits to other apps may have come since. */
-export function isActionFor(action: ActionEntry, { revision, inputKey }: Omit<Resolved, 'render'>): boolean {
+function isActionFor(action: ActionEntry, { revision, inputKey }: Omit<Resolved, 'render'>): boolean {
   return action.revision === revision || (inputKey !== undefined && action.inputKey === inputKey);
 }
 

@@ -91,7 +91,7 @@ function blockedBy(app: AppDefinition, { needs, name, cluster }: Dependency, why
   return { code: 'blocked', message: `Waiting for ${who}, which ${why}` };
 }
 
-/** Holds an app back until its `depends_on` and its earlier rollout stages are in sync and healthy. One for each pass. */
+/** Holds an app back for its `depends_on`, its earlier rollout stages and their soak, and a promotion. One for each pass. */
 export class Gates {
   private readonly pending = new Map<string, Promise<PlannedChange[]>>();
   private readonly waits = new Map<string, SharedHealthWait>();

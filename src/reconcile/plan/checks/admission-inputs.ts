@@ -1,4 +1,4 @@
-// What the one who refused a request looked at, apart from the request itself.
+// The objects that each kind of refusal depends on, such as a role or a quota. An earlier change to one may cure it.
 import { type ApiType, hasStatus, type Reader } from '../../../cluster/types.js';
 import { at, type Json, listAt, stringAt } from '../../../model/json.js';
 import { childrenOf } from '../../../model/paths.js';
