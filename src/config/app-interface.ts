@@ -32,7 +32,7 @@ export interface AppInterfaceSettings {
   ref?: string;
   /** The folder that holds `data/` and `resources/`; `''` is the root. */
   path: string;
-  /** Absent: all. */
+  /** Absent: all that are not `optIn`. */
   integrations?: string[];
   supportRoleRef: boolean;
   revokeLeftovers: boolean;
@@ -59,7 +59,10 @@ export const appInterfaceSchema = table({
   source: optional(text, 'A name under [sources]. Needed when there are several.'),
   ref: optional(ref, "A branch, tag or commit in place of the source's."),
   path: optional(folder, 'The folder that holds data/ and resources/. Default: the root.'),
-  integrations: optional(z.array(text), 'The integrations that may run. Default: all.'),
+  integrations: optional(
+    z.array(text),
+    'The integrations that may run. Without it, saas-deploy, groups and serviceaccount-tokens run only as subcommands.',
+  ),
   support_role_ref: defaulted(z.boolean(), false, 'Let "role:" in an access entry mean a Role, not a ClusterRole.'),
   revoke_leftovers: defaulted(
     z.boolean(),

@@ -27,7 +27,7 @@ export function enabledIntegrations({ integrations }: AppInterfaceSettings): Int
       `app_interface.integrations names "${unknown}", which is no integration${didYouMean(unknown, known)}`,
     );
   }
-  return INTEGRATIONS.filter(({ name }) => integrations?.includes(name) ?? true);
+  return INTEGRATIONS.filter(({ name, optIn }) => integrations?.includes(name) ?? !optIn);
 }
 
 /** If a broken field hides whether a target is enabled, it is kept, so that its app reports the error. */

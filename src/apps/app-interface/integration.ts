@@ -43,6 +43,8 @@ interface Common<Target> {
   /** The subcommand. Apps are named after it, and clusters keep those names. */
   name: string;
   summary: string;
+  /** It runs only as its subcommand, or if config.toml lists it, so that an upgrade of trueup takes on no new work. */
+  optIn?: boolean;
   /** What qontract-reconcile writes in `qontract.integration`, where that is not the name. */
   mark?: string;
   /** The kinds that it makes, where they are known in advance. */

@@ -27,10 +27,12 @@ export interface Runner {
 
 export function sectionFor({ appInterface, file }: Settings, integration: Integration): AppInterfaceSettings {
   if (!appInterface) throw new UsageError('config', `${integration.name} needs an [app_interface] table`, file);
-  if (!enabledIntegrations(appInterface).includes(integration)) {
+  const enabled = enabledIntegrations(appInterface);
+  if (enabled.includes(integration)) return appInterface;
+  if (appInterface.integrations) {
     throw new UsageError('config', `app_interface.integrations leaves out ${integration.name}`, file);
   }
-  return appInterface;
+  return { ...appInterface, integrations: [...enabled, integration].map(({ name }) => name) };
 }
 
 function clustersFor(session: Session, data: Data, named: string[], flags: Flags): string[] {

@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
+import { saasDeploy } from '../../../src/apps/app-interface/integrations/saas-deploy.js';
+import { sectionFor } from '../../../src/cli/integrations/runner.js';
 import { configMap } from '../../support/index.js';
-import { append, edit, FIXTURE, listFixture, SECRETS } from './fixture.js';
+import { append, EXAMPLE_SAAS_FILE, edit, FIXTURE, listFixture, SECRETS } from './fixture.js';
 
 const SHOP = 'data/services/shop/dev.yml';
 const TOOLS = 'data/services/tools/dev.yml';
@@ -166,6 +168,16 @@ test('a tree may lie in a folder, and config.toml may choose the integrations', 
   const { listing, apps } = await listFixture(Object.fromEntries(moved), { section });
   expect(new Set(listing.apps.map((app) => app.integration))).toEqual(new Set(['openshift-routes']));
   expect(apps['prod routes/shop'].resources[0].source).toBe('ai/resources/shop/route.yml');
+});
+
+test('saas files, groups and tokens are left alone unless config.toml or a subcommand asks for them', async () => {
+  const usedWith = async (section) =>
+    new Set((await listFixture(EXAMPLE_SAAS_FILE, { section })).listing.apps.map((app) => app.integration));
+  const [all, unasked] = [await usedWith({}), await usedWith({ integrations: undefined })];
+  expect(all).toContain('openshift-saas-deploy');
+  expect([...unasked]).toEqual([...all].filter((name) => !/saas-deploy|groups|serviceaccount-tokens/.test(name)));
+  const { integrations } = sectionFor({ appInterface: {} }, saasDeploy);
+  expect(integrations).toEqual(expect.arrayContaining([...unasked, saasDeploy.name]));
 });
 
 test('a wrong path or integration in config.toml is an error, and never an empty list', async () => {

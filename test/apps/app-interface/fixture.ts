@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'smol-toml';
+import { INTEGRATIONS } from '../../../src/apps/app-interface/integrations/index.js';
 import { AppDiscovery } from '../../../src/apps/index.js';
 import { loadSettings } from '../../../src/config/load.js';
 import { silentLogger as log } from '../../../src/log/logger.js';
@@ -17,6 +18,8 @@ const { [SAAS_FILE]: saasFile, ...local }: Record<string, string> = Object.fromE
     .filter((path) => statSync(join(FOLDER, path)).isFile())
     .map((path) => [path, readFileSync(join(FOLDER, path), 'utf8')]),
 );
+
+export const EVERY_INTEGRATION = INTEGRATIONS.map(({ name }) => name);
 
 /** The example less its saas file, which needs a second repository. */
 export const FIXTURE = local;
@@ -47,7 +50,11 @@ export async function listFixture(changes = {}, { config = {}, section = {}, req
     symlinkSync(target, join(repo.work, path));
   }
   repo.commit(Object.fromEntries(Object.entries({ ...FIXTURE, ...changes }).filter(([, text]) => text !== null)));
-  const toml = { sources: { main: { url: repo.remote, ref: 'main' } }, app_interface: section, secrets: SECRETS };
+  const toml = {
+    sources: { main: { url: repo.remote, ref: 'main' } },
+    app_interface: { integrations: EVERY_INTEGRATION, ...section },
+    secrets: SECRETS,
+  };
   writeFileSync(join(dir, 'config.toml'), stringify({ cache_dir: 'cache', ...toml, ...config }));
   const settings = await loadSettings(join(dir, 'config.toml'));
   const repository = openRepository(settings.sources.get('main'), { cacheDir: settings.cacheDir, log });

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { createSite, sharedCluster } from '../../support/index.js';
-import { FIXTURE, SECRETS } from './fixture.js';
+import { EVERY_INTEGRATION, FIXTURE, SECRETS } from './fixture.js';
 
 /**
  * The fixture on the two shared servers, reached by automation tokens. Its namespaces and accounts get a suffix, so
@@ -22,7 +22,7 @@ export async function createFixtureSite(keep = /./) {
   ]);
   site.configure({
     clusters: undefined,
-    app_interface: { state_namespace: site.stateNamespace },
+    app_interface: { state_namespace: site.stateNamespace, integrations: EVERY_INTEGRATION },
     secrets: { ...SECRETS, ...Object.fromEntries(tokens) },
   });
   site.commit(files);

@@ -49,6 +49,7 @@ async function keepUncertain(
 export const groups: ClusterIntegration = {
   name: 'openshift-groups',
   summary: "keep the members of each cluster's managedGroups",
+  optIn: true,
   per: 'cluster',
   kinds: ['Group'],
   ...ACCESS,

@@ -14,7 +14,7 @@ import { saasDeploy } from './saas-deploy.js';
 import { serviceAccountTokens } from './serviceaccount-tokens.js';
 import { vaultSecrets } from './vault-secrets.js';
 
-/** Each gets a subcommand and a part in `sync`. */
+/** Each gets a subcommand, and `sync` runs them in this order. */
 export const INTEGRATIONS: Integration[] = [
   namespaces,
   namespaceLabels,

@@ -112,6 +112,7 @@ function distinctCopies(namespace: Namespace): TokenCopy[] {
 export const serviceAccountTokens: NamespaceIntegration = {
   name: 'openshift-serviceaccount-tokens',
   summary: "copy service accounts' tokens to other namespaces and clusters",
+  optIn: true,
   per: 'namespace',
   after: [namespaces, resources],
   kinds: ['Secret'],

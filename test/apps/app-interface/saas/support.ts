@@ -8,6 +8,7 @@ import { silentLogger as log } from '../../../../src/log/logger.js';
 import { Remotes } from '../../../../src/sources/index.js';
 import { treeOfFiles } from '../../../../src/sources/mount.js';
 import { createRepo, tempDir } from '../../../support/index.js';
+import { EVERY_INTEGRATION } from '../fixture.js';
 
 export const SAAS = 'openshift-saas-deploy';
 export const URL = 'https://git.example.invalid/remote.git';
@@ -60,7 +61,12 @@ export function fleet(names = { stage: 'stage', prod: 'prod' }) {
 /** Gives a function that lists and renders the saas apps of `fleet()` and some more files, with no cluster. */
 export async function lister(config) {
   const dir = tempDir();
-  const toml = { cache_dir: 'cache', sources: { main: { url: dir } }, app_interface: {}, ...config };
+  const toml = {
+    cache_dir: 'cache',
+    sources: { main: { url: dir } },
+    app_interface: { integrations: EVERY_INTEGRATION },
+    ...config,
+  };
   writeFileSync(join(dir, 'config.toml'), stringify(toml));
   const settings = await loadSettings(join(dir, 'config.toml'));
   const fetcher = new Remotes(settings, log).forPass({});
