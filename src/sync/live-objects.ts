@@ -1,4 +1,5 @@
-import { type ApiType, hasStatus, type Page } from '../cluster/types.js';
+import { listAll } from '../cluster/list.js';
+import { type ApiType, hasStatus } from '../cluster/types.js';
 import type { AppDefinition } from '../model/app.js';
 import type { LiveObjects, LiveQuery } from '../model/live.js';
 import { groupBy } from '../model/memo.js';
@@ -8,14 +9,11 @@ import type { Session } from './session.js';
 
 const LIST_KEPT_MS = 3_600_000;
 
-async function itemsIn<T>(pages: AsyncIterable<Page<T>>): Promise<T[]> {
-  const all: T[] = [];
-  for await (const { items } of pages) all.push(...items);
-  return all;
-}
-
 async function listMetadata({ client }: ScopedClient, type: ApiType, namespace: string): Promise<Metadata[]> {
-  return (await itemsIn(client.listMetadata(type, { namespace }))).map(({ managedFields, ...metadata }) => metadata);
+  const all: Metadata[] = [];
+  for await (const { items } of client.listMetadata(type, { namespace }))
+    all.push(...items.map(({ managedFields, ...metadata }) => metadata));
+  return all;
 }
 
 /** An empty namespace is the whole cluster. */
@@ -47,7 +45,7 @@ export function liveObjectsFor(app: AppDefinition, session: Session): LiveObject
     },
     async list(query, fieldSelector) {
       const [{ client }, type] = await locate(query);
-      return type ? itemsIn(client.list(type, { namespace: query.namespace, fieldSelector })) : [];
+      return type ? listAll(client, type, { namespace: query.namespace, fieldSelector }) : [];
     },
     async find({ namespace = '', ...query }, matches) {
       const [scoped, type] = await locate(query);

@@ -1,20 +1,9 @@
 // A HelmRelease's values, merged in the very steps that helm-controller takes.
 import { parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
-import {
-  at,
-  entriesOf,
-  isObject,
-  type Json,
-  type JsonObject,
-  objectAt,
-  own,
-  type Path,
-  setOwn,
-  stringAt,
-} from '../../model/json.js';
+import { at, isObject, type Json, type JsonObject, objectAt, type Path, stringAt } from '../../model/json.js';
 import { eachLeaf } from '../../model/leaves.js';
-import { withValue } from '../../model/paths.js';
+import { mergeDeep, withValue } from '../../model/paths.js';
 import type { Place } from '../../model/places.js';
 import { TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
@@ -28,22 +17,12 @@ import { applySet } from './set-value.js';
 /** No value that a user writes is equal to it. */
 const HIDDEN = '\0hidden';
 
-/** Maps merge deeply, and all else is replaced. What is not merged is shared with the arguments. */
-export function mergeValues(base: JsonObject, over: JsonObject): JsonObject {
-  const result = { ...base };
-  for (const [key, value] of entriesOf(over)) {
-    const old = own(result, key);
-    setOwn(result, key, isObject(old) && isObject(value) ? mergeValues(old, value) : value);
-  }
-  return result;
-}
-
 /** A values file. Its documents are merged in order. */
 export async function parseValues(bytes: Buffer, file: string): Promise<JsonObject> {
   const { documents } = await parseDocuments(decodeText(bytes, file), file);
   return documents.reduce<JsonObject>((values, { value }) => {
     if (!isObject(value)) throw new TrueupError('bad-values', 'values must be a mapping', file);
-    return mergeValues(values, value);
+    return mergeDeep(values, value);
   }, {});
 }
 
@@ -99,7 +78,7 @@ export async function valuesOf(
     }
     const isHidden = isSecretKey(input, key);
     if (targetPath) {
-      [values, open] = [mergeValues(values, inline), mergeValues(open, openInline)];
+      [values, open] = [mergeDeep(values, inline), mergeDeep(open, openInline)];
       const [line, asText] = assignmentOf(reference, text);
       try {
         // A secret is never put on Helm's command line. As text, a long number prints as it would as an integer.
@@ -120,14 +99,14 @@ export async function valuesOf(
       throw await fault(isHidden ? 'it is no YAML mapping' : `${error.message} (${error.source})`);
     });
     [values, open] = [
-      mergeValues(values, parsed),
-      mergeValues(
+      mergeDeep(values, parsed),
+      mergeDeep(
         open,
         blanked(parsed, () => isHidden),
       ),
     ];
   }
-  [values, open] = [mergeValues(values, inline), mergeValues(open, openInline)];
+  [values, open] = [mergeDeep(values, inline), mergeDeep(open, openInline)];
   const secretPaths: Path[] = [];
   eachLeaf(values, (value, path) => void (at(open, ...path) !== value && secretPaths.push(path)));
   const integers = assigned.flatMap(([name, path, value]) =>

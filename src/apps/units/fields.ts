@@ -52,7 +52,7 @@ async function lineOf({ written, line }: Definition, field: Path): Promise<numbe
 }
 
 /** `file:line` of a field. */
-export async function placeOfField(definition: Definition, path: Path): Promise<string> {
+async function placeOfField(definition: Definition, path: Path): Promise<string> {
   return placeOf({ source: definition.written.file, line: await lineOf(definition, path) });
 }
 

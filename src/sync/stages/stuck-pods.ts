@@ -1,6 +1,7 @@
 // A StatefulSet never replaces a pod that is not ready, whatever its template becomes. So a rollback deletes the pods
 // that the bad release left in that state, as the Kubernetes manual tells people to ("forced rollback").
 import { setTimeout as sleep } from 'node:timers/promises';
+import { listAll } from '../../cluster/list.js';
 import { type ApiType, type Client, hasStatus, type Reader } from '../../cluster/types.js';
 import { listAt, numberAt, objectAt, stringAt } from '../../model/json.js';
 import { messageOf, type Problem, TrueupError } from '../../model/problem.js';
@@ -26,9 +27,7 @@ async function unreadyPods(reader: Reader, set: Resource): Promise<Resource[]> {
   const firstOrdinal = (numberAt(set, 'spec', 'ordinals', 'start') ?? 0) + partition;
   const labels = Object.entries(objectAt(set, 'spec', 'selector', 'matchLabels') ?? {});
   const labelSelector = labels.map(([key, value]) => `${key}=${value}`).join(',');
-  const pods: Resource[] = [];
-  for await (const { items } of reader.list(PODS, { namespace: set.metadata.namespace, labelSelector }))
-    pods.push(...items);
+  const pods = await listAll(reader, PODS, { namespace: set.metadata.namespace, labelSelector });
   return pods.filter(
     (pod) =>
       listAt(pod, 'metadata', 'ownerReferences').some((owner) => stringAt(owner, 'uid') === set.metadata.uid) &&

@@ -2,7 +2,7 @@ import { canonical } from '../../../manifest/json.js';
 import { overLimit } from '../../../manifest/limits.js';
 import { parseDocuments } from '../../../manifest/parse.js';
 import { entriesOf, isObject, type Json, type JsonObject, own, type Path } from '../../../model/json.js';
-import { withValue } from '../../../model/paths.js';
+import { mergeDeep, withValue } from '../../../model/paths.js';
 import { messageOf } from '../../../model/problem.js';
 import type { StringMap } from '../../../model/resource.js';
 import { fieldError } from '../../units/fields.js';
@@ -10,7 +10,7 @@ import { MAX_UNITS } from '../../units/graph.js';
 import { clusterParameters } from './clusters.js';
 import type { SetContext } from './context.js';
 import { gitParameters } from './git.js';
-import { flattened, overlaid, type Parameters, selects } from './parameters.js';
+import { flattened, type Parameters, selects } from './parameters.js';
 import type { Generator } from './schema.js';
 
 export const KINDS = ['list', 'clusters', 'git', 'matrix', 'merge'] as const;
@@ -51,7 +51,7 @@ async function withValues(
   if (Object.keys(values ?? {}).length === 0) return sets;
   const filled = await fill(
     values ?? {},
-    sets.map((set) => overlaid(set, outer)),
+    sets.map((set) => mergeDeep(set, outer)),
     [...field, 'values'],
   );
   return sets.map((set, i) => ({ ...set, ...(isGo ? { values: filled[i] } : flattened({ values: filled[i] })) }));
@@ -82,13 +82,13 @@ async function matrix(
       context,
       { ...filled, selector: second.selector },
       inner,
-      overlaid(left, outer),
+      mergeDeep(left, outer),
     )) {
       const [clash] =
         (!isGo && entriesOf(left).find(([key, value]) => String(own(right, key) ?? value) !== String(value))) || [];
       if (clash)
         throw await fieldError(definition, [...field, 'generators'], `both give "${clash}", with different values`);
-      product.push(isGo ? overlaid(right, left) : flattened({ ...right, ...left }));
+      product.push(isGo ? mergeDeep(right, left) : flattened({ ...right, ...left }));
     }
     if (product.length > MAX_UNITS) throw overLimit(`the matrix has over ${MAX_UNITS} combinations`, definition.source);
   }
@@ -112,7 +112,7 @@ async function merge(
       const key = canonical(mergeKeys.map((name) => own(set, name) ?? null));
       if (seen.has(key)) throw await fieldError(definition, place, `gives ${key} twice for the mergeKeys`);
       seen.add(key);
-      if (i === 0 || merged.has(key)) merged.set(key, overlaid(merged.get(key) ?? {}, set));
+      if (i === 0 || merged.has(key)) merged.set(key, mergeDeep(merged.get(key) ?? {}, set));
     }
   }
   return [...merged.values()];

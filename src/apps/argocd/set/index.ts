@@ -12,7 +12,7 @@ import {
   type Path,
   stringAt,
 } from '../../../model/json.js';
-import { applyMergePatch, withValue } from '../../../model/paths.js';
+import { applyMergePatch, mergeDeep, withValue } from '../../../model/paths.js';
 import { messageOf, placeOf } from '../../../model/problem.js';
 import { fieldError, readFields } from '../../units/fields.js';
 import type { Definition, ResolvedUnit, UnitObject, UnitScope } from '../../units/types.js';
@@ -21,7 +21,7 @@ import { isKept } from '../sync-policy.js';
 import { type ArgoUnit, argoNamespacesFor } from '../unit.js';
 import type { SetContext } from './context.js';
 import { generate, KINDS } from './generators.js';
-import { overlaid, type Parameters } from './parameters.js';
+import type { Parameters } from './parameters.js';
 import { rolloutOf } from './rollout.js';
 import { type Generator, type SetSpec, setSchema } from './schema.js';
 import { fillerFor } from './template.js';
@@ -62,7 +62,7 @@ async function applicationsFrom(
 ): Promise<JsonObject[]> {
   const { fill, definition } = context;
   const own = KINDS.map((kind) => generator[kind]?.template).find(Boolean) ?? {};
-  const template = overlaid((spec.template ?? {}) as JsonObject, withoutBlanks(own as JsonObject));
+  const template = mergeDeep((spec.template ?? {}) as JsonObject, withoutBlanks(own as JsonObject));
   const [filled, patches] = await Promise.all([
     fill(template, sets, TEMPLATE),
     fill(spec.templatePatch ?? '', sets, ['spec', 'templatePatch']),

@@ -1,5 +1,5 @@
 // A generator yields sets of parameters. In the plain syntax each is flat and all strings; with Go templates it is nested.
-import { entriesOf, isObject, type Json, type JsonObject, own } from '../../../model/json.js';
+import { entriesOf, type Json, type JsonObject } from '../../../model/json.js';
 import { childrenOf } from '../../../model/paths.js';
 import type { StringMap } from '../../../model/resource.js';
 import type { Selector } from './schema.js';
@@ -19,15 +19,6 @@ export function flattened(value: JsonObject): StringMap {
       ? childrenOf(member).flatMap(([step, child]) => entries(child, `${name}.${step}`))
       : [[name, printed(member)]];
   return Object.fromEntries(entriesOf(value).flatMap(([key, member]) => entries(member, key)));
-}
-
-/** Maps merge at every depth, and anything else is replaced. */
-export function overlaid(base: JsonObject, top: JsonObject): JsonObject {
-  const merged = entriesOf(top).map(([key, value]) => {
-    const old = own(base, key);
-    return [key, isObject(old) && isObject(value) ? overlaid(old, value) : value];
-  });
-  return Object.fromEntries([...entriesOf(base), ...merged]);
 }
 
 export function selects({ matchLabels = {}, matchExpressions = [] }: Selector, labels: StringMap): boolean {

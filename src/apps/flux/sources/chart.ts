@@ -1,6 +1,8 @@
 // A HelmRelease's chart, as Flux hands it to Helm: with the suffix that Flux gives its version, and with its `valuesFiles`.
+
 import { serialize } from '../../../manifest/json.js';
 import { type JsonObject, type Path, stringAt } from '../../../model/json.js';
+import { mergeDeep } from '../../../model/paths.js';
 import type { Pin } from '../../../model/pin.js';
 import { type Problem, TrueupError } from '../../../model/problem.js';
 import { joinInside, locate, nameWithin, parentOf, readOne } from '../../../render/files.js';
@@ -13,7 +15,7 @@ import type { Tree } from '../../../sources/tree.js';
 import { atField, fieldError, readFields } from '../../units/fields.js';
 import type { Definition } from '../../units/types.js';
 import { type HelmChartSpec, helmChartSpec, helmRepositorySpec, ociRepositorySpec } from '../schemas.js';
-import { mergeValues, parseValues } from '../values.js';
+import { parseValues } from '../values.js';
 import { type Artifact, inSource, type Reference, referenceAt, type SourceContext } from './artifact.js';
 import { credentialsOf, signingKeys } from './logins.js';
 
@@ -161,7 +163,7 @@ export async function chartFrom(
   let values: JsonObject = {};
   for (const name of names) {
     const entry = (await locate(tree, inSource(isInGit ? name : `${chart.path}/${name}`)))?.file;
-    if (entry) values = mergeValues(values, await parseValues(await readOne(tree, entry), entry.path));
+    if (entry) values = mergeDeep(values, await parseValues(await readOne(tree, entry), entry.path));
     else if (!spec.ignoreMissingValuesFiles)
       throw await fieldError(
         from,

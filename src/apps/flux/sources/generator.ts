@@ -1,10 +1,12 @@
 // The ExternalArtifacts that an ArtifactGenerator puts together, as source-watcher does.
+
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { serialize } from '../../../manifest/json.js';
 import { fits } from '../../../model/app.js';
 import { listAt, stringAt } from '../../../model/json.js';
 import { remember } from '../../../model/memo.js';
+import { mergeDeep } from '../../../model/paths.js';
 import { describe, type StringMap } from '../../../model/resource.js';
 import { nameWithin, parentOf, readOne } from '../../../render/files.js';
 import { unpack } from '../../../sources/archive.js';
@@ -14,7 +16,7 @@ import { fieldError, readFields } from '../../units/fields.js';
 import type { Definition, UnitScope } from '../../units/types.js';
 import { globMatcher } from '../glob.js';
 import { type ArtifactGeneratorSpec, artifactGeneratorSpec } from '../schemas.js';
-import { mergeValues, parseValues } from '../values.js';
+import { parseValues } from '../values.js';
 import { type Artifact, inSource, type Reference, referenceAt } from './artifact.js';
 import { defaultFilter } from './source-ignore.js';
 
@@ -114,7 +116,7 @@ async function copyInto(staged: Staged, copy: Copy, source: Artifact): Promise<v
     } else if (copy.strategy === 'Merge' && direct && earlier) {
       const base = await parseValues(await readOne(earlier.tree, earlier.entry), earlier.origin ?? path);
       const over = await parseValues(await readOne(tree, entry), source.pathOf(entry.path));
-      const bytes = Buffer.from(serialize(mergeValues(base, over)));
+      const bytes = Buffer.from(serialize(mergeDeep(base, over)));
       staged.set(path, { ...borrowedBytes(bytes), origin: source.pathOf(entry.path) });
     } else staged.set(path, { tree, entry, origin: source.pathOf(entry.path) });
   }
