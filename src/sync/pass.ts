@@ -197,7 +197,16 @@ export class Pass {
     const turns = new AppTurns(this.session.turns, app.cluster, this.options.priority);
     return {
       turns,
-      ...{ dryRun, deep, terse, health, holds, mayFollow, fence, review, unattended, action },
+      dryRun,
+      deep,
+      terse,
+      health,
+      holds,
+      mayFollow,
+      fence,
+      review,
+      unattended,
+      action,
       command: this.session.command,
       signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0],
       onProgress(progress) {

@@ -108,7 +108,12 @@ async function fieldsAt(draft: Draft, place: Extract<Place, { path: Path }>, ref
 
 export async function readFields(draft: Draft, places: Place[], references: References): Promise<AppFields> {
   const fields: AppFields = {
-    ...{ values: [], patches: [], images: [], imageStrings: [], chartVersions: [], settings: [] },
+    values: [],
+    patches: [],
+    images: [],
+    imageStrings: [],
+    chartVersions: [],
+    settings: [],
     own: { patches: [], images: [] },
     sharedWith: () => undefined,
   };

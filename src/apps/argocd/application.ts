@@ -173,7 +173,10 @@ export async function openApplication(definition: Definition, scope: UnitScope):
   const warnings: Problem[] = hasWindow ? [{ code: 'sync-window', message, source: placeOf(definition) }] : [];
   const name = qualifiedName(definition, scope.settings.namespace);
   return {
-    ...{ argoNamespaces, namespace, cluster: destination.key, cascades: sync.cascades },
+    argoNamespaces,
+    namespace,
+    cluster: destination.key,
+    cascades: sync.cascades,
     path: sources.find(({ source }) => source.path)?.source.path ?? sources[0]?.source.chart ?? '',
     policy: { ...sync.policy, serviceAccount },
     kept: isKept(definition.resource),

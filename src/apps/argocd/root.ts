@@ -57,10 +57,17 @@ async function resolve(
   const isChart = !!node && namesIn(node, [CHART, ...KUSTOMIZATIONS]).at(-1) === CHART;
   const { revision, ...resolved } = await prepare({
     ...context.renderServices,
-    ...{ tree, fetcher, capabilities, releaseHost, path: settings.path, include: [] },
+    tree,
+    fetcher,
+    capabilities,
+    releaseHost,
+    path: settings.path,
+    include: [],
     namespace: settings.namespace ?? DEFAULT_NAMESPACE,
     app: {
-      ...{ name: scope.name, renamed: false, fromAppSet: false },
+      name: scope.name,
+      renamed: false,
+      fromAppSet: false,
       helm: isChart ? { release: settings.name, values: [], repositories: [], asTemplate: true } : undefined,
     },
     exclude: isFolder ? await foldersOfOthers(tree, node) : [],
@@ -85,7 +92,12 @@ async function resolve(
 export async function openRoot({ settings }: UnitScope): Promise<ArgoUnit> {
   const namespace = settings.namespace ?? DEFAULT_NAMESPACE;
   return {
-    ...{ namespace, argoNamespaces: [namespace], isUnlimited: true, path: settings.path, cascades: false, resolve },
+    namespace,
+    argoNamespaces: [namespace],
+    isUnlimited: true,
+    path: settings.path,
+    cascades: false,
+    resolve,
     policy: { helm: { hookRules: 'argocd' } },
   };
 }

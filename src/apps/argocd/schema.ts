@@ -28,8 +28,13 @@ const helm = fields({
 });
 
 const patchTarget = fields({
-  ...{ group: text, version: text, kind: text, name: text, namespace: text },
-  ...{ labelSelector: text, annotationSelector: text },
+  group: text,
+  version: text,
+  kind: text,
+  name: text,
+  namespace: text,
+  labelSelector: text,
+  annotationSelector: text,
 });
 
 const count = z.union([z.int(), text.check(z.regex(/^\d+$/))], 'must be a whole number');
@@ -64,8 +69,15 @@ const directory = fields({
 
 export const sourceSchema = z.extend(
   fields({
-    ...{ path: text, chart: text, targetRevision: text, tagPrefix: text, ref: text, name: text },
-    ...{ helm, kustomize, directory },
+    path: text,
+    chart: text,
+    targetRevision: text,
+    tagPrefix: text,
+    ref: text,
+    name: text,
+    helm,
+    kustomize,
+    directory,
     plugin: refused('trueup runs no config management plugin'),
   }),
   { repoURL: text },
@@ -86,8 +98,13 @@ export const applicationSchema = z.extend(
     }),
     ignoreDifferences: z.array(
       fields({
-        ...{ group: text, kind: text, name: text, namespace: text },
-        ...{ jsonPointers: texts, jqPathExpressions: texts, managedFieldsManagers: texts },
+        group: text,
+        kind: text,
+        name: text,
+        namespace: text,
+        jsonPointers: texts,
+        jqPathExpressions: texts,
+        managedFieldsManagers: texts,
       }),
     ),
     project: text,
@@ -123,6 +140,10 @@ export type ProjectSpec = z.output<typeof projectSchema>;
 
 /** What may stand beside `spec`. */
 export const outerSchema = fields({
-  ...{ apiVersion: z.literal('argoproj.io/v1alpha1'), kind: text },
-  ...{ metadata: noEffect, spec: noEffect, status: noEffect, operation: noEffect },
+  apiVersion: z.literal('argoproj.io/v1alpha1'),
+  kind: text,
+  metadata: noEffect,
+  spec: noEffect,
+  status: noEffect,
+  operation: noEffect,
 });

@@ -149,12 +149,25 @@ async function resolve(
   const crds = crdsOf(spec);
   const resolved = await prepare({
     ...scope.context.renderServices,
-    ...{ tree: chart.tree, path: chart.path, namespace, overlays, releaseHost, include: [], exclude: [] },
-    ...{ fetcher: scope.fetcher, capabilities: request.capabilities, keys: { use: request.sealed ? 'sealed' : 'off' } },
+    tree: chart.tree,
+    path: chart.path,
+    namespace,
+    overlays,
+    releaseHost,
+    include: [],
+    exclude: [],
+    fetcher: scope.fetcher,
+    capabilities: request.capabilities,
+    keys: { use: request.sealed ? 'sealed' : 'off' },
     app: {
-      ...{ name: scope.name, renamed: false, fromAppSet: false },
+      name: scope.name,
+      renamed: false,
+      fromAppSet: false,
       helm: {
-        ...{ release, values: [], repositories: [], set: holdsSecrets ? undefined : values },
+        release,
+        values: [],
+        repositories: [],
+        set: holdsSecrets ? undefined : values,
         parameters: integers.map((each) => ({ flag: 'set', ...each })),
         crds: crds.install === 'skip' && crds.upgrade === 'skip' ? 'skip' : undefined,
         skipSchema: spec.install?.disableSchemaValidation || spec.upgrade?.disableSchemaValidation,
@@ -166,7 +179,10 @@ async function resolve(
   });
   const warnings = [...chart.warnings, ...testWarnings(definition, spec)];
   return finished(resolved, {
-    ...{ artifact: chart, access, namespace, holdsSecrets },
+    artifact: chart,
+    access,
+    namespace,
+    holdsSecrets,
     input: holdsSecrets ? values : null,
     places: placesOf(definition, spec, chart, places),
     after: (rendering) => merged([rendering, { warnings }]),
@@ -187,7 +203,10 @@ export async function openHelmRelease(
   const suspendedBy = suspensionOf(definition, source, scope);
   const policy = { ...policyOf(spec, installation), serviceAccount: access.serviceAccount, suspendedBy };
   return {
-    ...{ policy, suspendedBy, cluster: access.cluster, confinedTo: access.confinedTo },
+    policy,
+    suspendedBy,
+    cluster: access.cluster,
+    confinedTo: access.confinedTo,
     namespace: spec.targetNamespace || definition.namespace,
     path: spec.chart?.spec.chart ?? source.to.name,
     readiness: { awaitsAll: !!policy.wait, dependsOn: await dependsOnOf(definition, spec, scope) },

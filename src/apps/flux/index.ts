@@ -9,7 +9,10 @@ import type { FilteredTrees } from './sources/index.js';
 export function openFlux(): Tool {
   const filtered: FilteredTrees = new WeakMap();
   return {
-    ...{ name: 'flux', title: 'Flux', isDefinition, isController },
+    name: 'flux',
+    title: 'Flux',
+    isDefinition,
+    isController,
     nameOf: appNameOf,
     root: async (scope) => rootUnit(scope, filtered),
     open: (definition, scope) =>

@@ -138,7 +138,11 @@ async function resolve(
   const renderRequest: RenderRequest = {
     ...scope.context.renderServices,
     ...decryptionKeys(spec, definition, unit, request, scope),
-    ...{ tree, path: unit.path, namespace: unit.namespace, include: [], exclude: [] },
+    tree,
+    path: unit.path,
+    namespace: unit.namespace,
+    include: [],
+    exclude: [],
     app: { name: scope.name, renamed: false, fromAppSet: false },
     fetcher: fetcherFor(scope, installation),
     kustomize: { edits, generate: true, refusesCharts: NO_HELM_CHARTS, source: definition.source },
@@ -147,7 +151,9 @@ async function resolve(
   const variables = values && { values, strict: installation.strictSubstitution };
   const { commonMetadata, decryption } = spec;
   return finished(await prepare(renderRequest), {
-    ...{ artifact, access, namespace: unit.namespace },
+    artifact,
+    access,
+    namespace: unit.namespace,
     input: [scope.name, values ? [...values] : null, { strict: variables?.strict, commonMetadata, decryption }],
     holdsSecrets: [...(values?.values() ?? [])].some(({ isSecret }) => isSecret),
     places: [
@@ -230,7 +236,11 @@ export async function openKustomization(
   const suspendedBy = suspensionOf(definition, referenceAt(definition, SOURCE_REF), scope);
   const { deletionPolicy = 'MirrorPrune' } = spec;
   const unit: FluxUnit & { namespace: string } = {
-    ...{ namespace, readiness, suspendedBy, cluster: access.cluster, confinedTo: access.confinedTo },
+    namespace,
+    readiness,
+    suspendedBy,
+    cluster: access.cluster,
+    confinedTo: access.confinedTo,
     path: inSource(spec.path),
     policy: { ...policyOf(spec, readiness), serviceAccount: access.serviceAccount, suspendedBy },
     cascades: !suspendedBy && (deletionPolicy === 'MirrorPrune' ? spec.prune : deletionPolicy !== 'Orphan'),

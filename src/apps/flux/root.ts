@@ -38,13 +38,21 @@ async function successorOnly(sealed: Resolved, scope: UnitScope): Promise<UnitRe
 export function rootUnit({ settings }: UnitScope, filtered: FilteredTrees): Unit {
   const { path, vars } = settings;
   return {
-    ...{ path, namespace: FLUX_NAMESPACE, policy: { helm: { hookRules: 'none' } }, cascades: true },
+    path,
+    namespace: FLUX_NAMESPACE,
+    policy: { helm: { hookRules: 'none' } },
+    cascades: true,
     async resolve(request, scope) {
       const artifact = await new Sources(scope, request, DEFAULTS, filtered).own('');
       const prepareWith = (keys: SopsKeys): Promise<Resolved> =>
         prepare({
           ...scope.context.renderServices,
-          ...{ tree: artifact.tree, path, keys, fetcher: scope.fetcher, include: [], exclude: [] },
+          tree: artifact.tree,
+          path,
+          keys,
+          fetcher: scope.fetcher,
+          include: [],
+          exclude: [],
           app: { name: scope.name, renamed: false, fromAppSet: false },
           kustomize: { generate: true, refusesCharts: NO_HELM_CHARTS, source: path || '.' },
         });

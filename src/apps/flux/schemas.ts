@@ -28,8 +28,13 @@ function reference(...kinds: string[]): typeof anyReference {
 }
 
 const target = fields({
-  ...{ group: text, version: text, kind: text, name: text, namespace: text },
-  ...{ labelSelector: text, annotationSelector: text },
+  group: text,
+  version: text,
+  kind: text,
+  name: text,
+  namespace: text,
+  labelSelector: text,
+  annotationSelector: text,
 });
 const patches = z.array(mapping({ patch: text }, { target }));
 const images = z.array(mapping({ name: text }, { newName: text, newTag: text, digest: text }));
@@ -64,9 +69,18 @@ export const kustomizationSpec = mapping(
   {
     ...unitShape,
     ...oldPatches,
-    ...{ path: text, namePrefix: text, nameSuffix: text, patches, images, ignore },
-    ...{ components: texts, ignoreMissingComponents: flag, wait: flag, force: flag },
-    ...{ retryInterval: duration, validation: text },
+    path: text,
+    namePrefix: text,
+    nameSuffix: text,
+    patches,
+    images,
+    ignore,
+    components: texts,
+    ignoreMissingComponents: flag,
+    wait: flag,
+    force: flag,
+    retryInterval: duration,
+    validation: text,
     buildMetadata: z.array(z.enum(['originAnnotations', 'transformerAnnotations'])),
     decryption: mapping({ provider: z.enum(['sops']) }, { secretRef: named, serviceAccountName: text }),
     deletionPolicy: z.enum(['MirrorPrune', 'Delete', 'WaitForTermination', 'Orphan']),
@@ -90,8 +104,14 @@ const accessFrom = fields({ namespaceSelectors: z.array(fields({ matchLabels: te
 export const helmChartSpec = mapping(
   { chart: text, sourceRef: reference('HelmRepository', 'GitRepository', 'Bucket') },
   {
-    ...{ version: text, valuesFiles: texts, valuesFile: text, ignoreMissingValuesFiles: flag },
-    ...{ interval: duration, suspend: flag, verify, accessFrom },
+    version: text,
+    valuesFiles: texts,
+    valuesFile: text,
+    ignoreMissingValuesFiles: flag,
+    interval: duration,
+    suspend: flag,
+    verify,
+    accessFrom,
     reconcileStrategy: z.enum(['ChartVersion', 'Revision']),
   },
 );
@@ -101,15 +121,20 @@ const serverSideApply = z.enum(['enabled', 'disabled', 'auto']);
 const remediation = { retries: z.int(), ignoreTestFailures: flag, remediateLastFailure: flag };
 const actionShape = {
   ...waiting,
-  ...{ disableWaitForJobs: flag, disableTakeOwnership: flag },
-  ...{ disableOpenAPIValidation: flag, disableSchemaValidation: flag },
+  disableWaitForJobs: flag,
+  disableTakeOwnership: flag,
+  disableOpenAPIValidation: flag,
+  disableSchemaValidation: flag,
   crds: z.enum(['Skip', 'Create', 'CreateReplace']),
   strategy: mapping({ name: z.enum(['RemediateOnFailure', 'RetryOnFailure']) }, { retryInterval: duration }),
 };
 
 export const helmReleaseSpec = fields({
   ...unitShape,
-  ...{ releaseName: text, storageNamespace: text, maxHistory: z.int(), persistentClient: flag },
+  releaseName: text,
+  storageNamespace: text,
+  maxHistory: z.int(),
+  persistentClient: flag,
   chart: mapping({ spec: helmChartSpec }, { metadata }),
   chartRef: reference('OCIRepository', 'HelmChart', 'ExternalArtifact'),
   values: z.record(text, z.unknown()),
@@ -122,19 +147,28 @@ export const helmReleaseSpec = fields({
   waitStrategy: mapping({ name: z.enum(['poller', 'legacy']) }),
   install: fields({
     ...actionShape,
-    ...{ createNamespace: flag, replace: flag, skipCRDs: flag, serverSideApply: flag },
+    createNamespace: flag,
+    replace: flag,
+    skipCRDs: flag,
+    serverSideApply: flag,
     remediation: fields(remediation),
   }),
   upgrade: fields({
     ...actionShape,
-    ...{ force: flag, cleanupOnFail: flag, serverSideApply },
+    force: flag,
+    cleanupOnFail: flag,
+    serverSideApply,
     chartNameChangeStrategy: z.enum(['InPlaceUpdate', 'Reinstall']),
     preserveValues: z.literal(false, 'is not supported: the values of earlier releases are not in git'),
     remediation: fields({ ...remediation, strategy: z.enum(['rollback', 'uninstall']) }),
   }),
   rollback: fields({
     ...waiting,
-    ...{ disableWaitForJobs: flag, force: flag, recreate: flag, cleanupOnFail: flag, serverSideApply },
+    disableWaitForJobs: flag,
+    force: flag,
+    recreate: flag,
+    cleanupOnFail: flag,
+    serverSideApply,
   }),
   uninstall: fields({
     ...waiting,
@@ -142,21 +176,32 @@ export const helmReleaseSpec = fields({
     deletionPropagation: z.enum(['background', 'foreground'], 'is supported only as background or foreground'),
   }),
   test: fields({
-    ...{ enable: flag, timeout: duration, ignoreFailures: flag },
+    enable: flag,
+    timeout: duration,
+    ignoreFailures: flag,
     filters: z.array(mapping({ name: text }, { exclude: flag })),
   }),
 });
 
 const sourceShape = {
-  ...{ interval: duration, timeout: duration, suspend: flag, accessFrom },
-  ...{ secretRef: named, proxySecretRef: named, provider: text, serviceAccountName: text },
+  interval: duration,
+  timeout: duration,
+  suspend: flag,
+  accessFrom,
+  secretRef: named,
+  proxySecretRef: named,
+  provider: text,
+  serviceAccountName: text,
 };
 
 export const gitRepositorySpec = mapping(
   { url: text },
   {
     ...sourceShape,
-    ...{ ignore: text, recurseSubmodules: flag, sparseCheckout: texts, gitImplementation: text },
+    ignore: text,
+    recurseSubmodules: flag,
+    sparseCheckout: texts,
+    gitImplementation: text,
     ref: fields({ branch: text, tag: text, semver: text, name: text, commit: text }),
     include: z.array(mapping({ repository: named }, { fromPath: text, toPath: text })),
     verify: fields({ mode: z.enum(['head', 'HEAD', 'Tag', 'TagAndHEAD']), secretRef: named }),
@@ -167,7 +212,10 @@ export const ociRepositorySpec = mapping(
   { url: text },
   {
     ...sourceShape,
-    ...{ ignore: text, insecure: flag, certSecretRef: named, verify },
+    ignore: text,
+    insecure: flag,
+    certSecretRef: named,
+    verify,
     ref: fields({ digest: text, semver: text, semverFilter: text, tag: text }),
     layerSelector: fields({ mediaType: text, operation: z.enum(['extract', 'copy']) }),
   },

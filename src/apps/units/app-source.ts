@@ -27,7 +27,11 @@ export function appDefinition(tree: TreeAt, member: Member, after: ReadonlyMap<s
     after.get(id)?.some((each) => appKey(each) === appKey(member)),
   );
   return {
-    ...{ name, cluster, after: after.get(member.id) ?? [], integration: settings.tool, source: settings.source },
+    name,
+    cluster,
+    after: after.get(member.id) ?? [],
+    integration: settings.tool,
+    source: settings.source,
     origin: { url: context.urlOf(settings.source), path: unit?.path ?? '', unit: unitOrigin(tree, member) },
     namespace: unit?.namespace,
     parent: parent && { name: parent.name, cluster: parent.cluster },

@@ -204,7 +204,10 @@ export function definitionOf(object: UnitObject, { cluster, unit, reading }: Mem
   return {
     ...object,
     resource: { ...object.resource, metadata: { ...metadata, namespace } },
-    ...{ cluster, kind, namespace, name },
+    cluster,
+    kind,
+    namespace,
+    name,
     written: { ...document, tree: reading?.files, file: object.source, within: reading?.places },
   };
 }

@@ -59,13 +59,21 @@ export function retire(orphan: OrphanedApp, tree: TreeAt, graph: Graph): AppSour
     (other) => other.cluster === survivor.cluster && errorsOf(other).length > 0,
   );
   return {
-    ...{ name, cluster, integration, origin, source: settings.source, after: [], ending: 'retire' },
+    name,
+    cluster,
+    integration,
+    origin,
+    source: settings.source,
+    after: [],
+    ending: 'retire',
     policy: policyOf({ policy: { serviceAccount, helm, allowEmpty: true, approval: unit.policy.approval } }, settings),
     resolve: async () => ({
       revision: root.commit,
       pins: [sourcePin(origin.url, root.commit)],
       render: async () => ({
-        ...{ resources: [], errors: [], warnings: [] },
+        resources: [],
+        errors: [],
+        warnings: [],
         spare: () => broken && `its unit may have moved to app "${broken.name}", which does not render`,
       }),
     }),

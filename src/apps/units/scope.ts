@@ -87,7 +87,12 @@ export class Inquiry {
     const { context, settings, root } = this.tree;
     const { home } = this;
     return {
-      ...{ context, settings, root, name: this.member.name, cluster: home, parent: this.member.parent?.unit },
+      context,
+      settings,
+      root,
+      name: this.member.name,
+      cluster: home,
+      parent: this.member.parent?.unit,
       asksAgain: () => {
         this.isWaiting ||= this.waits;
         return this.waits;

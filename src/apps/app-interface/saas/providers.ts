@@ -106,7 +106,12 @@ async function fromChart(job: Job, node: TreeNode): Promise<Rendering> {
   const id: Json = hidden.map(([name, { withoutSecrets = '' }]) => [name, withoutSecrets]);
   const chart = await prepare({
     ...job.services,
-    ...{ tree, fetcher, path: node.real, namespace: deployment.namespace.name, include: [], exclude: [] },
+    tree,
+    fetcher,
+    path: node.real,
+    namespace: deployment.namespace.name,
+    include: [],
+    exclude: [],
     app: {
       name: deployment.name,
       helm: { release: RELEASE, values: [], set, crds: 'skip', asTemplate: true, repositories: [] },

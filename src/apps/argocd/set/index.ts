@@ -127,7 +127,10 @@ export async function openSet(definition: Definition, scope: UnitScope): Promise
   const deletes = spec.syncPolicy?.applicationsSync !== 'create-update';
   const fill = fillerFor(definition, spec, scope.context.renderServices);
   return {
-    ...{ argoNamespaces, isUnlimited: false, namespace: definition.namespace, path: definition.source },
+    argoNamespaces,
+    isUnlimited: false,
+    namespace: definition.namespace,
+    path: definition.source,
     policy: { prune: deletes, allowEmpty: true },
     cascades: deletes,
     kept: isKept(definition.resource),

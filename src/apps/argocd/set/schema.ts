@@ -25,7 +25,12 @@ const terminal = {
   clusters: fields({ template, selector, values: textMap, flatList: flag }),
   git: z.extend(
     fields({
-      ...{ template, revision: text, directories: paths, files: paths, pathParamPrefix: text, values: textMap },
+      template,
+      revision: text,
+      directories: paths,
+      files: paths,
+      pathParamPrefix: text,
+      values: textMap,
       requeueAfterSeconds: noEffect,
     }),
     { repoURL: text },

@@ -133,7 +133,10 @@ export async function helmSource(context: SourceContext): Promise<ResolvedSource
     app: {
       ...base.app,
       helm: {
-        ...{ values, parameters, repositories: [], asTemplate: true },
+        values,
+        parameters,
+        repositories: [],
+        asTemplate: true,
         release: helm.releaseName || definition.name,
         crds: helm.skipCrds ? 'skip' : undefined,
         skipSchema: helm.skipSchemaValidation || undefined,

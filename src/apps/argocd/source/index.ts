@@ -136,12 +136,25 @@ async function resolveSource(
   }
   const [source, overrides] = await overridden(app, written, chart?.tree ?? tree, folder);
   const context: SourceContext = {
-    ...{ definition, field, source, tree, folder: node.real, chart, refs, request, scope },
+    definition,
+    field,
+    source,
+    tree,
+    folder: node.real,
+    chart,
+    refs,
+    request,
+    scope,
     expand: expanderFor(app, source, fetched),
     placeOf: placesIn(app, field, overrides),
     base: {
       ...scope.context.renderServices,
-      ...{ tree, path: folder, namespace, include: [], exclude: [], fetcher: scope.fetcher },
+      tree,
+      path: folder,
+      namespace,
+      include: [],
+      exclude: [],
+      fetcher: scope.fetcher,
       app: { name: scope.name, renamed: false, fromAppSet: false },
       keys: keysOf(scope.settings, request.sealed),
       secretsInEdits: secretValuesIn(definition),

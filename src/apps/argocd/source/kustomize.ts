@@ -20,7 +20,11 @@ function editsOf({ source: { kustomize = {} }, expand }: SourceContext): Kustomi
   const pairs = filled(kustomize.commonLabels);
   const labels = pairs && [{ pairs, includeSelectors: false, includeTemplates: !!kustomize.labelIncludeTemplates }];
   return {
-    ...{ namespace, namePrefix, nameSuffix, components, ignoreMissingComponents },
+    namespace,
+    namePrefix,
+    nameSuffix,
+    components,
+    ignoreMissingComponents,
     ...(labelWithoutSelector ? { labels } : { commonLabels: pairs }),
     commonAnnotations: filled(kustomize.commonAnnotations, !!kustomize.commonAnnotationsEnvsubst),
     images: kustomize.images?.map((image) => imageOf(expand(image))),

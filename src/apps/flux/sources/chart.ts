@@ -1,5 +1,4 @@
 // A HelmRelease's chart, as Flux hands it to Helm: with the suffix that Flux gives its version, and with its `valuesFiles`.
-
 import { serialize } from '../../../manifest/json.js';
 import { type JsonObject, type Path, stringAt } from '../../../model/json.js';
 import { mergeDeep } from '../../../model/paths.js';
@@ -84,7 +83,9 @@ async function fromHelmRepository(
   const { url, passCredentials } = await readFields(repository, helmRepositorySpec, ['spec']);
   const credentials = await credentialsOf(repository, scope, request.sealed);
   const { tree, pin } = await fetchChart(context, {
-    ...{ repository: url, name: spec.chart, version: spec.version },
+    repository: url,
+    name: spec.chart,
+    version: spec.version,
     credentials: credentials && { ...credentials, passCredentials },
     keys: await signingKeys(from, [...field, 'verify'], `${url.replace(/\/$/, '')}/${spec.chart}`, scope),
   }).catch(atField(from, [...field, 'chart']));
@@ -203,7 +204,9 @@ async function fromOciRepository(reference: Reference, context: SourceContext): 
   const [, repository = '', name = ''] = /^(.*)\/([^/]+)\/*$/.exec(url) ?? [];
   const asChart = async (): Promise<Chart> => {
     const { tree, pin } = await fetchChart(context, {
-      ...{ repository, name, version: ref.digest || ref.semver },
+      repository,
+      name,
+      version: ref.digest || ref.semver,
       tag: ref.digest || ref.semver ? undefined : ref.tag || 'latest',
       keys: await signingKeys(definition, ['spec', 'verify'], url, scope),
       credentials: await credentialsOf(definition, scope, request.sealed),

@@ -1,5 +1,4 @@
 // The ExternalArtifacts that an ArtifactGenerator puts together, as source-watcher does.
-
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { serialize } from '../../../manifest/json.js';

@@ -188,7 +188,11 @@ export class Sources {
     const { url, ref = {}, layerSelector, ignore } = await readFields(definition, ociRepositorySpec, ['spec']);
     const { tree: files, pin } = await scope.fetcher
       .artifact({
-        ...{ url, digest: ref.digest, range: ref.semver, tag: ref.tag, tagFilter: ref.semverFilter },
+        url,
+        digest: ref.digest,
+        range: ref.semver,
+        tag: ref.tag,
+        tagFilter: ref.semverFilter,
         mediaType: layerSelector?.mediaType,
         keys: await signingKeys(definition, ['spec', 'verify'], url, scope),
         credentials: await credentialsOf(definition, scope, this.request.sealed),

@@ -33,13 +33,15 @@ export async function credentialsOf(
   const login = await secretAt(definition, ['spec', 'secretRef'], scope, true);
   const data = { ...login, ...(await secretAt(definition, ['spec', 'certSecretRef'], scope, true)) };
   const credentials = {
-    ...{ username: data.username, password: data.identity ? undefined : data.password, bearerToken: data.bearerToken },
-    ...{ dockerConfig: data['.dockerconfigjson'], sshKey: data.identity, knownHosts: data.known_hosts },
-    ...{
-      ca: data['ca.crt'] ?? data.caFile,
-      cert: data['tls.crt'] ?? data.certFile,
-      key: data['tls.key'] ?? data.keyFile,
-    },
+    username: data.username,
+    password: data.identity ? undefined : data.password,
+    bearerToken: data.bearerToken,
+    dockerConfig: data['.dockerconfigjson'],
+    sshKey: data.identity,
+    knownHosts: data.known_hosts,
+    ca: data['ca.crt'] ?? data.caFile,
+    cert: data['tls.crt'] ?? data.certFile,
+    key: data['tls.key'] ?? data.keyFile,
   };
   return Object.values(credentials).some(Boolean) ? credentials : undefined;
 }
