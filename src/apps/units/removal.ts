@@ -51,6 +51,8 @@ export function retire(orphan: OrphanedApp, tree: TreeAt, graph: Graph): AppSour
   // A unit that is still there, but on another cluster, leaves its objects behind.
   if (steps === 0 || steps > origin.unit.cascade || origin.url !== context.urlOf(settings.source)) return undefined;
   if (!(unit.prunesChildren ?? policyOf(unit, settings).prune)) return undefined;
+  // Nobody can approve the plan of an app that is no longer listed, so it is left for `uninstall`.
+  if (unit.policy.approval) return undefined;
   // To render nothing at all is more often a mistake than a wish to delete every unit.
   const { definitions, objects, keepsChildren } = reading.contents;
   if (keepsChildren || (definitions.length + objects === 0 && !unit.policy.allowEmpty)) return undefined;
@@ -66,7 +68,7 @@ export function retire(orphan: OrphanedApp, tree: TreeAt, graph: Graph): AppSour
     source: settings.source,
     after: [],
     ending: 'retire',
-    policy: policyOf({ policy: { serviceAccount, helm, allowEmpty: true, approval: unit.policy.approval } }, settings),
+    policy: policyOf({ policy: { serviceAccount, helm, allowEmpty: true } }, settings),
     resolve: async () => ({
       revision: root.commit,
       pins: [sourcePin(origin.url, root.commit)],
