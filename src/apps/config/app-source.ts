@@ -1,5 +1,5 @@
 import type { AppSettings } from '../../config/settings.js';
-import type { AppDefinition, AppSource, Dependency, Resolved } from '../../model/app.js';
+import type { AppDefinition, AppSource, Dependency, Resolved, ResolveRequest } from '../../model/app.js';
 import { mergePins, sourcePin } from '../../model/pin.js';
 import type { Place } from '../../model/places.js';
 import { TrueupError } from '../../model/problem.js';
@@ -91,58 +91,96 @@ export function definitionOf({ app, cluster, set, folder }: Placement, context: 
   };
 }
 
-export function appSource(placement: Placement, clustersOf: ClustersOf, context: ListingContext): AppSource {
-  const { app, vars, error, set } = placement;
+async function resolvePlacement(
+  { app, vars, set }: Placement,
+  { ref, pins, onProgress, capabilities, releaseHost, sealed }: ResolveRequest,
+  context: ListingContext,
+): Promise<Resolved> {
+  const tree = await context.tree(app.source, ref ?? app.ref);
+  const own = { source: app.source, ref: app.ref, commit: ref && tree.commit };
+  const fetcher = context.fetcher.for({
+    tenant: isTenant(app),
+    own,
+    pins,
+    allow: app.helm?.repositories,
+    onProgress,
+  });
+  const chart = await chartOf(app, fetcher, ref);
+  const resolved = await prepare({
+    ...context.renderServices,
+    tree,
+    fetcher,
+    chart,
+    path: app.path,
+    namespace: app.namespace,
+    app: {
+      name: app.name,
+      helm: app.helm,
+      renamed: app.policy.previousNames.length > 0,
+      fromAppSet: set !== undefined,
+    },
+    include: app.include,
+    exclude: app.exclude,
+    vars: app.substitute ? vars : undefined,
+    keys: keysOf(app, sealed),
+    overlays: app.kustomize && [{ edits: app.kustomize, source: CONFIG }],
+    createNamespace: namespaceToCreate(app),
+    capabilities,
+    releaseHost,
+  });
+  // A chart learns of its cluster in ways that the input key leaves out.
+  resolved.portable = !app.helm && !resolved.pins?.some(({ kind, name }) => kind === 'renderer' && name === 'helm');
+  if (!app.source && chart) return { ...resolved, revision: chart.tree.commit };
+  return {
+    ...resolved,
+    pins: mergePins(resolved.pins, [sourcePin(context.urlOf(app.source), resolved.revision)]),
+    places: [...(resolved.places ?? []), ...settingsOf(app)],
+  };
+}
+
+/** All that `resolvePlacement` reads and that may differ between the clusters of an app with no chart. */
+function variantOf({ app, vars }: Placement, sealed: boolean | undefined): string {
+  const { ref, path, include, exclude, kustomize, substitute } = app;
+  return JSON.stringify([
+    ref,
+    path,
+    include,
+    exclude,
+    kustomize,
+    substitute && vars,
+    keysOf(app, sealed),
+    namespaceToCreate(app),
+  ]);
+}
+
+/** What the apps of one listing share. */
+export interface Siblings {
+  clustersOf: ClustersOf;
+  /** For each app with several clusters, the last portable inputs that one of them resolved. */
+  resolved: Map<string, { variant: string; inputs: Resolved }>;
+}
+
+export function appSource(placement: Placement, siblings: Siblings, context: ListingContext): AppSource {
+  const { clustersOf } = siblings;
   return {
     ...definitionOf(placement, context),
     after: afterOf(placement, clustersOf),
-    async resolve({ ref, pins, onProgress, capabilities, releaseHost, sealed }): Promise<Resolved> {
+    async resolve(request): Promise<Resolved> {
+      const { app, error } = placement;
       if (error) throw error;
       const unknown = app.dependsOn.find((name) => !clustersOf.has(name));
       if (unknown !== undefined && !context.hasOtherProviders) {
         const hint = didYouMean(unknown, clustersOf.keys());
         throw new TrueupError('unknown-dependency', `depends_on names "${unknown}", and there is no such app${hint}`);
       }
-      const tree = await context.tree(app.source, ref ?? app.ref);
-      const own = { source: app.source, ref: app.ref, commit: ref && tree.commit };
-      const fetcher = context.fetcher.for({
-        tenant: isTenant(app),
-        own,
-        pins,
-        allow: app.helm?.repositories,
-        onProgress,
-      });
-      const chart = await chartOf(app, fetcher, ref);
-      const resolved = await prepare({
-        ...context.renderServices,
-        tree,
-        fetcher,
-        chart,
-        path: app.path,
-        namespace: app.namespace,
-        app: {
-          name: app.name,
-          helm: app.helm,
-          renamed: app.policy.previousNames.length > 0,
-          fromAppSet: set !== undefined,
-        },
-        include: app.include,
-        exclude: app.exclude,
-        vars: app.substitute ? vars : undefined,
-        keys: keysOf(app, sealed),
-        overlays: app.kustomize && [{ edits: app.kustomize, source: CONFIG }],
-        createNamespace: namespaceToCreate(app),
-        capabilities,
-        releaseHost,
-      });
-      // A chart learns of its cluster in ways that the input key leaves out.
-      resolved.portable = !app.helm && !resolved.pins?.some(({ kind, name }) => kind === 'renderer' && name === 'helm');
-      if (!app.source && chart) return { ...resolved, revision: chart.tree.commit };
-      return {
-        ...resolved,
-        pins: mergePins(resolved.pins, [sourcePin(context.urlOf(app.source), resolved.revision)]),
-        places: [...(resolved.places ?? []), ...settingsOf(app)],
-      };
+      const isAlone = clustersOf.get(app.name)?.size === 1;
+      if (isAlone || request.ref || request.pins) return resolvePlacement(placement, request, context);
+      const variant = variantOf(placement, request.sealed);
+      const known = siblings.resolved.get(app.name);
+      if (known?.variant === variant) return known.inputs;
+      const inputs = await resolvePlacement(placement, request, context);
+      if (inputs.portable && inputs.inputKey) siblings.resolved.set(app.name, { variant, inputs });
+      return inputs;
     },
   };
 }

@@ -12,8 +12,9 @@ async function list(context: ListingContext, named: Placement[], known: KnownFol
   const { placements, errors } = withoutCollisions(named, sets.placements);
   const clustersOf = new Map<string, Set<string>>();
   for (const { app, cluster } of placements) remember(clustersOf, app.name, () => new Set()).add(cluster);
+  const siblings = { clustersOf, resolved: new Map() };
   return {
-    apps: placements.map((placement) => appSource(placement, clustersOf, context)),
+    apps: placements.map((placement) => appSource(placement, siblings, context)),
     errors: [...sets.errors, ...errors],
     retire: (orphan) => retire(orphan, sets, context),
   };
