@@ -1,5 +1,6 @@
 import type { AppSettings } from '../../config/settings.js';
 import type { AppDefinition, AppSource, Dependency, Resolved, ResolveRequest } from '../../model/app.js';
+import { remember } from '../../model/memo.js';
 import { mergePins, sourcePin } from '../../model/pin.js';
 import type { Place } from '../../model/places.js';
 import { TrueupError } from '../../model/problem.js';
@@ -19,10 +20,15 @@ const CONFIG = 'config.toml';
 
 type ClustersOf = ReadonlyMap<string, ReadonlySet<string>>;
 
-function afterOf({ app, cluster }: Placement, clustersOf: ClustersOf): Dependency[] {
+function afterOf({ app, cluster }: Placement, { clustersOf, stagesBefore }: Siblings): Dependency[] {
   // The last stage need not be searched, and most apps have only that one.
   const own = app.stages.findIndex((stage, i) => i === app.stages.length - 1 || stage.includes(cluster));
-  const earlier = app.stages.slice(0, own);
+  // Every earlier stage, so that a rollout stays stopped when a stage in the middle has nothing to change.
+  const earlier = remember(stagesBefore, `${app.name} ${own}`, () =>
+    app.stages
+      .slice(0, own)
+      .flatMap((stage) => stage.map((on): Dependency => ({ name: app.name, cluster: on, needs: 'stage' }))),
+  );
   const dependencies = app.dependsOn
     // A set's depends_on may name one of its own apps.
     .filter((name) => name !== app.name)
@@ -30,11 +36,8 @@ function afterOf({ app, cluster }: Placement, clustersOf: ClustersOf): Dependenc
       const clusters = clustersOf.get(name);
       return (!clusters || clusters.has(cluster) ? [cluster] : [...clusters]).map((on) => ({ name, cluster: on }));
     });
-  return [
-    // Every earlier stage, so that a rollout stays stopped when a stage in the middle has nothing to change.
-    ...earlier.flat().map((on): Dependency => ({ name: app.name, cluster: on, needs: 'stage' })),
-    ...dependencies.map((ref): Dependency => ({ ...ref, needs: 'healthy' })),
-  ];
+  if (dependencies.length === 0) return earlier;
+  return [...earlier, ...dependencies.map((ref): Dependency => ({ ...ref, needs: 'healthy' }))];
 }
 
 function isTenant({ policy }: AppSettings): boolean {
@@ -156,6 +159,8 @@ function variantOf({ app, vars }: Placement, sealed: boolean | undefined): strin
 /** What the apps of one listing share. */
 export interface Siblings {
   clustersOf: ClustersOf;
+  /** By app and stage. */
+  stagesBefore: Map<string, Dependency[]>;
   /** For each app with several clusters, the last portable inputs that one of them resolved. */
   resolved: Map<string, { variant: string; inputs: Resolved }>;
 }
@@ -164,7 +169,7 @@ export function appSource(placement: Placement, siblings: Siblings, context: Lis
   const { clustersOf } = siblings;
   return {
     ...definitionOf(placement, context),
-    after: afterOf(placement, clustersOf),
+    after: afterOf(placement, siblings),
     async resolve(request): Promise<Resolved> {
       const { app, error } = placement;
       if (error) throw error;

@@ -12,7 +12,7 @@ async function list(context: ListingContext, named: Placement[], known: KnownFol
   const { placements, errors } = withoutCollisions(named, sets.placements);
   const clustersOf = new Map<string, Set<string>>();
   for (const { app, cluster } of placements) remember(clustersOf, app.name, () => new Set()).add(cluster);
-  const siblings = { clustersOf, resolved: new Map() };
+  const siblings = { clustersOf, stagesBefore: new Map(), resolved: new Map() };
   return {
     apps: placements.map((placement) => appSource(placement, siblings, context)),
     errors: [...sets.errors, ...errors],
