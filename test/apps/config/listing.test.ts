@@ -24,6 +24,19 @@ describe('an app of config.toml', () => {
     });
   });
 
+  test.each([
+    ['namespace = "${cluster}"', 1],
+    ['substitute = true', 3],
+    ['exclude = ["${cluster}.yaml"]', 3],
+    ['namespace = "${cluster}"\ncreate_namespace = true', 3],
+    ['kustomize.name_prefix = "${zone}-"', 3],
+  ])('with %j its three clusters resolve %i different inputs', async (keys, count) => {
+    const config = `${CLUSTERS}[apps.shop]\npath = "app"\nclusters = ["canary", "eu", "us"]\n${keys}`;
+    const inputs = new Set();
+    for (const app of (await project(folders('app'), config).list()).apps) inputs.add(await app.resolve({}));
+    expect(inputs.size).toBe(count);
+  });
+
   test('comes after every earlier stage, and after its dependencies on its own cluster or else on all of theirs', async () => {
     const { apps } = await project(
       {},
