@@ -11,13 +11,14 @@ import { pathOf } from './workload.js';
 
 /** The benchmark's own way to a server. Its requests are not counted. */
 export class Admin {
-  private readonly session: ClientHttp2Session;
+  private session?: ClientHttp2Session;
 
-  constructor(private readonly sandbox: Sandbox) {
-    this.session = connect(sandbox.server, { ca: readFileSync(sandbox.caFile) });
-  }
+  constructor(private readonly sandbox: Sandbox) {}
 
   private open(method: string, path: string, type = 'json'): ClientHttp2Stream {
+    // The server closes a connection that has been idle for 90 s, as during a long sync.
+    if (!this.session || this.session.closed || this.session.destroyed)
+      this.session = connect(this.sandbox.server, { ca: readFileSync(this.sandbox.caFile) });
     const authorization = `Bearer ${this.sandbox.token}`;
     return this.session.request({
       ':method': method,
@@ -67,6 +68,6 @@ export class Admin {
   }
 
   close(): void {
-    this.session.destroy();
+    this.session?.destroy();
   }
 }

@@ -29,7 +29,7 @@ describe('an app of config.toml', () => {
     ['substitute = true', 3],
     ['exclude = ["${cluster}.yaml"]', 3],
     ['namespace = "${cluster}"\ncreate_namespace = true', 3],
-    ['kustomize.name_prefix = "${zone}-"', 3],
+    ['kustomize.namespace = "${zone}"', 3],
   ])('with %j its three clusters resolve %i different inputs', async (keys, count) => {
     const config = `${CLUSTERS}[apps.shop]\npath = "app"\nclusters = ["canary", "eu", "us"]\n${keys}`;
     const inputs = new Set();
