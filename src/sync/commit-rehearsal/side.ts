@@ -72,6 +72,7 @@ export class SideSync {
       errors: [],
       retire: undefined,
       find: (app) => apps.get(appKey(app)),
+      on: (cluster) => all.filter((app) => app.cluster === cluster),
       pick: () => all,
       render: async (app, inputs) => assembleApp(app, inputs, await inputs.render()),
       checkRepository: async (_, inventory) => inventory,
