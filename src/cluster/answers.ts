@@ -50,6 +50,9 @@ export function expectField(field: string): Expectation {
   return { isAnswer: (value) => value[field] !== undefined, isNotFound: async () => false };
 }
 
+/** For a log, which may say anything. */
+export const EXPECT_TEXT: Expectation = { isText: true, isAnswer: () => true, isNotFound: async (status) => !!status };
+
 /** A group whose own document is missing counts as unavailable, never as gone, so there any 404 will do. */
 export function expectDiscovery(path: string): Expectation {
   return { ...expectField('kind'), isNotFound: async () => !['/api', '/apis'].includes(path) };

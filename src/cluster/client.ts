@@ -2,10 +2,10 @@ import { serialize } from '../manifest/json.js';
 import { at, stringAt } from '../model/json.js';
 import { apiVersionOf, type Resource } from '../model/resource.js';
 import type { Access } from './access/types.js';
-import { expectDiscovery, expectField, expectList, expectObject } from './answers.js';
+import { EXPECT_TEXT, expectDiscovery, expectField, expectList, expectObject } from './answers.js';
 import { cacheDiscovery, discover, type SharedDiscovery } from './discovery.js';
 import { acceptMetadata, listPages, type Read } from './list.js';
-import { isAddressable, objectPath } from './paths.js';
+import { isAddressable, objectPath, withQuery } from './paths.js';
 import type { Requester } from './transport/requester.js';
 import type { ApiRequest, Expectation } from './transport/round-tripper.js';
 import {
@@ -75,6 +75,10 @@ export function createClient(requester: Requester, access: Access, agent: string
       async can(verb, target) {
         const review = { ...accessReview(verb, target), expected: expectField('spec') };
         return at((await requester.request(review, view)).value, 'status', 'allowed') === true;
+      },
+      async log(pod, query) {
+        const path = withQuery(`${objectPath(pod)}/log`, { ...query });
+        return stringAt(await readerFor(view, EXPECT_TEXT)(path, '*/*'), 'text') ?? '';
       },
       dryRun: (what) => write(what, true),
       send: (what) => write(what, false),

@@ -127,7 +127,17 @@ export interface Patience {
   signal?: AbortSignal;
 }
 
+export interface LogQuery {
+  container: string;
+  /** Of the container's run before its last restart. */
+  previous?: boolean;
+  tailLines: number;
+  limitBytes: number;
+}
+
 export interface Client extends Previewer {
+  /** The end of a pod's log. */
+  log(pod: Target, query: LogQuery): Promise<string>;
   send(write: Write): Promise<Answer>;
   /** A client on the same connection with these options added, such as impersonation. The original is unchanged. */
   view(options: ClientView): Client;

@@ -23,6 +23,8 @@ export interface DaemonSettings {
   leaseSeconds: number;
   apiTokenFile?: string;
   webhookSecretFile?: string;
+  /** Each team's patterns of app names. */
+  teams: Record<string, string[]>;
   windows: PeriodSettings[];
   freezes: PeriodSettings[];
   notifications: NotificationSettings[];
@@ -52,6 +54,7 @@ export const daemonSchema = table({
   lease_seconds: defaulted(integer(1, 3600), 15, 'How long a standby waits for a silent leader.'),
   api_token_file: optional(text, 'Off loopback, the API and the page are served only with this token.'),
   webhook_secret_file: optional(text, 'The secret of push webhooks. Without it there is no webhook.'),
+  teams: optional(z.record(text, z.array(text)), "Each team's apps, by which the page can group; `*` is a wildcard."),
   windows: optional(z.array(periodSchema), 'An app that has windows is synced only while one of them is open.'),
   freezes: optional(z.array(periodSchema), 'Times when the daemon only reports. A freeze beats a window.'),
   notifications: optional(z.array(notificationSchema), 'Webhooks to tell of failure, recovery and drift.'),
@@ -67,6 +70,7 @@ export function resolveDaemon(daemon: z.output<typeof daemonSchema>, folder: str
     leaseSeconds: daemon.lease_seconds,
     apiTokenFile: onDisk(folder, daemon.api_token_file),
     webhookSecretFile: onDisk(folder, daemon.webhook_secret_file),
+    teams: daemon.teams ?? {},
     windows: (daemon.windows ?? []).map((period) => resolvePeriod(period, daemon.timezone)),
     freezes: (daemon.freezes ?? []).map((period) => resolvePeriod(period, daemon.timezone)),
     notifications: (daemon.notifications ?? []).map((target) => resolveNotification(target, folder)),

@@ -7,15 +7,15 @@ import type { Logger } from '../log/logger.js';
 import { problemOf, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
 import { newSessionMemory } from '../sync/session.js';
-import { readHistory } from '../sync/status.js';
 import { dashboardRoutes } from './dashboard/index.js';
 import { Engine } from './engine/engine.js';
 import { InFlightWrites } from './engine/in-flight-writes.js';
 import { apiRoutes } from './http/api.js';
 import { type HttpServer, startServer } from './http/server.js';
 import { webhookRoute } from './http/webhook.js';
+import { createInspector } from './inspect/index.js';
 import { Leadership } from './leader-election/leadership.js';
-import { eventPlaceOf, membersOf } from './live-objects.js';
+import { eventPlaceOf } from './live-objects.js';
 import { createStore } from './memory-store.js';
 import { createMetrics } from './metrics.js';
 import { WorkQueue } from './queue/work-queue.js';
@@ -70,10 +70,18 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   await checkSettings(settings, clusters);
 
   const store = createStore(
-    { instance: settings.instance, dryRun, shard, clusters: [], errors: [] },
     {
-      members: (app) => membersOf(engine.session, app),
-      history: (app) => readHistory(engine.session, app),
+      instance: settings.instance,
+      dryRun,
+      shard,
+      clusters: [],
+      only: clusters,
+      teams: settings.daemon.teams,
+      errors: [],
+    },
+    {
+      definitions: () => engine.catalog?.apps ?? [],
+      definition: (app) => engine.catalog?.find(app),
       awaitingFirstSync: () => engine.awaitingFirstSync(),
     },
     log,
@@ -128,7 +136,10 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
       },
       onAnswer: metrics.webhook,
     }),
-    ...dashboardRoutes(store),
+    ...dashboardRoutes(
+      store,
+      createInspector(() => engine),
+    ),
   ];
 
   async function listen(address: Address): Promise<HttpServer> {
@@ -150,7 +161,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     await leadership.withdrawOutdated();
     settings = next;
     engine = newEngine();
-    store.setInfo({ instance: settings.instance });
+    store.setInfo({ instance: settings.instance, teams: settings.daemon.teams });
     reports.configure(settings);
     if (!stopping) engine.start();
   }

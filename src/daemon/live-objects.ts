@@ -1,21 +1,10 @@
 import type { Term } from '../cluster/lease.js';
 import type { AppRef } from '../model/app.js';
-import { apiVersionOf, keyOf } from '../model/resource.js';
-import {
-  checkHealth,
-  hasHealth,
-  type InventoryEntry,
-  inventoryName,
-  type Observation,
-  readInventory,
-  targetOf,
-} from '../reconcile/index.js';
+import { type InventoryEntry, inventoryName, type Observation, readInventory } from '../reconcile/index.js';
 import type { ScopedClient } from '../sync/connection.js';
-import { isDeliveredHealthy } from '../sync/record.js';
 import type { Session } from '../sync/session.js';
 import { changeKey } from './drift/conflict-backoff.js';
 import type { EventPlace } from './reports/events.js';
-import type { AppMember } from './store.js';
 
 /** The app's inventory entries, as they were when this process last read or wrote it. */
 export async function knownMembers(
@@ -39,26 +28,6 @@ export async function observeApp(
     scoped,
     seen: await scoped.newObserver()(members),
   };
-}
-
-/** An app's objects, each with its health. */
-export async function membersOf(session: Session, app: AppRef): Promise<AppMember[]> {
-  await (await session.connection(app.cluster)).state();
-  const { members, seen, scoped } = await observeApp(session, app);
-  const record = (await session.connection(app.cluster)).store.known(app.name)?.record;
-  const checks = record?.healthChecks;
-  const targets = members
-    .filter((member) => hasHealth(member, checks) && !member.hook)
-    .map((member) => ({ ...targetOf(member), resourceVersion: seen.get(keyOf(member))?.resourceVersion }));
-  const { objects } = await checkHealth(scoped.client, targets, scoped.health, {
-    checks,
-    wasHealthy: isDeliveredHealthy(record),
-  });
-  return members.map((member) => {
-    const { kind, namespace, name, source } = member;
-    const { health, reason } = objects.get(keyOf(member)) ?? {};
-    return { apiVersion: apiVersionOf(member), kind, namespace: namespace || undefined, name, source, health, reason };
-  });
 }
 
 /** Undefined once this process no longer leads the app's cluster. */

@@ -5,7 +5,7 @@ import { remember } from '../model/memo.js';
 import type { AppOutcome, Change } from '../model/outcome.js';
 import { messageOf } from '../model/problem.js';
 import { describe } from '../model/resource.js';
-import type { AppRecord, AppStore, DaemonInfo, Drift, StoreEvent } from './store.js';
+import type { AppRecord, AppStore, DaemonInfo, DaemonProblem, Drift, StoreEvent } from './store.js';
 
 const DRIFTS_KEPT = 20;
 /** Characters of diff kept for one pass of one app. A first sync would otherwise pin every manifest in memory. */
@@ -16,7 +16,7 @@ export interface WritableStore extends AppStore {
   clusters(): string[];
   /** The records of one cluster, in no order. */
   on(cluster: string): AppRecord[];
-  record(outcome: AppOutcome, from: Pick<AppRecord, 'led' | 'source' | 'ref'>): void;
+  record(outcome: AppOutcome, from: Pick<AppRecord, 'led' | 'source' | 'ref' | 'fetchedAt'>): void;
   amend(app: AppRef, change: (record: AppRecord) => AppRecord): void;
   remove(app: AppRef): void;
   setInfo(info: Partial<DaemonInfo>): void;
@@ -42,6 +42,21 @@ function newDrift(changes: Change[], previous: AppRecord | undefined, time: stri
     .map((change) => ({ ...change, time }));
 }
 
+/** A sync that could not read the cluster knows nothing new of what was delivered. */
+function revisionsAfter({ ok, revisions }: AppOutcome, previous: AppRecord | undefined): AppOutcome['revisions'] {
+  const { delivered, healthy } = previous?.outcome.revisions ?? {};
+  return ok || revisions?.delivered || !delivered ? revisions : { ...revisions, delivered, healthy };
+}
+
+function bySubject(errors: DaemonProblem[]): Map<string, DaemonProblem> {
+  return new Map(errors.map((error) => [error.subject ?? error.message, error]));
+}
+
+/** What the reports follow. */
+function essenceOf({ checkedAt, healthCheckedAt, fetchedAt, activity, ...rest }: AppRecord): object {
+  return rest;
+}
+
 function inOrder({ outcome: a }: AppRecord, { outcome: b }: AppRecord): number {
   if (a.name !== b.name) return a.name < b.name ? -1 : 1;
   return a.cluster < b.cluster ? -1 : 1;
@@ -49,10 +64,11 @@ function inOrder({ outcome: a }: AppRecord, { outcome: b }: AppRecord): number {
 
 export function createStore(
   first: DaemonInfo,
-  details: Pick<AppStore, 'members' | 'history'> & Partial<Pick<AppStore, 'awaitingFirstSync'>>,
+  details: Partial<Pick<AppStore, 'awaitingFirstSync' | 'definitions' | 'definition'>>,
   log: Logger,
 ): WritableStore {
   let info = first;
+  let problems = bySubject(first.errors);
   const records = new Map<string, AppRecord>();
   const byCluster = new Map<string, Map<string, AppRecord>>();
   const listeners = new Set<(event: StoreEvent) => void>();
@@ -72,44 +88,43 @@ export function createStore(
     const previous = records.get(appKey(record.outcome));
     records.set(appKey(record.outcome), record);
     remember(byCluster, record.outcome.cluster, () => new Map()).set(record.outcome.name, record);
-    if (!isDeepStrictEqual(previous, { ...record, checkedAt: previous?.checkedAt })) {
+    if (!previous || !isDeepStrictEqual(essenceOf(previous), essenceOf(record))) {
       emit({ type: 'app', record, previous, drift });
-    }
+    } else if (!isDeepStrictEqual(previous.activity, record.activity)) emit({ type: 'activity', app: record.outcome });
   }
 
   return {
     awaitingFirstSync: () => [],
+    definitions: () => [],
+    definition: () => undefined,
     ...details,
     list,
     clusters: () => [...byCluster.keys()],
     on: (cluster) => [...(byCluster.get(cluster)?.values() ?? [])],
     info: () => info,
     get: (app) => records.get(appKey(app)),
-    outcome() {
-      const apps = list().map((record) => record.outcome);
-      const ok = info.errors.length === 0 && apps.every((app) => app.ok);
-      const errors = info.errors.map(({ subject, ...problem }) => problem);
-      return { version: 1, dryRun: info.dryRun, ok, errors, apps };
-    },
+    all: () => [...records.values()],
+    size: () => records.size,
+    problemOn: (cluster) => problems.get(`cluster ${cluster}`),
     subscribe(listener) {
       listeners.add(listener);
       return () => listeners.delete(listener);
     },
-    record(outcome, { led, source, ref }) {
+    record(outcome, { led, source, ref, fetchedAt }) {
       const time = new Date().toISOString();
       const previous = records.get(appKey(outcome));
       const changes = withinBudget(outcome.changes);
       const applied = changes.filter((change) => change.applied);
       const drift = newDrift(changes, previous, time);
       const record = {
-        outcome: { ...outcome, changes },
+        outcome: { ...outcome, changes, revisions: revisionsAfter(outcome, previous) },
         checkedAt: time,
+        fetchedAt,
         led,
         source,
         ref,
         lastApplied: applied.length ? { time, revision: outcome.revision, changes: applied } : previous?.lastApplied,
         drift: [...drift, ...(previous?.drift ?? [])].slice(0, DRIFTS_KEPT),
-        phase: undefined,
       };
       put(record, drift);
     },
@@ -123,9 +138,14 @@ export function createStore(
       if (records.delete(appKey({ name, cluster }))) emit({ type: 'removed', app: { name, cluster } });
     },
     setInfo(change) {
-      const next = { ...info, ...change };
+      const now = new Date().toISOString();
+      const errors = change.errors?.map((error) => ({
+        ...error,
+        since: problems.get(error.subject ?? error.message)?.since ?? now,
+      }));
+      const next = { ...info, ...change, errors: errors ?? info.errors };
       if (isDeepStrictEqual(info, next)) return;
-      info = next;
+      [info, problems] = [next, bySubject(next.errors)];
       emit({ type: 'info', info });
     },
   };

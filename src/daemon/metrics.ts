@@ -4,7 +4,8 @@ import { groupBy } from '../model/memo.js';
 import { VERSION } from '../model/version.js';
 import { rollbackPinIn } from '../sync/stages/rollback-pin.js';
 import { type Route, sendText } from './http/route.js';
-import type { AppRecord, AppStore } from './store.js';
+import { type AppStatus, isLed, statusOf } from './status.js';
+import type { AppStore } from './store.js';
 
 export interface Metrics {
   route: Route;
@@ -43,47 +44,59 @@ function sampledGauge(
 }
 
 /** Which apps get series of their own, by the value of `?apps=`. A fleet has too many for all. */
-const APP_FILTERS = new Map<string, (record: AppRecord) => boolean>([
+const APP_FILTERS = new Map<string, (app: AppStatus) => boolean>([
   ['all', () => true],
-  [
-    'troubled',
-    ({ outcome }) => outcome.state !== 'synced' || !!outcome.holds || !['healthy', 'unknown'].includes(outcome.health),
-  ],
+  ['troubled', (app) => app.state !== 'synced' || !!app.holds || !['healthy', 'unknown'].includes(app.health)],
   ['none', () => false],
 ]);
 
+const ROLES = ['wanted', 'delivered', 'healthy'] as const;
+
 /** Made anew for each scrape, so an app that goes leaves no series behind. */
-function appMetrics(records: AppRecord[], drifts: ReadonlyMap<string, number>): Registry {
+function appMetrics(apps: AppStatus[], drifts: ReadonlyMap<string, number>): Registry {
   const registry = new Registry();
-  const appGauge = (name: string, help: string, labels: string[], sample: (record: AppRecord) => Sample): Gauge =>
+  const appGauge = (name: string, help: string, labels: string[], sample: (app: AppStatus) => Sample): Gauge =>
     sampledGauge(registry, name, help, ['app', 'cluster', ...labels], () =>
-      records.map((record) => {
-        const [values, value] = sample(record);
-        return [[record.outcome.name, record.outcome.cluster, ...values], value];
+      apps.map((app) => {
+        const [values, value] = sample(app);
+        return [[app.name, app.cluster, ...values], value];
       }),
     );
-  appGauge('trueup_app_state', '1 for the state that the app is in.', ['state'], ({ outcome }) => [[outcome.state], 1]);
-  appGauge('trueup_app_health', "1 for the app's health.", ['health'], ({ outcome }) => [[outcome.health], 1]);
-  appGauge('trueup_app_rolled_back', '1 while the daemon pins the app because a release failed.', [], ({ outcome }) => [
+  appGauge('trueup_app_state', '1 for the state that the app is in.', ['state'], (app) => [[app.state], 1]);
+  appGauge('trueup_app_health', "1 for the app's health.", ['health'], (app) => [[app.health], 1]);
+  appGauge('trueup_app_rolled_back', '1 while the daemon pins the app because a release failed.', [], (app) => [
     [],
-    rollbackPinIn(outcome.holds) ? 1 : 0,
+    rollbackPinIn(app.holds) ? 1 : 0,
   ]);
-  appGauge('trueup_app_pending_changes', 'Changes that are planned and not made.', [], ({ outcome }) => [
+  appGauge('trueup_app_pending_changes', 'Changes that are planned and not made.', [], (app) => [
     [],
-    outcome.changes.filter((change) => !change.applied).length,
+    app.changes.filter((change) => !change.applied).length,
   ]);
-  appGauge('trueup_app_checked_timestamp_seconds', "When the app's last pass ended.", [], ({ checkedAt }) => [
+  appGauge('trueup_app_checked_timestamp_seconds', "When the app's last pass ended.", [], ({ seenAt }) => [
     [],
-    Date.parse(checkedAt) / 1000,
+    Date.parse(seenAt.state) / 1000,
   ]);
+  appGauge('trueup_app_revisions', 'Always 1. A commit that is not known is empty.', [...ROLES], ({ revisions }) => [
+    ROLES.map((role) => revisions?.[role]?.revision ?? ''),
+    1,
+  ]);
+  sampledGauge(
+    registry,
+    'trueup_app_phase_start_timestamp_seconds',
+    'When the phase under way began.',
+    ['app', 'cluster', 'phase'],
+    () =>
+      apps.flatMap(({ name, cluster, activity }): Sample[] =>
+        activity ? [[[name, cluster, activity.phase], Date.parse(activity.since) / 1000]] : [],
+      ),
+  );
   const drifted = new Counter({
     name: 'trueup_drift_total',
     help: 'Objects found drifted.',
     labelNames: ['app', 'cluster'],
     registers: [registry],
   });
-  for (const { outcome } of records)
-    drifted.inc({ app: outcome.name, cluster: outcome.cluster }, drifts.get(appKey(outcome)) ?? 0);
+  for (const app of apps) drifted.inc({ app: app.name, cluster: app.cluster }, drifts.get(appKey(app)) ?? 0);
   return registry;
 }
 
@@ -95,7 +108,7 @@ export function createMetrics(store: AppStore, watches: () => WatchCount[] = () 
   const gauge = (name: string, help: string, labelNames: string[], samples: () => Sample[]): Gauge =>
     sampledGauge(registry, name, help, labelNames, samples);
   // A standby stays silent on apps, so that each is counted once.
-  const led = (): AppRecord[] => store.list().filter((record) => record.led);
+  const led = (): AppStatus[] => store.list().flatMap((record) => (isLed(record) ? statusOf(record, store) : []));
 
   gauge('trueup_info', 'Always 1.', ['version', 'installation', 'shard', 'dry_run'], () => {
     const { instance, shard, dryRun } = store.info();
@@ -104,6 +117,9 @@ export function createMetrics(store: AppStore, watches: () => WatchCount[] = () 
   gauge('trueup_shards', 'How many shards there should be.', [], () => [[[], store.info().shard.count]]);
   gauge('trueup_leader', "1 when this process runs the cluster's passes.", ['cluster', 'shard'], () =>
     store.info().clusters.map(({ name, leading }) => [[name, `${store.info().shard.id}`], Number(leading)]),
+  );
+  gauge('trueup_cluster_up', '0 while the cluster, or its Lease, cannot be reached.', ['cluster'], () =>
+    store.info().clusters.map(({ name }) => [[name], Number(!store.problemOn(name))]),
   );
   gauge('trueup_errors', 'Errors that belong to no one app.', [], () => [[[], store.info().errors.length]]);
   gauge('trueup_watches', 'Metadata watches, by whether they work.', ['cluster', 'state'], () =>
@@ -124,9 +140,10 @@ export function createMetrics(store: AppStore, watches: () => WatchCount[] = () 
     },
   });
   gauge('trueup_apps', 'Apps, counted by state and health.', ['cluster', 'state', 'health'], () =>
-    [...groupBy(led(), ({ outcome }) => [outcome.cluster, outcome.state, outcome.health].join('\n'))].map(
-      ([labels, records]) => [labels.split('\n'), records.length],
-    ),
+    [...groupBy(led(), (app) => [app.cluster, app.state, app.health].join('\n'))].map(([labels, records]) => [
+      labels.split('\n'),
+      records.length,
+    ]),
   );
 
   const changes = counter('trueup_changes_total', 'Changes made.', ['cluster', 'action']);

@@ -1,5 +1,5 @@
-import type { AppRef } from '../model/app.js';
-import type { AppOutcome, Change, Health, HistoryEntry, Outcome, Progress } from '../model/outcome.js';
+import type { AppDefinition, AppRef } from '../model/app.js';
+import type { AppOutcome, Change, PinnedRevision, Progress } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 
 /** A change that the cluster made necessary. `applied` says whether it was repaired. */
@@ -7,11 +7,25 @@ export interface Drift extends Change {
   time: string;
 }
 
+/** A sync that is under way. */
+export interface Activity extends Pick<Progress, 'phase' | 'detail' | 'done' | 'total'> {
+  /** When this phase began. */
+  since: string;
+  wanted?: PinnedRevision;
+  /** It has written to the app's objects, or waits for their health. */
+  unsettled: boolean;
+}
+
+/** What the daemon has stored of an app. `statusOf` makes of it what is true now. */
 export interface AppRecord {
   /** The latest outcome. Its `changes` are pending, except those marked `applied`. */
   outcome: AppOutcome;
-  /** When it was last synced or read. Subscribers are not told when only this changes. */
+  /** When it was last synced or read. Subscribers are not told when only these three times change. */
   checkedAt: string;
+  /** When its health was read again after that. */
+  healthCheckedAt?: string;
+  /** When the wanted revision was fetched. */
+  fetchedAt?: string;
   /** From a pass of this process. A standby only reads the cluster's inventories, so it has no diffs. */
   led: boolean;
   /** The key in `[sources]`; absent for an orphan. */
@@ -22,32 +36,25 @@ export interface AppRecord {
   lastApplied?: { time: string; revision: string; changes: Change[] };
   /** Newest first. */
   drift: Drift[];
-  /** Set while a pass applies, waits or prunes. */
-  phase?: Progress['phase'];
-}
-
-export interface AppMember {
-  apiVersion: string;
-  kind: string;
-  namespace?: string;
-  name: string;
-  source?: string;
-  /** Absent for a kind that is healthy by existing. */
-  health?: Health;
-  reason?: string;
+  activity?: Activity;
 }
 
 export interface DaemonProblem extends Problem {
   /** The cluster, source or file that it is about. It identifies the problem while its message changes. */
   subject?: string;
+  /** When it began. The store fills this in. */
+  since?: string;
 }
 
 export interface DaemonInfo {
   instance: string;
   dryRun: boolean;
   shard: { id: number; count: number };
-  /** Each cluster, and whether this process runs its passes. */
-  clusters: { name: string; leading: boolean }[];
+  /** Each cluster, and whether this process runs its passes. `read` is false until its inventories have been read. */
+  clusters: { name: string; leading: boolean; read?: boolean }[];
+  /** The clusters of `--cluster`. */
+  only?: string[];
+  teams?: Record<string, string[]>;
   /** What belongs to no one app: a source that cannot be fetched, a config that did not load. */
   errors: DaemonProblem[];
 }
@@ -55,6 +62,8 @@ export interface DaemonInfo {
 export type StoreEvent =
   /** `drift` is all that this change newly found, which may be more than the record keeps. */
   | { type: 'app'; record: AppRecord; previous?: AppRecord; drift: Drift[] }
+  /** Only the record's activity has changed. */
+  | { type: 'activity'; app: AppRef }
   | { type: 'removed'; app: AppRef }
   | { type: 'info'; info: DaemonInfo };
 
@@ -64,13 +73,16 @@ export interface AppStore {
   /** By name, then cluster. */
   list(): AppRecord[];
   get(app: AppRef): AppRecord | undefined;
-  /** The document of `/api/v1/apps`. */
-  outcome(): Outcome;
+  /** In no order, which is much quicker for a fleet. */
+  all(): AppRecord[];
+  size(): number;
+  /** Why the cluster cannot be read, if it cannot. */
+  problemOn(cluster: string): DaemonProblem | undefined;
+  /** As git last listed them, those of other shards included. */
+  definitions(): AppDefinition[];
+  definition(app: AppRef): AppDefinition | undefined;
   /** Apps that this process is about to sync for the first time. */
   awaitingFirstSync(): { cluster: string; source: string }[];
-  /** These two read the cluster, and reject when it cannot be read. */
-  members(app: AppRef): Promise<AppMember[]>;
-  history(app: AppRef): Promise<HistoryEntry[]>;
   /** The listener is called only when something differs. Returns a function that unsubscribes. */
   subscribe(listener: (event: StoreEvent) => void): () => void;
 }

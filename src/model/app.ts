@@ -350,7 +350,13 @@ export function countsForHealth({ waitFor }: Policy, id: Omit<Identity, 'group'>
 
 /** Whether `text` fits a pattern in which `*` stands for anything. */
 export function fits(pattern: string, text: string): boolean {
-  if (!pattern.includes('*')) return pattern === text;
+  return fitsPattern(pattern)(text);
+}
+
+/** The same, made once for many texts. */
+export function fitsPattern(pattern: string): (text: string) => boolean {
+  if (!pattern.includes('*')) return (text) => pattern === text;
   const parts = pattern.split('*').map((part) => part.replace(/[^\w]/g, '\\$&'));
-  return new RegExp(`^${parts.join('.*')}$`, 's').test(text);
+  const expression = new RegExp(`^${parts.join('.*')}$`, 's');
+  return (text) => expression.test(text);
 }

@@ -169,4 +169,8 @@ export interface Progress {
   done?: number;
   total?: number;
   detail?: string;
+  /** The inputs that the sync is for, from the stages that know them. */
+  wanted?: PinnedRevision;
+  /** Set when it waits for the health of the app's own objects, and not for a lock or another app. */
+  health?: Health;
 }

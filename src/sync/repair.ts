@@ -101,7 +101,9 @@ export async function repairAtDelivered(
   if (!delivered) return result;
   const at = `the delivered revision, ${delivered.revision.slice(0, 12)}`;
   try {
-    const { changes, ...objects } = await repair(app, options, dependencies);
+    // It plans the delivered revision, which is not the wanted one.
+    const onProgress: AppOptions['onProgress'] = (progress) => options.onProgress({ ...progress, wanted: undefined });
+    const { changes, ...objects } = await repair(app, { ...options, onProgress }, dependencies);
     const repaired = new Set(changes.map(describe));
     const pending = result.outcome.changes.filter((each) => each.cause !== 'drift' || !repaired.has(describe(each)));
     const merged = { ...result, ...objects, outcome: { ...result.outcome, changes: [...changes, ...pending] } };

@@ -58,12 +58,13 @@ export async function runDaemon(site, args: string[] = [], options = {}) {
 }
 
 export const isLease = ({ objectRef }) => objectRef?.resource === 'leases';
+const isProbe = ({ userAgent }) => userAgent.includes('cluster-probe');
 
-/** Waits for a round of passes with no request but for the Lease. What follows a sync, such as its Event, may come late. */
+/** Waits for a round of passes with no request but for the Lease, or the probe in its place. What follows a sync, such as its Event, may come late. */
 export function untilQuiet(site, round: () => Promise<unknown>) {
   return eventuallyPasses(async () => {
     const events = site.record();
     await round();
-    expect(events().flatMap((event) => (isLease(event) ? [] : event.requestURI))).toEqual([]);
+    expect(events().flatMap((event) => (isLease(event) || isProbe(event) ? [] : event.requestURI))).toEqual([]);
   });
 }

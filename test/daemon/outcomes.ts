@@ -7,7 +7,7 @@ import { silentLogger } from '../../src/log/logger.js';
 export function emptyStore() {
   const clusters = [{ name: 'prod', leading: true }];
   const info = { instance: 'default', dryRun: false, shard: { id: 0, count: 1 }, clusters, errors: [] };
-  return createStore(info, { members: async () => [], history: async () => [] }, silentLogger);
+  return createStore(info, {}, silentLogger);
 }
 
 export function outcome(fields = {}) {

@@ -2,9 +2,11 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { ConflictBackoff } from '../../src/daemon/drift/conflict-backoff.js';
 import { startServer } from '../../src/daemon/http/server.js';
+import { READER } from '../../src/daemon/http/viewer.js';
 import { createMetrics } from '../../src/daemon/metrics.js';
 import { subscribeToNotifications } from '../../src/daemon/reports/notifications.js';
 import { createNotifier } from '../../src/daemon/reports/notifier.js';
+import { fleetStatus } from '../../src/daemon/status.js';
 import { silentLogger as log } from '../../src/log/logger.js';
 import { registerSecret } from '../../src/log/secrets.js';
 import { drift, emptyStore, outcome, receiver } from './outcomes.js';
@@ -60,7 +62,11 @@ describe('what is reported', () => {
     const [a, b] = ['a', 'b'].map((name) => ({ code: 'git', message: 'no answer', subject: `source ${name}` }));
     for (const errors of [[a], [a, b], [{ ...a, message: 'reworded' }, b]]) store.setInfo({ errors });
     expect(reported).toEqual(['failure: no answer', 'failure: no answer']);
-    expect(store.outcome().errors[1]).toEqual({ code: 'git', message: 'no answer' });
+    expect(fleetStatus(store, READER).errors[1]).toEqual({
+      code: 'git',
+      message: 'no answer',
+      since: expect.any(String),
+    });
   });
 });
 

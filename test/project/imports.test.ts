@@ -30,7 +30,7 @@ const MAY_IMPORT = {
 };
 
 const sources = readdirSync(join(ROOT, 'src'), { recursive: true })
-  .filter((file) => file.endsWith('.ts'))
+  .filter((file) => /\.tsx?$/.test(file))
   .map((file) => ({ file, folder: file.split('/')[0], text: readFileSync(join(ROOT, 'src', file), 'utf8') }));
 
 function importsOf(file, text) {
@@ -54,7 +54,7 @@ test('a folder imports only what its rule allows', () => {
 test('a package is imported only by its public entry', () => {
   const deep = /(?:^(?:import .*|export .*|\}) from |import\()'((?:@[\w-]+\/)?[\w-]+\/[^']+)'/gm;
   const paths = sources.flatMap(({ text }) => [...text.matchAll(deep)].map(([, path]) => path));
-  expect(new Set(paths)).toEqual(new Set(['zod/mini']));
+  expect(new Set(paths)).toEqual(new Set(['preact/hooks', 'zod/mini']));
 });
 
 test('only cli/ prints or exits', () => {
@@ -87,7 +87,7 @@ function betweenFolders(edges) {
 // Imports of types and import() count too.
 const imports = sources.flatMap(({ file, text }) =>
   importsOf(file, text).map((path) => ({
-    from: file,
+    from: file.replace(/x$/, ''),
     to: path.replace(/\.js$/, '.ts'),
     said: `${file} imports ${path}`,
   })),
@@ -105,8 +105,8 @@ test('no folders import each other in a circle', () => {
 const MODULE_STATE =
   /^(?:export )?(?:(?:let|var) .*|const \w+(?::.*)? = (?:new (?:Weak)?(?:Map|Set)(?:<.*>)?\(\)|\[\];|\{\};|(?:pLimit|once|memo\w*)[<(]).*)/gm;
 
-/** The registry of secrets to redact, and the script of the page, which lives as long as its browser tab. */
-const MAY_HOLD_STATE = ['log/secrets.ts', 'daemon/dashboard/browser/main.ts'];
+/** The registry of secrets to redact. */
+const MAY_HOLD_STATE = ['log/secrets.ts'];
 
 test('no module holds mutable state', () => {
   const found = sources

@@ -6,7 +6,7 @@ import { describe, splitApiVersion } from '../../model/resource.js';
 import { failed, merged } from '../../render/rendering.js';
 import { inheritedAmong, needsCluster } from '../../sync/commit-rehearsal/faults.js';
 import type { AppStep } from '../../sync/commit-rehearsal/types.js';
-import { changesBetween, newlyAbsent } from './compare.js';
+import { changesBetween, newlyAbsent } from '../../sync/compare.js';
 
 /** An app as each of the two commits lists it. */
 export interface Pair extends AppRef {

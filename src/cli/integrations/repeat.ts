@@ -41,9 +41,7 @@ function recordOutcome(store: WritableStore, { apps, errors }: Outcome): void {
 export async function repeat(cli: Cli, { session, pass }: Runner, loop: Loop, shard: Shard): Promise<void> {
   const { log, dryRun, signal } = cli;
   const { instance, daemon } = session.settings;
-  // Only the daemon's page asks for members and history.
-  const details = { members: async () => [], history: async () => [] };
-  const store = createStore({ instance, dryRun, shard, clusters: [], errors: [] }, details, log);
+  const store = createStore({ instance, dryRun, shard, clusters: [], errors: [] }, {}, log);
   const metrics = createMetrics(store);
   let passes = 0;
   const server = await startServer({

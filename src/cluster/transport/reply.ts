@@ -38,7 +38,7 @@ export async function interpret(
   expected: Expectation,
 ): Promise<JsonObject | ApiError | NetworkError> {
   if (code < 300) {
-    const value = objectIn(text);
+    const value = expected.isText ? { text } : objectIn(text);
     if (value && expected.isAnswer(value)) return value;
     // Not quoted, since it may be half of a Secret.
     return new NetworkError(

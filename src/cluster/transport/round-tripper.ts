@@ -28,6 +28,8 @@ export interface ApiRequest {
 
 /** What the API server's own answer to a request looks like. Any other reply counts as no answer. */
 export interface Expectation {
+  /** A 2xx is plain text, and is given as `{ text }`. */
+  isText?: boolean;
   /** For a 2xx. */
   isAnswer(value: JsonObject): boolean;
   /** For a 404. `status` is its body, if that is a Status. */

@@ -20,7 +20,8 @@ function statusOf(record: AppRecord, commit: string): string {
   if (record.led && rollbackPinIn(record.outcome.holds)) return 'rolled back';
   if (state === 'suspended' || state === 'blocked') return state;
   if (state === 'awaiting-approval') return 'awaiting approval';
-  if (!record.led || revision !== commit || record.phase || state !== 'synced' || !ok) return 'waiting';
+  const isBusy = record.activity?.unsettled || record.activity?.phase === 'waiting';
+  if (!record.led || revision !== commit || isBusy || state !== 'synced' || !ok) return 'waiting';
   if (health === 'failed') return 'unhealthy';
   return health === 'progressing' || health === 'paused' ? health : 'synced';
 }

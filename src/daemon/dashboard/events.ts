@@ -1,52 +1,47 @@
-import { type AppRef, appKey } from '../../model/app.js';
 import { jsonReport } from '../../report/json.js';
 import { type Exchange, sendText } from '../http/route.js';
+import { lacksOf, visibleInfo } from '../status.js';
 import type { AppStore } from '../store.js';
-import { rowOf } from './row.js';
 import { HEARTBEAT_MS, type Update } from './wire.js';
 
-const BATCH_MS = 200;
-/** Each costs a copy of every update. A tab in the background gives its stream up. */
+const SHORTEST_BATCH_MS = 200;
+/** Each event makes a page ask for its view, which costs time by the size of the fleet. */
+const BATCH_MS_AN_APP = 0.1;
+/** A tab in the background gives its stream up. */
 const MOST_STREAMS = 200;
 
-/** Server-sent events: every row, and from then on the rows that change. */
-function streamEvents(store: AppStore, { request, response }: Exchange): void {
+/** Server-sent events, which say only that something has changed. */
+function streamEvents(store: AppStore, { request, response, viewer }: Exchange): void {
   response.writeHead(200, { 'content-type': 'text/event-stream', 'x-accel-buffering': 'no' });
   if (request.method === 'HEAD') return void response.end();
 
-  const send = (update: Omit<Update, 'now'>): void => {
-    response.write(`data: ${jsonReport({ ...update, now: Date.now() }, { compact: true })}\n\n`);
-  };
-  const changed = new Map<string, AppRef>();
-  const mark = ({ name, cluster }: AppRef): void => void changed.set(appKey({ name, cluster }), { name, cluster });
-  let infoChanged = false;
+  let changed = false;
+  let lastAbout = '';
   let batch: NodeJS.Timeout | undefined;
 
-  // A reader that lags costs a set of names, not a growing buffer.
-  const flush = (): void => {
+  /** Unless it is a heartbeat, it sends nothing when nothing has changed for this viewer. */
+  const flush = (isHeartbeat: boolean): void => {
     clearTimeout(batch);
     batch = undefined;
-    if (response.writableNeedDrain) return void response.off('drain', flush).once('drain', flush);
-    const apps = [...changed.values()];
-    send({
-      info: infoChanged ? store.info() : undefined,
-      rows: apps.flatMap((app) => store.get(app) ?? []).map(rowOf),
-      removed: apps.filter((app) => !store.get(app)),
-    });
-    changed.clear();
-    infoChanged = false;
+    // A reader that lags gets the news with a later event.
+    if (response.writableNeedDrain) return;
+    const info = visibleInfo(store, viewer);
+    const about = { instance: info.instance, dryRun: info.dryRun, errors: info.errors, lacks: lacksOf(store, viewer) };
+    const isNews = JSON.stringify(about) !== lastAbout;
+    if (!isHeartbeat && !changed && !isNews) return;
+    const update: Update = { now: Date.now(), about: isNews ? about : undefined };
+    response.write(`data: ${jsonReport(update, { compact: true })}\n\n`);
+    [changed, lastAbout] = [false, JSON.stringify(about)];
   };
 
-  send({ whole: true, info: store.info(), rows: store.list().map(rowOf), removed: [] });
-  const heartbeat = setInterval(() => {
-    // Their rows say how long the hold has left.
-    for (const { outcome } of store.list()) if (outcome.holds?.some(({ until }) => until)) mark(outcome);
-    flush();
-  }, HEARTBEAT_MS);
+  flush(true);
+  const heartbeat = setInterval(flush, HEARTBEAT_MS, true);
   const unsubscribe = store.subscribe((event) => {
-    if (event.type === 'info') infoChanged = true;
-    else mark(event.type === 'app' ? event.record.outcome : event.app);
-    batch ??= setTimeout(flush, BATCH_MS);
+    if (event.type !== 'info') {
+      if (!viewer.canSee(event.type === 'app' ? event.record.outcome : event.app)) return;
+      changed = true;
+    }
+    batch ??= setTimeout(flush, Math.max(SHORTEST_BATCH_MS, store.size() * BATCH_MS_AN_APP), false);
   });
   response.once('close', () => {
     unsubscribe();

@@ -1,10 +1,16 @@
 import { redactedFor } from '../../log/secrets.js';
 import { messageOf } from '../../model/problem.js';
 import { jsonReport } from '../../report/json.js';
-import { type Route, sendText } from '../http/route.js';
+import { type Exchange, type Route, sendText } from '../http/route.js';
+import type { Inspector } from '../inspect/types.js';
+import { visibleRecords } from '../status.js';
 import type { AppRecord, AppStore } from '../store.js';
+import { appPageOf } from './app-page.js';
 import { eventStreams } from './events.js';
+import { overviewOf } from './overview.js';
 import { ICON, PAGE, SECURITY_HEADERS } from './page.js';
+import { stagesOf } from './stages.js';
+import type { Past } from './wire.js';
 
 // The build puts the bundled browser/ folder here: see browser/bundle.mjs.
 declare const DASHBOARD_SCRIPT: string;
@@ -29,27 +35,65 @@ function file(path: string, type: string, text: () => string): Route {
   );
 }
 
-export function dashboardRoutes(store: AppStore): Route[] {
-  // Only apps that the daemon knows, so that a visitor cannot choose what is read from a cluster.
-  const aboutApp = (path: string, read: (record: AppRecord) => Promise<object>): Route =>
-    route(path, async ({ response, url: { searchParams } }) => {
-      const record = store.get({ name: searchParams.get('app') ?? '', cluster: searchParams.get('cluster') ?? '' });
+function send({ response }: Exchange, value: object): void {
+  response.writeHead(200, { 'content-type': 'application/json' }).end(jsonReport(value, { compact: true }));
+}
+
+/** Only an app that the daemon knows, so that a visitor cannot choose what is read from a cluster. */
+function recordFor(store: AppStore, { url: { searchParams }, viewer }: Exchange): AppRecord | undefined {
+  const [name, cluster] = [searchParams.get('app') ?? '', searchParams.get('cluster')];
+  // A link that names no cluster means the first that has the app.
+  const record = cluster
+    ? store.get({ name, cluster })
+    : visibleRecords(store, viewer)
+        .filter(({ outcome }) => outcome.name === name)
+        .sort((a, b) => (a.outcome.cluster < b.outcome.cluster ? -1 : 1))[0];
+  return record && viewer.canSee(record.outcome) ? record : undefined;
+}
+
+type Read = (record: AppRecord, asked: (key: string) => string, exchange: Exchange) => Promise<object | undefined>;
+
+export function dashboardRoutes(store: AppStore, inspect: Inspector): Route[] {
+  const aboutFleet = (path: string, read: typeof overviewOf | typeof stagesOf): Route =>
+    route(path, (exchange) => send(exchange, read(store, exchange.viewer, exchange.url.searchParams)));
+  const aboutApp = (path: string, read: Read, { isLog = false } = {}): Route =>
+    route(path, async (exchange) => {
+      const { response, url, viewer } = exchange;
+      const record = recordFor(store, exchange);
       if (!record) return sendText(response, 404, 'no such app');
+      const { name } = record.outcome;
+      if (isLog && !viewer.mayReadLogs(record.outcome))
+        return sendText(response, 403, "you may not read this app's logs");
       try {
-        const body = jsonReport(redactedFor(record.outcome.name, await read(record)), { compact: true });
-        response.writeHead(200, { 'content-type': 'application/json' }).end(body);
+        const value = await read(record, (key) => url.searchParams.get(key) ?? '', exchange);
+        if (value) send(exchange, redactedFor(name, value));
+        else sendText(response, 404, 'the app does not have that, or no longer');
       } catch (error) {
-        sendText(response, 502, redactedFor(record.outcome.name, messageOf(error)));
+        sendText(response, 502, redactedFor(name, messageOf(error)));
       }
     });
+  const readPast: Read = async ({ outcome }): Promise<Past> => ({
+    syncs: await inspect.history(outcome),
+    actions: await inspect.actions(outcome),
+  });
+  const readLog: Read = async ({ outcome }, asked) => {
+    const request = { uid: asked('object'), container: asked('container'), previous: asked('previous') !== '' };
+    const text = await inspect.log(outcome, request);
+    return text === undefined ? undefined : { text };
+  };
   return [
     file('/', 'text/html', () => PAGE),
     file('/dashboard/icon.svg', 'image/svg+xml', () => ICON),
     file('/dashboard/page.js', 'text/javascript', () => DASHBOARD_SCRIPT),
     file('/dashboard/page.css', 'text/css', () => DASHBOARD_STYLE),
     route('/dashboard/events', eventStreams(store)),
-    aboutApp('/dashboard/app', async (record) => record),
-    aboutApp('/dashboard/resources', ({ outcome }) => store.members(outcome)),
-    aboutApp('/dashboard/history', ({ outcome }) => store.history(outcome)),
+    aboutFleet('/dashboard/overview', overviewOf),
+    aboutFleet('/dashboard/stages', stagesOf),
+    aboutApp('/dashboard/app', async (record, _, { viewer }) => appPageOf(record, store, viewer)),
+    aboutApp('/dashboard/resources', ({ outcome }) => inspect.tree(outcome)),
+    aboutApp('/dashboard/object-events', ({ outcome }, asked) => inspect.events(outcome, asked('object'))),
+    aboutApp('/dashboard/log', readLog, { isLog: true }),
+    aboutApp('/dashboard/history', readPast),
+    aboutApp('/dashboard/compare', ({ outcome }, asked) => inspect.compare(outcome, asked('from'), asked('to'))),
   ];
 }

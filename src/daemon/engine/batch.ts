@@ -7,14 +7,17 @@ import { appOutcome } from '../../sync/outcome.js';
 import { runPass } from '../../sync/pass.js';
 import type { Trigger } from '../queue/item.js';
 import type { RunningSync } from '../queue/work-queue.js';
+import { activityAfter } from '../status.js';
+import type { Activity } from '../store.js';
 import type { ClusterApps } from './cluster-apps.js';
 import { syncResultOf } from './outcomes.js';
 import type { Services } from './services.js';
-import type { GitSnapshot } from './sources.js';
+import { fetchTimeOf, type GitSnapshot } from './sources.js';
 
 /** How long the apps of a pass wait for one that is slow to render, to learn whether it claims their objects. */
 const SLOW_RENDER_WAIT_MS = 2000;
-const SHOWN_PHASES: Progress['phase'][] = ['applying', 'waiting', 'pruning'];
+/** An app that has no record yet gets one when its sync comes this far. */
+const LASTING_PHASES: Progress['phase'][] = ['applying', 'waiting', 'pruning'];
 
 export interface BatchOptions {
   term: Term;
@@ -37,6 +40,7 @@ export type BatchServices = Pick<
 /** One pass over apps of one cluster. Each app is finished in the queue as it ends, so a slow one holds up no other. */
 export class Batch {
   private readonly syncs = new Map<string, { app: AppDefinition; sync: RunningSync }>();
+  private readonly activities = new Map<string, Activity>();
   // Not AbortSignal.any(): on Node 20 each use leaks a little on a long-lived signal.
   private readonly aborter = new AbortController();
   /** Set from the first write on. */
@@ -118,17 +122,21 @@ export class Batch {
     this.endWrites ??= writes.begin(this.apps.cluster);
   }
 
-  private progress({ app: name, phase }: Progress): void {
+  private progress(progress: Progress): void {
+    const { app: name, phase } = progress;
     const { store, stopped } = this.services;
     const { app, sync } = this.syncs.get(name) ?? {};
-    if (!app || !sync || sync.isFinished() || this.apps.queueItem(name).running?.phase === phase) return;
-    sync.progress(phase);
-    if (this.options.dryRun || stopped.aborted || !SHOWN_PHASES.includes(phase)) return;
-    if (!store.get(app)) {
+    if (!app || !sync || sync.isFinished()) return;
+    if (this.apps.queueItem(name).running?.phase !== phase) sync.progress(phase);
+    if (stopped.aborted || phase === 'done') return;
+    const activity = activityAfter(this.activities.get(name), progress, new Date().toISOString());
+    this.activities.set(name, activity);
+    if (!store.get(app) && !this.options.dryRun && LASTING_PHASES.includes(phase)) {
       const first = appOutcome(app, { state: 'out-of-sync', reason: 'its first sync is under way' });
       store.record(first, { led: true, source: app.source, ref: app.ref });
     }
-    store.amend(app, (record) => ({ ...record, phase }));
+    const fetchedAt = activity.wanted && fetchTimeOf(this.options.snapshot, app.source);
+    store.amend(app, (record) => ({ ...record, activity, fetchedAt: fetchedAt ?? record.fetchedAt }));
   }
 
   private end(name: string, outcome: AppOutcome | undefined): void {

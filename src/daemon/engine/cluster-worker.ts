@@ -12,6 +12,7 @@ import type { Trigger } from '../queue/item.js';
 import { coalesce } from '../time/coalesce.js';
 import { ClusterApps } from './cluster-apps.js';
 import { ClusterMonitor } from './cluster-monitor.js';
+import { ClusterProbe } from './cluster-probe.js';
 import { DriftDetector } from './drift-detector.js';
 import { Preemptor } from './preempt.js';
 import type { Services } from './services.js';
@@ -26,6 +27,8 @@ export interface Fetcher {
   startCluster(cluster: string): void;
   /** The same for one app. Without a source, it fetches all. */
   refetch(app: AppRef, source?: string): void;
+  /** What `isRead` or `problem` says of these clusters may have changed. */
+  onLeadership(clusters: string[]): void;
 }
 
 /** Turns what happens on one cluster, and to its apps in git, into items in the queue. */
@@ -36,6 +39,7 @@ export class ClusterWorker {
   private readonly status: StatusRefresher;
   private readonly preemptor: Preemptor;
   private readonly monitor: ClusterMonitor;
+  private readonly probe?: ClusterProbe;
   private readonly checkHolds = coalesce(() => this.enqueueChangedHolds().then(this.restoreHolds));
   private readonly restoreHolds = coalesce(() => this.storeLostHolds());
   private role?: Term | 'standby' | 'unreachable';
@@ -53,6 +57,22 @@ export class ClusterWorker {
     this.runner = new SyncRunner(this.apps, this.drift, this.status, services);
     this.preemptor = new Preemptor(services);
     this.monitor = new ClusterMonitor(cluster, services, () => this.startOver());
+    if (services.dryRun || !services.session.settings.daemon.leaderElection) {
+      this.probe = new ClusterProbe(cluster, services, () => {
+        fetcher.onLeadership([cluster]);
+        if (!this.problem) this.readAndEnqueueAll();
+      });
+    }
+  }
+
+  /** Why the cluster does not answer, where no Lease tells. */
+  get problem(): Problem | undefined {
+    return this.probe?.problem;
+  }
+
+  /** A leader that could not read the inventories says so with each app's pass. */
+  get isRead(): boolean {
+    return this.status.hasRead || this.apps.inventoriesReadAt !== undefined;
   }
 
   /** With a term this process leads, and without one it stands by. `problem` is why the Lease cannot be reached. */
@@ -80,8 +100,9 @@ export class ClusterWorker {
     const { term } = apps;
     this.services.spawn(async () => {
       await this.status.refreshAll();
+      if (term && apps.term === term) apps.inventoriesReadAt = performance.now();
+      this.fetcher.onLeadership([apps.cluster]);
       if (!term || apps.term !== term) return;
-      apps.inventoriesReadAt = performance.now();
       this.fetcher.startCluster(apps.cluster);
       await this.checkHolds();
     });
@@ -132,12 +153,19 @@ export class ClusterWorker {
 
   onTick(): void {
     this.monitor.onTick();
+    this.probe?.onTick();
     if (this.apps.term) this.drift.onTick();
   }
 
   /** A standby reads the status on the schedule too, since its watches may never have started. */
   onSchedule(): void {
-    this.services.spawn(() => (this.apps.term ? this.restoreHolds() : this.status.refreshAll()));
+    this.services.spawn(() => (this.apps.term ? this.restoreHolds() : this.readAsStandby()));
+  }
+
+  private async readAsStandby(): Promise<void> {
+    const wasRead = this.isRead;
+    await this.status.refreshAll();
+    if (!wasRead) this.fetcher.onLeadership([this.apps.cluster]);
   }
 
   /** Records an error for each app that cannot be synced at all, because its source or the Lease cannot be reached. */
@@ -213,7 +241,7 @@ export class ClusterWorker {
   private markNotLed(): void {
     const { store } = this.services;
     for (const { outcome } of store.on(this.apps.cluster)) {
-      store.amend(outcome, (record) => ({ ...record, led: false, phase: undefined }));
+      store.amend(outcome, (record) => ({ ...record, led: false, activity: undefined }));
     }
   }
 }

@@ -6,6 +6,7 @@ import { type AppRef, type AppSource, appKey } from '../../model/app.js';
 import { remember } from '../../model/memo.js';
 import { isFetched } from '../../model/pin.js';
 import { messageOf, type Problem, problemOf, TrueupError } from '../../model/problem.js';
+import type { Catalog } from '../../sync/catalog.js';
 import { openSession, type Session } from '../../sync/session.js';
 import type { SessionMemory } from '../../sync/types.js';
 import type { WatchedMetadata } from '../drift/edits.js';
@@ -45,6 +46,8 @@ const NO_APP: AppSelector = () => false;
 export class Engine implements Fetcher {
   readonly session: Session;
   readonly watches: Watches;
+  /** The latest listing. */
+  catalog?: Catalog;
   private readonly services: Services;
   private readonly sources: Sources;
   private readonly scheduler: Scheduler;
@@ -190,7 +193,9 @@ export class Engine implements Fetcher {
     const { leadership, store } = this.options;
     if (this.stopping.signal.aborted) return;
     for (const name of clusters) this.workers.get(name)?.onLeadership(leadership.termOn(name), this.problemOn(name));
-    store.setInfo({ clusters: [...this.workers].map(([name, { apps }]) => ({ name, leading: !!apps.term })) });
+    store.setInfo({
+      clusters: [...this.workers].map(([name, { apps, isRead }]) => ({ name, leading: !!apps.term, read: isRead })),
+    });
     this.recordProblems(clusters);
   }
 
@@ -245,6 +250,7 @@ export class Engine implements Fetcher {
   private async listAndEnqueue(trigger: Trigger, selected: AppSelector): Promise<void> {
     const snapshot = await this.sources.snapshot().catch((error: unknown) => this.setListingErrors([problemOf(error)]));
     if (snapshot && !this.stopping.signal.aborted) {
+      this.catalog = snapshot.catalog;
       const { errors } = snapshot.catalog;
       this.setListingErrors(errors);
       this.updateWorkers(errors.length === 0);
@@ -302,9 +308,13 @@ export class Engine implements Fetcher {
     this.onLeadership();
   }
 
-  /** Why this process cannot lead a cluster. */
+  /** Why this process cannot lead a cluster, or cannot reach it. */
   private problemOn(cluster: string): Problem | undefined {
-    return this.unusableClusters.get(cluster) ?? this.options.leadership.problemOn(cluster);
+    return (
+      this.unusableClusters.get(cluster) ??
+      this.options.leadership.problemOn(cluster) ??
+      this.workers.get(cluster)?.problem
+    );
   }
 
   /** Logs each error once. */

@@ -15,6 +15,12 @@ export interface GitSnapshot {
   failing: ReadonlySet<string>;
 }
 
+/** When the snapshot's commit of a source was fetched, by the wall clock. */
+export function fetchTimeOf(snapshot: GitSnapshot | undefined, source: string): string | undefined {
+  const steady = snapshot?.fetchedAt.get(source);
+  return steady === undefined ? undefined : new Date(Date.now() - (performance.now() - steady)).toISOString();
+}
+
 const FETCH_GAP_MS = 250;
 export const NOT_FETCHED = 'not-fetched';
 

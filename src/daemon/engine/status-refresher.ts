@@ -21,6 +21,7 @@ function withHealth(record: AppRecord, { health, healthReason, reason, revisions
   const keepsReason = held || (outcome.state !== 'synced' && health === outcome.health);
   return {
     ...record,
+    healthCheckedAt: new Date().toISOString(),
     outcome: {
       ...outcome,
       health,
@@ -36,6 +37,8 @@ function withHealth(record: AppRecord, { health, healthReason, reason, revisions
  * health current, and notices a sync by someone else.
  */
 export class StatusRefresher {
+  /** Whether it has ever read the cluster. */
+  hasRead = false;
   private readonly stale = new Set<string>();
   /** The time of each app's approval that has already brought on a sync. */
   private readonly approvals = new Map<string, string>();
@@ -93,6 +96,7 @@ export class StatusRefresher {
       if (!syncedMeanwhile(outcome.name)) this.record(redactedFor(outcome.name, outcome));
       else if (apps.term) this.markStale(outcome.name);
     }
+    this.hasRead ||= status.errors.length === 0 || status.apps.length > 0;
     if (status.errors.length > 0) return;
     const found = new Set(status.apps.map(({ name }) => name));
     for (const { outcome } of records) {

@@ -14,7 +14,7 @@ import type { ClusterApps, ListedApp } from './cluster-apps.js';
 import type { DriftDetector } from './drift-detector.js';
 import { logOutcome, wasOvertaken, wasPreempted, withoutInterruption, withWindow } from './outcomes.js';
 import type { Services } from './services.js';
-import type { GitSnapshot } from './sources.js';
+import { fetchTimeOf, type GitSnapshot } from './sources.js';
 import type { StatusRefresher } from './status-refresher.js';
 
 interface DueApp {
@@ -204,11 +204,12 @@ export class SyncRunner {
       this.apps.guard.recordOwnSync(app.name, fetchedKey(outcome), wrote);
     logOutcome(log, outcome, trigger, store.get(app)?.outcome);
     const led = this.apps.term?.signal.aborted === false;
-    store.record(outcome, { led, source: app.source || undefined, ref: app.ref });
+    const fetchedAt = outcome.holds ? undefined : fetchTimeOf(this.apps.listed.get(app.name)?.snapshot, app.source);
+    store.record(outcome, { led, source: app.source || undefined, ref: app.ref, fetchedAt });
   }
 
   private resumeStatus(app: AppDefinition): void {
-    this.services.store.amend(app, (record) => ({ ...record, phase: undefined }));
+    this.services.store.amend(app, (record) => ({ ...record, activity: undefined }));
     this.status.refreshIfStale(app.name);
   }
 }

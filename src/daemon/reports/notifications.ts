@@ -113,7 +113,7 @@ export function subscribeToNotifications(store: AppStore, notify: (notification:
   return store.subscribe((event) => {
     if (event.type === 'info') for (const item of ofDaemon(event.info)) publish(item);
     else if (event.type === 'removed') for (const known of [failing, awaited]) known.delete(appKey(event.app));
-    else if (event.record.led) {
+    else if (event.type === 'app' && event.record.led) {
       const { name, cluster, revision } = event.record.outcome;
       for (const item of ofApp(event)) publish(item, { name, cluster, revision });
     }

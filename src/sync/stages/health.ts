@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type AppDefinition, type AwaitedObject, countsForHealth, type HealthCheck } from '../../model/app.js';
+import type { PinnedRevision } from '../../model/outcome.js';
 import { messageOf, type Problem } from '../../model/problem.js';
 import { describe, keyOf } from '../../model/resource.js';
 import {
@@ -31,12 +32,16 @@ interface WaitOptions {
 
 export type AwaitedHealth = HealthVerdict & { waited?: boolean };
 
-export function waitOptions({ policy }: AppDefinition, { signal, onProgress }: Monitor): WaitOptions {
+export function waitOptions(
+  { policy }: AppDefinition,
+  { signal, onProgress }: Monitor,
+  wanted?: PinnedRevision,
+): WaitOptions {
   return {
     timeoutMs: policy.timeoutMs,
     checks: policy.healthChecks,
     signal,
-    onProgress: (state) => onProgress({ phase: 'waiting', ...state }),
+    onProgress: (state) => onProgress({ phase: 'waiting', health: 'progressing', wanted, ...state }),
   };
 }
 
@@ -132,7 +137,7 @@ export async function awaitHealth(
   const { app, outcome } = result;
   if (!looksAtHealth(app, options)) return result;
   const waits = app.policy.wait && !options.dryRun && outcome.state !== 'suspended';
-  const wait = waits ? waitOptions(app, options) : undefined;
+  const wait = waits ? waitOptions(app, options, { revision: outcome.revision, pins: outcome.pins ?? [] }) : undefined;
   const verdict = await healthOf(await cluster.clientFor(app), result, wait);
   return withFailure(
     { ...withHealth(result, verdict), waited: verdict.waited },

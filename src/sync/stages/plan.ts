@@ -50,7 +50,11 @@ export function buildPlan(
   return turns.during('plan', async () => {
     if (signal?.aborted) throw new TrueupError(INTERRUPTED.code, INTERRUPTED.message);
     const app = await withDeleteHooks(rendered, observed.inventory, cluster);
-    onProgress({ phase: 'planning', total: app.resources.length });
+    onProgress({
+      phase: 'planning',
+      total: app.resources.length,
+      wanted: { revision: app.revision, pins: app.pins ?? [] },
+    });
     const { inventory, holds, live } = observed;
     const { discovery, digestKey, ...located } = await locateItems(app, observed, pending, cluster, deep);
     const newAccount = newAccountWarning(app, located.items, pending);

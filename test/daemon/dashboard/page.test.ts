@@ -7,7 +7,7 @@ import { silentLogger } from '../../../src/log/logger.js';
 import { registerSecret } from '../../../src/log/secrets.js';
 import { app, COMMIT, change, many } from '../../report/outcomes.js';
 import { launchChromium, until, visit } from './browser.js';
-import { storeOf } from './store.js';
+import { definitions, storeOf } from './store.js';
 
 let browser: Browser;
 beforeAll(async () => {
@@ -16,11 +16,13 @@ beforeAll(async () => {
 });
 afterAll(() => browser?.close());
 
-async function serve(store, port = 0) {
+const NOTHING = { tree: async () => ({ nodes: [], lacks: [] }), history: async () => [], actions: async () => [] };
+
+async function serve(store, inspect = {}, port = 0) {
   const server = await startServer({
     host: '127.0.0.1',
     port,
-    routes: dashboardRoutes(store),
+    routes: dashboardRoutes(store, { ...NOTHING, ...inspect }),
     tokenFile: () => undefined,
     log: silentLogger,
   });
@@ -37,29 +39,65 @@ const few = () => [
   app({ cluster: 'staging' }),
 ];
 
-it('lists a thousand apps worst first, filters them, and keeps the filter in a link', async () => {
+it('pages a thousand apps worst first, filters and groups them, and keeps all that in a link', async () => {
   const apps = many(1000, (i) =>
     app({ name: `app-${i}`, cluster: i % 2 ? 'staging' : 'prod', state: i % 333 === 332 ? 'failed' : 'synced' }),
   );
-  const { url } = await serve(storeOf(apps));
-  const page = await visit(browser, url);
-  await until(() => names(page)).toHaveLength(1000);
+  const details = definitions([{ name: 'app-998', cluster: 'prod', parent: { name: 'app-0', cluster: 'prod' } }]);
+  const page = await visit(browser, (await serve(storeOf(apps, details, { teams: { nines: ['app-99*'] } }))).url);
+  await until(() => names(page)).toHaveLength(100);
   expect((await names(page)).slice(0, 4)).toEqual(['app-332', 'app-998', 'app-0', 'app-2']);
+  await page.getByRole('link', { name: 'Show all 500' }).first().click();
+  await page.getByRole('link', { name: 'Next' }).click();
+  await until(async () => (await names(page))[0]).toBe('app-196');
 
-  await page.locator('.chip', { hasText: '3 Failed' }).click();
-  await page.locator('select').selectOption('prod');
+  const groups = () => page.locator('h2').allInnerTexts();
+  await page.getByRole('link', { name: 'By team' }).click();
+  await until(groups).toEqual([expect.stringMatching(/No team\s+495 apps/), expect.stringMatching(/nines\s+5 apps/)]);
+  await page.getByRole('link', { name: 'By parent' }).click();
+  await page.locator('.chip', { hasText: '2 Failed' }).click();
   await page.locator('input').fill('APP 99');
-  expect(await names(page)).toEqual(['app-998']);
+  await until(groups).toEqual([expect.stringMatching(/app-0\s+1 app/)]);
   await page.reload();
   await until(() => names(page)).toEqual(['app-998']);
   expect(await page.locator('input').inputValue()).toBe('APP 99');
+});
+
+it('shows which version is in which stage, and what holds the next', async () => {
+  const [old, fresh] = ['a', 'b'].map((digit) => ({ revision: digit.repeat(40), pins: [] }));
+  const behind = { revision: fresh.revision, revisions: { wanted: fresh, delivered: old } };
+  const after = (cluster) => [{ name: 'shop', cluster, needs: 'stage' }];
+  const details = definitions([
+    { name: 'shop', cluster: 'dev' },
+    { name: 'shop', cluster: 'staging', after: after('dev'), policy: { soakMs: 3_600_000 } },
+    ...['prod', 'elsewhere'].map((cluster) => ({
+      name: 'shop',
+      cluster,
+      after: after('staging'),
+      policy: { approval: true },
+    })),
+  ]);
+  const apps = [
+    app({ cluster: 'dev', revision: fresh.revision, health: 'healthy' }),
+    app({ cluster: 'staging', ...behind, state: 'blocked', soakUntil: new Date(Date.now() + 1_200_000).toISOString() }),
+    app({ ...behind, state: 'awaiting-approval', reason: 'plan 12 waits' }),
+  ];
+  const page = await visit(browser, (await serve(storeOf(apps, details))).url);
+  await page.getByRole('link', { name: 'Stages' }).click();
+  await until(() => page.locator('.stages > li').allInnerTexts()).toEqual([
+    expect.stringMatching(/dev\s+Synced\s+bbbbbbb\s+Healthy/),
+    expect.stringMatching(/1h soak.*staging.*aaaaaaa → bbbbbbb.*Soak ends in \d+m/s),
+    expect.stringMatching(/approval.*prod\s+Awaiting approval.*plan 12 waits.*elsewhere\s+Unknown/s),
+  ]);
 });
 
 it('works from the keyboard, and an update takes away neither the focus nor a closed fold', async () => {
   const store = storeOf(few());
   const page = await visit(browser, (await serve(store)).url);
   await until(() => names(page)).toEqual(['web', 'shop', 'alpha', 'shop']);
-  for (const key of ['/', 'p', 'r', 'o', 'd', 'ArrowDown', 'j']) await page.keyboard.press(key);
+  for (const key of ['/', 'p', 'r', 'o', 'd']) await page.keyboard.press(key);
+  await until(() => names(page)).toEqual(['web', 'shop', 'alpha']);
+  for (const key of ['ArrowDown', 'j']) await page.keyboard.press(key);
   expect(await focused(page)).toBe('shop');
 
   store.remove({ name: 'web', cluster: 'prod' });
@@ -75,7 +113,7 @@ it('works from the keyboard, and an update takes away neither the focus nor a cl
   expect(await focused(page)).toContain('shop/web');
 
   await page.keyboard.press('Escape');
-  expect([new URL(page.url()).search, await focused(page)]).toEqual(['?q=prod', 'shop']);
+  await until(async () => [new URL(page.url()).search, await focused(page)]).toEqual(['?q=prod', 'shop']);
 });
 
 it('shows whatever git or the cluster says as text, with no secret, at the width of a phone', async () => {
@@ -87,7 +125,11 @@ it('shows whatever git or the cluster says as text, with no secret, at the width
     change({ name, source: name, diff: `+${odd}`, notes: [odd], cause: 'drift', driftedBy: [name], error: problem }),
   ];
   const details = {
-    members: async () => [{ apiVersion: 'v1', kind: name, name, source: name, health: 'failed', reason: odd }],
+    tree: async () => ({
+      nodes: [{ apiVersion: 'v1', kind: name, name, uid: '1', source: name, health: 'failed', reason: odd }],
+      lacks: [odd],
+    }),
+    events: async () => [{ time: new Date().toISOString(), reason: 'BackOff', message: odd, count: 2 }],
     history: async () => [
       { time: new Date().toISOString(), revision: COMMIT, by: name, ok: false, counts: {}, changes: [odd], error: odd },
     ],
@@ -95,11 +137,18 @@ it('shows whatever git or the cluster says as text, with no secret, at the width
   const apps = ['prod', name].map((cluster) =>
     app({ name, cluster, state: 'failed', changes, errors: [problem], holds: [{ by: name, reason: odd }] }),
   );
-  const page = await visit(browser, (await serve(storeOf(apps, details, { errors: [problem] }))).url, {
+  const page = await visit(browser, (await serve(storeOf(apps, {}, { errors: [problem] }), details)).url, {
     viewport: { width: 360, height: 700 },
   });
 
-  for (const link of ['.apps a >> nth=0', 'text=Resources', '.tabs >> text=Drift', 'text=History', '.brand']) {
+  for (const link of [
+    '.apps a >> nth=0',
+    'text=Resources',
+    '.tree a',
+    '.tabs >> text=Drift',
+    'text=History',
+    '.brand',
+  ]) {
     await page.locator('.card', { hasText: '<i id="stray">' }).first().waitFor();
     expect(await page.locator('#stray').count()).toBe(0);
     expect(await page.content()).not.toMatch(/hunter2|>[^<]*\u202e/);
@@ -118,12 +167,12 @@ it('follows the system between light and dark, and remembers another choice', as
 });
 
 it('says when the cluster cannot be read or the daemon has gone, and catches up when it is back', async () => {
-  const first = await serve(storeOf(few(), { members: () => Promise.reject(new Error('prod does not answer')) }));
+  const first = await serve(storeOf(few()), { tree: () => Promise.reject(new Error('prod does not answer')) });
   const page = await visit(browser, `${first.url}/?app=web&tab=resources`);
   await page.getByText('prod does not answer').waitFor();
   await first.close();
   await page.getByText('What you see is from').waitFor();
-  await serve(storeOf([app()]), Number(new URL(first.url).port));
+  await serve(storeOf([app()]), {}, Number(new URL(first.url).port));
   await page.getByText('no such app').waitFor();
-  expect(await page.getByRole('status').textContent()).toBe('Live');
+  await until(() => page.getByRole('status').textContent()).toBe('Live');
 });

@@ -6,10 +6,19 @@ export function storeOf(apps, details = {}, info = {}) {
   const clusters = ['prod', 'staging'].map((name) => ({ name, leading: true }));
   const store = createStore(
     { instance: 'default', dryRun: false, shard: { id: 0, count: 1 }, clusters, errors: [], ...info },
-    { members: async () => [], history: async () => [], awaitingFirstSync: () => [], ...details },
+    details,
     silentLogger,
   );
   const put = (app, from = {}) => store.record(app, { led: true, source: 'main', ...from });
   for (const app of apps) put(app);
   return Object.assign(store, { put });
+}
+
+/** What a store knows of git, from these parts of apps' definitions. */
+export function definitions(parts) {
+  const all = parts.map((part) => ({ after: [], origin: {}, policy: {}, ...part }));
+  return {
+    definitions: () => all,
+    definition: ({ name, cluster }) => all.find((app) => app.name === name && app.cluster === cluster),
+  };
 }

@@ -1,4 +1,19 @@
-const FIELDS = ['app', 'cluster', 'tab', 'show', 'q'] as const;
+const FIELDS = [
+  'view',
+  'app',
+  'cluster',
+  'tab',
+  'by',
+  'group',
+  'show',
+  'q',
+  'page',
+  'object',
+  'container',
+  'previous',
+  'from',
+  'to',
+] as const;
 
 /** All that decides what the page shows. It lives in the query, so any view can be sent as a link. */
 export type Address = Partial<Record<(typeof FIELDS)[number], string>>;
@@ -17,7 +32,21 @@ export function hrefOf(address: Address): string {
   return queryOf(address) || './';
 }
 
+export function appHref({ name, cluster }: { name: string; cluster: string }, rest: Address = {}): string {
+  return hrefOf({ ...rest, app: name, cluster });
+}
+
 /** Built without the page's user name and password, which `fetch` refuses to see in an address. */
-export function endpoint(name: string, address: Address = {}): URL {
-  return new URL(`dashboard/${name}${queryOf(address)}`, location.origin + location.pathname);
+export function urlOf(path: string): URL {
+  return new URL(path, location.origin + location.pathname);
+}
+
+export function endpoint(name: string, address: Address = {}): string {
+  return urlOf(`dashboard/${name}${queryOf(address)}`).href;
+}
+
+/** The page hears of it as it does of the Back button. */
+export function go(href: string, how: 'pushState' | 'replaceState' = 'pushState'): void {
+  if (new URL(href, location.href).search !== location.search) history[how](null, '', href);
+  dispatchEvent(new PopStateEvent('popstate'));
 }

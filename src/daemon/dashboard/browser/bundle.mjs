@@ -16,5 +16,5 @@ async function bundle(file) {
 
 /** The page's script and style as esbuild `define`s, so that the daemon serves them without reading a file. */
 export async function dashboardDefines() {
-  return { DASHBOARD_SCRIPT: await bundle('main.ts'), DASHBOARD_STYLE: await bundle('style/index.css') };
+  return { DASHBOARD_SCRIPT: await bundle('main.tsx'), DASHBOARD_STYLE: await bundle('style/index.css') };
 }

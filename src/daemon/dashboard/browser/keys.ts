@@ -1,20 +1,11 @@
-import { focusKey, h } from './dom.js';
-
 const STEPS: Record<string, number> = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 };
 
-export function keyHints(): HTMLElement {
-  const hints = [
-    ['/', 'filter'],
-    ['j', 'next'],
-    ['k', 'previous'],
-    ['Enter', 'open'],
-    ['Esc', 'back'],
-  ];
-  return h(
-    'footer',
-    {},
-    hints.map(([key, does]) => h('span', {}, h('kbd', {}, key), ` ${does}`)),
-  );
+export const KEY_HINTS = { '/': 'filter', j: 'next', k: 'previous', Enter: 'open', Esc: 'back' };
+
+export function focusKey(key: string, options?: FocusOptions): boolean {
+  const element = document.querySelector<HTMLElement>(`[data-key="${CSS.escape(key)}"]`);
+  element?.focus(options);
+  return element !== null;
 }
 
 /** Moves among the elements marked `data-step`. */
@@ -28,8 +19,8 @@ function step(by: number): void {
 export function listenToKeys(back: () => void): void {
   document.addEventListener('keydown', (event) => {
     const { key, target } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || target instanceof HTMLSelectElement)
-      return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    if (target instanceof HTMLSelectElement || document.querySelector('dialog[open]')) return;
     const typing = target instanceof HTMLInputElement;
     // Elsewhere the arrows keep scrolling.
     const inList = typing || (target instanceof HTMLAnchorElement && target.hasAttribute('data-step'));
@@ -37,8 +28,9 @@ export function listenToKeys(back: () => void): void {
     if (by && (key.length > 1 ? inList : !typing)) step(by);
     else if (key === 'Escape') back();
     else if (key === '/' && !typing) {
-      if (!document.querySelector('input')) back();
-      focusKey('search');
+      if (!focusKey('search')) back();
+      // The list has been drawn by then.
+      setTimeout(() => focusKey('search'));
     } else return;
     event.preventDefault();
   });

@@ -1,30 +1,33 @@
+import { useLayoutEffect, useState } from 'preact/hooks';
 import { messageOf } from '../../../model/problem.js';
+
+const TIMEOUT_MS = 60_000;
 
 export interface Loaded<T> {
   value?: T;
   error?: string;
+  status?: number;
 }
 
-/** Something read from the daemon, and read again when `version` changes. The old value stays on show meanwhile. */
-export function remote<T>(url: URL, changed: () => void): (version: unknown) => Loaded<T> {
-  let loaded: Loaded<T> = {};
-  let asked: unknown;
-  let busy = false;
+async function read<T>(url: string): Promise<Loaded<T>> {
+  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  if (response.ok) return { value: await response.json() };
+  return { error: (await response.text()).trim(), status: response.status };
+}
 
-  async function read(): Promise<Loaded<T>> {
-    const response = await fetch(url, { signal: AbortSignal.timeout(30_000) });
-    return response.ok ? { value: await response.json() } : { error: (await response.text()).trim() };
-  }
-
-  return (version) => {
-    if (version === asked || busy) return loaded;
-    [asked, busy] = [version, true];
-    void read()
-      .catch((error: unknown) => ({ ...loaded, error: messageOf(error) }))
-      .then((result) => {
-        [loaded, busy] = [result, false];
-        changed();
-      });
-    return loaded;
-  };
+/**
+ * Something read from the daemon, one request at a time, and again when `url` or `version` changes. The old value stays
+ * on show meanwhile, so a component that must not show another thing's value needs a `key`.
+ */
+export function useRemote<T>(url: string, version: unknown = ''): Loaded<T> {
+  const wanted = `${url} ${version}`;
+  const [state, setState] = useState<{ loaded: Loaded<T>; asked?: string; busy?: boolean }>({ loaded: {} });
+  useLayoutEffect(() => {
+    if (state.busy || state.asked === wanted) return;
+    setState({ ...state, asked: wanted, busy: true });
+    void read<T>(url)
+      .catch((error: unknown) => ({ value: state.loaded.value, error: messageOf(error) }))
+      .then((loaded) => setState({ loaded, asked: wanted }));
+  });
+  return state.loaded;
 }

@@ -1,9 +1,9 @@
-import type { Desired, Rendering } from '../../model/app.js';
-import { equal } from '../../model/json.js';
-import type { Change } from '../../model/outcome.js';
-import { type Identity, keyOf } from '../../model/resource.js';
-import { diffOf } from '../../reconcile/index.js';
-import { locatorsAmong } from '../../sync/offline-locator.js';
+import type { Desired, Rendering } from '../model/app.js';
+import { equal } from '../model/json.js';
+import type { Change } from '../model/outcome.js';
+import { type Identity, keyOf } from '../model/resource.js';
+import { diffOf } from '../reconcile/index.js';
+import { locatorsAmong } from './offline-locator.js';
 
 /** `namespace` is the app's, which a commit can change where git defines the app. */
 type Side = Pick<Rendering, 'resources' | 'absent'> & { namespace?: string };

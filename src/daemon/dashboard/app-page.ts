@@ -1,0 +1,33 @@
+import { appKey } from '../../model/app.js';
+import type { Viewer } from '../http/viewer.js';
+import { statusOf, visibleRecords } from '../status.js';
+import type { AppRecord, AppStore } from '../store.js';
+import { ranked, rowOf, someOf } from './row.js';
+import type { AppPage, Some } from './wire.js';
+
+const MOST_RELATIVES = 20;
+
+export function appPageOf(record: AppRecord, store: AppStore, viewer: Viewer): AppPage {
+  const { outcome: app, led, lastApplied, drift } = record;
+  const visible = visibleRecords(store, viewer);
+  const relatives = (isOne: (other: AppRecord) => boolean): Some =>
+    someOf(
+      visible.filter(isOne).map((other) => ranked(other, store)),
+      store,
+      MOST_RELATIVES,
+    );
+  const parentRef = store.definition(app)?.parent;
+  const parent = parentRef && viewer.canSee(parentRef) ? store.get(parentRef) : undefined;
+  const status = statusOf(record, store);
+  return {
+    ...{ status, led, lastApplied, drift },
+    row: rowOf(status),
+    siblings: relatives(({ outcome }) => outcome.name === app.name),
+    parent: parent && rowOf(statusOf(parent, store)),
+    children: relatives(({ outcome }) => {
+      const itsParent = store.definition(outcome)?.parent;
+      return !!itsParent && appKey(itsParent) === appKey(app);
+    }),
+    mayReadLogs: viewer.mayReadLogs(app),
+  };
+}
