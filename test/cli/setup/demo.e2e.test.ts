@@ -2,7 +2,17 @@ import { readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findProgram, pathFolders } from '../../../src/sandbox/install.js';
-import { CLI, eventually, mustRun, run, sharedCluster, start, tempDir, writeFiles } from '../../support/index.js';
+import {
+  CLI,
+  eventually,
+  eventuallyPasses,
+  mustRun,
+  run,
+  sharedCluster,
+  start,
+  tempDir,
+  writeFiles,
+} from '../../support/index.js';
 
 test("the demo tours, serves its page, repairs the edit that it suggests, and touches nothing of the user's", async () => {
   const own = sharedCluster().superuser();
@@ -22,6 +32,14 @@ test("the demo tours, serves its page, repairs the edit that it suggests, and to
   expect((await fetch(url)).headers.get('content-type')).toContain('text/html');
   const shop = async () => (await (await fetch(`${url}/api/v1/apps`)).json()).apps.find(({ name }) => name === 'shop');
   await eventually(async () => (await shop()).state === 'synced');
+  const staging = async () => (await (await fetch(`${url}/api/v1/apps?cluster=staging`)).json()).apps;
+  await eventuallyPasses(async () =>
+    expect(await staging()).toMatchObject([
+      { name: 'catalog', state: 'synced', health: 'healthy' },
+      { name: 'checkout', state: 'awaiting-approval' },
+      { name: 'search', healthReason: expect.stringContaining('CrashLoopBackOff'), revisions: { healthy: {} } },
+    ]),
+  );
   await mustRun('sh', ['-c', edit]);
   const replicas = edit.replace(/scale .*/, 'get deploy/web -o jsonpath={.spec.replicas}');
   await eventually(async () => (await mustRun('sh', ['-c', replicas])) === '2', { intervalMs: 500 });

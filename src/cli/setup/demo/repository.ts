@@ -1,4 +1,4 @@
-import { cp } from 'node:fs/promises';
+import { cp, readFile, writeFile } from 'node:fs/promises';
 import { devNull } from 'node:os';
 import { git } from '../../../sources/git/run.js';
 import { packageFile } from '../package-file.js';
@@ -19,6 +19,10 @@ export async function commitAndPush(cwd: string, message: string): Promise<void>
   await git(['add', '--all', '--force'], { cwd, env });
   await git(['commit', '--quiet', '--message', message], { cwd, env });
   await git(['push', '--quiet', '--set-upstream', 'origin', 'main'], { cwd, env });
+}
+
+export async function setTag(file: string, tag: string): Promise<void> {
+  await writeFile(file, (await readFile(file, 'utf8')).replace(/(image: \S+):\S+/, `$1:${tag}`));
 }
 
 export async function pull(cwd: string): Promise<void> {

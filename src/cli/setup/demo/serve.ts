@@ -7,6 +7,7 @@ import { findProgram } from '../../../sandbox/install.js';
 import type { Cli } from '../../command.js';
 import { shellWord } from '../shell-word.js';
 import { untilStopped } from '../stopped.js';
+import { openFleet } from './fleet.js';
 
 export async function serve(
   cli: Cli,
@@ -15,8 +16,10 @@ export async function serve(
   repository: string,
   controllers: boolean,
 ): Promise<void> {
+  if (controllers) cli.note('Delivering a small fleet for the page');
   const daemon = await startDaemon({
-    settings,
+    // Stages open on health, which needs pods.
+    settings: controllers ? await openFleet(cli, repository) : settings,
     log: cli.log,
     dryRun: cli.dryRun,
     listen: { host: '127.0.0.1', port: 0 },
@@ -27,7 +30,7 @@ export async function serve(
       [
         '',
         `The daemon is running. Its page is at ${painter(cli.colour)('bold', daemon.url)}`,
-        `${controllers ? '' : 'No pods run here, so the Deployment stays progressing. '}In another terminal, make a hand edit:`,
+        `${controllers ? 'There, checkout waits for approval, catalog soaks, and search needs a rollback. ' : 'No pods run here, so the Deployment stays progressing. '}In another terminal, make a hand edit:`,
         `  ${kubectl} --kubeconfig ${shellWord(sandbox.kubeconfig)} -n shop scale deploy/web --replicas 9`,
         `or edit ${join(repository, 'shop/web.yaml')}, commit and push.`,
         'Ctrl-C removes everything.',

@@ -1,4 +1,4 @@
-import { readFile, rm, writeFile } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Action } from '../../../model/outcome.js';
 import { TrueupError } from '../../../model/problem.js';
@@ -9,7 +9,7 @@ import { runPass } from '../../../sync/pass.js';
 import type { Session } from '../../../sync/session.js';
 import type { Cli } from '../../command.js';
 import { showRollback, showStuckPod } from './bad-release.js';
-import { commitAndPush } from './repository.js';
+import { commitAndPush, setTag } from './repository.js';
 
 interface Stop {
   title: string;
@@ -39,19 +39,14 @@ async function scaleByHand(session: Session): Promise<void> {
   await client.send({ verb: 'merge-patch', target, manager: 'kubectl-edit', body: { spec: { replicas: 9 } } });
 }
 
-async function setTag(repository: string, tag: string): Promise<void> {
-  const web = join(repository, 'shop/web.yaml');
-  await writeFile(web, (await readFile(web, 'utf8')).replace(/shop\/web:\S+/, `shop/web:${tag}`));
-}
-
 async function endTheSale(_: Session, repository: string): Promise<void> {
-  await setTag(repository, '1.1');
+  await setTag(join(repository, 'shop/web.yaml'), '1.1');
   await rm(join(repository, 'shop/spring-sale.yaml'));
   await commitAndPush(repository, 'Ship 1.1 and end the spring sale');
 }
 
 async function shipACrash(_: Session, repository: string): Promise<void> {
-  await setTag(repository, '1.2-crash');
+  await setTag(join(repository, 'shop/web.yaml'), '1.2-crash');
   await commitAndPush(repository, 'Ship 1.2');
 }
 
