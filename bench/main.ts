@@ -9,6 +9,7 @@ import { setImage } from './cases/edit.js';
 import { manyApps, manyNamespaces } from './cases/many-apps.js';
 import { manyCommits } from './cases/many-commits.js';
 import { oneOfMany } from './cases/one-of-many.js';
+import { page } from './cases/page.js';
 import { peers, remote } from './cases/peers.js';
 import { quietCharts } from './cases/quiet-charts.js';
 import { rehearsal } from './cases/rehearsal.js';
@@ -37,6 +38,7 @@ const CASES = new Map<string, Case>([
   ['quiet-charts', quietCharts],
   ['many-commits', manyCommits],
   ['fleet', fleet],
+  ['page', page],
   ['remote', remote],
   ['yaml-readers', yamlReaders],
 ]);

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
+import { dashboardDefines } from '../src/daemon/dashboard/browser/bundle.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const scratch = mkdtempSync(join(tmpdir(), 'trueup-bench-'));
@@ -17,6 +18,7 @@ await build({
   bundle: true,
   platform: 'node',
   format: 'esm',
+  define: await dashboardDefines(),
   banner: { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" },
 });
 const { main } = await import(pathToFileURL(outfile));
