@@ -46,7 +46,7 @@ function failure(stderr: string, { secrets, source }: GoTemplates): GoTemplateEr
   return new GoTemplateError(message.trim(), index ? Number(index) : undefined, source);
 }
 
-/** For each of the data, what each text gives. As in any chart, a missing key prints nothing. */
+/** For each of the data, what each text gives. A missing key prints `<no value>`, as in Go. */
 export async function runGoTemplates({ cache, scratch }: RenderServices, job: GoTemplates): Promise<string[][]> {
   const { texts, data, helpers, secrets, source } = job;
   const program = await findProgram('helm');

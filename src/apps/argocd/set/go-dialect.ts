@@ -1,14 +1,9 @@
 // Helm runs the same Go templates as Argo CD, but for two functions and for what a missing key does. This rewrites a text to make up for that.
 import { actionsIn, type Token } from '../../../render/helm/relay/actions.js';
 
-/** Helm deletes the words that Go prints for a missing value, so they travel in this form. */
-export const NO_VALUE = '<no\u2063value>';
-
-const KEYWORDS = ['if', 'else', 'end', 'range', 'with', 'define', 'block', 'template', 'break', 'continue'];
 const ONLY_IN_HELM = /^(include|tpl|required|lookup|toToml|fromToml|fromJsonArray|toYamlPretty|mustToYaml)$/;
 
 export const HELPERS = `
-{{- define "print" }}{{ if kindIs "invalid" . }}${NO_VALUE}{{ else }}{{ . }}{{ end }}{{ end }}
 {{- define "normalize" }}{{ regexReplaceAll "[^-a-z0-9.]" (lower .) "-" | trunc 253 | trimAll "-." }}{{ end }}
 {{- define "slugify" }}
   {{- $slug := regexReplaceAll "[-.]+" (include "normalize" .name) "-" }}
@@ -72,11 +67,10 @@ export function forHelm(text: string, isStrict: boolean): Rewritten {
       edits.push([start, (tokens[i] as Token).end, `include "${name}"`]);
     }
     const [first, second] = tokens.map((token) => token.text);
-    const prints = first && !KEYWORDS.includes(first) && !first.startsWith('/*') && second !== ':=' && second !== '=';
     // Labels and annotations are maps of strings, in which a missing key is empty text.
     const isLabel = first === 'index' && second === '.metadata' && tokens.length === 4;
     const { end = 0 } = tokens.at(-1) ?? {};
-    if (prints && !isLabel) edits.push([end, end, ' | include "print"']);
+    if (isLabel) edits.push([end, end, ' | default ""']);
   }
   for (const [start, end, replacement] of edits.toReversed())
     result.text = result.text.slice(0, start) + replacement + result.text.slice(end);

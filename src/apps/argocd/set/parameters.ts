@@ -9,8 +9,12 @@ export type Parameters = JsonObject;
 /** As Go's `%v` prints what it read from YAML, where every number is a float. */
 function printed(value: Json): string {
   if (value === null) return '<nil>';
-  const isLong = typeof value === 'bigint' || (typeof value === 'number' && Math.abs(value) >= 1e21);
-  return isLong ? Number(value).toExponential() : String(value);
+  if (typeof value !== 'number' && typeof value !== 'bigint') return String(value);
+  const size = Math.abs(Number(value));
+  if (size === 0 || (size >= 1e-4 && size < 1e6)) return String(value);
+  return Number(value)
+    .toExponential()
+    .replace(/(?<=e[-+])\d$/, '0$&');
 }
 
 export function flattened(value: JsonObject): StringMap {

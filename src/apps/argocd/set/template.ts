@@ -6,7 +6,7 @@ import type { RenderServices } from '../../../render/types.js';
 import { fieldError } from '../../units/fields.js';
 import { secretValuesIn } from '../../units/scope.js';
 import type { Definition } from '../../units/types.js';
-import { forHelm, HELPERS, inUsersTerms, NO_VALUE } from './go-dialect.js';
+import { forHelm, HELPERS, inUsersTerms } from './go-dialect.js';
 import type { Parameters } from './parameters.js';
 import type { SetSpec } from './schema.js';
 
@@ -53,7 +53,7 @@ export function fillerFor(definition: Definition, spec: SetSpec, services: Rende
       throw error instanceof GoTemplateError ? await failure(error.index, inUsersTerms(error.message)) : error;
     });
     return results.map((filled) => {
-      const byText = new Map(texts.map((text, i) => [text, filled[i]?.replaceAll(NO_VALUE, '<no value>')]));
+      const byText = new Map(texts.map((text, i) => [text, filled[i]]));
       return mapText(value, (text) => byText.get(text) ?? text) as typeof value;
     });
   };
