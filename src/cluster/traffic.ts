@@ -3,6 +3,8 @@ import { FairQueue } from '../model/fair-queue.js';
 /** Enough to keep one process busy over links of 100 ms. More would only wait in its own sockets. */
 const REQUESTS_AT_ONCE = 128;
 const RESERVE = 16;
+/** Each request of a repair would otherwise wait behind a sweep's, in the server and in this process's event loop. */
+const BESIDE_A_REPAIR = 16;
 const SILENCE_MS = 1000;
 
 /** The requests of one process to all its clusters, which take turns. A cluster that does not answer takes no room. */
@@ -13,7 +15,13 @@ export class Traffic {
   private readonly inFlight = new Map<string, number>();
 
   constructor(most = REQUESTS_AT_ONCE) {
-    this.queue = new FairQueue({ most, mostEach: most, reserve: RESERVE, isStalled: (name) => this.isSilent(name) });
+    this.queue = new FairQueue({
+      most,
+      mostEach: most,
+      reserve: RESERVE,
+      mostWhenYielding: Math.min(most, BESIDE_A_REPAIR),
+      isStalled: (name) => this.isSilent(name),
+    });
   }
 
   run<T>(cluster: string, priority: boolean, request: () => Promise<T>): Promise<T> {

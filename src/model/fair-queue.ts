@@ -6,6 +6,8 @@ interface FairQueueOptions {
   mostEach: number;
   /** So many more of each are kept for rank 0, which therefore never waits for slow work to end. */
   reserve?: number;
+  /** In place of `most` for the other ranks, for a second after a turn of rank 0 began. */
+  mostWhenYielding?: number;
   /** A stalled lane's turns count against its own bound only, so that it cannot hold up the other lanes. */
   isStalled(lane: string): boolean;
 }
@@ -16,12 +18,15 @@ export type EndTurn = () => void;
 /** Nothing tells of a stall, so a full queue looks for one this often. */
 export const STALL_CHECK_MS = 250;
 
+const YIELD_MS = 1000;
+
 /** Bounds work that comes in lanes. A lower rank goes first, and within a rank the lanes take turns. */
 export class FairQueue {
   /** For each rank, the lanes in the order of their next turn. */
   private readonly waiting: Map<string, ((end: EndTurn) => void)[]>[] = [];
   private readonly running = new Map<string, number>();
   private total = 0;
+  private yieldsUntil = 0;
   private timer?: NodeJS.Timeout;
 
   constructor(private readonly options: FairQueueOptions) {}
@@ -57,13 +62,15 @@ export class FairQueue {
   }
 
   private startNext(): boolean {
-    const { most, mostEach, reserve = 0 } = this.options;
+    const { most, mostEach, reserve = 0, mostWhenYielding = most } = this.options;
     for (const [rank, lanes] of this.waiting.entries()) {
       const extra = rank === 0 ? reserve : 0;
       if (lanes.size === 0) continue;
-      if (!this.hasRoom(most + extra)) return false;
+      const yields = rank > 0 && performance.now() < this.yieldsUntil;
+      if (!this.hasRoom(yields ? mostWhenYielding : most + extra)) return false;
       for (const [lane, starts] of lanes) {
         if ((this.running.get(lane) ?? 0) >= mostEach + extra) continue;
+        if (rank === 0) this.yieldsUntil = performance.now() + YIELD_MS;
         lanes.delete(lane);
         starts.shift()?.(this.begin(lane));
         if (starts.length > 0) lanes.set(lane, starts);

@@ -51,3 +51,12 @@ test('a lane that stalls with every place in its hands costs the others none', a
   await vi.advanceTimersByTimeAsync(STALL_CHECK_MS);
   expect(order()).toBe('ddaa');
 });
+
+test('the other ranks make way for a moment after rank 0 has had a turn', async () => {
+  const { ask, order } = setUp({ most: 5, mostWhenYielding: 2 });
+  await ask('z', 0);
+  await ask('aaaaaa');
+  expect(order()).toBe('za');
+  await vi.advanceTimersByTimeAsync(1000 + STALL_CHECK_MS);
+  expect(order()).toBe('zaaaa');
+});
