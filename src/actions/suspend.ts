@@ -3,7 +3,7 @@ import type { AppDefinition, AppRef } from '../model/app.js';
 import type { ActionEntry, Hold, Outcome } from '../model/outcome.js';
 import { type Problem, problemOf, UsageError } from '../model/problem.js';
 import { describe, type Identity, keyOf } from '../model/resource.js';
-import { describeHold, holdsName } from '../reconcile/index.js';
+import { describeHold, holdsName, type Plan } from '../reconcile/index.js';
 import { writeActionEvent } from '../sync/action-event.js';
 import { openCatalog } from '../sync/catalog.js';
 import { changeHolds, readHolds } from '../sync/holds.js';
@@ -13,6 +13,7 @@ import { readMembers } from '../sync/status.js';
 import type { Actor } from './context.js';
 import { checkHoldTerms, type HoldTerms, newHold, sameSubject } from './holds.js';
 import { findObject, type ObjectName } from './object-name.js';
+import { type Standing, unlessMoved } from './plan-token.js';
 import { newAction, recordDone } from './record.js';
 import { clustersIn, locateApp, type Scope } from './scope.js';
 
@@ -21,6 +22,8 @@ export interface HoldRequest extends Omit<Scope, 'app'> {
   app?: string;
   object?: ObjectName;
   dryRun: boolean;
+  /** Refuse if the app's holds are no longer these. */
+  seen?: Standing;
   signal?: AbortSignal;
 }
 
@@ -32,6 +35,8 @@ export interface HoldReport {
   errors: Problem[];
   /** Only in a dry run of `resume`: what the next sync would overwrite. */
   plan?: Outcome;
+  /** The plans behind that. */
+  previews?: Plan[];
 }
 
 /** Stops syncs from touching an object, an app or every app. */
@@ -43,7 +48,7 @@ export async function suspend(session: Session, actor: Actor, request: HoldReque
     const hold = { ...subject, ...started };
     // A pin stays, so that the app is still on its commit when a timed suspension ends.
     const change = (holds: Hold[]): Hold[] => [...holds.filter((old) => old.revision || !sameSubject(old, hold)), hold];
-    await changeHolds(session, cluster, change, request);
+    await changeHolds(session, cluster, unlessMoved(subject.app ?? '', request.seen, change), request);
     const terms = [hold.until && ` until ${hold.until}`, hold.reason && `: ${hold.reason}`].filter(Boolean).join('');
     if (!request.dryRun)
       await recordHold(session, cluster, hold, closedAction(actor, 'suspend', `Suspend ${subjectOf(hold)}${terms}`));
@@ -68,7 +73,7 @@ export async function resume(session: Session, actor: Actor, request: HoldReques
   }
   return report.errors.length > 0
     ? report
-    : { ...report, plan: await planWithout(session, report.holds, request.signal) };
+    : { ...report, ...(await planWithout(session, report.holds, request.signal)) };
 }
 
 function subjectOf({ app, object }: Hold): string {
@@ -147,7 +152,7 @@ async function liftHolds(
     lifted = holds.filter(isLifted);
     return holds.filter((hold) => !isLifted(hold));
   };
-  const left = await changeHolds(session, cluster, change, request);
+  const left = await changeHolds(session, cluster, unlessMoved(app ?? '', request.seen, change), request);
   const wider = left.filter((hold) => !hold.object && !hold.revision && (hold.app === undefined || isOnApp(hold)));
   const errors = wider.map((hold) => ({
     code: 'held',
@@ -157,12 +162,30 @@ async function liftHolds(
 }
 
 /** What the next sync would overwrite once these holds are lifted. */
-async function planWithout(session: Session, lifted: PlacedHold[], signal?: AbortSignal): Promise<Outcome> {
+async function planWithout(
+  session: Session,
+  lifted: PlacedHold[],
+  signal?: AbortSignal,
+): Promise<Pick<HoldReport, 'plan' | 'previews'>> {
   const catalog = await openCatalog(session, { signal });
   const select = ({ name, cluster, policy }: AppDefinition): boolean =>
     lifted.some((hold) => hold.cluster === cluster && [undefined, name, ...policy.previousNames].includes(hold.app));
   const clusters = [...new Set(lifted.map(({ cluster }) => cluster))];
   const holds = (all: Hold[], cluster: string): Hold[] =>
     all.filter((hold) => !lifted.some((each) => each.cluster === cluster && sameSubject(each, hold)));
-  return runPass(session, catalog, { dryRun: true, holds, orphans: false, clusters, select, signal });
+  const previews: Plan[] = [];
+  const review = (plan: Plan): [] => {
+    previews.push(plan);
+    return [];
+  };
+  const plan = await runPass(session, catalog, {
+    dryRun: true,
+    holds,
+    orphans: false,
+    clusters,
+    select,
+    review,
+    signal,
+  });
+  return { plan, previews };
 }

@@ -5,6 +5,7 @@ import { at, type Json } from '../../model/json.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
 import { holdsSecrets, type Plan, type PlannedChange } from '../../reconcile/index.js';
+import { planDigest } from '../../sync/stages/approval.js';
 import { withoutVolatile } from '../repository/objects.js';
 import type { PreparedCommit } from './commit.js';
 import type { EditBase, EditReport } from './types.js';
@@ -31,6 +32,12 @@ function replacedBy(planned: PlannedChange): Json {
     live?.metadata.uid ?? null,
     isSecret(planned) ? [] : changedPaths.map((path) => (path.length > 0 && at(live, ...path)) || null),
   ];
+}
+
+/** A digest of all that a sync would change, the repair of drift included. */
+export function effectsOf(plan: Plan): string {
+  const repairs = plan.changes.filter(({ change }) => change.cause === 'drift');
+  return digest([planDigest(plan), repairs.map((planned) => [wantedBy(planned, plan.app), replacedBy(planned)])]);
 }
 
 /**

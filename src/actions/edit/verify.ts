@@ -70,7 +70,7 @@ export function passOptions({
  * Runs a pass over the chosen apps, and drops the catalog errors that `before` already had.
  * Another team's broken file must not block a change to this app.
  */
-async function runScopedPass(
+export async function runScopedPass(
   { session, catalog }: ActionContext,
   options: PassOptions,
   before: Catalog = catalog,

@@ -1,4 +1,4 @@
-import type { AppRef, AppSource } from '../../model/app.js';
+import { type AppRef, type AppSource, appKey } from '../../model/app.js';
 import type { ActionEntry, Hold } from '../../model/outcome.js';
 import { problemOf, TrueupError } from '../../model/problem.js';
 import type { AppRecord } from '../../reconcile/index.js';
@@ -8,11 +8,13 @@ import { changeHolds } from '../../sync/holds.js';
 import { outcomeOf } from '../../sync/outcome.js';
 import type { Session } from '../../sync/session.js';
 import type { ActionContext, Actor } from '../context.js';
+import { effectsOf } from '../edit/plan.js';
 import { restartsAt } from '../edit/restarts.js';
 import type { EditReport, EditRequest, RollbackTarget } from '../edit/types.js';
 import { passOptions, previewSync, syncAndReadBack } from '../edit/verify.js';
 import { checkNotHeld, type HoldChange, type HoldTerms, newHold, sameSubject } from '../holds.js';
 import type { ObjectName } from '../object-name.js';
+import { planMoved, planToken, readStanding, type Standing, unlessMoved } from '../plan-token.js';
 import { newAction, recordDone } from '../record.js';
 import { appAt, lastRenderable } from '../repository/commits.js';
 import { locateApp, pickSources } from '../scope.js';
@@ -36,6 +38,7 @@ export async function pinApp(session: Session, actor: Actor, request: PinRequest
   if (context instanceof TrueupError) return pinWithoutGit(session, actor, request, context);
   const { sources, catalog } = context;
   const first = sources[0] as AppSource;
+  const seen = await Promise.all(sources.map((source) => readStanding(session, source)));
   const live = await readLiveState(context, first);
   // After a sync that stopped half way, the furthest that any object has got.
   const furthest = live?.ahead.length ? live.record.revisions.wanted : live?.revision;
@@ -49,31 +52,48 @@ export async function pinApp(session: Session, actor: Actor, request: PinRequest
   await checkNotHeld(session, expectations, 'resume it first', (hold) => sameSubject(hold, { app: request.app }));
   const change = addPin(actor, request, target);
   const preview = await previewSync(context, { ...passOptions(request), holds: change });
+  const effects = sources.flatMap((source) => preview.plans.get(appKey(source)) ?? []).map(effectsOf);
   const report = {
     ...plannedReport(request, target),
+    plan: checkedToken(request, sources, target, seen, effects),
     restarts: await restartsAt(context, expectations, target.commit, preview, target.pins),
-    warnings: catalog.errors,
+    warnings: request.ownWarningsOnly ? [] : catalog.errors,
     outcome: preview.outcome,
   };
   if (!preview.outcome.ok) return { ...report, result: 'refused' };
-  await writePins(session, sources, change, request, pinAction(actor, request, report));
+  await writePins(session, sources, seen, change, request, pinAction(actor, request, report));
   if (request.dryRun) return report;
-  return syncAndReadBack(session, request, expectations, report);
+  return syncAndReadBack(session, request, expectations, report, request.plan ? preview : undefined);
 }
 
 /** When git is unreachable from here: takes the commit from the cluster's record, and leaves the sync to a daemon. */
 async function pinWithoutGit(session: Session, actor: Actor, request: PinRequest, cause: unknown): Promise<EditReport> {
   const apps = await locateApp(session, request);
+  const seen = await Promise.all(apps.map((app) => readStanding(session, app)));
   const live = await readRecordedState(session, apps[0] as AppRef);
   const target =
     request.commit === undefined ? live && recordedTarget(live) : recordedCommit(live?.record, request.commit);
   if (!target || request.object) throw cause;
-  const report = plannedReport(request, target);
-  await writePins(session, apps, addPin(actor, request, target), request, pinAction(actor, request, report));
+  const report = { ...plannedReport(request, target), plan: checkedToken(request, apps, target, seen) };
+  await writePins(session, apps, seen, addPin(actor, request, target), request, pinAction(actor, request, report));
   const { code, message } = problemOf(cause);
   const error = { code, message: `only a daemon that can read git will apply the hold: ${message}` };
   const result = request.dryRun ? 'planned' : 'incomplete';
   return { ...report, result, outcome: outcomeOf(request.dryRun, [], [error]) };
+}
+
+/** Throws when the request is for another plan. */
+function checkedToken(
+  request: PinRequest,
+  apps: AppRef[],
+  target: Target,
+  seen: Standing[],
+  effects?: string[],
+): string {
+  const { plan, reason, forMs, skipHooks } = request;
+  const token = planToken('pin', apps.map(appKey), pinnedAt(target), reason, forMs, !!skipHooks, seen, effects);
+  if (plan !== undefined && plan !== token) throw planMoved();
+  return token;
 }
 
 /** A full id, or the start of one that the record knows. */
@@ -126,13 +146,15 @@ function pinAction(actor: Actor, { reason }: PinRequest, { subject, to }: EditRe
 async function writePins(
   session: Session,
   apps: AppRef[],
+  seen: Standing[],
   change: HoldChange,
-  { dryRun }: PinRequest,
+  { dryRun, plan }: PinRequest,
   action: ActionEntry,
 ): Promise<void> {
   for (const [i, app] of apps.entries()) {
     const { cluster } = app;
-    await changeHolds(session, cluster, change, { dryRun }).catch((error) => {
+    const asPlanned = unlessMoved(app.name, plan === undefined ? undefined : seen[i], change);
+    await changeHolds(session, cluster, asPlanned, { dryRun }).catch((error) => {
       if (dryRun || i === 0) throw error;
       const { code, message } = problemOf(error);
       const held = apps.slice(0, i).map((each) => each.cluster);
