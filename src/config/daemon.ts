@@ -7,6 +7,15 @@ import {
   resolveCommitStatus,
   resolveNotification,
 } from './daemon-reports.js';
+import {
+  ACTION_NAMES,
+  type ActionName,
+  localUser,
+  resolveLocalUser,
+  resolveSignIn,
+  type SignInSettings,
+  signInSchema,
+} from './daemon-sign-in.js';
 import { type PeriodSettings, periodSchema, resolvePeriod } from './daemon-windows.js';
 import { cron, defaulted, integer, matching, onDisk, optional, table, text, timezone } from './fields.js';
 
@@ -29,6 +38,9 @@ export interface DaemonSettings {
   freezes: PeriodSettings[];
   notifications: NotificationSettings[];
   commitStatuses: CommitStatusSettings[];
+  signIn?: SignInSettings;
+  localUser?: { name: string; email: string };
+  actions: ActionName[];
 }
 
 const ADDRESS = /^([\w.-]+|\[[\da-fA-F:.]+\]):\d+$/;
@@ -59,7 +71,22 @@ export const daemonSchema = table({
   freezes: optional(z.array(periodSchema), 'Times when the daemon only reports. A freeze beats a window.'),
   notifications: optional(z.array(notificationSchema), 'Webhooks to tell of failure, recovery and drift.'),
   commit_statuses: optional(z.array(commitStatusSchema), 'Where to post the state of each commit.'),
-});
+  sign_in: optional(signInSchema, 'Let people sign in to the page and the API with OpenID Connect.'),
+  local_user: optional(localUser, 'Without sign-in: whoever is on loopback is this person, and has every right.'),
+  actions: optional(
+    z.array(z.enum(ACTION_NAMES)),
+    'What operators may do from the page and the API. Default: nothing.',
+  ),
+}).check(
+  z.refine((daemon) => !daemon.local_user || !(daemon.sign_in || daemon.api_token_file), {
+    path: ['local_user'],
+    message: 'is for loopback with no sign_in and no api_token_file',
+  }),
+  z.refine((daemon) => !daemon.actions?.length || !!(daemon.sign_in || daemon.local_user), {
+    path: ['actions'],
+    message: 'need a person to act as: add [daemon.sign_in], or local_user on your own machine',
+  }),
+);
 
 export function resolveDaemon(daemon: z.output<typeof daemonSchema>, folder: string): DaemonSettings {
   return {
@@ -75,5 +102,8 @@ export function resolveDaemon(daemon: z.output<typeof daemonSchema>, folder: str
     freezes: (daemon.freezes ?? []).map((period) => resolvePeriod(period, daemon.timezone)),
     notifications: (daemon.notifications ?? []).map((target) => resolveNotification(target, folder)),
     commitStatuses: (daemon.commit_statuses ?? []).map((target) => resolveCommitStatus(target, folder)),
+    signIn: daemon.sign_in && resolveSignIn(daemon.sign_in, folder),
+    localUser: daemon.local_user === undefined ? undefined : resolveLocalUser(daemon.local_user),
+    actions: daemon.actions ?? [],
   };
 }

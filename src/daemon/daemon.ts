@@ -7,6 +7,7 @@ import type { Logger } from '../log/logger.js';
 import { problemOf, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
 import { newSessionMemory } from '../sync/session.js';
+import { createActions } from './actions/index.js';
 import { dashboardRoutes } from './dashboard/index.js';
 import { Engine } from './engine/engine.js';
 import { InFlightWrites } from './engine/in-flight-writes.js';
@@ -22,6 +23,8 @@ import { WorkQueue } from './queue/work-queue.js';
 import { startReports } from './reports/index.js';
 import { readSecret } from './secret-file.js';
 import type { Shard } from './shard.js';
+import { readSessionKey } from './sign-in/cookies.js';
+import { createSignIn } from './sign-in/index.js';
 import type { DaemonProblem } from './store.js';
 
 interface DaemonOptions {
@@ -49,15 +52,18 @@ const LAST_REPORTS_MS = 5000;
 /** Fails early for an unknown cluster, or for a secret file that cannot be read. */
 async function checkSettings(settings: Settings, only: string[]): Promise<void> {
   const { daemon, clusters } = settings;
-  const unknown = providerUse(settings).discoversClusters ? undefined : only.find((name) => !clusters.has(name));
+  const named = [...only, daemon.signIn?.cluster ?? []].flat();
+  const unknown = providerUse(settings).discoversClusters ? undefined : named.find((name) => !clusters.has(name));
   if (unknown) throw new UsageError('usage', `there is no cluster "${unknown}"${didYouMean(unknown, clusters.keys())}`);
   const files = [
     daemon.apiTokenFile,
     daemon.webhookSecretFile,
+    daemon.signIn?.clientSecretFile,
     ...daemon.notifications.map(({ urlFile }) => urlFile),
     ...daemon.commitStatuses.map(({ tokenFile }) => tokenFile),
   ];
   for (const file of files) if (file) await readSecret(file);
+  if (daemon.signIn) await readSessionKey(daemon.signIn.sessionKeyFile);
 }
 
 export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
@@ -124,7 +130,11 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     return ready ? undefined : 'no Lease has been reached yet';
   }
 
+  const signIn = createSignIn({ session: () => engine.session, dryRun, log });
+  const actions = createActions({ settings: () => settings, store, clusters, oidcRenewals, dryRun, log });
   const routes = [
+    ...signIn.routes,
+    ...actions.routes,
     ...apiRoutes(store, notReady),
     metrics.route,
     webhookRoute({
@@ -143,7 +153,7 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
   ];
 
   async function listen(address: Address): Promise<HttpServer> {
-    const started = await startServer({ ...address, routes, tokenFile: () => settings.daemon.apiTokenFile, log });
+    const started = await startServer({ ...address, routes, gate: signIn.gate, log });
     log.info({ url: started.url, shard: shard.id, shards: shard.count, dryRun }, 'listening');
     return started;
   }
@@ -194,10 +204,11 @@ export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
     async stop() {
       stopping = true;
       await reloading;
+      const acted = actions.stop();
       await engine.stop();
       // A write that is stalled on one cluster must not keep a standby from the others.
       if (writing().length > 0) leadership.keepOnly((cluster) => writing(cluster).length > 0);
-      await Promise.all(writing());
+      await Promise.all([...writing(), acted]);
       await Promise.race([reports.stop(), sleep(LAST_REPORTS_MS, undefined, { ref: false })]);
       await Promise.all([leadership.stop(), server.close(), engine.close(), closed]);
       log.info({}, 'stopped');

@@ -177,7 +177,7 @@ export function createMetrics(store: AppStore, watches: () => WatchCount[] = () 
     route: {
       method: 'GET',
       path: '/metrics',
-      access: 'open',
+      access: 'metrics',
       async handle({ response, url }) {
         const isShown = APP_FILTERS.get(url.searchParams.get('apps') ?? 'all');
         if (!isShown) return sendText(response, 400, `apps must be one of ${[...APP_FILTERS.keys()].join(', ')}`);

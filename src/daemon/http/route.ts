@@ -1,12 +1,14 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { redact } from '../../log/secrets.js';
-import type { Viewer } from './viewer.js';
+import type { Person, Viewer } from './viewer.js';
 
 export interface Exchange {
   request: IncomingMessage;
   response: ServerResponse;
   url: URL;
   viewer: Viewer;
+  /** Absent for the API token, which is read-only. */
+  person?: Person;
 }
 
 export interface Route {
@@ -14,8 +16,8 @@ export interface Route {
   method: 'GET' | 'POST';
   /** Exact. Names of apps go in the query. */
   path: string;
-  /** `guarded`: only with the API token or, when there is none, on loopback. */
-  access: 'open' | 'guarded';
+  /** `guarded` needs a session, the API token or, with neither configured, loopback. `metrics` is open until there is sign-in. */
+  access: 'open' | 'metrics' | 'guarded';
   /** It may keep the response open; the server ends it when it closes. What it throws becomes a 500. */
   handle(exchange: Exchange): void | Promise<void>;
 }

@@ -3,19 +3,21 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { AddressInfo, Socket } from 'node:net';
 import type { Logger } from '../../log/logger.js';
 import { messageOf, UsageError } from '../../model/problem.js';
-import { refusalOf } from './guard.js';
+import { admitByToken, type Gate } from './guard.js';
 import { type Route, sendText } from './route.js';
-import { NOBODY, READER } from './viewer.js';
+import type { Caller } from './viewer.js';
 
 const MOST_CONNECTIONS = 1024;
+const RECHECK_MS = 1000;
 
 export interface ServerOptions {
   host: string;
   /** 0: any free one. */
   port: number;
   routes: Route[];
-  /** Asked at each request, since the config can change. */
-  tokenFile(): string | undefined;
+  /** Default: the API token in `tokenFile`, or loopback. */
+  gate?: Gate;
+  tokenFile?(): string | undefined;
   log: Logger;
 }
 
@@ -36,12 +38,23 @@ async function dispatch(options: ServerOptions, request: IncomingMessage, respon
     response.setHeader('allow', here.map(({ method }) => method).join(', '));
     return sendText(response, 405, 'method not allowed');
   }
-  if (route.access === 'guarded') {
-    const refusal = await refusalOf(request.headers, { host: options.host, tokenFile: options.tokenFile() });
-    if (refusal?.status === 401) response.setHeader('www-authenticate', 'Basic realm="trueup", charset="UTF-8"');
-    if (refusal) return sendText(response, refusal.status, refusal.message);
+  const visit = { request, url, access: route.access, host: options.host };
+  const caller = await (options.gate ? options.gate(visit) : admitByToken(visit, options.tokenFile?.()));
+  if (!('viewer' in caller)) {
+    for (const [name, value] of Object.entries(caller.headers ?? {})) response.setHeader(name, value);
+    return sendText(response, caller.status, caller.message);
   }
-  await route.handle({ request, response, url, viewer: route.access === 'guarded' ? READER : NOBODY });
+  await route.handle({ request, response, url, viewer: caller.viewer, person: caller.person });
+  endWithSession(response, caller);
+}
+
+/** A response that is still open after its handler is a stream. It lasts only as long as the right to open it. */
+function endWithSession(response: ServerResponse, { lasts }: Caller): void {
+  if (!lasts || response.writableEnded || response.destroyed) return;
+  const timer = setInterval(async () => {
+    if (!(await lasts().catch(() => false))) response.destroy();
+  }, RECHECK_MS);
+  response.once('close', () => clearInterval(timer));
 }
 
 /** The oldest connection makes room. Refusing the newest would refuse the liveness probe, and get the daemon killed. */

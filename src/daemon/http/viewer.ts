@@ -1,3 +1,4 @@
+import type { AppFilter } from '../../config/daemon-windows.js';
 import type { AppRef } from '../../model/app.js';
 
 /** What the caller of a guarded route may know. Every route, stream and count asks it. */
@@ -14,3 +15,22 @@ export const READER: Viewer = { canSee: () => true, mayReadLogs: () => false, se
 
 /** The caller of an open route. */
 export const NOBODY: Viewer = { canSee: () => false, mayReadLogs: () => false, seesAll: false };
+
+/** Someone with a name, under which they can act. */
+export interface Person {
+  /** The provider's id for them. */
+  subject: string;
+  name: string;
+  email: string;
+  /** The apps that they may act on. */
+  operates: AppFilter[];
+  /** Absent for the local user, who does not sign in. */
+  expiresAt?: number;
+}
+
+export interface Caller {
+  viewer: Viewer;
+  person?: Person;
+  /** Asked while a response stays open. False ends it. */
+  lasts?(): Promise<boolean>;
+}

@@ -36,6 +36,7 @@ function instanceName({ instance }: StateLocation, what: string): string {
 }
 
 export const holdsName = (location: StateLocation): string => instanceName(location, 'holds');
+export const signOutsName = (location: StateLocation): string => instanceName(location, 'sign-outs');
 export const keyName = (location: StateLocation): string => instanceName(location, 'key');
 
 /** The Secret with what an app's chart generated. Its name fits `isStateName`, as an inventory's does. */
@@ -49,7 +50,7 @@ export function isStateObject(location: StateLocation, { group, namespace, name 
 
 /** Whether a name in the state namespace is kept for trueup's own objects. */
 export function isStateName(name: string): boolean {
-  return /^trueup-(app-.*|holds|key)-[0-9a-f]{12}$/.test(name);
+  return /^trueup-(app-.*|holds|key|sign-outs)-[0-9a-f]{12}$/.test(name);
 }
 
 export function configMapAt({ namespace }: StateLocation, name: string): Target {
