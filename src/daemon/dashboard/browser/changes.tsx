@@ -25,7 +25,7 @@ const OPEN_UP_TO = 8;
 
 type Timed = Change & { time?: string };
 
-function Diff({ diff }: { diff: string }): VNode {
+export function Diff({ diff }: { diff: string }): VNode {
   const lines = diff.replace(/\n$/, '').split('\n');
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it

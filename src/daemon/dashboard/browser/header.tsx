@@ -3,6 +3,7 @@ import { useContext } from 'preact/hooks';
 import { type Address, hrefOf } from './address.js';
 import { LiveContext } from './live.js';
 import { Age, Badge, Notice, ProblemNotice } from './parts.js';
+import { Account } from './signin/index.js';
 
 const CONNECTION = {
   connecting: ['plain', 'Connecting'],
@@ -62,6 +63,7 @@ export function Header({ address }: { address: Address }): VNode {
         <span role="status" class={`mark ${tone}`}>
           {label}
         </span>
+        <Account />
         <button type="button" class="theme" aria-label="Switch between light and dark" onClick={switchTheme} />
       </div>
     </header>

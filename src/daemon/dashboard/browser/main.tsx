@@ -10,6 +10,7 @@ import { focusKey, KEY_HINTS, listenToKeys } from './keys.js';
 import { LiveContext, useLive } from './live.js';
 import { OverviewScreen } from './overview.js';
 import { useRemote } from './remote.js';
+import { SignIn } from './signin/index.js';
 import { StagesScreen } from './stages.js';
 
 /** Where the reader left a list for an app. */
@@ -70,22 +71,24 @@ function Page(): VNode {
   }, [app, address.view, address.page, address.group, address.cluster, !address.from]);
   return (
     <LiveContext.Provider value={live}>
-      <Header address={address} />
-      <main class="stack">
-        <Notices />
-        {app ? (
-          <AppScreen key={app} address={address} />
-        ) : (
-          <ListScreen key={address.view} address={address} visit={visit} />
-        )}
-      </main>
-      <footer>
-        {Object.entries(KEY_HINTS).map(([key, does]) => (
-          <span key={key}>
-            <kbd>{key}</kbd> {does}
-          </span>
-        ))}
-      </footer>
+      <SignIn>
+        <Header address={address} />
+        <main class="stack">
+          <Notices />
+          {app ? (
+            <AppScreen key={app} address={address} />
+          ) : (
+            <ListScreen key={address.view} address={address} visit={visit} />
+          )}
+        </main>
+        <footer>
+          {Object.entries(KEY_HINTS).map(([key, does]) => (
+            <span key={key}>
+              <kbd>{key}</kbd> {does}
+            </span>
+          ))}
+        </footer>
+      </SignIn>
     </LiveContext.Provider>
   );
 }

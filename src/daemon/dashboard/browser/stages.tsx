@@ -5,6 +5,7 @@ import type { Pipeline, Row, Stage, Stages } from '../wire.js';
 import { type Address, appHref, hrefOf } from './address.js';
 import { Age, Badge, Empty, HealthMark, Pager, Search, StateBadge, TONES, Version, WhenLoaded } from './parts.js';
 import type { Loaded } from './remote.js';
+import { StageActions } from './signin/index.js';
 
 /** What keeps the app from the version that it wants, or from letting the next stage have it. */
 function Hold({ app }: { app: Row }): VNode | null {
@@ -19,7 +20,7 @@ function Hold({ app }: { app: Row }): VNode | null {
   return <p title={app.remark}>{app.remark}</p>;
 }
 
-function Cell({ app, pipeline }: { app: Row; from?: Row; pipeline: string }): VNode {
+function Cell({ app, from, pipeline }: { app: Row; from?: Row; pipeline: string }): VNode {
   return (
     <li class={`cell ${TONES[app.standing]}`}>
       <div class="line">
@@ -34,6 +35,7 @@ function Cell({ app, pipeline }: { app: Row; from?: Row; pipeline: string }): VN
       </div>
       {app.versions.length > 0 && <code class="muted">{app.versions.join(', ')}</code>}
       <Hold app={app} />
+      <StageActions app={app} from={from} />
     </li>
   );
 }

@@ -7,6 +7,7 @@ import { type Address, endpoint, go, hrefOf } from '../address.js';
 import { ChangeList } from '../changes.js';
 import { Age, Badge, Commit, Empty, labelOf, TableHead, WhenLoaded } from '../parts.js';
 import { useRemote } from '../remote.js';
+import { DeliveryActions } from '../signin/index.js';
 import { PinTable } from './inputs.js';
 
 function Difference({ app, from, to }: { app: Row; from: HistoryEntry; to: HistoryEntry }): VNode {
@@ -58,6 +59,7 @@ function Comparison({ app, syncs, address }: { app: Row; syncs: HistoryEntry[]; 
 }
 
 function SyncRow({
+  app,
   entry,
   before,
   address,
@@ -87,6 +89,7 @@ function SyncRow({
         <small>{[actor ? `${by}, for ${actor}` : `by ${by}`, ...fetchedLabels(pins)].join(' · ')}</small>
       </td>
       <td class="buttons">
+        {ok && revision && <DeliveryActions app={app} revision={revision} />}
         {before && revision && (
           <a class="button" href={hrefOf({ ...address, from: before.time, to: time })} data-step>
             Compare

@@ -8,6 +8,7 @@ import { ChangeList } from '../changes.js';
 import { LiveContext } from '../live.js';
 import { Age, Commit, Empty, labelOf, TONES, WhenLoaded } from '../parts.js';
 import { useRemote } from '../remote.js';
+import { AppActions } from '../signin/index.js';
 import { HistoryPanel } from './history.js';
 import { InputsPanel } from './inputs.js';
 import { AppNotices, Facts } from './summary.js';
@@ -115,7 +116,9 @@ function AppView({ page, address }: { page: AppPage; address: Address }): VNode 
           </nav>
           <h1 tabIndex={-1}>{row.name}</h1>
         </div>
-        <div class="buttons" />
+        <div class="buttons">
+          <AppActions app={row} />
+        </div>
       </div>
       <Siblings page={page} tab={address.tab} />
       <Facts page={page} />
