@@ -50,7 +50,7 @@ export function planDigest(plan: Plan): string {
   ]).slice(0, 12);
 }
 
-export function openApprovals(configMap: InventoryConfigMap | undefined): ActionEntry[] {
+function openApprovals(configMap: InventoryConfigMap | undefined): ActionEntry[] {
   return openActions(configMap).filter(({ plan }) => plan !== undefined);
 }
 

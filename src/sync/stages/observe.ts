@@ -56,7 +56,7 @@ function refuseOtherSource({ name, origin }: AppDefinition, { record, entries }:
 }
 
 /** A suspension that the app's own definition asks for. It is not stored, and has no start. */
-export function holdsInGit({ name, policy }: AppDefinition): Hold[] {
+function holdsInGit({ name, policy }: AppDefinition): Hold[] {
   return policy.suspendedBy ? [{ app: name, by: policy.suspendedBy, since: '' }] : [];
 }
 
