@@ -8,7 +8,7 @@ import { locate, nameWithin, parentOf, type TreeNode } from '../../render/files.
 import { prepare } from '../../render/index.js';
 import { CHART, isManifestName, KUSTOMIZATIONS, namesIn } from '../../render/markers.js';
 import type { Tree } from '../../sources/tree.js';
-import { keysOf } from '../units/keys.js';
+import { keysOf } from '../keys.js';
 import type { ResolvedUnit, ResolveScope, UnitScope } from '../units/types.js';
 import { type ArgoUnit, DEFAULT_NAMESPACE } from './unit.js';
 

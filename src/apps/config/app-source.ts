@@ -7,8 +7,8 @@ import { TrueupError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
 import { prepare } from '../../render/index.js';
 import type { RenderRequest } from '../../render/types.js';
-import type { SopsKeys } from '../../secrets/sops/open.js';
 import type { Fetcher, PinnedChart } from '../../sources/fetcher.js';
+import { isTenant, keysOf } from '../keys.js';
 import type { ListingContext } from '../types.js';
 import type { Placement } from './placement.js';
 
@@ -38,17 +38,6 @@ function afterOf({ app, cluster }: Placement, { clustersOf, stagesBefore }: Sibl
     });
   if (dependencies.length === 0) return earlier;
   return [...earlier, ...dependencies.map((ref): Dependency => ({ ...ref, needs: 'healthy' }))];
-}
-
-function isTenant({ policy }: AppSettings): boolean {
-  return !!(policy.serviceAccount || policy.allowNamespaces);
-}
-
-function keysOf(app: AppSettings, sealed?: boolean): SopsKeys {
-  const { sopsKeyFile } = app;
-  if (sealed) return { use: 'sealed' };
-  if (sopsKeyFile) return { use: 'file', file: sopsKeyFile };
-  return { use: isTenant(app) ? 'none' : 'ambient' };
 }
 
 /** The revision of an app with no source is its chart's digest, so an earlier revision names an earlier chart. */
@@ -102,7 +91,7 @@ async function resolvePlacement(
   const tree = await context.tree(app.source, ref ?? app.ref);
   const own = { source: app.source, ref: app.ref, commit: ref && tree.commit };
   const fetcher = context.fetcher.for({
-    tenant: isTenant(app),
+    tenant: isTenant(app.policy),
     own,
     pins,
     allow: app.helm?.repositories,
@@ -125,7 +114,7 @@ async function resolvePlacement(
     include: app.include,
     exclude: app.exclude,
     vars: app.substitute ? vars : undefined,
-    keys: keysOf(app, sealed),
+    keys: keysOf({ ...app.policy, sopsKeyFile: app.sopsKeyFile }, sealed),
     overlays: app.kustomize && [{ edits: app.kustomize, source: CONFIG }],
     createNamespace: namespaceToCreate(app),
     capabilities,
@@ -151,7 +140,7 @@ function variantOf({ app, vars }: Placement, sealed: boolean | undefined): strin
     exclude,
     kustomize,
     substitute && vars,
-    keysOf(app, sealed),
+    keysOf({ ...app.policy, sopsKeyFile: app.sopsKeyFile }, sealed),
     namespaceToCreate(app),
   ]);
 }

@@ -4,7 +4,7 @@ import { stringAt } from '../../model/json.js';
 import type { Resource } from '../../model/resource.js';
 import { prepare } from '../../render/index.js';
 import type { SopsKeys } from '../../secrets/sops/open.js';
-import { keysOf } from '../units/keys.js';
+import { keysOf } from '../keys.js';
 import type { Unit, UnitRendering, UnitScope } from '../units/types.js';
 import { installationIn } from './installation.js';
 import { FLUX_NAMESPACE, isDefinition } from './kinds.js';
