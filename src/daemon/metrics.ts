@@ -108,7 +108,7 @@ export function createMetrics(store: AppStore, watches: () => WatchCount[] = () 
   const gauge = (name: string, help: string, labelNames: string[], samples: () => Sample[]): Gauge =>
     sampledGauge(registry, name, help, labelNames, samples);
   // A standby stays silent on apps, so that each is counted once.
-  const led = (): AppStatus[] => store.list().flatMap((record) => (isLed(record) ? statusOf(record, store) : []));
+  const led = (): AppStatus[] => store.all().flatMap((record) => (isLed(record) ? statusOf(record, store) : []));
 
   gauge('trueup_info', 'Always 1.', ['version', 'installation', 'shard', 'dry_run'], () => {
     const { instance, shard, dryRun } = store.info();
