@@ -19,7 +19,9 @@ await build({
   platform: 'node',
   format: 'esm',
   define: await dashboardDefines(),
-  banner: { js: "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);" },
+  banner: {
+    js: "import * as nodeModule from 'node:module'; const require = nodeModule.createRequire(import.meta.url);",
+  },
 });
 const { main } = await import(pathToFileURL(outfile));
 process.exit(await main(root, scratch));
