@@ -1,10 +1,14 @@
 // What is true of an app now. The API, the metrics and the page all read it here, so they cannot disagree.
+import type { AppRef } from '../model/app.js';
 import type { AppOutcome, Outcome, Progress } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import { series } from '../report/words.js';
 import { isSameRevision } from '../sync/record.js';
 import type { Viewer } from './http/viewer.js';
 import type { Activity, AppRecord, AppStore, DaemonInfo, DaemonProblem } from './store.js';
+
+/** Ends a walk through stages that wait for each other. */
+const MOST_STAGES = 100;
 
 export interface AppStatus extends AppOutcome {
   /** The sync that is under way. */
@@ -59,6 +63,30 @@ export function statusOf(record: AppRecord, store: Pick<AppStore, 'problemOn'>):
       health: activity?.unsettled && !problem ? new Date().toISOString() : healthCheckedAt,
       wanted: fetchedAt,
     },
+  };
+}
+
+/** Whether the viewer sees each app that this one may wait for, the stages before the last included. */
+function seesAwaited(app: AppRef, store: AppStore, viewer: Viewer, depth = 0): boolean {
+  const awaited = store.definition(app)?.after.filter(({ needs }) => needs !== 'order') ?? [];
+  const stage = awaited.find(({ needs }) => needs === 'stage');
+  const seesEarlier = !stage || (depth < MOST_STAGES && seesAwaited(stage, store, viewer, depth + 1));
+  return seesEarlier && awaited.every((other) => viewer.canSee(other));
+}
+
+/** The status for one viewer. Why an app waits quotes the name and the errors of the app that it waits for. */
+export function statusFor(record: AppRecord, store: AppStore, viewer: Viewer): AppStatus {
+  const status = statusOf(record, store);
+  const { activity, errors } = status;
+  const isAtGate = activity?.phase === 'waiting' && !record.activity?.unsettled;
+  const waits = isAtGate || errors.some(({ code }) => code === 'blocked');
+  if (viewer.seesAll || !waits || seesAwaited(status, store, viewer)) return status;
+  const message = 'Waiting for another app';
+  return {
+    ...status,
+    reason: message,
+    errors: errors.map((error) => (error.code === 'blocked' ? { code: error.code, message } : error)),
+    activity: isAtGate ? { ...activity, detail: message } : activity,
   };
 }
 
@@ -133,7 +161,7 @@ export function fleetStatus(
   const apps = store
     .list()
     .filter(({ outcome }) => viewer.canSee(outcome))
-    .map((record) => statusOf(record, store));
+    .map((record) => statusFor(record, store, viewer));
   const errors = info.errors.map(({ subject, ...problem }) => problem);
   const ok = errors.length === 0 && apps.every((app) => app.ok);
   return { version: 1, dryRun: info.dryRun, ok, errors, lacks: lacksOf(store, viewer), apps };

@@ -70,7 +70,11 @@ it.each([
 });
 
 it("tells a viewer nothing of others' apps, clusters and errors, in any list or count", () => {
-  const apps = [app(), app({ name: 'theirs', cluster: 'their-cluster', state: 'failed' })];
+  const blocker = { code: 'blocked', message: 'Waiting for the stage with their-cluster, which failed' };
+  const apps = [
+    app({ state: 'blocked', reason: blocker.message, errors: [blocker] }),
+    app({ name: 'theirs', cluster: 'their-cluster', state: 'failed' }),
+  ];
   const theirs = { name: 'theirs', cluster: 'their-cluster' };
   const details = definitions([
     { name: 'shop', cluster: 'prod', parent: theirs, after: [{ ...theirs, needs: 'stage' }] },
@@ -91,7 +95,7 @@ it("tells a viewer nothing of others' apps, clusters and errors, in any list or 
   const seen = views({ canSee: ({ name }) => name === 'shop', seesAll: false });
   expect(JSON.stringify(seen)).not.toContain('their');
   expect(seen).toMatchObject([{ errors: [{ code: 'hidden' }] }, {}, { pipelines: [{ name: 'shop' }] }]);
-  expect(seen[1].counts).toEqual({ synced: 1 });
+  expect(seen[1].counts).toEqual({ blocked: 1 });
 });
 
 it('filters and pages /api/v1/apps', async () => {

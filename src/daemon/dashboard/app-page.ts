@@ -1,6 +1,6 @@
 import { appKey } from '../../model/app.js';
 import type { Viewer } from '../http/viewer.js';
-import { statusOf, visibleRecords } from '../status.js';
+import { statusFor, visibleRecords } from '../status.js';
 import type { AppRecord, AppStore } from '../store.js';
 import { ranked, rowOf, someOf } from './row.js';
 import type { AppPage, Some } from './wire.js';
@@ -14,16 +14,17 @@ export function appPageOf(record: AppRecord, store: AppStore, viewer: Viewer): A
     someOf(
       visible.filter(isOne).map((other) => ranked(other, store)),
       store,
+      viewer,
       MOST_RELATIVES,
     );
   const parentRef = store.definition(app)?.parent;
   const parent = parentRef && viewer.canSee(parentRef) ? store.get(parentRef) : undefined;
-  const status = statusOf(record, store);
+  const status = statusFor(record, store, viewer);
   return {
     ...{ status, led, lastApplied, drift },
     row: rowOf(status),
     siblings: relatives(({ outcome }) => outcome.name === app.name),
-    parent: parent && rowOf(statusOf(parent, store)),
+    parent: parent && rowOf(statusFor(parent, store, viewer)),
     children: relatives(({ outcome }) => {
       const itsParent = store.definition(outcome)?.parent;
       return !!itsParent && appKey(itsParent) === appKey(app);

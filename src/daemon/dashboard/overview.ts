@@ -1,7 +1,7 @@
 import { fitsPattern } from '../../model/app.js';
 import { groupBy, remember } from '../../model/memo.js';
 import type { Viewer } from '../http/viewer.js';
-import { statusOf, visibleRecords } from '../status.js';
+import { statusFor, visibleRecords } from '../status.js';
 import type { AppRecord, AppStore } from '../store.js';
 import { pageOf, type Ranked, ranked, remarkOf, someOf, worstFirst, worstOf } from './row.js';
 import type { Counts, Overview } from './wire.js';
@@ -35,11 +35,11 @@ function grouper(by: string | null, store: AppStore, viewer: Viewer): (record: A
 }
 
 /** Every word must occur in the app's name, cluster, state or remark, or begin its commit. */
-function searcher(text: string, store: AppStore): (record: AppRecord) => boolean {
+function searcher(text: string, store: AppStore, viewer: Viewer): (record: AppRecord) => boolean {
   const words = text.toLowerCase().split(/\s+/).filter(Boolean);
   return (record) => {
     if (words.length === 0) return true;
-    const status = statusOf(record, store);
+    const status = statusFor(record, store, viewer);
     const said = `${status.name} ${status.cluster} ${status.state} ${remarkOf(status)}`.toLowerCase();
     return words.every((word) => said.includes(word) || status.revision.startsWith(word));
   };
@@ -52,7 +52,7 @@ export function overviewOf(store: AppStore, viewer: Viewer, query: URLSearchPara
   const groupOf = grouper(query.get('by'), store, viewer);
   const found = visible
     .filter((record) => (!cluster || record.outcome.cluster === cluster) && (!chosen || groupOf(record) === chosen))
-    .filter(searcher(query.get('q') ?? '', store))
+    .filter(searcher(query.get('q') ?? '', store, viewer))
     .map((record) => ranked(record, store));
   const shown = show ? found.filter(({ standing }) => standing === show) : found;
   const groups = worstFirst([...groupBy(shown, ({ record }) => groupOf(record))], ([name, apps]) => [
@@ -74,7 +74,7 @@ export function overviewOf(store: AppStore, viewer: Viewer, query: URLSearchPara
     groups: listed.map(([name, apps]) => ({
       name,
       counts: countsOf(apps),
-      ...someOf(apps, store, most, isOne ? start : 0),
+      ...someOf(apps, store, viewer, most, isOne ? start : 0),
     })),
   };
 }

@@ -2,7 +2,8 @@ import { isFetched, versionLabel } from '../../model/pin.js';
 import { safeLine } from '../../report/safe.js';
 import { remarksOf } from '../../report/summary.js';
 import { count } from '../../report/words.js';
-import { type AppStatus, statusOf } from '../status.js';
+import type { Viewer } from '../http/viewer.js';
+import { type AppStatus, statusFor, statusOf } from '../status.js';
 import type { AppRecord, AppStore } from '../store.js';
 import { STANDINGS, type Standing, standingOf } from './standings.js';
 import type { Paging, Row, Some } from './wire.js';
@@ -78,14 +79,14 @@ export function worstOf(apps: Ranked[]): Standing {
 }
 
 /** The rows from `start` on, worst first. */
-export function someOf(apps: Ranked[], store: AppStore, most: number, start = 0): Some {
+export function someOf(apps: Ranked[], store: AppStore, viewer: Viewer, most: number, start = 0): Some {
   const sorted = worstFirst(apps, ({ standing, record: { outcome } }) => [
     standing,
     `${outcome.name}\n${outcome.cluster}`,
   ]);
   return {
     total: apps.length,
-    rows: sorted.slice(start, start + most).map(({ record }) => rowOf(statusOf(record, store))),
+    rows: sorted.slice(start, start + most).map(({ record }) => rowOf(statusFor(record, store, viewer))),
   };
 }
 

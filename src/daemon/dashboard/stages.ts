@@ -49,7 +49,7 @@ export function stagesOf(store: AppStore, viewer: Viewer, query: URLSearchParams
   const rankedOf = (places: Place[]): Ranked[] =>
     places.flatMap(({ app }) => store.get(app) ?? []).map((record) => ranked(record, store));
   const stageOf = (places: Place[]): Stage => ({
-    rows: someOf(rankedOf(places), store, ROWS_A_STAGE).rows,
+    rows: someOf(rankedOf(places), store, viewer, ROWS_A_STAGE).rows,
     total: places.length,
     unknown: places
       .flatMap(({ app: { name, cluster } }): AppRef[] => (store.get({ name, cluster }) ? [] : [{ name, cluster }]))

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { dashboardDefines } from '../../../src/daemon/dashboard/browser/bundle.mjs';
 import { dashboardRoutes } from '../../../src/daemon/dashboard/index.js';
 import { startServer } from '../../../src/daemon/http/server.js';
+import { READER } from '../../../src/daemon/http/viewer.js';
 import { silentLogger } from '../../../src/log/logger.js';
 import { registerSecret } from '../../../src/log/secrets.js';
 import { app, COMMIT, change, many } from '../../report/outcomes.js';
@@ -18,11 +19,14 @@ afterAll(() => browser?.close());
 
 const NOTHING = { tree: async () => ({ nodes: [], lacks: [] }), history: async () => [], actions: async () => [] };
 
-async function serve(store, inspect = {}, port = 0) {
+async function serve(store, inspect = {}, { port = 0, viewer = READER } = {}) {
   const server = await startServer({
     host: '127.0.0.1',
     port,
-    routes: dashboardRoutes(store, { ...NOTHING, ...inspect }),
+    routes: dashboardRoutes(store, { ...NOTHING, ...inspect }).map((route) => ({
+      ...route,
+      handle: (exchange) => route.handle({ ...exchange, viewer }),
+    })),
     tokenFile: () => undefined,
     log: silentLogger,
   });
@@ -157,6 +161,27 @@ it('shows whatever git or the cluster says as text, with no secret, at the width
   }
 });
 
+it("shows a pod's log as text, for each container and run, and the apps that an app defines", async () => {
+  const pod = { apiVersion: 'v1', kind: 'Pod', name: 'web-1', uid: '1', containers: ['main', 'proxy'] };
+  const inspect = {
+    tree: async () => ({ nodes: [pod], lacks: [] }),
+    events: async () => [],
+    log: async (_, { container, previous }) => `\u001b[31m<b>${container}</b>\u001b[0m ${previous ? 'died' : 'runs'}\n`,
+  };
+  const store = storeOf(
+    [app(), app({ name: 'child' })],
+    definitions([{ name: 'child', cluster: 'prod', parent: app() }]),
+  );
+  const { url } = await serve(store, inspect, { viewer: { ...READER, mayReadLogs: () => true } });
+  const page = await visit(browser, `${url}/?app=shop&object=1`);
+  const log = () => page.locator('.log').textContent();
+  await until(log).toBe('<b>main</b> runs\n');
+  for (const name of ['proxy', 'Before the restart']) await page.getByRole('link', { name }).click();
+  await until(log).toBe('<b>proxy</b> died\n');
+  await page.getByRole('link', { name: 'child' }).click();
+  await until(() => page.locator('.crumbs').textContent()).toBe('prod / shop');
+});
+
 it('follows the system between light and dark, and remembers another choice', async () => {
   const page = await visit(browser, (await serve(storeOf(few()))).url, { colorScheme: 'dark' });
   const isDark = () => page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)) < 128);
@@ -172,7 +197,7 @@ it('says when the cluster cannot be read or the daemon has gone, and catches up 
   await page.getByText('prod does not answer').waitFor();
   await first.close();
   await page.getByText('What you see is from').waitFor();
-  await serve(storeOf([app()]), {}, Number(new URL(first.url).port));
+  await serve(storeOf([app()]), {}, { port: Number(new URL(first.url).port) });
   await page.getByText('no such app').waitFor();
   await until(() => page.getByRole('status').textContent()).toBe('Live');
 });

@@ -48,7 +48,7 @@ export function Facts({ page: { row, status } }: { page: AppPage }): VNode {
   // A commit that changes nothing for an app is not delivered.
   const isCurrent = state === 'synced' && wanted?.revision !== delivered?.revision;
   // With an error, the record may not have been read.
-  const absent = status.ok ? 'None yet' : 'Unknown';
+  const absent = status.ok ? 'None recorded' : 'Unknown';
   const stateNote =
     status.activity && !staleSince && !isLasting(status.activity)
       ? since(`${status.activity.phase}, began`, status.activity.since)
