@@ -76,6 +76,7 @@ describe('the inventory', () => {
       {
         'record.json': JSON.stringify({
           ...RECORD,
+          origin: { url: site.remote, path: 'app' },
           revisions: undefined,
           version: 1,
           serial: 2,
