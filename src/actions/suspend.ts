@@ -43,7 +43,7 @@ export interface HoldReport {
 export async function suspend(session: Session, actor: Actor, request: HoldRequest & HoldTerms): Promise<HoldReport> {
   checkHoldRequest(request);
   checkHoldTerms(request);
-  const started = newHold(actor, request);
+  const started = { ...newHold(actor, request), ...(request.seen && { id: randomUUID() }) };
   return onEachCluster(session, request, async (cluster, subject) => {
     const hold = { ...subject, ...started };
     // A pin stays, so that the app is still on its commit when a timed suspension ends.

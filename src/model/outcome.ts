@@ -55,6 +55,8 @@ export interface Hold {
   skipHooks?: boolean;
   /** Of a pin that the daemon placed by itself: a key of the inputs that failed. The pin lapses when they change. */
   failedInputs?: string;
+  /** Of one that was placed by a plan's token. It tells apart two requests that were made in the same millisecond. */
+  id?: string;
 }
 
 /** The app that a release was promoted from, and the commit that it ran. */

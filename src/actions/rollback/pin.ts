@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { type AppRef, type AppSource, appKey } from '../../model/app.js';
 import type { ActionEntry, Hold } from '../../model/outcome.js';
 import { problemOf, TrueupError } from '../../model/problem.js';
@@ -135,6 +136,7 @@ async function chooseTarget(
 /** The pin replaces the app's own suspension. Resuming first would let the daemon apply the branch's head in between. */
 function addPin(actor: Actor, request: PinRequest, target: Target): HoldChange {
   const pin: Hold = { app: request.app, ...pinnedAt(target), skipHooks: request.skipHooks, ...newHold(actor, request) };
+  if (request.plan) pin.id = randomUUID();
   return (holds) => [...holds.filter((hold) => !sameSubject(hold, pin)), pin];
 }
 

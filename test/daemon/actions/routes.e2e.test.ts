@@ -1,5 +1,5 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { ACTION_NAMES } from '../../../src/config/daemon-sign-in.js';
 import { shardOfCluster } from '../../../src/daemon/shard.js';
 import { inProcess } from '../../actions/in-process.js';
@@ -78,7 +78,11 @@ test('sync, suspend, rollback and resume each do their plan once, under the name
 
   const { plan } = await api.plan('suspend', { reason: 'one' });
   expect(await api.run('suspend', { reason: 'another', plan })).toMatchObject(MOVED);
+  // With the clock stopped, both clicks ask for the very same hold.
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => vi.useRealTimers());
   const suspended = await doOnce(both, 'suspend', { reason: 'one', for: '1h' });
+  vi.useRealTimers();
   expect(await api.plan('sync')).toMatchObject({ result: 'refused' });
   const beforeEdit = await api.plan('resume');
   await site.edit('web', 'by hand');
