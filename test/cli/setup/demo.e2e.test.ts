@@ -40,6 +40,18 @@ test("the demo tours, serves its page, repairs the edit that it suggests, and to
       { name: 'search', healthReason: expect.stringContaining('CrashLoopBackOff'), revisions: { healthy: {} } },
     ]),
   );
+  const post = async (path, body) => {
+    const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
+    return (await fetch(`${url}/api/v1/actions/${path}`, request)).json();
+  };
+  for (const [action, app, more] of [
+    ['approve', 'checkout'],
+    ['rollback', 'search', { hold: true }],
+  ]) {
+    const body = { app, cluster: 'staging', ...more };
+    const answer = await post(action, { ...body, plan: (await post(`${action}/plan`, body)).plan });
+    expect(answer.result, JSON.stringify(answer)).toBe('done');
+  }
   await mustRun('sh', ['-c', edit]);
   const replicas = edit.replace(/scale .*/, 'get deploy/web -o jsonpath={.spec.replicas}');
   await eventually(async () => (await mustRun('sh', ['-c', replicas])) === '2', { intervalMs: 500 });

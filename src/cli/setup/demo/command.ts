@@ -4,7 +4,7 @@ import { startSandbox } from '../../../sandbox/index.js';
 import { findControlPlane } from '../../../sandbox/programs.js';
 import { type CommandSpec, EXIT } from '../../command.js';
 import { withSession } from '../../reconcile/session.js';
-import { createDemoRepository } from './repository.js';
+import { createDemoRepository, DEMO_GIT_ENV } from './repository.js';
 import { tour } from './tour.js';
 
 export default {
@@ -18,6 +18,8 @@ export default {
     const controllers = !cli.dryRun && !!(await findControlPlane(options)).controllerManager;
     const sandbox = await startSandbox({ ...options, controllers });
     try {
+      // For the whole process, since the tour's rollback and the page's actions commit too.
+      Object.assign(process.env, DEMO_GIT_ENV);
       const repository = join(sandbox.dir, 'repository');
       await createDemoRepository(repository);
       const settings = await loadSettings(join(repository, 'config.toml'));

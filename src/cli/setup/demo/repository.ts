@@ -5,8 +5,8 @@ import { packageFile } from '../package-file.js';
 
 export const DEMO_USER = { name: 'trueup demo', email: 'demo@example.invalid' };
 
-// The user's hooks and signing keys have no place in the demo's commits.
-const env = {
+/** The user's hooks and signing keys have no place in the demo's commits. */
+export const DEMO_GIT_ENV = {
   GIT_CONFIG_GLOBAL: devNull,
   GIT_CONFIG_NOSYSTEM: '1',
   GIT_AUTHOR_NAME: DEMO_USER.name,
@@ -16,9 +16,9 @@ const env = {
 };
 
 export async function commitAndPush(cwd: string, message: string): Promise<void> {
-  await git(['add', '--all', '--force'], { cwd, env });
-  await git(['commit', '--quiet', '--message', message], { cwd, env });
-  await git(['push', '--quiet', '--set-upstream', 'origin', 'main'], { cwd, env });
+  await git(['add', '--all', '--force'], { cwd });
+  await git(['commit', '--quiet', '--message', message], { cwd });
+  await git(['push', '--quiet', '--set-upstream', 'origin', 'main'], { cwd });
 }
 
 export async function setTag(file: string, tag: string): Promise<void> {
@@ -26,14 +26,14 @@ export async function setTag(file: string, tag: string): Promise<void> {
 }
 
 export async function pull(cwd: string): Promise<void> {
-  await git(['pull', '--quiet', '--ff-only'], { cwd, env });
+  await git(['pull', '--quiet', '--ff-only'], { cwd });
 }
 
 /** A checkout, and beside it the bare remote that its config.toml names. A rollback needs one to push to. */
 export async function createDemoRepository(cwd: string): Promise<void> {
   await cp(packageFile('fixtures/demo'), cwd, { recursive: true });
-  await git(['init', '--quiet', '--initial-branch=main', '--bare', '../remote.git'], { cwd, env });
-  await git(['init', '--quiet', '--initial-branch=main'], { cwd, env });
-  await git(['remote', 'add', 'origin', '../remote.git'], { cwd, env });
+  await git(['init', '--quiet', '--initial-branch=main', '--bare', '../remote.git'], { cwd });
+  await git(['init', '--quiet', '--initial-branch=main'], { cwd });
+  await git(['remote', 'add', 'origin', '../remote.git'], { cwd });
   await commitAndPush(cwd, 'Open the shop');
 }
