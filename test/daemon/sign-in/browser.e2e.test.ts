@@ -128,7 +128,7 @@ test('people sign in through a proxy, see their own apps, do each action from it
   await page.keyboard.press('Escape');
 
   await page.getByRole('link', { name: 'History' }).click();
-  await until(textOf(page)).toMatch(/rollback.*by Ann.*resume.*suspend.*promote.*approve/s);
+  await until(textOf(page)).toMatch(/Hold shop at.*by Ann.*Resume shop.*Suspend shop.*Promote web:2.*Approve plan/s);
 
   // No push tells the daemon of this commit.
   await page.goto(`${home}/?app=shop-extra&cluster=lab`);
