@@ -126,3 +126,20 @@ test('the daemon follows a branch through a channel, even by a commit that chang
   site.deploy([target('stage', PUBLISHES), target('prod', { ...SUBSCRIBES, ref: second })]);
   await eventually(async () => (await site.tagIn('prod')) === short(second));
 });
+
+test("a rehearsal judges a target's step from one commit of its template to another", async () => {
+  const site = await saasSite([SETTINGS, WEB]);
+  const secretParameters = [{ name: 'WORD', secret: { path: 'shop/db', field: 'word' } }];
+  const base = site.deploy([target('prod', { ref: site.code.first, secretParameters })]);
+  const moved = structuredClone(WEB);
+  moved.spec.selector.matchLabels.tier = 'web';
+  moved.spec.template.metadata.labels.tier = 'web';
+  const ref = site.code.commit({ 'web.yml': template([SETTINGS, moved], ['IMAGE_TAG', 'WORD']) });
+  site.deploy([target('prod', { ref, secretParameters })]);
+
+  const { status, said, events } = await site.run(['diff', '--base', base, '--rehearse']);
+  expect([status, events], said).toEqual([1, []]);
+  expect(said).toMatch(/Deployment \S+\/web.*selector/s);
+  expect(said).toContain('immutable');
+  expect(said).not.toContain('a-stored-word');
+});
