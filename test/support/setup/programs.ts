@@ -49,6 +49,8 @@ export default async function setup() {
   env.TRUEUP_TEST_HELM_3 ??= await apart('helm-3', 'helm', 'kubernetes-helm=3.19');
   env.TRUEUP_TEST_JINJA2 ??= await apart('jinja2', 'python3', 'python=3.12', 'jinja2=3.1');
   if (!findProgram('vault', pathFolders(env))) env.PATH += delimiter + (await apart('vault', 'vault', 'vault'));
+  if (!['argocd', 'redis-server'].every((name) => findProgram(name, pathFolders(env))))
+    env.PATH += delimiter + (await apart('argocd', 'argocd', 'argocd-cli=3.4', 'redis-server'));
 
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'trueup-test-')));
   env.TRUEUP_TEST_SCRATCH = scratch;
