@@ -23,7 +23,7 @@ export interface ReleaseRevision {
 
 /** The part that is no secret. It is stored in the app's record. */
 export interface ReleaseRecord extends ReleaseRevision {
-  /** A hash of the chart, its values and its settings. */
+  /** A hash of the chart, its values and its settings, less any that may hold a secret. */
   input: string;
   /** What the chart looked up, other than the app's own objects. Each pass reads these again. */
   lookups: LookupQuery[];

@@ -105,6 +105,10 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
     vars: request.vars,
   };
   const input = { ...own, capabilities };
+  // Whoever reads the stored hash could test guesses against it, so it leaves out what may be a secret's plain text.
+  const stored = request.secretsInEdits?.length
+    ? { ...own, values: values.map(({ path }) => path), set: undefined, parameters: undefined }
+    : own;
   const inputs: ChartInputs = {
     name,
     namespace,
@@ -115,7 +119,7 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
     capabilities,
     host,
     lookups,
-    input: digest(own),
+    input: digest(stored),
   };
   const linked = [...chart.files.values()].filter(
     ({ path }) => !chart.folders.some((own) => own === '' || path.startsWith(`${own}/`)),
