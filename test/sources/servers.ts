@@ -1,10 +1,12 @@
 // Real places to fetch from, all on loopback: a registry, a Helm repository, and a web server that can misbehave.
+import { execFileSync } from 'node:child_process';
 import { createHash, sign, X509Certificate } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createServer as createHttpsServer } from 'node:https';
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
+import { Agent, fetch } from 'undici';
 import { loadSettings } from '../../src/config/load.js';
 import { silentLogger } from '../../src/log/logger.js';
 import { Remotes } from '../../src/sources/index.js';
@@ -126,6 +128,41 @@ export async function ociRegistry() {
       const flags = [`--path=${path}`, '--source=tests', `--revision=${tag}`, '--output=json'];
       return JSON.parse(await mustRun('flux', ['push', 'artifact', `oci://${host}/${name}:${tag}`, ...flags], { env }))
         .digest;
+    },
+
+    /** An artifact of several layers, each a media type with the files of its archive. */
+    async pushLayers(name: string, tag: string, layers: Record<string, Record<string, unknown>>) {
+      const dispatcher = new Agent({ connect: { ca: readFileSync(cert) } });
+      const asked = `${tokens.url}?scope=repository:${name}:pull,push`;
+      const { token } = await (await fetch(asked, { dispatcher, headers: { authorization: BASIC } })).json();
+      const send = async (method: string, url: string, body?, type = 'application/octet-stream') => {
+        const headers = { authorization: `Bearer ${token}`, 'content-type': type };
+        const response = await fetch(new URL(url, `https://${host}/v2/${name}/`), {
+          method,
+          body,
+          headers,
+          dispatcher,
+        });
+        const said = await response.text();
+        if (!response.ok) throw new Error(`${method} ${url}: ${said}`);
+        return response.headers.get('location');
+      };
+      const blob = async (mediaType: string, bytes: Buffer) => {
+        const digest = `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
+        await send('PUT', `${await send('POST', 'blobs/uploads/')}&digest=${digest}`, bytes);
+        return { mediaType, digest, size: bytes.length };
+      };
+      const packed = (files) =>
+        execFileSync('tar', ['czf', '-', ...Object.keys(files)], { cwd: writeFiles(tempDir(), files) });
+      const mediaType = 'application/vnd.oci.image.manifest.v1+json';
+      const manifest = {
+        schemaVersion: 2,
+        mediaType,
+        config: await blob('application/vnd.oci.empty.v1+json', Buffer.from('{}')),
+        layers: await Promise.all(Object.entries(layers).map(([type, files]) => blob(type, packed(files)))),
+      };
+      await send('PUT', `manifests/${tag}`, JSON.stringify(manifest), mediaType);
+      await dispatcher.close();
     },
 
     /** A key pair of cosign's own making. It signs with no transparency log, and so dials nothing else. */

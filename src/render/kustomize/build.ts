@@ -13,7 +13,7 @@ import { withFilledIn } from '../substitute.js';
 import type { RenderRequest } from '../types.js';
 import { markUnquoted } from '../unquoted.js';
 import type { Renderer } from '../versions.js';
-import { type BuildFiles, readBuildFiles } from './build-files.js';
+import { type BuildFiles, COPIES_FOLDER, readBuildFiles } from './build-files.js';
 import { failure } from './failure.js';
 import type { Use } from './references.js';
 import { type RenderedFile, RenderedObjects } from './rendered.js';
@@ -76,7 +76,11 @@ function withoutOrigin(value: Json, folder: string, buildFiles: BuildFiles): { v
   const [, written = ''] = /^(?:path|configuredIn): (.*)$/m.exec(origin) ?? [];
   const path = posix.join(folder, written.replace(/^'(.*)'$/, '$1').replace(/^"(.*)"$/, '$1'));
   const source = buildFiles.files.get(path)?.entry.path ?? (buildFiles.paths.has(path) ? path : undefined);
-  if (buildFiles.keepsOrigin) return { value, source };
+  if (buildFiles.keepsOrigin) {
+    // It must name the file itself, and not the copy that the build read.
+    const copied = source && written.includes(`${COPIES_FOLDER}/`) && posix.relative(`/${folder}`, `/${source}`);
+    return { value: copied ? withValue(value, ORIGIN, origin.split(written).join(copied)) : value, source };
+  }
   const isAlone = Object.keys(objectAt(value, 'metadata', 'annotations') ?? {}).length === 1;
   return { value: withValue(value, isAlone ? ORIGIN.slice(0, 2) : ORIGIN, undefined), source };
 }

@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { applySet } from '../../../src/apps/flux/set-value.js';
 import { everythingIn } from '../../render/project.js';
-import { helmRepository, LOGIN, ociRegistry } from '../../sources/servers.js';
+import { helmRepository, LOGIN, ociRegistry, packChart, serveFolder } from '../../sources/servers.js';
 import { configMap, secret, tempDir, writeFiles } from '../../support/index.js';
 import { controller, ECHO, errorsOf, fluxTree, helmRelease, kustomization, OWN, ownChart, source } from './support.js';
 
@@ -173,7 +173,18 @@ test('charts and manifests come from repositories and registries, with the login
     registry.pushArtifact('site', '2.0.0', { 'a/map.yaml': configMap('unsigned') }),
     registry.pushChart('v1.0.0'),
     shelf.publish('1.1.0'),
+    registry.pushLayers('layers', 'latest', {
+      'application/x.first': { 'map.yaml': configMap('first') },
+      'application/x.second': { 'map.yaml': configMap('second'), 'more.yaml': configMap('more') },
+    }),
   ]);
+  const elsewhere = await serveFolder(shelf.dir, { needsLogin: true });
+  const selectors = {
+    unselected: undefined,
+    extracted: { mediaType: 'application/x.second' },
+    copied: { mediaType: 'application/x.second', operation: 'copy' },
+    absent: { mediaType: 'application/x.third' },
+  };
   await key.sign('site', digest);
   const from = (name: string, spec = {}) => ({
     chart: { spec: { chart: 'echo', sourceRef: { kind: 'HelmRepository', name }, ...spec } },
@@ -194,6 +205,10 @@ test('charts and manifests come from repositories and registries, with the login
           helmRelease('ranged', from('shelf', { version: '1.x' })),
           helmRelease('exact', from('registry', { version: '1.0.0' })),
         ],
+        ...Object.entries(selectors).flatMap(([name, layerSelector]) => [
+          source('OCIRepository', name, { url: `${registry.url}/layers`, layerSelector, ignore: 'more.yaml' }),
+          kustomization(name, { path: '.', sourceRef: { kind: 'OCIRepository', name } }),
+        ]),
         ...Object.entries({ signed: { semver: '*', semverFilter: '^1' }, unsigned: { tag: '2.0.0' } }).flatMap(
           ([name, ref]) => [
             source('OCIRepository', name, { url: `${registry.url}/site`, ref, verify }),
@@ -202,10 +217,18 @@ test('charts and manifests come from repositories and registries, with the login
         ),
       ],
     },
-    toml({ remotes: [...registry.remotes(), { url: `${shelf.url}/` }] }),
+    toml({ remotes: [...registry.remotes(), { url: `${shelf.url}/` }, { url: `${elsewhere.url}/` }] }),
   );
   const all = await apps();
-  expect(errorsOf(all)).toEqual({ unsigned: [expect.objectContaining({ code: 'unsigned' })] });
+  expect(errorsOf(all)).toEqual({
+    unsigned: [expect.objectContaining({ code: 'unsigned' })],
+    absent: [expect.objectContaining({ message: expect.stringContaining('no layer of the type application/x.third') })],
+  });
+  expect(['unselected', 'extracted', 'copied'].map((name) => Object.keys(all[name].objects).sort())).toEqual([
+    ['first'],
+    ['second'],
+    ['more', 'second'],
+  ]);
   const pin = all['hr.flux-system.tracked'].pins.find(({ kind }) => kind === 'chart');
   expect(['ranged', 'exact', 'tracked'].map((name) => dataOf(all[`hr.flux-system.${name}`]).key)).toEqual([
     '1.1.0 default',
@@ -214,11 +237,27 @@ test('charts and manifests come from repositories and registries, with the login
   ]);
   expect(Object.keys(all.signed.objects)).toEqual(['pushed']);
 
+  await packChart('3.0.0', 'default', shelf.dir);
+  await shelf.index('--url', elsewhere.url);
+  const away = (passCredentials: boolean) => [
+    secret('login', LOGIN, inFlux),
+    source('HelmRepository', 'shelf', { url: shelf.url, secretRef: { name: 'login' }, passCredentials }),
+    helmRelease('away', from('shelf', { version: '3.0.0' })),
+  ];
+  commit({ 'root/all.yaml': away(false) });
+  expect(Object.keys(errorsOf(await apps()))).toEqual(['hr.flux-system.away']);
+  expect([elsewhere.requests[0], elsewhere.logins]).toEqual(['401 /echo-3.0.0.tgz', []]);
+
   commit({
     'root/all.yaml': [
       ...tracked,
+      ...away(true),
       controller('helm-controller', 'v1.5.0', '--feature-gates=DisableChartDigestTracking=true'),
     ],
   });
-  expect(dataOf((await apps())['hr.flux-system.tracked']).key).toBe('v1.0.0 default');
+  const later = await apps();
+  expect(['tracked', 'away'].map((name) => dataOf(later[`hr.flux-system.${name}`]).key)).toEqual([
+    'v1.0.0 default',
+    '3.0.0 default',
+  ]);
 }, 120_000);

@@ -78,9 +78,19 @@ test('each unit gives the objects that flux build kustomization gives', async ()
     kustomization('no-vars', { postBuild: { substitute: {} } }),
     kustomization('generator'),
   ];
+  const buildMetadata = ['originAnnotations', 'transformerAnnotations'];
+  const noted = buildMetadata.map((kind) => ({
+    resources: ['../shared/web.yaml'],
+    namePrefix: 'a-',
+    buildMetadata: [kind],
+  }));
   const [, minor] = /2\.(\d+)\./.exec(execFileSync('flux', ['--version'], { encoding: 'utf8' }));
   const { apps, work, commit } = fluxTree({
-    'root/units.yaml': [...units, controller('kustomize-controller', `v1.${minor}.9`)],
+    'root/units.yaml': [
+      ...units,
+      ...buildMetadata.map((kind, i) => kustomization(`noted-${i}`, { path: 'unnoted', buildMetadata: [kind] })),
+      controller('kustomize-controller', `v1.${minor}.9`),
+    ],
     'edited/kustomization.yaml': {
       ...{ resources: ['../shared/web.yaml'], namespace: 'own', namePrefix: 'own-' },
       images: [
@@ -103,6 +113,8 @@ test('each unit gives the objects that flux build kustomization gives', async ()
       widget('example.com', 'w-${N}', spec),
       configMap('exempt', { k: '${N}' }, { labels: { 'kustomize.toolkit.fluxcd.io/substitute': 'disabled' } }),
     ],
+    'unnoted/kustomization.yaml': { ...noted[0], buildMetadata: ['managedByLabel'] },
+    ...Object.fromEntries(noted.map((file, i) => [`noted-${i}/kustomization.yaml`, file])),
     'no-vars/map.yaml': configMap('untouched', { k: '${N:=1} $$' }),
     'generator/kustomization.yaml': { configMapGenerator: [{ name: 'made', literals: ['a=b'] }] },
   });
@@ -110,6 +122,9 @@ test('each unit gives the objects that flux build kustomization gives', async ()
   expect(errorsOf(all)).toEqual({});
   for (const unit of units)
     expect(all[unit.metadata.name].objects, unit.metadata.name).toEqual(builtByFlux(work, unit));
+  // The field overwrites the file's key. Flux's CLI before 2.9 knows only that key.
+  for (const name of ['noted-0', 'noted-1'])
+    expect(all[name].objects, name).toEqual(builtByFlux(work, kustomization(name)));
   expect(all.vars.objects['w-7'].spec).toMatchObject({ number: 7, quoted: '7', pairs: [{ k: 'v' }] });
   expect(Object.keys(all.walked.objects).sort()).toEqual(['a', 'b', 'c']);
 
