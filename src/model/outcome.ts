@@ -127,6 +127,8 @@ export interface AppOutcome {
   name: string;
   cluster: string;
   integration: string;
+  /** The app that renders this one's definition. Absent where git is not read. */
+  parent?: { name: string; cluster: string };
   /** Empty when no commit could be read. */
   revision: string;
   /** The inputs behind `revision`. */

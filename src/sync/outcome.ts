@@ -5,7 +5,7 @@ import { type AppRecord, describeHold, suspensionIn } from '../reconcile/index.j
 
 /** An app with nothing to report, but for `fields`. `ok` and a `failed` state follow from the errors. */
 export function appOutcome(
-  { name, cluster, integration }: Pick<AppDefinition, 'name' | 'cluster' | 'integration'>,
+  { name, cluster, integration, parent }: Pick<AppDefinition, 'name' | 'cluster' | 'integration' | 'parent'>,
   fields: Partial<AppOutcome> = {},
 ): AppOutcome {
   const ok = !fields.errors?.length;
@@ -13,6 +13,7 @@ export function appOutcome(
     name,
     cluster,
     integration,
+    ...(parent && { parent }),
     revision: '',
     ok,
     state: ok ? 'synced' : 'failed',

@@ -119,7 +119,7 @@ export function settledOf({ app, settled }: Plan): AppRecord['settled'] {
 
 /** The record, or a new one, with the app's definition as the config has it today. */
 export function withDefinition(record: AppRecord | undefined, app: AppDefinition): AppRecord {
-  const { serviceAccount, admin, healthChecks, soakMs } = app.policy;
+  const { serviceAccount, admin, healthChecks, soakMs, suspendedBy } = app.policy;
   // A `--repo` sync of a configured app does not make it an ad hoc app.
   const origin = record && app.origin.adHoc && !record.origin.adHoc ? record.origin : app.origin;
   return {
@@ -138,6 +138,7 @@ export function withDefinition(record: AppRecord | undefined, app: AppDefinition
     admin,
     healthChecks,
     soakMs,
+    suspendedBy,
     publishes: app.publishes,
   };
 }

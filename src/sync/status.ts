@@ -25,6 +25,7 @@ import { ClusterSnapshot } from './snapshot.js';
 import { recordBreak } from './soak.js';
 import { approvalFields } from './stages/approval.js';
 import { healthOf } from './stages/health.js';
+import { holdsInGit } from './stages/observe.js';
 import { isUntouched, recordHealthy } from './stages/record.js';
 
 /** An action in the history, and a warning's code. */
@@ -70,7 +71,7 @@ async function statusOf(
 ): Promise<AppOutcome> {
   const { record } = configMap;
   const app = definitionFrom(record, snapshot.connection.settings.name);
-  const holds = holdsOn(snapshot.state.holds, [app.name]);
+  const holds = [...holdsInGit(app.name, record), ...holdsOn(snapshot.state.holds, [app.name])];
   const fields = recordedFields(record);
   try {
     await snapshot.connection.aliases.refuse(snapshot.connection.settings, record);

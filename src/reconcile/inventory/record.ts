@@ -31,6 +31,8 @@ export interface AppRecord {
   admin?: boolean;
   /** Kept for `status`, which does not read git. */
   healthChecks?: HealthCheck[];
+  /** What in git suspended it when a sync last looked. Only for `status`. */
+  suspendedBy?: string;
   /** The kubeconfig context's namespace at the app's first sync. */
   contextNamespace?: string;
   /** Rises whenever the entries or their objects may have changed. */

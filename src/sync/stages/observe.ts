@@ -55,9 +55,9 @@ function refuseOtherSource({ name, origin }: AppDefinition, { record, entries }:
   );
 }
 
-/** A suspension that the app's own definition asks for. It is not stored, and has no start. */
-function holdsInGit({ name, policy }: AppDefinition): Hold[] {
-  return policy.suspendedBy ? [{ app: name, by: policy.suspendedBy, since: '' }] : [];
+/** A suspension that the app's own definition asks for. It is not among the stored holds, and has no start. */
+export function holdsInGit(name: string, { suspendedBy }: { suspendedBy?: string }): Hold[] {
+  return suspendedBy ? [{ app: name, by: suspendedBy, since: '' }] : [];
 }
 
 export async function readStoredState(
@@ -68,7 +68,7 @@ export async function readStoredState(
   options: Pick<AppOptions, 'holds'>,
 ): Promise<StoredState> {
   const stored = holdsOn(options.holds?.(state.holds, app.cluster) ?? state.holds, namesOf(app));
-  const holds = [...holdsInGit(app), ...stored];
+  const holds = [...holdsInGit(app.name, app.policy), ...stored];
   const inventory = await readAppInventory(app, state, catalog, fingerprints);
   if (!suspensionIn(holds)) refuseOtherSource(app, inventory);
   return { holds, inventory };

@@ -100,7 +100,17 @@ export async function recordApplied(
   }
 }
 
-/** A real run that applied nothing writes only for a new failure, or for the first sight of a healthy revision. */
+/** So that `status` can tell of a suspension in git. It writes when one begins or ends, and never fails the sync. */
+async function recordSuspension({ app }: AppResult, cluster: ClusterSnapshot, log: Logger): Promise<void> {
+  const { suspendedBy } = app.policy;
+  const known = cluster.connection.store.known(app.name)?.record;
+  if (!known || known.suspendedBy === suspendedBy || app.ending) return;
+  await updateRecord(cluster, app.name, (record) => record && { ...record, suspendedBy }).catch((error: unknown) =>
+    log.warn({ app: app.name, cluster: app.cluster, error: messageOf(error) }, 'could not record the suspension'),
+  );
+}
+
+/** A real run that applied nothing writes only what is news: a failure, a healthy revision, or a suspension in git. */
 export async function recordUnapplied(
   result: AppResult,
   cluster: ClusterSnapshot,
@@ -108,7 +118,10 @@ export async function recordUnapplied(
   log: Logger,
 ): Promise<AppResult> {
   const { app, outcome } = result;
-  if (!options.dryRun) await recordBreak(cluster, app.name, { health: outcome.health, waited: result.waited }, log);
+  if (!options.dryRun) {
+    await recordSuspension(result, cluster, log);
+    await recordBreak(cluster, app.name, { health: outcome.health, waited: result.waited }, log);
+  }
   if (outcome.ok) return outcome.health === 'healthy' ? recordHealthy(result, cluster, options, log) : result;
   const record = result.record ?? cluster.connection.store.known(app.name)?.record;
   if (options.dryRun || app.ending || isFailureOfAttempt(outcome)) return { ...result, record };

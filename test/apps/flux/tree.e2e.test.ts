@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { daemonSite, runDaemon } from '../../daemon/harness.js';
 import { ageKey, sops } from '../../render/project.js';
 import {
   configMap,
@@ -28,6 +29,7 @@ test('a tree goes out whole on a cluster without Flux, and only what Flux would 
     kustomization('placeholder', {}, home),
     kustomization('shop', { dependsOn: [{ name: 'base' }], targetNamespace: shop, postBuild, ignore, ...more }, home),
   ];
+  const web = helmRelease('web', { ...ownChart(), values: { word: '${WORD}' } });
   const get = (name: string) => site.cluster.get('ConfigMap', name, shop);
   site.commit(
     asFiles({
@@ -39,7 +41,7 @@ test('a tree goes out whole on a cluster without Flux, and only what Flux would 
         { scratch: 'git' },
         { labels: { loose: 'yes' }, annotations: { 'helm.sh/hook': 'test' } },
       ),
-      'shop/web.yaml': helmRelease('web', { ...ownChart(), values: { word: '${WORD}' } }),
+      'shop/web.yaml': web,
       'placeholder/.gitkeep': '',
       'base/tenant.yaml': [
         { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'team', namespace: shop } },
@@ -70,6 +72,11 @@ test('a tree goes out whole on a cluster without Flux, and only what Flux would 
     'suspended',
   ]);
 
+  const stateOfShop = async () => (await site.report(['status'])).apps.find(({ name }) => name.endsWith('.shop')).state;
+  expect(await stateOfShop()).toBe('suspended');
+  site.commit(asFiles({ 'root/units.yaml': units(), 'shop/web.yaml': web }));
+  expect([(await site.report()).actions, await stateOfShop()]).toEqual([[], 'synced']);
+
   site.commit({ 'root/units.yaml': 'kind: [\n' });
   expect((await site.report(['sync'], { status: 1 })).actions).toEqual([]);
   expect(await get('web')).toBeDefined();
@@ -97,6 +104,38 @@ test('a dependant waits for the objects in healthChecks, whoever makes them, and
   await site.cluster.setStatus('Deployment', 'foreign', site.name, rolledOut(foreign));
   expect((await running.exited).status).toBe(0);
   expect(await site.get('ConfigMap', 'second')).toBeDefined();
+});
+
+test('the daemon syncs a tree and shows its units, each judged by its own healthCheckExprs', async () => {
+  const site = await daemonSite({ app: null, config: { flux: { lab: { path: 'root' } } } });
+  const home = { namespace: site.name };
+  const judged = (check) => ({ wait: true, healthCheckExprs: [check] });
+  const byKey = { apiVersion: 'v1', kind: 'ConfigMap', failed: "data.key == 'bad'", current: 'true' };
+  site.commit(
+    asFiles({
+      'root/units.yaml': [
+        kustomization(
+          'lenient',
+          judged({ apiVersion: 'apps/v1', kind: 'Deployment', current: 'has(spec.template)' }),
+          home,
+        ),
+        kustomization('strict', { ...judged(byKey), dependsOn: [{ name: 'lenient' }] }, home),
+      ],
+      'lenient/web.yaml': deployment('never-rolled-out', {}, home),
+      'strict/map.yaml': configMap('map', { key: 'bad' }, home),
+    }),
+  );
+  const daemon = await runDaemon(site);
+  const unit = (name: string) => ({
+    name: `${site.name}.${name}`,
+    integration: 'flux',
+    parent: { name: 'flux.lab', cluster: 'lab' },
+  });
+  await daemon.until({ ...unit('lenient'), state: 'synced', health: 'healthy' });
+  await daemon.until({ ...unit('strict'), health: 'failed' });
+  site.commit(asFiles({ 'strict/map.yaml': configMap('map', { key: 'good' }, home) }));
+  await daemon.push();
+  await daemon.until({ ...unit('strict'), state: 'synced', health: 'healthy' });
 });
 
 test('taking over a release changes no pod template, keeps its generated values and runs no install hook', async () => {
