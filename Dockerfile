@@ -7,7 +7,7 @@ RUN npm run build && npm prune --omit=dev --ignore-scripts
 
 FROM node:22-alpine
 # tini reaps the helpers that git and ssh leave behind.
-RUN apk add --no-cache ca-certificates git helm kustomize openssh-client tini \
+RUN apk add --no-cache ca-certificates git helm jsonnet kustomize openssh-client tini \
  && ln -s /opt/trueup/dist/trueup.js /usr/local/bin/trueup
 COPY --from=build /build/package.json /build/LICENSE /opt/trueup/
 COPY --from=build /build/config /opt/trueup/config
