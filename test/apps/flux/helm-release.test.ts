@@ -260,4 +260,4 @@ test('charts and manifests come from repositories and registries, with the login
     'v1.0.0 default',
     '3.0.0 default',
   ]);
-}, 120_000);
+});
