@@ -171,11 +171,12 @@ test('a tree may lie in a folder, and config.toml may choose the integrations', 
 });
 
 test('saas files, groups and tokens are left alone unless config.toml or a subcommand asks for them', async () => {
-  const usedWith = async (section) =>
-    new Set((await listFixture(EXAMPLE_SAAS_FILE, { section })).listing.apps.map((app) => app.integration));
-  const [all, unasked] = [await usedWith({}), await usedWith({ integrations: undefined })];
-  expect(all).toContain('openshift-saas-deploy');
-  expect([...unasked]).toEqual([...all].filter((name) => !/saas-deploy|groups|serviceaccount-tokens/.test(name)));
+  const usedWith = async (files, section) =>
+    new Set((await listFixture(files, { section })).listing.apps.map((app) => app.integration));
+  await expect(usedWith(EXAMPLE_SAAS_FILE, {})).rejects.toThrow('no [[remotes]] entry covers');
+  const [all, unasked] = [await usedWith({}, {}), await usedWith(EXAMPLE_SAAS_FILE, { integrations: undefined })];
+  expect([...all]).toEqual(expect.arrayContaining(['openshift-groups', 'openshift-serviceaccount-tokens']));
+  expect([...unasked]).toEqual([...all].filter((name) => !/groups|serviceaccount-tokens/.test(name)));
   const { integrations } = sectionFor({ appInterface: {} }, saasDeploy);
   expect(integrations).toEqual(expect.arrayContaining([...unasked, saasDeploy.name]));
 });

@@ -95,6 +95,7 @@ export function placesOf(resources: Desired[], generated: Generated[], namespace
   if (sought.length === 0) return places;
   for (const desired of resources) {
     const { kind, metadata } = desired.resource;
+    const elsewhere = metadata.namespace === namespace ? '' : (metadata.namespace ?? '');
     for (const field of fieldsOf(desired.resource)) {
       if (field.name.includes('/openAPIV3Schema/')) continue;
       for (const [depth, layer] of layersOf(field.text).entries()) {
@@ -104,7 +105,7 @@ export function placesOf(resources: Desired[], generated: Generated[], namespace
           const start = layer.indexOf(text);
           remember(places, slot, (): Place[] => []).push({
             desired,
-            id: blanked(`${kind} ${metadata.namespace || namespace}/${metadata.name} ${field.name}`),
+            id: blanked(`${kind} ${elsewhere}/${metadata.name} ${field.name}`),
             field,
             part,
             depth,
