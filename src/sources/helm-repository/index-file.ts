@@ -35,12 +35,12 @@ function chartsIn(entries: Json | undefined): Index {
 
 /**
  * Cuts an index in block style, as Helm writes it, into one small YAML text for each chart, with only the needed keys
- * of each version. Indentation alone tells where a key ends. Undefined for any other layout.
+ * of each version. Indentation alone tells where a key ends. Gives undefined on meeting any other layout.
  */
-function chartTexts(text: string): string[] | undefined {
+function* chartTexts(text: string): Generator<string | undefined, void> {
   const start = /^entries:[ \t]*\r?$/m.exec(text);
-  if (!start) return undefined;
-  const charts: string[][] = [];
+  if (!start) return yield undefined;
+  let chart: string[] | undefined;
   let [chartIndent, itemIndent, keyIndent, isNeeded] = [0, 0, 0, false];
   const lines = /^( *)([^\s#].*)$/gm;
   lines.lastIndex = start.index + start[0].length;
@@ -49,22 +49,23 @@ function chartTexts(text: string): string[] | undefined {
     const dash = /^- +/.exec(content)?.[0].length ?? 0;
     chartIndent ||= indent;
     if (indent === chartIndent && !dash) {
-      charts.push([line.slice(indent)]);
+      if (chart) yield `${chart.join('\n')}\n`;
+      chart = [line.slice(indent)];
       itemIndent = 0;
       continue;
     }
     itemIndent ||= indent;
     const isItem = indent === itemIndent;
-    if (isItem && !/^- +["']?\w+["']?:/.test(content)) return undefined;
+    if (isItem && !/^- +["']?\w+["']?:/.test(content)) return yield undefined;
     if (isItem) keyIndent = indent + dash;
     if (isItem || (indent === keyIndent && !dash)) {
-      if (content.startsWith('<<')) return undefined;
+      if (content.startsWith('<<')) return yield undefined;
       isNeeded = NEEDED_KEY.test(content.slice(dash));
     }
-    if (isNeeded) charts.at(-1)?.push(line.slice(chartIndent));
-    else if (isItem) charts.at(-1)?.push(`${line.slice(chartIndent, keyIndent)}unused: 0`);
+    if (isNeeded) chart?.push(line.slice(chartIndent));
+    else if (isItem) chart?.push(`${line.slice(chartIndent, keyIndent)}unused: 0`);
   }
-  return charts.map((chart) => `${chart.join('\n')}\n`);
+  if (chart) yield `${chart.join('\n')}\n`;
 }
 
 async function parseYaml(text: string): Promise<Json | undefined> {
@@ -72,10 +73,12 @@ async function parseYaml(text: string): Promise<Json | undefined> {
 }
 
 async function readByChart(text: string): Promise<Index | undefined> {
-  const texts = chartTexts(text);
   const index: Index = [];
-  for (const chart of texts ?? []) index.push(...chartsIn(await parseYaml(chart)));
-  return texts && index;
+  for (const chart of chartTexts(text)) {
+    if (chart === undefined) return undefined;
+    index.push(...chartsIn(await parseYaml(chart)));
+  }
+  return index;
 }
 
 async function readWhole(text: string): Promise<Index> {
