@@ -205,3 +205,12 @@ test('an index reads the same in every layout', async () => {
     ]);
   await expect(readIndex(Buffer.from('<html>'), 'index')).rejects.toMatchObject({ code: 'bad-index' });
 });
+
+test('a large index loses no version, with any line ending or encoding', async () => {
+  const versions = Array.from({ length: 3000 }, (_, i) => ({ version: `1.${i}.0`, url: `wéb-${i}.tgz` }));
+  const items = versions.map(({ version, url }) => `  - version: ${version}\n    urls:\n    - ${url}\n`);
+  const text = `apiVersion: v1\nentries:\n  web:\n${items.join('')}generated: today\n`;
+  const utf16 = Buffer.from(`\ufeff${text}`, 'utf16le').swap16();
+  for (const saved of [text, `\ufeff${text.replaceAll('\n', '\r\n')}`, utf16])
+    expect(await readIndex(Buffer.from(saved), 'index')).toEqual([['web', versions]]);
+});

@@ -1,4 +1,5 @@
 // index.yaml. Large ones hold tens of megabytes of descriptions and annotations, of which nothing is needed here.
+import { isUtf8 } from 'node:buffer';
 import { parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
 import { at, entriesOf, type Json, listAt, objectAt, stringAt } from '../../model/json.js';
@@ -15,6 +16,7 @@ export interface ChartVersion {
 /** Each chart's versions, the latest upload first. */
 export type Index = [chart: string, versions: ChartVersion[]][];
 
+const PIECE_BYTES = 64 * 1024;
 const NEEDED_KEY = /^["']?(version|urls|digest|created|removed)["']?:/;
 
 function versionsIn(entries: Json[]): ChartVersion[] {
@@ -33,19 +35,28 @@ function chartsIn(entries: Json | undefined): Index {
   return entriesOf(objectAt(entries)).map(([chart, versions]) => [chart, versionsIn(listAt(versions))]);
 }
 
+/** Each line that is no comment, with its indent and its content. Piece by piece, so that the index is not held twice. */
+function* linesOf(bytes: Buffer): Generator<RegExpExecArray> {
+  for (let start = 0, end = 0; start < bytes.length; start = end) {
+    end = bytes.indexOf('\n', start + PIECE_BYTES) + 1 || bytes.length;
+    yield* bytes.toString('utf8', start, end).matchAll(/^( *)([^\s#].*)$/gm);
+  }
+}
+
 /**
  * Cuts an index in block style, as Helm writes it, into one small YAML text for each chart, with only the needed keys
  * of each version. Indentation alone tells where a key ends. Gives undefined on meeting any other layout.
  */
-function* chartTexts(text: string): Generator<string | undefined, void> {
-  const start = /^entries:[ \t]*\r?$/m.exec(text);
-  if (!start) return yield undefined;
+function* chartTexts(bytes: Buffer): Generator<string | undefined, void> {
+  let isInside = false;
   let chart: string[] | undefined;
   let [chartIndent, itemIndent, keyIndent, isNeeded] = [0, 0, 0, false];
-  const lines = /^( *)([^\s#].*)$/gm;
-  lines.lastIndex = start.index + start[0].length;
-  for (let match = lines.exec(text); match?.[1]; match = lines.exec(text)) {
-    const [line, { length: indent }, content = ''] = match;
+  for (const [line, { length: indent } = '', content = ''] of linesOf(bytes)) {
+    if (!isInside) {
+      isInside = /^entries:[ \t]*$/.test(line);
+      continue;
+    }
+    if (indent === 0) break;
     const dash = /^- +/.exec(content)?.[0].length ?? 0;
     chartIndent ||= indent;
     if (indent === chartIndent && !dash) {
@@ -65,16 +76,17 @@ function* chartTexts(text: string): Generator<string | undefined, void> {
     if (isNeeded) chart?.push(line.slice(chartIndent));
     else if (isItem) chart?.push(`${line.slice(chartIndent, keyIndent)}unused: 0`);
   }
-  if (chart) yield `${chart.join('\n')}\n`;
+  yield chart && `${chart.join('\n')}\n`;
 }
 
 async function parseYaml(text: string): Promise<Json | undefined> {
   return (await parseDocuments(text, 'index.yaml')).documents[0]?.value;
 }
 
-async function readByChart(text: string): Promise<Index | undefined> {
+async function readByChart(bytes: Buffer): Promise<Index | undefined> {
+  if (!isUtf8(bytes)) return undefined;
   const index: Index = [];
-  for (const chart of chartTexts(text)) {
+  for (const chart of chartTexts(bytes)) {
     if (chart === undefined) return undefined;
     index.push(...chartsIn(await parseYaml(chart)));
   }
@@ -89,9 +101,8 @@ async function readWhole(text: string): Promise<Index> {
 
 export async function readIndex(bytes: Buffer, name: string): Promise<Index> {
   try {
-    const text = decodeText(bytes, name);
     // A chart's text does not parse alone if it has an alias of an anchor elsewhere.
-    return (await readByChart(text).catch(() => undefined)) ?? (await readWhole(text));
+    return (await readByChart(bytes).catch(() => undefined)) ?? (await readWhole(decodeText(bytes, name)));
   } catch (error) {
     throw new FetchError('bad-index', `${name} is not the index of a Helm repository: ${messageOf(error)}`);
   }
