@@ -17,7 +17,8 @@ export interface ServerOptions {
 export const CA_FILE = 'certs/apiserver.crt';
 
 // etcd has no login, so it listens on sockets in the private folder. It wants their names to look like host:port.
-const CLIENT = 'unix://etcd:2379';
+export const ETCD_SOCKET = 'etcd:2379';
+const CLIENT = `unix://${ETCD_SOCKET}`;
 const PEER = 'unix://etcd:2380';
 
 export const ETCD_FLAGS = [

@@ -1,11 +1,18 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
-import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { registerSecret } from '../log/secrets.js';
 import { TrueupError } from '../model/problem.js';
 import { AdminApi } from './api.js';
-import { apiServerSetup, CA_FILE, CONTROLLER_MANAGER_FLAGS, ETCD_FLAGS, type ServerOptions } from './flags.js';
+import {
+  apiServerSetup,
+  CA_FILE,
+  CONTROLLER_MANAGER_FLAGS,
+  ETCD_FLAGS,
+  ETCD_SOCKET,
+  type ServerOptions,
+} from './flags.js';
 import { startKubelet } from './kubelet.js';
 import { ProgramExited, type Supervisor, supervise } from './processes.js';
 import { type ControlPlane, findControlPlane } from './programs.js';
@@ -131,6 +138,8 @@ async function serve(
       await stopControllers();
       await kill();
       await killEtcd();
+      // A killed etcd leaves its socket, and the next one refuses to replace it.
+      await rm(join(dir, ETCD_SOCKET), { force: true });
       await whileDown(join(dir, 'etcd'));
       killEtcd = supervisor.start(programs.etcd, ETCD_FLAGS);
       await launch(port);
