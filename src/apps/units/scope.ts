@@ -1,4 +1,5 @@
 // What one unit may learn of the rest of its tree, and of its cluster.
+
 import type { TreeSettings } from '../../config/tree.js';
 import { registerAppSecret } from '../../log/secrets.js';
 import { DEFAULT_POLICY, type Policy, type ResolveRequest } from '../../model/app.js';
@@ -9,6 +10,7 @@ import { describe, isSecret } from '../../model/resource.js';
 import { failed } from '../../render/rendering.js';
 import { markSecretValues } from '../../secrets/sops/trace.js';
 import type { Tree } from '../../sources/tree.js';
+import { isTenant } from '../keys.js';
 import type { ListingContext } from '../types.js';
 import { inputOf } from './contents.js';
 import type { Graph, MadeInput, Member } from './graph.js';
@@ -133,7 +135,7 @@ export class Inquiry {
     const scope: ResolveScope = {
       ...this.scope(),
       fetcher: context.fetcher.for({
-        tenant: !!(policy.serviceAccount || policy.allowNamespaces),
+        tenant: isTenant(policy),
         own: { source: settings.source, commit: ref && root.commit },
         pins: request.pins,
         onProgress: request.onProgress,

@@ -30,7 +30,6 @@ export interface Row extends AppRef {
 export type Counts = Partial<Record<Standing, number>>;
 
 export const GROUPINGS = ['cluster', 'parent', 'team'] as const;
-export type Grouping = (typeof GROUPINGS)[number];
 
 export interface Paging {
   /** From 1. */
