@@ -30,12 +30,15 @@ ${holder('ConfigMap', 'copy-{{ . }}', 'word: {{ quote $word }}', 'ca: {{ quote $
   const same = (objects) => {
     const [word, crt] = ['word', 'crt'].map((key) => atob(objects['Secret keys'].data[key]));
     objects['Secret keys'].data = { word: word.length };
+    // Helm reads discovery as soon as its CRD is established, and a busy server lists the CRD a moment later.
+    delete objects['ConfigMap facts-1']?.data.own;
     for (const [name, copy] of Object.entries(objects)) {
       if (name.startsWith('ConfigMap copy')) copy.data = [copy.data.word === word, isSignedBy(crt, copy.data.ca)];
     }
     return objects;
   };
   const first = await t.deliver(chart(['b']), { same });
+  expect(first.objects['ConfigMap facts-1'].data.own).toBe('true');
   const { objects } = await t.deliver(chart(['a', 'b']), { same });
   expect(objects['Secret keys']).toEqual(first.objects['Secret keys']);
   expect(objects['ConfigMap facts-2'].data).toMatchObject({ release: 'false true Helm', own: 'true', earlier: '4' });
