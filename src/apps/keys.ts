@@ -1,4 +1,4 @@
-import type { Policy } from '../model/app.js';
+import type { Policy } from '../model/policy.js';
 import type { SopsKeys } from '../secrets/sops/open.js';
 
 type Limits = Pick<Policy, 'serviceAccount' | 'allowNamespaces'>;

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import { registerSecret } from '../log/secrets.js';
-import type { Policy } from '../model/app.js';
-import { DEFAULT_RETRIES } from '../model/app.js';
+import type { Policy } from '../model/policy.js';
+import { DEFAULT_RETRIES } from '../model/policy.js';
 import {
   type ConfigDefaults,
   cron,

@@ -1,4 +1,3 @@
-import { fits } from '../model/app.js';
 import {
   at,
   entriesOf,
@@ -11,6 +10,7 @@ import {
   stringAt,
 } from '../model/json.js';
 import { didYouMean } from '../model/suggest.js';
+import { fits } from '../model/wildcard.js';
 import { dependencyFaults, setPatterns } from './dependencies.js';
 import type { Fault } from './faults.js';
 import { NAME, NAME_HINT } from './fields.js';

@@ -1,6 +1,6 @@
-import { fits } from '../model/app.js';
 import { entriesOf, type Json, type JsonObject, listAt, objectAt, stringAt } from '../model/json.js';
 import { didYouMean } from '../model/suggest.js';
+import { fits } from '../model/wildcard.js';
 import type { Fault } from './faults.js';
 import { TREE_TOOLS } from './tree.js';
 

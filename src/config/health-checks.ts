@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import type { HealthCheck } from '../model/app.js';
 import { compileCel } from '../model/cel.js';
 import { entriesOf, type JsonObject, listAt, objectAt, stringAt } from '../model/json.js';
+import type { HealthCheck } from '../model/policy.js';
 import { messageOf } from '../model/problem.js';
 import type { Fault } from './faults.js';
 import { matching, optional, required, table, text } from './fields.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { DEFAULT_POLICY, DEFAULT_RETRIES, OWNER, OWNER_HINT, type Policy } from '../model/app.js';
+import { DEFAULT_POLICY, DEFAULT_RETRIES, OWNER, OWNER_HINT, type Policy } from '../model/policy.js';
 import { durationOf, parseDuration } from './duration.js';
 import { defaulted, duration, integer, matching, optional, table, text } from './fields.js';
 import { healthChecks, resolveHealthCheck } from './health-checks.js';

@@ -1,6 +1,6 @@
-import type { CrdPolicy, Policy } from '../model/app.js';
 import type { JsonObject } from '../model/json.js';
 import type { KustomizeEdits, NamespaceMetadata } from '../model/kustomize.js';
+import type { CrdPolicy, Policy } from '../model/policy.js';
 import type { StringMap } from '../model/resource.js';
 import type { AppInterfaceSettings } from './app-interface.js';
 import type { DaemonSettings } from './daemon.js';

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { Client, Discovery } from '../cluster/types.js';
 import type { ClusterSettings } from '../config/settings.js';
-import type { AppDefinition, Policy } from '../model/app.js';
+import type { AppDefinition } from '../model/app.js';
 import { remember } from '../model/memo.js';
+import type { Policy } from '../model/policy.js';
 import type { Metadata } from '../model/resource.js';
 import {
   createObserver,

@@ -1,5 +1,6 @@
-import { type AppDefinition, type AppSource, DEFAULT_POLICY } from '../model/app.js';
+import type { AppDefinition, AppSource } from '../model/app.js';
 import type { AppOutcome } from '../model/outcome.js';
+import { DEFAULT_POLICY } from '../model/policy.js';
 import { type AppRecord, namesOf, type State } from '../reconcile/index.js';
 import type { Catalog } from './catalog.js';
 import { appOutcome, recordedFields } from './outcome.js';

@@ -1,8 +1,9 @@
 import type { Discovery } from '../cluster/types.js';
-import { type App, type AppDefinition, type AppSource, fits } from '../model/app.js';
+import type { App, AppDefinition, AppSource } from '../model/app.js';
 import { groupBy, once, remember } from '../model/memo.js';
 import type { Hold } from '../model/outcome.js';
 import { groupKind, type Identity, keyOf } from '../model/resource.js';
+import { fits } from '../model/wildcard.js';
 import {
   createLocator,
   holdsOn,

@@ -1,5 +1,5 @@
 import { digest } from '../manifest/json.js';
-import { DEFAULT_RETRIES } from '../model/app.js';
+import { DEFAULT_RETRIES } from '../model/policy.js';
 import type { Problem } from '../model/problem.js';
 import { describe, groupKind } from '../model/resource.js';
 import type { AppRecord, Execution, Plan, PlannedChange } from '../reconcile/index.js';

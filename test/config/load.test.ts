@@ -4,7 +4,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { adHocSettings } from '../../src/config/ad-hoc.js';
 import { parseDuration } from '../../src/config/duration.js';
 import { loadSettings } from '../../src/config/load.js';
-import { DEFAULT_POLICY } from '../../src/model/app.js';
+import { DEFAULT_POLICY } from '../../src/model/policy.js';
 import { UsageError } from '../../src/model/problem.js';
 import { defer, tempDir } from '../support/scratch.js';
 import { load, SOURCE } from './support.js';

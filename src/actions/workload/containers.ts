@@ -1,8 +1,8 @@
-import { fits } from '../../model/app.js';
 import { equal, type Json, type JsonObject, listAt, objectAt, stringAt } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
 import { UsageError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
+import { fits } from '../../model/wildcard.js';
 import { type ContainerLocation, containersIn } from './pod-template.js';
 
 /** A change to some containers of a pod template. Applying it twice is the same as once. */

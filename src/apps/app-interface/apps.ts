@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
-import type { AppDefinition, AppSource, Policy, Resolved, ResolveRequest } from '../../model/app.js';
+import type { AppDefinition, AppSource, Resolved, ResolveRequest } from '../../model/app.js';
 import { gitPin } from '../../model/pin.js';
+import type { Policy } from '../../model/policy.js';
 import { TrueupError } from '../../model/problem.js';
 import type { SecretReader, SecretStore } from '../../secrets/store.js';
 import type { ListingContext, OrphanedApp } from '../types.js';

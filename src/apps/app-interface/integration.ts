@@ -1,7 +1,8 @@
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
-import type { Desired, Policy, Rendering } from '../../model/app.js';
+import type { Desired, Rendering } from '../../model/app.js';
 import type { LiveObjects } from '../../model/live.js';
 import { OPTION } from '../../model/marks.js';
+import type { Policy } from '../../model/policy.js';
 import type { Fault } from './data/fault.js';
 import type { Data } from './data/load.js';
 import type { Entry } from './data/providers.js';

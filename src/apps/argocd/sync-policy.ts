@@ -1,6 +1,7 @@
 // What an Application's `syncPolicy` and `ignoreDifferences` come to.
-import type { IgnoreRule, Policy } from '../../model/app.js';
+
 import { parseJqPath } from '../../model/jq-path.js';
+import type { IgnoreRule, Policy } from '../../model/policy.js';
 import type { Problem } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { didYouMean } from '../../model/suggest.js';

@@ -1,8 +1,9 @@
 // A Flux HelmRelease as a unit.
 import { digest, serialize } from '../../manifest/json.js';
-import type { CrdPolicy, HelmAction, IgnoreRule, Policy, ReleaseHost, ResolveRequest } from '../../model/app.js';
+import type { ReleaseHost, ResolveRequest } from '../../model/app.js';
 import { once } from '../../model/memo.js';
 import type { Place } from '../../model/places.js';
+import type { CrdPolicy, HelmAction, IgnoreRule, Policy } from '../../model/policy.js';
 import type { Problem } from '../../model/problem.js';
 import { prepare } from '../../render/index.js';
 import { merged } from '../../render/rendering.js';

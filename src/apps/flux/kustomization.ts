@@ -1,7 +1,8 @@
 // A Flux Kustomization as a unit.
-import type { Policy, Rendering, ResolveRequest } from '../../model/app.js';
+import type { Rendering, ResolveRequest } from '../../model/app.js';
 import type { KustomizeEdits } from '../../model/kustomize.js';
 import { applyMergePatch } from '../../model/paths.js';
+import type { Policy } from '../../model/policy.js';
 import { TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
 import { locate, missingPath } from '../../render/files.js';

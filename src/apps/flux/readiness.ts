@@ -1,7 +1,8 @@
 // What a unit waits for. In Flux a unit is not even stored until its parent may go ahead, and it is Ready only once all that it waits for is.
-import type { AwaitedObject, Dependency } from '../../model/app.js';
+import type { Dependency } from '../../model/app.js';
 import { compileCel } from '../../model/cel.js';
 import type { JsonObject } from '../../model/json.js';
+import type { AwaitedObject } from '../../model/policy.js';
 import { messageOf } from '../../model/problem.js';
 import { fieldError } from '../units/fields.js';
 import type { Definition, ListedUnit, ObjectName, Unit, UnitGraph, UnitScope } from '../units/types.js';

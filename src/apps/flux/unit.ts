@@ -1,11 +1,12 @@
 // What Kustomizations and HelmReleases do alike.
 import { durationOf } from '../../config/duration.js';
 import { digest, serialize } from '../../manifest/json.js';
-import type { IgnoreRule, Rendering, Resolved } from '../../model/app.js';
+import type { Rendering, Resolved } from '../../model/app.js';
 import { at, type Json, type JsonObject, type Path } from '../../model/json.js';
 import type { KustomizeEdits } from '../../model/kustomize.js';
 import { mergePins } from '../../model/pin.js';
 import type { FieldUse, Place } from '../../model/places.js';
+import type { IgnoreRule } from '../../model/policy.js';
 import { type Problem, placeOf } from '../../model/problem.js';
 import { describe, identityOf } from '../../model/resource.js';
 import type { Definition, ResolvedUnit, UnitScope } from '../units/types.js';

@@ -2,13 +2,13 @@
 import { createHash } from 'node:crypto';
 import { NAME } from '../../config/fields.js';
 import type { TreeSettings } from '../../config/tree.js';
-import { fits } from '../../model/app.js';
 import { equal } from '../../model/json.js';
 import { groupBy, remember } from '../../model/memo.js';
 import type { Pin } from '../../model/pin.js';
 import type { Place } from '../../model/places.js';
 import { type Problem, placeOf, TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
+import { fits } from '../../model/wildcard.js';
 import type { Tree } from '../../sources/tree.js';
 import type { KnownContents } from './contents.js';
 import type { Definition, ListedUnit, ObjectName, Tool, Unit, UnitObject } from './types.js';

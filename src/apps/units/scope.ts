@@ -2,9 +2,10 @@
 
 import type { TreeSettings } from '../../config/tree.js';
 import { registerAppSecret } from '../../log/secrets.js';
-import { DEFAULT_POLICY, type Policy, type ResolveRequest } from '../../model/app.js';
+import type { ResolveRequest } from '../../model/app.js';
 import { at, equal, type Json, parsePointer } from '../../model/json.js';
 import { eachLeaf } from '../../model/leaves.js';
+import { DEFAULT_POLICY, type Policy } from '../../model/policy.js';
 import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
 import { describe, isSecret } from '../../model/resource.js';
 import { failed } from '../../render/rendering.js';

@@ -1,8 +1,9 @@
 // A tree of another tool, such as Flux or Argo CD, holds definitions. Some of them are units, and each unit becomes an app.
 import type { TreeSettings } from '../../config/tree.js';
-import type { Dependency, Desired, Policy, Rendering, Resolved, ResolveRequest } from '../../model/app.js';
+import type { Dependency, Desired, Rendering, Resolved, ResolveRequest } from '../../model/app.js';
 import type { Path } from '../../model/json.js';
 import type { Declaration, Place } from '../../model/places.js';
+import type { Policy } from '../../model/policy.js';
 import type { Resource } from '../../model/resource.js';
 import type { Fetcher } from '../../sources/fetcher.js';
 import type { Tree } from '../../sources/tree.js';

@@ -1,5 +1,5 @@
-import { fitsPattern } from '../../model/app.js';
 import { groupBy, remember } from '../../model/memo.js';
+import { fitsPattern } from '../../model/wildcard.js';
 import type { Viewer } from '../http/viewer.js';
 import { statusFor, visibleRecords } from '../status.js';
 import type { AppRecord, AppStore } from '../store.js';

@@ -1,4 +1,4 @@
-import { fitsPattern } from '../../model/app.js';
+import { fitsPattern } from '../../model/wildcard.js';
 import { type AppStatus, fleetStatus } from '../status.js';
 import type { AppStore } from '../store.js';
 import { type Exchange, type Route, sendJson, sendText } from './route.js';

@@ -1,6 +1,7 @@
 import type { RightSettings, SignInSettings } from '../../config/daemon-sign-in.js';
 import type { AppFilter } from '../../config/daemon-windows.js';
-import { type AppRef, fitsPattern } from '../../model/app.js';
+import type { AppRef } from '../../model/app.js';
+import { fitsPattern } from '../../model/wildcard.js';
 import type { Caller } from '../http/viewer.js';
 import type { Claims } from './provider.js';
 

@@ -1,6 +1,7 @@
 import type { DaemonSettings } from '../../config/daemon.js';
 import type { AppFilter, PeriodSettings } from '../../config/daemon-windows.js';
-import { type AppRef, fits } from '../../model/app.js';
+import type { AppRef } from '../../model/app.js';
+import { fits } from '../../model/wildcard.js';
 import { parseCron } from './cron.js';
 
 /** Why the daemon may not change an app at this time, if it may not. */

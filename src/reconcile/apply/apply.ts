@@ -1,7 +1,7 @@
 import { type ApiType, hasStatus, type Target } from '../../cluster/types.js';
-import { countsForHealth } from '../../model/app.js';
 import { groupBy, remember } from '../../model/memo.js';
 import type { Change } from '../../model/outcome.js';
+import { countsForHealth } from '../../model/policy.js';
 import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
 import { describe, groupKind, keyOf } from '../../model/resource.js';
 import { isCustom } from '../health/assess.js';

@@ -1,6 +1,6 @@
 import { type ApiType, hasStatus, type Reader, type Target } from '../../cluster/types.js';
-import type { HealthCheck } from '../../model/app.js';
 import { listAt, stringAt } from '../../model/json.js';
+import type { HealthCheck } from '../../model/policy.js';
 import { groupKind, type Resource } from '../../model/resource.js';
 import { assess, isJudgedByConditions } from './assess.js';
 import type { HealthCache } from './cache.js';

@@ -1,5 +1,5 @@
-import type { HealthCheck } from '../../model/app.js';
 import { objectAt, stringAt } from '../../model/json.js';
+import type { HealthCheck } from '../../model/policy.js';
 import { groupKind, identityOf, type Resource } from '../../model/resource.js';
 import { checkFor } from './expressions.js';
 import { apiService, customResourceDefinition } from './rules/api-extensions.js';

@@ -1,7 +1,7 @@
-import type { HealthCheck } from '../../model/app.js';
 import { compileCel } from '../../model/cel.js';
 import { numberAt } from '../../model/json.js';
 import { remember } from '../../model/memo.js';
+import type { HealthCheck } from '../../model/policy.js';
 import { messageOf } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { BEING_DELETED, failed, HEALTHY, NOT_SEEN, progressing, type Verdict } from './verdict.js';

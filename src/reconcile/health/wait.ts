@@ -1,5 +1,5 @@
 import type { Reader, Target } from '../../cluster/types.js';
-import type { HealthCheck } from '../../model/app.js';
+import type { HealthCheck } from '../../model/policy.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { assess, hasHealth } from './assess.js';

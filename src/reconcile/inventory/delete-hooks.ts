@@ -1,5 +1,6 @@
 import type { Reader } from '../../cluster/types.js';
-import type { Desired, HelmPolicy } from '../../model/app.js';
+import type { Desired } from '../../model/app.js';
+import type { HelmPolicy } from '../../model/policy.js';
 import { TrueupError } from '../../model/problem.js';
 import { createState, type Send } from './create.js';
 import type { StateLocation } from './location.js';

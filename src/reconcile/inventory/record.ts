@@ -1,5 +1,6 @@
-import type { HealthCheck, Origin } from '../../model/app.js';
+import type { Origin } from '../../model/app.js';
 import type { AppState, HistoryEntry, PinnedRevision, Revisions } from '../../model/outcome.js';
+import type { HealthCheck } from '../../model/policy.js';
 import type { Problem } from '../../model/problem.js';
 import type { ReleaseRecord } from '../../model/release.js';
 import type { Identity } from '../../model/resource.js';

@@ -1,5 +1,5 @@
-import type { CrdPolicy } from '../../model/app.js';
 import { MARK } from '../../model/marks.js';
+import type { CrdPolicy } from '../../model/policy.js';
 import { placeOf } from '../../model/problem.js';
 import { describe, type Resource } from '../../model/resource.js';
 import { entryFor } from './change.js';

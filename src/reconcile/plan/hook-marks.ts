@@ -1,5 +1,5 @@
-import type { HelmPolicy } from '../../model/app.js';
 import { OPTION } from '../../model/marks.js';
+import type { HelmPolicy } from '../../model/policy.js';
 import { TrueupError } from '../../model/problem.js';
 import type { StringMap } from '../../model/resource.js';
 import { didYouMean } from '../../model/suggest.js';

@@ -1,9 +1,10 @@
-import { fits, type IgnoreRule } from '../../model/app.js';
 import { parseJqPath } from '../../model/jq-path.js';
 import { at, isObject, type Json, type JsonObject, type Path, parsePointer, setOwn } from '../../model/json.js';
 import { childrenOf, isUnder } from '../../model/paths.js';
+import type { IgnoreRule } from '../../model/policy.js';
 import { groupKind, type Resource } from '../../model/resource.js';
 import { parseSelector } from '../../model/selector.js';
+import { fits } from '../../model/wildcard.js';
 import { leavesOf } from './field-set.js';
 import type { Item, PlanInput } from './types.js';
 

@@ -1,10 +1,11 @@
 import type { ApiType } from '../../cluster/types.js';
 import { digest } from '../../manifest/json.js';
-import { type App, type Desired, fits, type Policy } from '../../model/app.js';
+import type { App, Desired } from '../../model/app.js';
 import { parsePointer } from '../../model/json.js';
 import { INSTANCE_LABEL, LAST_APPLIED, MARK } from '../../model/marks.js';
 import { groupBy, remember } from '../../model/memo.js';
 import { withValue } from '../../model/paths.js';
+import type { Policy } from '../../model/policy.js';
 import { type Problem, placeOf, problemOf, TrueupError } from '../../model/problem.js';
 import {
   describe,
@@ -15,6 +16,7 @@ import {
   splitApiVersion,
   without,
 } from '../../model/resource.js';
+import { fits } from '../../model/wildcard.js';
 import { isStateObject, SHARD_LABEL, STATE_LABEL, type StateLocation } from '../inventory/location.js';
 import { phasesIn, runTogether } from './hook-marks.js';
 import type { Locator } from './locate.js';

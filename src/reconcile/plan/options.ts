@@ -1,5 +1,5 @@
-import type { HelmPolicy } from '../../model/app.js';
 import { OPTION } from '../../model/marks.js';
+import type { HelmPolicy } from '../../model/policy.js';
 import type { Metadata } from '../../model/resource.js';
 import { ARGO, type Hook, hookOf, invalidMark, listOf, waveOf } from './hook-marks.js';
 import { keepMarksOn } from './keep-marks.js';

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type AppDefinition, type AwaitedObject, countsForHealth, type HealthCheck } from '../../model/app.js';
+import type { AppDefinition } from '../../model/app.js';
 import type { PinnedRevision } from '../../model/outcome.js';
+import { type AwaitedObject, countsForHealth, type HealthCheck } from '../../model/policy.js';
 import { messageOf, type Problem } from '../../model/problem.js';
 import { describe, keyOf } from '../../model/resource.js';
 import {

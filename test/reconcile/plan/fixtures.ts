@@ -1,4 +1,4 @@
-import { DEFAULT_POLICY } from '../../../src/model/app.js';
+import { DEFAULT_POLICY } from '../../../src/model/policy.js';
 import { identityOf, keyOf } from '../../../src/model/resource.js';
 import { plannedFor } from '../../../src/reconcile/plan/change.js';
 import { optionsOf } from '../../../src/reconcile/plan/options.js';

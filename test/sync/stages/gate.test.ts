@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DEFAULT_POLICY } from '../../../src/model/app.js';
+import { DEFAULT_POLICY } from '../../../src/model/policy.js';
 import { needsGate } from '../../../src/sync/stages/gate.js';
 
 const ERROR = { code: 'bad-yaml', message: 'bad' };

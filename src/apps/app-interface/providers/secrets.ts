@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
-import { fits } from '../../../model/app.js';
 import type { Pin } from '../../../model/pin.js';
 import { TrueupError } from '../../../model/problem.js';
+import { fits } from '../../../model/wildcard.js';
 import { type SecretAddress, SecretReader, type SecretStore, secretLabel, textIn } from '../../../secrets/store.js';
 import { tokenPaths } from '../credentials.js';
 import type { Data } from '../data/load.js';

@@ -2,11 +2,11 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { serialize } from '../../../manifest/json.js';
-import { fits } from '../../../model/app.js';
 import { listAt, stringAt } from '../../../model/json.js';
 import { remember } from '../../../model/memo.js';
 import { mergeDeep } from '../../../model/paths.js';
 import { describe, type StringMap } from '../../../model/resource.js';
+import { fits } from '../../../model/wildcard.js';
 import { nameWithin, parentOf, readOne } from '../../../render/files.js';
 import { unpack } from '../../../sources/archive.js';
 import { type Borrowed, borrowedBytes, treeOfBorrowed } from '../../../sources/mount.js';

@@ -1,7 +1,7 @@
 // The buttons only hide what a person may not do. The server decides.
 import { createContext, type VNode } from 'preact';
 import { useContext, useMemo, useState } from 'preact/hooks';
-import { fits } from '../../../../model/app.js';
+import { fits } from '../../../../model/wildcard.js';
 import type { SessionInfo } from '../../../actions/wire.js';
 import type { Row } from '../../wire.js';
 import type { Parent } from '../parts.js';
