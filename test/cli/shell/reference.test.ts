@@ -35,27 +35,42 @@ it.each(names)('%s describes its arguments and flags, and has examples that pars
   }
 });
 
-function flagTable(command) {
-  const rows = [
+function rowsOf(command) {
+  return [
     ...command.registeredArguments.map((argument) => [argument.name(), help.argumentDescription(argument)]),
     ...flagsOf(command).map((option) => [option.flags, help.optionDescription(option)]),
   ].map(
     ([term, meaning]) =>
       `| ${[`\`${term}\``, meaning.replaceAll('<', '&lt;')].map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`,
   );
-  return rows.length ? [['| argument or flag | meaning |', '|---|---|', ...rows].join('\n')] : [];
+}
+
+const table = (rows) => (rows.length ? [['| argument or flag | meaning |', '|---|---|', ...rows].join('\n')] : []);
+
+/** The integrations share most of their flags, so each lists only how it differs from the first. */
+function flagsSection(name, earlier) {
+  const rows = rowsOf(loaded.get(name).command);
+  const rowsBy = (other) => rowsOf(loaded.get(other.name).command);
+  const model = earlier.find((other) => rowsBy(other).filter((row) => rows.includes(row)).length >= 10);
+  if (!model) return table(rows);
+  const termOf = (row) => /`[^ `]+/.exec(row)[0];
+  const added = rows.filter((row) => !rowsBy(model).includes(row));
+  const lacked = rowsBy(model)
+    .map(termOf)
+    .filter((term) => !rows.map(termOf).includes(term));
+  const except = lacked.length ? ` except ${lacked.map((term) => `${term}\``).join(' and ')}` : '';
+  return [
+    `It has the flags of [${model.name}](#${model.name})${except}${added.length ? ', and these:' : '.'}`,
+    ...table(added),
+  ];
 }
 
 function section({ name }, index, group) {
   const { command, spec } = loaded.get(name);
-  const table = flagTable(command);
-  const twin = group
-    .slice(0, index)
-    .find((each) => table.length && flagTable(loaded.get(each.name).command)[0] === table[0]);
   return [
     `### ${name}`,
     `\`${`trueup ${name} ${command.usage()}`.replace(' [options]', '')}\`: ${command.description().replace(/\.$/, '')}.`,
-    ...(twin ? [`Its arguments and flags are those of [${twin.name}](#${twin.name}).`] : table),
+    ...flagsSection(name, group.slice(0, index)),
     `\`\`\`sh\n${spec.examples.join('\n')}\n\`\`\``,
   ];
 }
@@ -64,6 +79,6 @@ it('docs/commands.md lists every command and flag', async () => {
   const [introduction] = /^.*?-->/s.exec(readFileSync(FILE, 'utf8'));
   const groups = GROUPS.flatMap(({ title, commands }) => [`## ${title}`, ...commands.flatMap(section)]);
   await expect(
-    `${[introduction, '## Global flags', ...flagTable(program), ...groups].join('\n\n')}\n`,
+    `${[introduction, '## Global flags', ...table(rowsOf(program)), ...groups].join('\n\n')}\n`,
   ).toMatchFileSnapshot(FILE);
 });
