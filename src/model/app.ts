@@ -125,6 +125,8 @@ export interface Rendering {
   inputKey?: string;
   /** For a chart that was rendered for a cluster. */
   release?: Release;
+  /** Why an object that git asks for cannot be rendered yet. The rest is applied, and the app stays out of sync. */
+  postponed?: string;
   /** With any error the resources are incomplete, so nothing may be pruned. */
   errors: Problem[];
   warnings: Problem[];

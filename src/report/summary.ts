@@ -78,6 +78,7 @@ export function summaryOf(
     [having('failed', 'soured').length, 'change', 'failed'],
     [having('skipped').length, 'change', 'not applied'],
     [appsThat(({ ok, state }) => !ok && state !== 'blocked'), 'app', dryRun ? 'would fail' : 'failed'],
+    [dryRun ? 0 : appsThat(({ state }) => state === 'out-of-sync'), 'app', 'still out of sync'],
     [appsThat(({ state }) => state === 'blocked'), 'app', 'blocked'],
     [appsThat(({ state }) => state === 'suspended'), 'app', 'suspended'],
     [appsThat(({ state }) => state === 'orphaned'), 'app', 'orphaned'],

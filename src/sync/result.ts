@@ -109,7 +109,7 @@ function resultOfPlan(plan: Plan, live: Observation, dryRun: boolean, fields: Pa
   // The result lives as long as the pass does, so it lets go of the rendered objects.
   const { resources, absent, release, ...app } = plan.app;
   const errors = fields.errors ?? plan.errors;
-  const outOfSync = dryRun && errors.length === 0 && plan.changes.length + plan.restarts.length > 0;
+  const isBehind = app.postponed || (dryRun && plan.changes.length + plan.restarts.length > 0);
   const outcome = appOutcome(app, {
     revision: app.revision,
     pins: app.pins,
@@ -117,7 +117,7 @@ function resultOfPlan(plan: Plan, live: Observation, dryRun: boolean, fields: Pa
     unchanged: plan.unchanged,
     changes: plan.changes.map(({ change }) => (dryRun ? change : { ...change, applied: false })),
     errors,
-    ...(outOfSync && { state: 'out-of-sync' }),
+    ...(isBehind && errors.length === 0 && { state: 'out-of-sync', ...(app.postponed && { reason: app.postponed }) }),
     ...fields,
     warnings: [...(fields.warnings ?? plan.warnings), ...republished(plan)],
   });

@@ -29,7 +29,7 @@ export interface LiveInputs {
 }
 
 /** What an integration wants in one namespace or on one cluster. */
-export interface DesiredState extends Partial<Pick<Rendering, 'absent' | 'spare' | 'warnings'>> {
+export interface DesiredState extends Partial<Pick<Rendering, 'absent' | 'spare' | 'postponed' | 'warnings'>> {
   resources?: Desired[];
   /** Items of `openshiftResources`, to be rendered. */
   entries?: Entry[];

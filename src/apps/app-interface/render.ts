@@ -43,9 +43,9 @@ export async function renderDesiredState(
   { snapshot: { data }, settings, store }: { snapshot: Inputs; settings: AppInterfaceSettings; store: SecretStore },
   request: ResolveRequest,
 ): Promise<Rendering> {
-  const { resources = [], faults = [], warnings = [], entries = [], absent, spare } = state;
+  const { resources = [], faults = [], warnings = [], entries = [], absent, spare, postponed } = state;
   const errors = await Promise.all(faults.map(data.problemOf));
-  if (!namespace || entries.length === 0) return { resources, absent, spare, errors, warnings };
+  if (!namespace || entries.length === 0) return { resources, absent, spare, postponed, errors, warnings };
   // A pull request's job has neither cluster nor store, and can still check all the rest.
   const storeless = !request.capabilities && !hasSecretStore(settings);
   const secrets = secretsFor(namespace, data, store, request.sealed || storeless);
@@ -57,6 +57,7 @@ export async function renderDesiredState(
   return {
     absent,
     spare,
+    postponed,
     pins: secrets.pins(),
     resources: [...resources, ...provided.resources],
     errors: [...errors, ...provided.errors],

@@ -60,6 +60,10 @@ openshiftServiceAccountTokens: [${accounts.map((name) => `{namespace: {$ref: /se
   const first = await run();
   expect(first.actions).toEqual([expect.stringMatching(/^create Secret \S+\/deployer-token-\w{5}$/)]);
   expect(messages(first)).toEqual([expect.stringMatching(/has no token yet/), expect.stringMatching(/does not exist/)]);
+  expect(first.apps.find(({ cluster }) => cluster === 'prod')).toMatchObject({
+    state: 'out-of-sync',
+    reason: `there is no token yet for dev-${tools}-deployer, dev-${tools}-typo`,
+  });
 
   // This server has no token controller.
   const [{ metadata }] = await site.dev.list('Secret', tools);

@@ -62,7 +62,7 @@ async function copies(
   into: Namespace,
   live: LiveObjects,
   { isClusterLogin }: LiveInputs,
-): Promise<Required<Pick<DesiredState, 'resources' | 'warnings' | 'faults' | 'spare'>>> {
+): Promise<DesiredState & { resources: Desired[] }> {
   const [found, warnings, faults]: [Desired[], Problem[], Fault[]] = [[], [], []];
   const pending = new Set<string>();
   for (const copy of wanted) {
@@ -88,7 +88,8 @@ async function copies(
   }
   const spare = ({ name }: { name: string }): string | undefined =>
     pending.has(name) ? 'its account has no token now' : undefined;
-  return { resources: found, warnings, faults, spare };
+  const postponed = pending.size > 0 ? `there is no token yet for ${[...pending].join(', ')}` : undefined;
+  return { resources: found, warnings, faults, spare, postponed };
 }
 
 /** One copy for each name. A shared file may repeat what the namespace says. */
