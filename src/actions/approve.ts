@@ -35,7 +35,7 @@ export interface Approval {
 export interface ApproveReport {
   /** Empty if the plan would fail or is blocked, which `outcome` then says. */
   approvals: Approval[];
-  /** The plan, as a dry run. */
+  /** The plans as a dry run, and the clusters on which none could be made. */
   outcome: Outcome;
 }
 
@@ -68,7 +68,8 @@ export async function approve(session: Session, actor: Actor, request: ApproveRe
   const approvals: Approval[] = [];
   for (const { source, plan } of waiting)
     approvals.push(dryRun ? reportOf(plan, approvalFor(plan)) : await approvePlan(context, actor, source, plan));
-  const apps = waiting.flatMap(({ outcome }) => outcome.apps);
+  // A later stage is blocked as a matter of course. A cluster that fails may have a plan which stays unapproved.
+  const apps = previews.flatMap(({ plan, outcome }) => outcome.apps.filter(({ state }) => plan || state === 'failed'));
   return { approvals, outcome: outcomeOf(true, apps) };
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { approve } from '../../src/actions/approve.js';
-import { configMap, createSite, faultProxy, secret } from '../support/index.js';
+import { configMap, createSite, faultProxy, secret, sharedCluster } from '../support/index.js';
 import { ann, bob, inProcess } from './in-process.js';
 
 const shop = { app: 'shop', clusters: [], dryRun: false };
@@ -99,4 +99,16 @@ test('two people who approve at once make one approval, under which a sync that 
   expect(await site.value()).toBe('1');
   proxy.hook = undefined;
   expect(await site.daemonPass()).toMatchObject({ state: 'synced', changes: [{ name: 'last', applied: true }] });
+});
+
+test('--all fails for a cluster that cannot be planned, and approves the others', async () => {
+  const clusters = { eu: sharedCluster(0), us: sharedCluster(1) };
+  const site = await createSite({ clusters, app: { approval: true }, files: settings('1') });
+  site.configure({ clusters: { us: { kubeconfig: 'missing' } } });
+  const { approvals, apps } = await site.report(['approve', 'shop', '--all'], { status: 1 });
+  expect(approvals).toMatchObject([{ cluster: 'eu', result: 'approved' }]);
+  expect(apps).toMatchObject([
+    { cluster: 'eu', ok: true },
+    { cluster: 'us', state: 'failed' },
+  ]);
 });

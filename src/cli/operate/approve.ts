@@ -1,4 +1,5 @@
 import { type Approval, approve } from '../../actions/approve.js';
+import type { AppOutcome } from '../../model/outcome.js';
 import { safeLine } from '../../report/safe.js';
 import { shortCommit } from '../../report/words.js';
 import { type CommandSpec, EXIT } from '../command.js';
@@ -28,6 +29,8 @@ export default {
     const { approvals, outcome } = await actAsUser(cli, (session, actor) => approve(session, actor, request));
     const lines = approvals.length > 0 ? approvals.map((each) => lineOf(app, each)) : ['Nothing was approved.'];
     await cli.report(outcome, { preface: { json: { approvals }, text: () => lines.map(safeLine).join('\n') } });
-    return approvals.length > 0 ? EXIT.done : EXIT.failed;
+    const isUnplanned = ({ ok, cluster }: AppOutcome): boolean =>
+      !ok && !approvals.some((each) => each.cluster === cluster);
+    return approvals.length === 0 || outcome.apps.some(isUnplanned) ? EXIT.failed : EXIT.done;
   },
 } satisfies CommandSpec;
