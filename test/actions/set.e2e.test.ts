@@ -131,6 +131,16 @@ describe('pushing', () => {
     }
     expect(pushed(site, 'app/web.yaml', 'review')).toBe(webYaml({ env: variable('A', '"1"') + variable('B', 'b') }));
     expect(pushed(site, 'app/web.yaml')).toBe(webYaml());
+    const preview = await site.run([
+      'set-env',
+      'shop',
+      'deployment/web',
+      'C=c',
+      '--push-branch',
+      'review',
+      '--dry-run',
+    ]);
+    expect(preview.stdout).toContain('No server has judged this change');
   });
 
   test('a dry run fails as the real one does where the remote can be read and not written', async () => {

@@ -24,10 +24,12 @@ function headline({ result, subject, branch, commit, files, to }: EditReport, ap
   return commit ? `Pushed ${shortCommit(commit)} to ${branch}: ${subject}` : `Would push to ${branch}: ${subject}`;
 }
 
+const NOT_JUDGED = 'No server has judged this change: "trueup --dry-run sync --ref BRANCH" previews the pushed branch.';
+
 const VERDICTS: Record<EditResult, string | undefined> = {
   planned: undefined,
   refused: 'Nothing was changed, because the sync would fail or have no effect.',
-  pushed: 'The cluster was not touched.',
+  pushed: `The cluster was not touched. ${NOT_JUDGED}`,
   'already-in-git': 'The cluster was not asked.',
   incomplete: 'NOT done: see the errors below. Once the cause is mended run "trueup sync", not this command again.',
   done: 'Done: read back from the cluster.',
@@ -53,7 +55,7 @@ function editView(report: EditReport, app: string, takesPlan: boolean): View {
     json: { edit },
     text(colour) {
       const paint = painter(colour);
-      const verdict = VERDICTS[result];
+      const verdict = result === 'planned' && !report.outcome ? NOT_JUDGED : VERDICTS[result];
       return [
         ...files.flatMap((file) => [...fileLines(file, paint), '']),
         safeLine(headline(report, app)),
