@@ -54,7 +54,7 @@ export { isAllowed, itemsOf, needsDigestKey } from './plan/items.js';
 export { CRD, convertsByWebhook, crdNameOf, holdsData, isFoundation, typesDefinedBy } from './plan/kinds.js';
 export { createLocator, type Locator } from './plan/locate.js';
 export { planMarking } from './plan/marking.js';
-export { holdsSecrets, masked } from './plan/mask.js';
+export { masked, touchesSecrets } from './plan/mask.js';
 export { contestWith } from './plan/object.js';
 export { markedApp, namesOf } from './plan/ownership.js';
 export { incomingCrd, indexPending } from './plan/pending.js';

@@ -6,7 +6,7 @@ import { withValue } from '../model/paths.js';
 import { movedPins, PENDING, type Pin } from '../model/pin.js';
 import { type Problem, UsageError } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
-import { comparable, holdsSecrets, type Plan, type PlannedChange } from '../reconcile/index.js';
+import { comparable, type Plan, type PlannedChange, touchesSecrets } from '../reconcile/index.js';
 import type { Catalog } from './catalog.js';
 import { outcomeOf } from './outcome.js';
 import { runPass } from './pass.js';
@@ -49,8 +49,9 @@ export interface SavedPlan {
   apps: SavedApp[];
 }
 
-function savedChange({ change, key, live, item, entry }: PlannedChange, salt: Buffer, keyed: boolean): SavedChange {
-  const secret = [item?.resource, live].some((resource) => resource && holdsSecrets(resource, entry.secretAt));
+function savedChange(planned: PlannedChange, salt: Buffer, keyed: boolean): SavedChange {
+  const { change, key, live, item } = planned;
+  const secret = touchesSecrets(planned);
   // The salt is in the file, so a secret's content must stay out of what is digested.
   const from =
     live && (secret ? `${live.metadata.resourceVersion}` : withValue(comparable(live), ['status'], undefined));

@@ -8,7 +8,7 @@ import type { Tree } from '../../sources/tree.js';
 import type { Catalog } from '../../sync/catalog.js';
 import type { ActionContext } from '../context.js';
 import { catalogWith, covers } from '../repository/commits.js';
-import { changedObjects } from '../repository/objects.js';
+import { changedObjects, withoutCommit } from '../repository/objects.js';
 
 export interface CommitRange {
   /** The apps that the user asked to change. */
@@ -77,7 +77,7 @@ async function effectOn(
   const [old, fresh] = [await before.render(), await after.render()];
   if (old.errors.length === 0) {
     if (fresh.errors.length > 0) return 'changed';
-    const changed = changedObjects(withoutCommit(old, from), withoutCommit(fresh, to));
+    const changed = changedObjects(withoutCommitIn(old, from), withoutCommitIn(fresh, to));
     if (changed.length === 0) return 'same';
     const isNear = intended.some(({ cluster }) => cluster === app.cluster);
     return isNear && changed.every((object) => declarations.some((each) => isDeclared(object, each)))
@@ -91,11 +91,10 @@ async function effectOn(
 }
 
 /** An app that writes the commit into its objects changes with every commit, whatever is in it. */
-function withoutCommit(rendering: Rendering, { commit }: Tree): Rendering {
-  const pattern = new RegExp([40, 12, 8, 7].map((length) => commit.slice(0, length)).join('|'), 'g');
+function withoutCommitIn(rendering: Rendering, { commit }: Tree): Rendering {
   const resources = rendering.resources.map((desired) => ({
     ...desired,
-    resource: mapText(desired.resource, (text) => text.replace(pattern, '')) as Resource,
+    resource: mapText(desired.resource, (text) => withoutCommit(text, commit)) as Resource,
   }));
   return { ...rendering, resources };
 }

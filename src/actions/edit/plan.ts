@@ -4,23 +4,21 @@ import { appKey } from '../../model/app.js';
 import { at, type Json } from '../../model/json.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
-import { holdsSecrets, type Plan, type PlannedChange } from '../../reconcile/index.js';
+import { type Plan, type PlannedChange, touchesSecrets } from '../../reconcile/index.js';
 import { planDigest } from '../../sync/stages/approval.js';
-import { withoutVolatile } from '../repository/objects.js';
+import { withoutCommit, withoutVolatile } from '../repository/objects.js';
 import type { PreparedCommit } from './commit.js';
 import type { EditBase, EditReport } from './types.js';
 
-/** The digest is shown, so nothing from which a secret could be guessed goes into it. */
-function isSecret({ item, live, entry }: PlannedChange): boolean {
-  return [item?.resource, live].some((resource) => resource && holdsSecrets(resource, entry.secretAt));
+/** A dry run and a real one make different commits, and an app may write the commit into its objects. */
+function contentOf({ key, item }: PlannedChange, { revision }: Plan['app']): string {
+  const content = item ? serialize(withoutVolatile(item.desired)) : '';
+  return digest(withoutCommit(`${key} ${content}`, revision));
 }
 
-/** A dry run and a real one make different commits, and an app may write the commit into its objects. */
-function wantedBy(planned: PlannedChange, { revision }: Plan['app']): string {
-  const { item, key } = planned;
-  const commit = new RegExp([40, 12, 8, 7].map((length) => revision.slice(0, length)).join('|'), 'g');
-  const content = item && !isSecret(planned) ? serialize(withoutVolatile(item.desired)) : '';
-  return digest(`${key} ${content}`.replace(commit, ''));
+/** The digest is shown, so nothing from which a secret could be guessed goes into it. */
+function wantedBy(planned: PlannedChange, app: Plan['app']): string {
+  return contentOf(touchesSecrets(planned) ? { ...planned, item: undefined } : planned, app);
 }
 
 /** What a change would overwrite. */
@@ -30,7 +28,7 @@ function replacedBy(planned: PlannedChange): Json {
   return [
     change.action,
     live?.metadata.uid ?? null,
-    isSecret(planned) ? [] : changedPaths.map((path) => (path.length > 0 && at(live, ...path)) || null),
+    touchesSecrets(planned) ? [] : changedPaths.map((path) => (path.length > 0 && at(live, ...path)) || null),
   ];
 }
 
@@ -77,13 +75,16 @@ export function checkPlan(asked: string | undefined, { plan, files }: EditReport
   );
 }
 
-/** Refuses a sync that has gained a change since its preview. It may have fewer, since a daemon can get there first. */
+/** Refuses a sync that has gained a change since its preview. It may have fewer. */
 export function onlyAsPreviewed(previews: Map<string, Plan>): (plan: Plan) => Problem[] {
+  // A create may have become an update, since a daemon can get there first. Nothing may become a replace.
+  const effectOf = (planned: PlannedChange, { app }: Plan): string =>
+    `${planned.change.action === 'replace'} ${contentOf(planned, app)}`;
   return (plan) => {
     const preview = previews.get(appKey(plan.app));
-    const known = new Set(preview?.changes.map((planned) => wantedBy(planned, preview.app)));
+    const known = new Set(preview?.changes.map((planned) => effectOf(planned, preview)));
     const isNew = (planned: PlannedChange): boolean =>
-      planned.change.cause !== 'drift' && !known.has(wantedBy(planned, plan.app));
+      planned.change.cause !== 'drift' && !known.has(effectOf(planned, plan));
     return plan.changes.filter(isNew).map(({ change }) => ({
       code: 'plan-moved',
       message: `${change.action} ${describe(change)} was not in the plan: the app changed again after the push, so nothing was applied`,

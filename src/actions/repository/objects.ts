@@ -26,6 +26,15 @@ export function withoutVolatile({ resource, volatileAt = [] }: Desired): Resourc
   return volatileAt.reduce((rest, pointer) => withValue(rest, parsePointer(pointer), null), resource);
 }
 
+/** The forms in which Flux and Argo CD write a commit into objects, the longest first. */
+export function abbreviationsOf(commit: string): string[] {
+  return [40, 12, 8, 7].map((length) => commit.slice(0, length));
+}
+
+export function withoutCommit(text: string, commit: string): string {
+  return abbreviationsOf(commit).reduce((rest, form) => rest.replaceAll(form, ''), text);
+}
+
 type ComparedObject = Identity & { source: string; value?: Json };
 
 function byKey(app: Rendered): Map<string, ComparedObject> {

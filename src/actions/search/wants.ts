@@ -4,7 +4,7 @@ import { at, equal, type Json, type JsonObject, listAt, objectAt, type Path, str
 import { changedPaths, withValue } from '../../model/paths.js';
 import { describe, keyOf } from '../../model/resource.js';
 import type { OtherUse } from '../edit/types.js';
-import { type AppObject, objectIn, objectsOf, withoutVolatile } from '../repository/objects.js';
+import { type AppObject, abbreviationsOf, objectIn, objectsOf, withoutVolatile } from '../repository/objects.js';
 import { withEnv } from '../workload/containers.js';
 import { parseImage, piecesOf } from '../workload/image.js';
 import { type ContainerLocation, containersIn } from '../workload/pod-template.js';
@@ -86,8 +86,7 @@ function followsWants(wants: Want[], before: App, after: App): (a: Json | undefi
     const [from = '', to = ''] = [currentText(want), want.to];
     return want.variable ? [[from, to]] : piecesOf(from).map((piece, i) => [piece, piecesOf(to)[i] ?? '']);
   });
-  // Flux and Argo CD can put the commit into an object.
-  const commits = [40, 12, 8, 7].map((length) => [before, after].map(({ revision }) => revision.slice(0, length)));
+  const commits = abbreviationsOf(before.revision).map((form, i) => [form, abbreviationsOf(after.revision)[i] ?? '']);
   const moved = [...pairs, ...commits].filter(([from, to]) => from && to && from !== to);
   const texts = moved
     .flat()

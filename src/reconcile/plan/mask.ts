@@ -3,6 +3,7 @@ import { at, equal, isObject, type Json, type Path, parsePointer } from '../../m
 import { LAST_APPLIED, MARK } from '../../model/marks.js';
 import { childrenOf, isUnder } from '../../model/paths.js';
 import { isSecret, type Resource } from '../../model/resource.js';
+import type { PlannedChange } from './types.js';
 
 // Whole copies of an object that other tools leave in its annotations, and digests of it.
 const COPIES = [
@@ -16,6 +17,11 @@ const NEVER_SECRET: Path[] = [['apiVersion'], ['kind'], ['metadata', 'name'], ['
 
 export function holdsSecrets(resource: Resource, secretAt: readonly string[] = []): boolean {
   return isSecret(resource) || secretAt.length > 0;
+}
+
+/** Whether the object holds secrets as git has it, or as the cluster does. */
+export function touchesSecrets({ item, live, entry }: PlannedChange): boolean {
+  return [item?.resource, live].some((resource) => resource && holdsSecrets(resource, entry.secretAt));
 }
 
 function secretTest(resource: Resource, secretAt: readonly string[]): (path: Path, value: Json) => boolean {

@@ -7,12 +7,12 @@ import { isFetched } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import {
   type ActionsChange,
-  holdsSecrets,
   type InventoryConfigMap,
   openActions,
   type Plan,
   type PlannedChange,
   type StateStore,
+  touchesSecrets,
   writeInventory,
 } from '../../reconcile/index.js';
 import type { Catalog } from '../catalog.js';
@@ -32,8 +32,9 @@ export function needsApproval({ app, holds, changes }: Plan): boolean {
 }
 
 /** The digest is shown and stored, so a secret's value goes into it only through the cluster's own key. */
-function essenceOf({ change, key, item, live, entry, changedPaths = [] }: PlannedChange, { app, keyed }: Plan): Json {
-  const secret = [item?.resource, live].some((resource) => resource && holdsSecrets(resource, entry.secretAt));
+function essenceOf(planned: PlannedChange, { app, keyed }: Plan): Json {
+  const { change, key, item, live, changedPaths = [] } = planned;
+  const secret = touchesSecrets(planned);
   const wanted = item ? (keyed || !secret ? item.stableDigest : app.revision) : null;
   if (change.action === 'hook') return [change.action, key, wanted];
   const replaced = changedPaths.map((path) => [[...path], secret || !path.length ? null : (at(live, ...path) ?? null)]);
