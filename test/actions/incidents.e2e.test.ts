@@ -1,7 +1,7 @@
 // Rollbacks beside real controllers. A word in an image decides what its pods do.
 import { expect, test } from 'vitest';
 import { daemonSite, runDaemon } from '../daemon/harness.js';
-import { createSite, deployment, eventually, job, statefulSet } from '../support/index.js';
+import { createSite, deployment, eventually, faultProxy, job, statefulSet } from '../support/index.js';
 import { liveImage } from './support.js';
 
 const web = (tag, name = 'web') => deployment(name, { image: `${name}:${tag}` });
@@ -26,6 +26,18 @@ test('after two bad releases it goes to the healthy one, says why, and waits for
     const { edit } = await site.report(['rollback', 'shop', ...how, '--dry-run']);
     expect(edit.to.commit).toBe(good);
   }
+
+  // Without the record it would go to the first bad release. The holds are read by name, and stay readable.
+  const listsState = ({ path }) => path.includes('/configmaps?');
+  const proxy = await faultProxy(site.cluster, (request) =>
+    listsState(request) && proxy.requests.filter(listsState).length <= 2
+      ? { status: 403, reason: 'Forbidden' }
+      : undefined,
+  );
+  site.routeThrough(proxy);
+  expect((await site.report(['rollback', 'shop'], { status: 1 })).edit).toBeUndefined();
+  proxy.hook = undefined;
+
   const { edit } = await site.report(['rollback', 'shop']);
   expect(edit).toMatchObject({ result: 'done', to: { commit: good } });
   expect(edit.why).toMatch(`${good.slice(0, 7)} is the last earlier revision that was seen healthy`);

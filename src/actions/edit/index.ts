@@ -127,7 +127,7 @@ async function openBase(session: Session, request: EditRequest): Promise<EditBas
   }
   // A branch that is there already may hold an earlier change that awaits review.
   const tree = pushBranch && target ? await catalog.tree(source, target.commit) : own;
-  return { session, catalog, signal, sources, tree, branch };
+  return { session, catalog, signal, sources, tree, branch, gitOnly: !!pushBranch };
 }
 
 /** What the edit would do: its files, the pods that restart and, unless only git is to change, the plan of the sync. */

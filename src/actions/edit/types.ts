@@ -78,6 +78,8 @@ export interface RollbackTarget {
 export interface EditBase extends ActionContext {
   tree: Tree;
   branch: string;
+  /** With `--push-branch`, where there may be no way to the cluster. */
+  gitOnly: boolean;
   /** The app on each chosen cluster. */
   sources: AppSource[];
 }

@@ -10,7 +10,7 @@ import { appAt, inputsOf } from '../repository/commits.js';
 import { isConfiguration } from '../repository/files.js';
 import { changedObjects, objectIn, objectsOf, requireRendered } from '../repository/objects.js';
 import { templateDigest, templatesIn } from '../workload/pod-template.js';
-import { type LiveState, readLiveState } from './live.js';
+import { type LiveState, readLiveState, unlessGitOnly } from './live.js';
 import { checkNoPodIsStuck } from './stuck-pods.js';
 import { findTarget, type Target } from './target.js';
 
@@ -72,8 +72,7 @@ export async function previousVersion(
 /** Where only the head is broken, undoing that is enough: a typo is no reason to take a working release away. */
 async function defaultTarget(base: EditBase, source: AppSource): Promise<Target> {
   const head = base.tree.commit;
-  // With --push-branch there may be no way to the cluster.
-  const live = await readLiveState(base, source).catch(() => undefined);
+  const live = await readLiveState(base, source).catch(unlessGitOnly(base));
   const delivered = live?.ahead.length === 0 && live.record.revisions.delivered;
   if (delivered && delivered.revision !== head && !(await appAt(base, source, head))) {
     const { apps } = await readStatus(base.session, { apps: [source.name], clusters: [source.cluster] });

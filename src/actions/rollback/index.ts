@@ -2,12 +2,11 @@ import { UsageError } from '../../model/problem.js';
 import type { Session } from '../../sync/session.js';
 import type { Actor } from '../context.js';
 import { checkEditRequest, editInGit } from '../edit/index.js';
-import type { EditReport, EditRequest } from '../edit/types.js';
+import type { EditBase, EditReport, EditRequest, Proposer } from '../edit/types.js';
 import { checkHoldTerms, type HoldTerms } from '../holds.js';
 import type { ObjectName } from '../object-name.js';
-import { locateApp } from '../scope.js';
 import { proposeAppRollback } from './app.js';
-import { readRecordedState } from './live.js';
+import { readRecordedState, unlessGitOnly } from './live.js';
 import { pinApp } from './pin.js';
 import { proposeWorkloadRollback, type RollbackChoice } from './workload.js';
 
@@ -25,19 +24,24 @@ export async function rollback(session: Session, actor: Actor, asked: RollbackRe
   checkRollbackRequest(asked);
   const request = { ...asked, action: { action: 'rollback', skipHooks: asked.skipHooks } };
   if (request.hold) return pinApp(session, actor, request);
-  const commit = request.commit ?? (request.revision === undefined ? await rolledBackTo(session, request) : undefined);
-  const propose = request.object
-    ? proposeWorkloadRollback(request.object, { ...request, commit })
-    : proposeAppRollback(commit);
-  return editInGit(session, actor, request, propose);
+  // One for all rounds, since it remembers the target that it chose.
+  let propose: Proposer | undefined;
+  return editInGit(session, actor, request, async (base) => {
+    propose ??= await proposerFor(base, request);
+    return propose(base);
+  });
+}
+
+async function proposerFor(base: EditBase, { object, revision, commit: asked }: RollbackRequest): Promise<Proposer> {
+  const commit = asked ?? (revision === undefined ? await rolledBackTo(base) : undefined);
+  return object ? proposeWorkloadRollback(object, { commit, revision }) : proposeAppRollback(commit);
 }
 
 /** After the daemon's own rollback, what is left to do is to make git agree. The version before that was not asked for. */
-async function rolledBackTo(session: Session, request: RollbackRequest): Promise<string | undefined> {
-  const states = await locateApp(session, request)
-    .then((apps) => Promise.all(apps.map((app) => readRecordedState(session, app))))
-    // With --push-branch there may be no way to the cluster.
-    .catch(() => []);
+async function rolledBackTo(base: EditBase): Promise<string | undefined> {
+  const states = await Promise.all(
+    base.sources.map((app) => readRecordedState(base.session, app).catch(unlessGitOnly(base))),
+  );
   return states.find((state) => state?.pin?.failedInputs)?.pin?.revision;
 }
 

@@ -47,3 +47,11 @@ export async function readLiveState(context: ActionContext, source: AppSource): 
   if (!recorded || isSameRevision(recorded.record.revisions.wanted, recorded.revision)) return recorded;
   return { ...recorded, ahead: await objectsAhead(context, source, recorded.revision) };
 }
+
+/** A rollback that cannot read the record would go by git alone, and perhaps to a revision that never worked. */
+export function unlessGitOnly({ gitOnly }: { gitOnly?: boolean }): (error: unknown) => undefined {
+  return (error) => {
+    if (!gitOnly) throw error;
+    return undefined;
+  };
+}

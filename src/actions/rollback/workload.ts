@@ -15,7 +15,7 @@ import { type AppObject, objectIn, requireRendered, sideEffects, withoutVolatile
 import { findWorkload, type Workload, workloadIn } from '../workload/find.js';
 import { templateDigest, templatesIn } from '../workload/pod-template.js';
 import { revisionNumbered } from '../workload/revisions.js';
-import { readLiveState } from './live.js';
+import { readLiveState, unlessGitOnly } from './live.js';
 import { checkNoPodIsStuck } from './stuck-pods.js';
 import { findTarget } from './target.js';
 
@@ -66,7 +66,7 @@ export function proposeWorkloadRollback(name: ObjectName, choice: RollbackChoice
 }
 
 export async function findPastTemplate(
-  context: ActionContext,
+  context: ActionContext & { gitOnly?: boolean },
   source: AppSource,
   head: string,
   { named }: Workload,
@@ -85,14 +85,13 @@ export async function findPastTemplate(
 
 /** The last healthy pod template that differs from the live one. */
 async function previousTemplate(
-  context: ActionContext,
+  context: ActionContext & { gitOnly?: boolean },
   source: AppSource,
   head: string,
   named: AppObject,
 ): Promise<PastTemplate> {
   const ownerIn = (app: App | undefined): AppObject | undefined => app && workloadIn(app, named)?.templateOwner;
-  // With --push-branch there may be no way to the cluster.
-  const live = await readLiveState(context, source).catch(() => undefined);
+  const live = await readLiveState(context, source).catch(unlessGitOnly(context));
   const delivered = live && ownerIn(await appAt(context, source, live.revision.revision, live.revision.pins));
   const isAhead = live?.ahead.some(({ kind, name }) => kind === delivered?.kind && name === delivered.name);
   const wanted = live?.record.revisions.wanted;
