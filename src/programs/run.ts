@@ -97,7 +97,9 @@ export function runProgram(path: string, args: string[], options: ProgramOptions
       else chunks.push(chunk);
     });
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
-      stderr = (stderr + text).slice(-LONGEST_COMPLAINT);
+      stderr += text;
+      // The cut may fall inside a secret, whose rest no search would find. So the cut word goes too.
+      if (stderr.length > LONGEST_COMPLAINT) stderr = stderr.slice(-LONGEST_COMPLAINT).replace(/^\S*/, '...');
     });
     child.on('error', (error) => {
       failure ??= new TrueupError('missing-program', `cannot run ${path}: ${error.message}`, source);

@@ -18,6 +18,12 @@ describe('a program', () => {
     await expect(runProgram('/bin/sh', ['-c', script], { ...options, limits })).rejects.toThrow(says);
   });
 
+  test('that complains at length is cut between words, so that no half of a secret is left', async () => {
+    const complaint = `a-made-up-password ${'x'.repeat(3990)}`;
+    const { stderr } = await runProgram('/bin/sh', ['-c', `printf %s '${complaint}' >&2`], options);
+    expect(stderr).toBe(complaint.replace('a-made-up-password', '...'));
+  });
+
   test("sees none of trueup's credentials", async () => {
     vi.stubEnv('SOPS_AGE_KEY', 'not-for-you');
     onTestFinished(() => void vi.unstubAllEnvs());
