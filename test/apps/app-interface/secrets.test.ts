@@ -101,6 +101,7 @@ describe("a template's secrets are masked by place", () => {
       ['/data/a', '/data/b'],
     ],
     ['in a block', `  file: |\n    one\n    {{ ${PASSWORD} | upper }}`, ['/data/file']],
+    ['as a key', `  {{ ${PASSWORD} }}: b`, ['/data']],
     ['steering', `{% if ${PASSWORD} %}  a: b{% endif %}`, ['']],
   ])('%s', async (_, body, pointers) => {
     const { apps } = await listFixture(template(body));
@@ -109,9 +110,14 @@ describe("a template's secrets are masked by place", () => {
     );
   });
 
-  test("and refused in an object's name", async () => {
+  test.each([
+    ['printed', `{{ ${PASSWORD} | reverse }}`],
+    ['beside a test of it', `{% if ${PASSWORD} %}{{ ${PASSWORD} }}{% endif %}`],
+    ['through a loop', `{% for part in ${PASSWORD}.split('-') %}{{ part }}{% endfor %}`],
+    ['through a list', `{% set all = [] %}{% set _ = all.append(${PASSWORD}) %}{{ all[0] }}`],
+  ])("and refused in an object's name: %s", async (_, name) => {
     const changes = template('');
-    changes['resources/t.j2'] = changes['resources/t.j2'].replace('name: t', `name: "{{ ${PASSWORD} | reverse }}"`);
+    changes['resources/t.j2'] = changes['resources/t.j2'].replace('name: t', `name: "${name}"`);
     expect((await listFixture(changes)).errors).toEqual([expect.stringContaining("part of an object's name")]);
   });
 });

@@ -30,13 +30,13 @@ async function provide(entry: Entry, { app, namespace, data, secrets }: EntryCon
   if ('variables' in entry && entry.type !== 'resource') {
     const [{ templated }, { variablesOf }] = await Promise.all([import('./template.js'), import('./variables.js')]);
     const dialect = entry.type.endsWith('extracurlyjinja2') ? 'extracurlyjinja2' : 'jinja2';
-    return templated(app, {
+    return templated(app, () => ({
       text: decodeText(bytes, file),
       file,
       dialect,
       variables: variablesOf(entry, namespace, data),
       secret: secrets.one,
-    });
+    }));
   }
   const rendering = await manifestsIn(bytes, file);
   if (entry.provider === 'resource' && entry.validate_json) rendering.errors.push(...invalidJsonIn(rendering));
