@@ -6,9 +6,10 @@ import { redact } from '../../../src/log/secrets.js';
 import { textIn } from '../../../src/secrets/store.js';
 import { VaultStore } from '../../../src/secrets/vault/index.js';
 import { append, edit } from '../../apps/app-interface/fixture.js';
+import { codeRepo, lister, saasFile, target, template } from '../../apps/app-interface/saas/support.js';
 import { createFixtureSite } from '../../apps/app-interface/site.js';
 import { load } from '../../config/support.js';
-import { defer, eventually, rule, sharedCluster, tempDir, writeFiles, writes } from '../../support/index.js';
+import { configMap, defer, eventually, rule, sharedCluster, tempDir, writeFiles, writes } from '../../support/index.js';
 import { startVault } from './server.js';
 
 let vault: Awaited<ReturnType<typeof startVault>>;
@@ -223,4 +224,21 @@ test("Vault serves the cluster's token, vault-secret and vault(), and while it i
   const stored = JSON.stringify(await site.dev.list('ConfigMap', site.stateNamespace));
   for (const value of ['first-word', btoa('first-word'), 'second-word', site.logins.dev.token])
     expect([site.said, stored, ...cached].join()).not.toContain(value);
+});
+
+test("Vault serves a saas target's secretParameters, each at its version", async () => {
+  const code = codeRepo({ 'web.yml': template([configMap('web', { old: '${OLD}', new: '${NEW}' })], ['OLD', 'NEW']) });
+  const list = await lister({ remotes: code.remotes, vault: await vault.login() });
+  const reading = (path) => {
+    const secretParameters = [
+      { name: 'OLD', secret: { path, field: 'word', version: 1 } },
+      { name: 'NEW', secret: { path, field: 'word' } },
+    ];
+    return list({ 'data/saas.yml': saasFile([target('stage', { secretParameters })]) });
+  };
+  const { app, errors } = await reading('secret/db');
+  expect([errors, app.objects.web.data]).toEqual([[], { old: 'first-word', new: 'second-word' }]);
+  expect(app.resources[0].secretAt.sort()).toEqual(['/data/new', '/data/old']);
+  expect(app.pins.filter(({ kind }) => kind === 'secret').map(({ version }) => version)).toEqual(['1', '2']);
+  expect((await reading('secret/private')).errors).toEqual([expect.stringMatching(/saas.yml:\d+ .*permission denied/)]);
 });
