@@ -2,9 +2,12 @@ import { defineConfig } from 'vitest/config';
 
 const common = {
   setupFiles: ['test/support/setup/environment.ts'],
+  // Loading and compiling the source again for each file would add a fifth to the run.
+  isolate: false,
   // These catch hangs. They are no measure of speed, which belongs to the benchmark.
   testTimeout: 240_000,
   hookTimeout: 240_000,
+  experimental: { fsModuleCache: true, fsModuleCachePath: '.cache/vitest' },
 };
 
 export default defineConfig({

@@ -70,6 +70,12 @@ export function registerAppSecret(app: string, value: string, usedUntil = Number
   );
 }
 
+/** For tests, which share a process. */
+export function forgetSecrets(): void {
+  credentials.clear();
+  byApp.clear();
+}
+
 function hide(text: string, sets: (Spellings | undefined)[]): string {
   const found = sets.flatMap((known) =>
     known && text.length >= known.shortest ? [...known.keys()].filter((secret) => text.includes(secret)) : [],

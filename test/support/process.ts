@@ -78,8 +78,3 @@ export async function mustRun(program: string, args: string[], options?: RunOpti
   if (status !== 0) throw new Error(`${program} ${args.join(' ')} exited with ${status}:\n${said}`);
   return stdout;
 }
-
-/** The built CLI, with no site around it. */
-export function trueup(args: string[], options?: RunOptions) {
-  return run(process.execPath, [CLI, ...args], options);
-}

@@ -7,6 +7,7 @@ import { type Cluster, clusterWithControllers, sharedCluster } from './cluster.j
 import { CLI, type RunOptions, start } from './process.js';
 import { createRepo } from './repo.js';
 import { tempDir, unique } from './scratch.js';
+import { trueup } from './warm.js';
 
 export interface SiteOptions {
   /** By their names in config.toml. Default: `lab`, the first shared server. */
@@ -62,6 +63,11 @@ export async function createSite({
   };
   const seen = new Set();
   const earlierLogins = [];
+  const here = ({ env, ...options }: RunOptions = {}) => ({
+    cwd: dir,
+    ...options,
+    env: { KUBECONFIG: logins[first].kubeconfig, ...env },
+  });
 
   const site = {
     ...repo,
@@ -113,15 +119,13 @@ export async function createSite({
     get: (kind: string, objectName: string) => site.cluster.get(kind, objectName, name),
 
     /** A long-running CLI: see `start`. */
-    start(args: string[], options: RunOptions = {}) {
-      const env = { KUBECONFIG: logins[first].kubeconfig, ...options.env };
-      return start(process.execPath, [CLI, '--config', configFile, ...args], { cwd: dir, ...options, env });
-    },
+    start: (args: string[], options?: RunOptions) =>
+      start(process.execPath, [CLI, '--config', configFile, ...args], here(options)),
 
     /** Runs the CLI to its end: `status`, `stdout`, `stderr`, `said` (both) and `events`. */
     async run(args: string[], options?: RunOptions) {
       const events = site.record();
-      const result = await site.start(args, options).exited;
+      const result = await trueup(['--config', configFile, ...args], here(options));
       site.said += result.said;
       return { ...result, events: events() };
     },

@@ -1,5 +1,6 @@
 import { devNull } from 'node:os';
-import { afterAll } from 'vitest';
+import { afterAll, vi } from 'vitest';
+import { forgetSecrets } from '../../../src/log/secrets.js';
 import { cleanUp, tempDir } from '../scratch.js';
 
 // Only npm needs these authorities, and reading them adds a fifth to every run of the CLI.
@@ -24,4 +25,11 @@ Object.assign(process.env, {
   GIT_COMMITTER_EMAIL: 'test@example.invalid',
 });
 
-afterAll(cleanUp);
+// The next file runs in the same process.
+afterAll(async () => {
+  vi.useRealTimers();
+  await cleanUp();
+  vi.unstubAllEnvs();
+  vi.restoreAllMocks();
+  forgetSecrets();
+});
