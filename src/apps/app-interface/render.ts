@@ -1,4 +1,4 @@
-import { type AppInterfaceSettings, hasSecretStore } from '../../config/app-interface.js';
+import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { Rendering, ResolveRequest } from '../../model/app.js';
 import type { SecretStore } from '../../secrets/store.js';
 import { attempt, Fault } from './data/fault.js';
@@ -46,14 +46,8 @@ export async function renderDesiredState(
   const { resources = [], faults = [], warnings = [], entries = [], absent, spare, postponed } = state;
   const errors = await Promise.all(faults.map(data.problemOf));
   if (!namespace || entries.length === 0) return { resources, absent, spare, postponed, errors, warnings };
-  // A pull request's job has neither cluster nor store, and can still check all the rest.
-  const storeless = !request.capabilities && !hasSecretStore(settings);
-  const secrets = secretsFor(namespace, data, store, request.sealed || storeless);
+  const secrets = secretsFor(namespace, { data, store, settings }, request);
   const provided = await renderEntries(state, { app, namespace, data, secrets });
-  if (storeless && !request.sealed && secrets.used()) {
-    const message = 'there is no secret store, so stand-ins took the place of its values';
-    provided.warnings.push({ code: 'no-secret-store', message, source: namespace.place.file });
-  }
   return {
     absent,
     spare,
@@ -61,6 +55,6 @@ export async function renderDesiredState(
     pins: secrets.pins(),
     resources: [...resources, ...provided.resources],
     errors: [...errors, ...provided.errors],
-    warnings: [...warnings, ...provided.warnings],
+    warnings: [...warnings, ...provided.warnings, ...secrets.warnings(namespace.place.file)],
   };
 }

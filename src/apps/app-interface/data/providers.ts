@@ -1,9 +1,9 @@
 import { didYouMean } from '../../../model/suggest.js';
 import { within } from './fault.js';
 import {
+  bool,
   type Fields,
   flag,
-  flagged,
   object,
   oneOf,
   optional,
@@ -19,7 +19,7 @@ import {
 const resourceFile: Shape<string> = (value, place, context) => context.resource(text(value, place, context), place);
 
 const PROVIDERS = {
-  resource: { path: resourceFile, validate_json: flagged },
+  resource: { path: resourceFile, validate_json: bool },
   'resource-template': {
     path: resourceFile,
     type: or(oneOf('jinja2', 'extracurlyjinja2'), 'jinja2' as const),

@@ -2,10 +2,10 @@ import { NAME, NAME_HINT } from '../../../config/fields.js';
 import { attempt, type FilePosition } from './fault.js';
 import { entry } from './providers.js';
 import {
+  bool,
   checked,
   type Fields,
   flag,
-  flagged,
   list,
   matching,
   mixedList,
@@ -16,6 +16,7 @@ import {
   record,
   recordOrRef,
   ref,
+  required,
   type Shape,
   secretVersion,
   strings,
@@ -39,15 +40,17 @@ export const SCHEMA = {
 /** Only templates read an environment, so any schema but those above will do. */
 export const OTHER_SCHEMA = "an environment's";
 
-function required<T>(shape: Shape<T>): Shape<T> {
-  const present = checked('given', () => true);
-  return (value, place, context) => shape(present(value, place, context), place, context);
-}
+export const secretReference = record({
+  path: text,
+  field: text,
+  version: secretVersion,
+  format: optional(oneOf('plain', 'base64')),
+});
 
-const token = optional(
-  record({ path: text, field: text, version: secretVersion, format: optional(oneOf('plain', 'base64')) }),
-);
-const tokens = list(record({ active: flagged, secret: token }));
+export const managedResourceNames = list(record({ resource: text, resourceNames: required(list(text)) }));
+
+const token = optional(secretReference);
+const tokens = list(record({ active: bool, secret: token }));
 
 const rbacName = matching(/^[^/%\s]([^/%]*[^/%\s])?$/, 'a name without "/" or "%"');
 
@@ -60,9 +63,9 @@ const cluster = {
   automationTokens: tokens,
   clusterAdminAutomationToken: token,
   clusterAdminAutomationTokens: tokens,
-  insecureSkipTLSVerify: flagged,
-  internal: flagged,
-  managedClusterRoles: flagged,
+  insecureSkipTLSVerify: bool,
+  internal: bool,
+  managedClusterRoles: bool,
   managedGroups: list(rbacName),
   auth: list(record({ service: oneOf('oidc', 'rhidp', 'github-org', 'github-org-team') })),
   disable: optional(recordOrRef(clusterIntegrations, SCHEMA.clusterIntegrations)),
@@ -93,17 +96,17 @@ const namespace = {
   cluster: ref<Cluster>(SCHEMA.cluster),
   labels: strings,
   environment: optional(ref<Read<Fields>>(OTHER_SCHEMA)),
-  delete: flagged,
-  clusterAdmin: flagged,
-  managedByExternal: flagged,
-  managedRoles: flagged,
+  delete: bool,
+  clusterAdmin: bool,
+  managedByExternal: bool,
+  managedRoles: bool,
   limitRanges: optional(ref<Read<typeof limitRange>>(SCHEMA.limitRange)),
   quota: optional(ref<Read<typeof quota>>(SCHEMA.quota)),
   networkPoliciesAllow: list(ref<{ name: string; cluster: Cluster }>(SCHEMA.namespace)),
   sharedResources: list(ref<Read<typeof sharedResources>>(SCHEMA.sharedResources)),
   managedResourceTypes: list(text),
   managedResourceTypeOverrides: list(record({ resource: text, override: text })),
-  managedResourceNames: list(record({ resource: text, resourceNames: required(list(text)) })),
+  managedResourceNames,
   openshiftResources: mixedList(entry),
   openshiftServiceAccountTokens: tokenCopies,
 };

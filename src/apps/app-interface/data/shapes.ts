@@ -46,7 +46,8 @@ export function oneOf<const T extends string>(...choices: T[]): Shape<T> {
 
 export const text = matching(/./s, 'a string');
 export const object = checked<JsonObject>('a mapping', isObject);
-export const flagged = or(
+/** False when absent. */
+export const bool = or(
   checked<boolean>('true or false', (value) => typeof value === 'boolean'),
   false,
 );
@@ -57,6 +58,12 @@ export function or<T, Fallback>(shape: Shape<T>, fallback: Fallback): Shape<T | 
 
 export function optional<T>(shape: Shape<T>): Shape<T | undefined> {
   return or(shape, undefined);
+}
+
+/** For a list, whose absence would otherwise read as the removal of all that it held. */
+export function required<T>(shape: Shape<T>): Shape<T> {
+  const given = checked('given', () => true);
+  return (value, place, context) => shape(given(value, place, context), place, context);
 }
 
 const writtenVersion = checked<number | string>('a version: a whole number, or LATEST', (value) =>

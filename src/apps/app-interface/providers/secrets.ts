@@ -1,6 +1,8 @@
 import { hash } from 'node:crypto';
+import { type AppInterfaceSettings, hasSecretStore } from '../../../config/app-interface.js';
+import type { ResolveRequest } from '../../../model/app.js';
 import type { Pin } from '../../../model/pin.js';
-import { TrueupError } from '../../../model/problem.js';
+import { type Problem, TrueupError } from '../../../model/problem.js';
 import { fits } from '../../../model/wildcard.js';
 import { type SecretAddress, SecretReader, type SecretStore, secretLabel, textIn } from '../../../secrets/store.js';
 import { tokenPaths } from '../credentials.js';
@@ -14,7 +16,8 @@ export interface Secrets {
   run<T>(work: () => Promise<T>): Promise<T>;
   all(path: string, version?: number): Map<string, Buffer>;
   one(path: string, key: string, version?: number): string | undefined;
-  used(): boolean;
+  /** Tells that stand-ins were used for want of a store, if they were. */
+  warnings(source: string): Problem[];
   pins(): Pin[];
 }
 
@@ -28,8 +31,15 @@ function standIn(path: string, version: number | undefined, key?: string): strin
   return `standin0${hash('sha256', parts.join('\n')).slice(0, 16)}`;
 }
 
-/** When `sealed`, values are made up and the store is never read. */
-export function secretsFor(namespace: Namespace, data: Data, store: SecretStore, sealed: boolean): Secrets {
+/** With `sealed`, values are made up and the store is never read. */
+export function secretsFor(
+  namespace: Namespace,
+  { data, store, settings }: { data: Data; store: SecretStore; settings: AppInterfaceSettings },
+  request: Pick<ResolveRequest, 'sealed' | 'capabilities'>,
+): Secrets {
+  // A pull request's job has neither cluster nor store, and can still check all the rest.
+  const storeless = !request.sealed && !request.capabilities && !hasSecretStore(settings);
+  const sealed = request.sealed || storeless;
   const reader = new SecretReader(store);
   const asked = new Map<string, SecretAddress>();
 
@@ -53,7 +63,10 @@ export function secretsFor(namespace: Namespace, data: Data, store: SecretStore,
   return {
     sealed,
     run: (work) => reader.run(work),
-    used: () => asked.size > 0,
+    warnings(source) {
+      const message = 'there is no secret store, so stand-ins took the place of its values';
+      return storeless && asked.size > 0 ? [{ code: 'no-secret-store', message, source }] : [];
+    },
     pins: () => [...asked.values()].flatMap(({ path, version }) => reader.pinOf(path, version) ?? []),
     all(path, version) {
       const values =

@@ -1,6 +1,5 @@
 // Each target of a saas file as an app.
 import { posix } from 'node:path';
-import { hasSecretStore } from '../../../config/app-interface.js';
 import type { AppDefinition, AppSource, Rendering, Resolved, ResolveRequest } from '../../../model/app.js';
 import { gitPin } from '../../../model/pin.js';
 import { TrueupError } from '../../../model/problem.js';
@@ -71,15 +70,10 @@ async function pinned(deployment: Deployment, scope: TreeContext, request: Resol
   });
   const resolved = atCommit(scope, async () => {
     const { renderDeployment } = await import('./render.js');
-    // A pull request's job has neither cluster nor store, and can still check all the rest.
-    const storeless = !request.capabilities && !hasSecretStore(settings);
-    const secrets = secretsFor(namespace, data, store, request.sealed || storeless);
+    const secrets = secretsFor(namespace, { data, store, settings }, request);
     const job = { deployment, saas: snapshot.saas(), data, tree, fetcher, secrets, request };
     const rendering = await renderDeployment({ ...job, services: context.renderServices }, pin.name);
-    if (storeless && !request.sealed && secrets.used()) {
-      const message = 'there is no secret store, so stand-ins took the place of its values';
-      rendering.warnings.push({ code: 'no-secret-store', message, source: target.place.file });
-    }
+    rendering.warnings.push(...secrets.warnings(target.place.file));
     return sparing(rendering, scope);
   });
   return { ...resolved, pins: [...(resolved.pins ?? []), pin] };
@@ -140,11 +134,11 @@ export function retiredTarget({ name, cluster, origin }: OrphanedApp, scope: Tre
       namespace.name === namespaceOfApp(name) &&
       namespace.cluster.name === cluster,
   );
-  const heir = siblings.find((each) => !isDisabled(each));
-  if (!heir || siblings.some((each) => each.name === name) || doubtful.length > 0 || origin.url !== scope.url)
+  const enabled = siblings.find((each) => !isDisabled(each));
+  if (!enabled || siblings.some((each) => each.name === name) || doubtful.length > 0 || origin.url !== scope.url)
     return undefined;
   const definition = emptyDefinition(name, cluster, origin.path, scope);
-  const admin = ifValid(() => fullDefinition(heir, definition, scope).policy.admin);
+  const admin = ifValid(() => fullDefinition(enabled, definition, scope).policy.admin);
   return {
     ...definition,
     policy: { ...definition.policy, admin },

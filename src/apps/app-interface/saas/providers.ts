@@ -35,7 +35,8 @@ export interface Job {
   request: ResolveRequest;
 }
 
-export function shortCommit({ deployment, saas, tree }: Job): string {
+/** The start of the commit, as images are tagged with it. */
+export function commitTag({ deployment, saas, tree }: Job): string {
   return tree.commit.slice(0, deployment.template.hash_length ?? saas.settings()?.hashLength ?? HASH_LENGTH);
 }
 
@@ -46,9 +47,9 @@ function wrongPath({ deployment: { template } }: Job, why: string): Fault {
 
 function imageTagOf(job: Job, given: Map<string, Parameter>): Parameter {
   const { file } = job.deployment;
-  if (!file.use_channel_in_image_tag) return { value: shortCommit(job) };
+  if (!file.use_channel_in_image_tag) return { value: commitTag(job) };
   const channel = given.get('CHANNEL');
-  if (channel) return { ...channel, value: `${channel.value}-${shortCommit(job)}` };
+  if (channel) return { ...channel, value: `${channel.value}-${commitTag(job)}` };
   const message = 'use_channel_in_image_tag needs the parameter CHANNEL';
   throw new Fault('missing-parameter', message, within(file.place, 'use_channel_in_image_tag'));
 }

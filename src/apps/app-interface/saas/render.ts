@@ -11,7 +11,7 @@ import { versionsOf } from './channels.js';
 import type { Deployment } from './deployments.js';
 import { ignoredFields, refuseFields } from './fields.js';
 import { imageFault, imagesIn, pinBuiltImages, pinImage } from './images.js';
-import { type Job, provide, shortCommit } from './providers.js';
+import { commitTag, type Job, provide } from './providers.js';
 
 /** The field that leaves an object out, if one does. */
 function leftOutBy({ file }: Deployment, identity: Identity): string | undefined {
@@ -58,7 +58,7 @@ async function renderManaged(
   }
   const built = await Promise.all(
     target.images.map(({ org, name, place }) =>
-      pinImage({ repository: `${org.instance.url}/${org.name}/${name}`, tag: shortCommit(job), place }, job),
+      pinImage({ repository: `${org.instance.url}/${org.name}/${name}`, tag: commitTag(job), place }, job),
     ),
   );
   const provided = await provide(job);
@@ -79,7 +79,7 @@ async function renderManaged(
     errors.push(...(await Promise.all(faults.map(data.problemOf))));
     if (faults.length === 0) resources.push(withRuleLinks(desired, deployment));
   }
-  if (target.upstream) built.push(...(await pinBuiltImages(resources, shortCommit(job), job)));
+  if (target.upstream) built.push(...(await pinBuiltImages(resources, commitTag(job), job)));
   const ignored = ignoredFields(deployment);
   if (ignored) warnings.push(await data.problemOf(ignored));
   const pins = mergePins(built, provided.pins, job.secrets.pins());

@@ -1,10 +1,10 @@
 // Only the fields that trueup uses, or has to refuse.
 import type { Json } from '../../../model/json.js';
-import { type Namespace, SCHEMA } from '../data/schemas.js';
+import { managedResourceNames, type Namespace, SCHEMA, secretReference } from '../data/schemas.js';
 import {
+  bool,
   checked,
   type Fields,
-  flagged,
   list,
   matching,
   mixedList,
@@ -16,8 +16,8 @@ import {
   record,
   recordOrRef,
   ref,
+  required,
   type Shape,
-  secretVersion,
   strings,
   text,
 } from '../data/shapes.js';
@@ -36,19 +36,11 @@ function whole(least: number, most: number): Shape<number> {
   return checked(`a whole number from ${least} to ${most}`, fits);
 }
 
-/** An absent list would read as the removal of all that it held. */
-function present<T>(shape: Shape<T>): Shape<T> {
-  return (value, ...rest) => shape(checked('given', () => true)(value, ...rest), ...rest);
-}
-
 /** It is part of an app's name. */
 const step = matching(/^[^/\p{Cc}]+$/u, 'a string without "/"');
 const hashLength = optional(whole(1, 64));
 
-const secretParameter = record({
-  name: text,
-  secret: record({ path: text, field: text, format: optional(oneOf('plain', 'base64')), version: secretVersion }),
-});
+const secretParameter = record({ name: text, secret: secretReference });
 
 /** What an environment, a saas file, a resource template and a target each have. */
 const layer = { parameters: or(object, {}), secretParameters: list(secretParameter) };
@@ -63,17 +55,17 @@ const target = {
   namespace: optional(ref<Namespace>(SCHEMA.namespace)),
   provider: or(oneOf('static', 'dynamic'), 'static' as const),
   namespaceSelector: optional(
-    record({ jsonPathSelectors: record({ include: present(list(text)), exclude: list(text) }) }),
+    record({ jsonPathSelectors: record({ include: required(list(text)), exclude: list(text) }) }),
   ),
   ref: matching(/^\S+$/, 'a branch, tag or commit, as a string'),
   promotion: optional(
-    record({ publish: list(text), subscribe: list(text), soakDays: or(whole(0, 3650), 0), auto: flagged }),
+    record({ publish: list(text), subscribe: list(text), soakDays: or(whole(0, 3650), 0), auto: bool }),
   ),
   images: list(record({ org: ref<Read<typeof quayOrg>>(SAAS_SCHEMA.quayOrg), name: text })),
   upstream: optional(object),
   slos: list(object),
-  disable: flagged,
-  delete: flagged,
+  disable: bool,
+  delete: bool,
   ...layer,
 };
 
@@ -83,7 +75,7 @@ const resourceTemplate = {
   path: text,
   provider: or(oneOf('openshift-template', 'directory', 'helm'), 'openshift-template' as const),
   hash_length: hashLength,
-  targets: present(mixedList(recordOrRef(target, SAAS_SCHEMA.target))),
+  targets: required(mixedList(recordOrRef(target, SAAS_SCHEMA.target))),
   ...layer,
 };
 
@@ -94,15 +86,15 @@ const app = {
 export const saasFile = {
   name: step,
   app: optional(ref<Read<typeof app>>(SAAS_SCHEMA.app)),
-  managedResourceTypes: present(list(text)),
-  managedResourceNames: list(record({ resource: text, resourceNames: present(list(text)) })),
+  managedResourceTypes: required(list(text)),
+  managedResourceNames,
   imagePatterns: list(text),
   allowedSecretParameterPaths: optional(list(text)),
-  use_channel_in_image_tag: flagged,
-  validateTargetsInApp: flagged,
-  clusterAdmin: flagged,
-  takeover: flagged,
-  resourceTemplates: present(mixedList(record(resourceTemplate))),
+  use_channel_in_image_tag: bool,
+  validateTargetsInApp: bool,
+  clusterAdmin: bool,
+  takeover: bool,
+  resourceTemplates: required(mixedList(record(resourceTemplate))),
   ...layer,
 };
 
