@@ -1,8 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { ownersOf } from '../../src/actions/blame/owners.js';
+import { containerWith } from '../../src/actions/search/wants.js';
 import { differingPaths } from '../../src/actions/workload/compare.js';
 import { envEdit, imageEdit } from '../../src/actions/workload/containers.js';
-import { templatesIn } from '../../src/actions/workload/pod-template.js';
+import { containersIn, templatesIn } from '../../src/actions/workload/pod-template.js';
+import { objectAt } from '../../src/model/json.js';
+import { withValue } from '../../src/model/paths.js';
 
 const pod = { spec: { containers: [{ name: 'main' }] } };
 
@@ -30,11 +33,16 @@ describe('an edit', () => {
     },
   };
   const each = ({ spec }, key) => [...spec.initContainers, ...spec.containers].map((container) => container[key]);
+  const edited = (resource, edit) =>
+    containersIn(resource).reduce((result, container) => {
+      const { path } = container;
+      return withValue(result, path, edit.changesTo(container).reduce(containerWith, objectAt(result, ...path)));
+    }, resource);
   const A = [{ name: 'A', value: 'x=y-' }];
 
   test('of variables reaches every container but the init ones, unless -c picks', () => {
-    expect(each(envEdit(['A=x=y-'], []).apply(object), 'env')).toEqual([undefined, A, A]);
-    expect(each(envEdit(['A=x=y-'], ['se*']).apply(object), 'env')).toEqual([
+    expect(each(edited(object, envEdit(['A=x=y-'], [])), 'env')).toEqual([undefined, A, A]);
+    expect(each(edited(object, envEdit(['A=x=y-'], ['se*'])), 'env')).toEqual([
       A,
       object.spec.containers[0].env,
       undefined,
@@ -42,16 +50,16 @@ describe('an edit', () => {
   });
 
   test('that removes the last variable leaves no empty list', () => {
-    expect(envEdit(['A-'], []).apply(object).spec.containers).toEqual([{ name: 'main' }, { name: 'proxy' }]);
+    expect(edited(object, envEdit(['A-'], [])).spec.containers).toEqual([{ name: 'main' }, { name: 'proxy' }]);
   });
 
   test('to an empty value is met by a variable that the server stored with none', () => {
     const live = { spec: { containers: [{ name: 'main', env: [{ name: 'A' }] }] } };
-    expect(envEdit(['A='], []).apply(live)).toEqual(live);
+    expect(edited(live, envEdit(['A='], []))).toEqual(live);
   });
 
   test('of images prefers a name to a wildcard', () => {
-    expect(each(imageEdit(['main=a', '*=b']).apply(object), 'image')).toEqual(['b', 'a', 'b']);
+    expect(each(edited(object, imageEdit(['main=a', '*=b'])), 'image')).toEqual(['b', 'a', 'b']);
   });
 
   test('refuses bad arguments, and does not echo what may be a secret', () => {

@@ -1,31 +1,20 @@
-import { equal, type Json, type JsonObject, listAt, objectAt, stringAt } from '../../model/json.js';
+import { equal, type Json, type JsonObject, listAt, stringAt } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
 import { UsageError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
 import { fits } from '../../model/wildcard.js';
 import { type ContainerLocation, containersIn } from './pod-template.js';
 
-/** A change to some containers of a pod template. Applying it twice is the same as once. */
+/** A change to some containers of a pod template. */
 export interface ContainerEdit {
   /** Such as `Set LOG_LEVEL`. It never includes a variable's value, which may be secret. */
   summary: string;
   /** Patterns that must each match a container. */
   names: string[];
-  apply<T extends JsonObject>(object: T): T;
   /** What a container is to have: its image, or with `variable` that one's value. Undefined removes the variable. */
   changesTo(container: ContainerLocation): { variable?: string; to: string | undefined }[];
   /** The variables that must stay as they are in a container that `-c` leaves out. */
   keeps: string[];
-}
-
-function eachContainer<T extends JsonObject>(
-  object: T,
-  change: (container: JsonObject, place: ContainerLocation) => JsonObject,
-): T {
-  return containersIn(object).reduce(
-    (result, place) => withValue(result, place.path, change(objectAt(result, ...place.path) ?? {}, place)),
-    object,
-  );
 }
 
 function splitAtEquals(argument: string): [string, string?] {
@@ -76,8 +65,6 @@ export function envEdit(assignments: string[], names: string[]): ContainerEdit {
   return {
     summary: set && unset ? `Set ${set} and unset ${unset}` : set ? `Set ${set}` : `Unset ${unset}`,
     names,
-    apply: (object) =>
-      eachContainer(object, (container, place) => (isChosen(place) ? withEnv(container, variables) : container)),
     changesTo: (place) => (isChosen(place) ? [...variables].map(([variable, to]) => ({ variable, to })) : []),
     keeps: names.length > 0 ? keys : [],
   };
@@ -93,12 +80,9 @@ export function imageEdit(assignments: string[]): ContainerEdit {
   const images = distinct(assignments.map(parseImageAssignment));
   const imageFor = (name: string): string | undefined =>
     images.get(name) ?? [...images].findLast(([pattern]) => fits(pattern, name))?.[1];
-  const apply = <T extends JsonObject>(object: T): T =>
-    eachContainer(object, (container, { name }) => withValue(container, ['image'], imageFor(name) ?? container.image));
   return {
     summary: `Set image ${assignments.join(', ')}`,
     names: [...images.keys()],
-    apply,
     changesTo: ({ name }) => (imageFor(name) ? [{ to: imageFor(name) }] : []),
     keeps: [],
   };
