@@ -23,6 +23,8 @@ interface ReportRequest {
   exitCode?: boolean;
   /** The changes are between two commits, and no cluster was asked. */
   offline?: boolean;
+  /** Say "annotate" for an adoption. */
+  annotating?: boolean;
   /** What the command has to say before the plan. Its JSON fields join the Outcome's. */
   preface?: View;
 }

@@ -70,7 +70,6 @@ export async function execute(
         presentOutcome(outcome, format, {
           ...options,
           interrupted: signal.aborted,
-          annotating: entry.name.endsWith('annotate'),
         }),
       );
       if (!outcome.ok) return EXIT.failed;

@@ -26,18 +26,22 @@ const LEVEL_ALIASES = new Map([
   ['critical', 'error'],
 ]);
 
+/** Makes a flag repeatable. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 /**
  * Global flags are picked out of the whole line before a command parses it. So a command's flag that lost its
  * value, as in `--reason $EMPTY --dry-run`, is an error and cannot swallow `--dry-run`.
  * Values are checked later, so that `--output json` is known whatever else is wrong.
  */
 export function addGlobalFlags(program: Command): void {
-  const repeat = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   program
     .option('--config <file>', 'the config file (default: $TRUEUP_CONFIG, else ./config.toml)')
     .option('--dry-run', 'show what would change, and change nothing')
     .option('--no-dry-run', 'make the changes (the default)')
-    .addOption(new Option('--cluster <name>', 'only this cluster; repeat it for several').argParser(repeat))
+    .addOption(new Option('--cluster <name>', 'only this cluster; repeat it for several').argParser(collect))
     .option('-o, --output <format>', `${OUTPUT_FORMATS.join(', ')} (default: text)`)
     .option('--log-level <level>', `${LOG_LEVELS.join(', ')} (default: warn; info for the daemon)`);
 }

@@ -13,7 +13,7 @@ import { SandboxedSession } from '../../sync/commit-rehearsal/session.js';
 import { outcomeOf } from '../../sync/outcome.js';
 import type { Session } from '../../sync/session.js';
 import type { Cli, CommandSpec } from '../command.js';
-import { collect } from '../reconcile/session.js';
+import { collect } from '../flags.js';
 import { diffApp, type Pair, withMoves } from './app-diff.js';
 import { defineChoice, eachApp, type OfflineFlags } from './offline.js';
 

@@ -3,7 +3,7 @@ import type { Resource } from '../../model/resource.js';
 import { learnClusters } from '../../sync/catalog.js';
 import { exportRules } from '../../sync/commit-rehearsal/export-rules.js';
 import { type CommandSpec, EXIT } from '../command.js';
-import { withSession } from '../reconcile/session.js';
+import { withSession } from '../session.js';
 
 export default {
   define() {},

@@ -11,7 +11,7 @@ import { problemText } from '../../report/text.js';
 import { openCatalog } from '../../sync/catalog.js';
 import { cycleCheck } from '../../sync/cycles.js';
 import type { Cli } from '../command.js';
-import { withSession } from '../reconcile/session.js';
+import { withSession } from '../session.js';
 
 export interface Rendered extends Rendering {
   app: AppSource;
@@ -91,7 +91,7 @@ export function isSound({ apps, errors }: Survey): boolean {
 }
 
 /** Warnings, then errors. One that an app has on several clusters is said once. */
-export function problemLines({ apps, errors }: Survey, colour: boolean): string[] {
+export function surveyProblemLines({ apps, errors }: Survey, colour: boolean): string[] {
   const paint = painter(colour);
   const linesOf = (label: string, problemsOf: (app: Rendered) => Problem[]): string[] => {
     const shared = new Map<string, { name: string; text: string; clusters: string[] }>();

@@ -13,10 +13,10 @@ import {
   defineNoDecrypt,
   entryOf,
   isSound,
-  problemLines,
   type Rendered,
   type Survey,
   survey,
+  surveyProblemLines,
 } from './offline.js';
 
 function maskedIn(rendered: Rendered): Rendered {
@@ -56,7 +56,7 @@ export default {
     const ok = isSound(found);
     if (cli.output === 'json') cli.print(jsonOf(found));
     else {
-      for (const line of problemLines(found, false)) cli.note(line);
+      for (const line of surveyProblemLines(found, false)) cli.note(line);
       // Half of the objects, piped into something that prunes, would be worse than none.
       for (const app of ok ? found.apps : []) {
         if (app.resources.length > 0)

@@ -2,7 +2,7 @@ import { painter } from '../../report/paint.js';
 import { count } from '../../report/words.js';
 import { type CommandSpec, EXIT } from '../command.js';
 import { checked } from './checks.js';
-import { defineChoice, defineNoDecrypt, entryOf, isSound, problemLines, type Survey, survey } from './offline.js';
+import { defineChoice, defineNoDecrypt, entryOf, isSound, type Survey, survey, surveyProblemLines } from './offline.js';
 
 function summaryOf(found: Survey): string {
   const { errors } = found;
@@ -30,7 +30,7 @@ export default {
         apps: found.apps.map((app) => ({ ...entryOf(app), objects: app.resources.length })),
       },
       text: (colour) =>
-        [...problemLines(found, colour), painter(colour)(ok ? 'green' : 'red', summaryOf(found))].join('\n'),
+        [...surveyProblemLines(found, colour), painter(colour)(ok ? 'green' : 'red', summaryOf(found))].join('\n'),
     });
     return ok ? EXIT.done : EXIT.failed;
   },

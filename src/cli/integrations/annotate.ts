@@ -4,8 +4,8 @@ import { UsageError } from '../../model/problem.js';
 import { annotate } from '../../sync/annotate.js';
 import { openCatalog } from '../../sync/catalog.js';
 import type { CommandSpec } from '../command.js';
-import { withSession } from '../reconcile/session.js';
 import { collectOwner } from '../reconcile/take-over.js';
+import { withSession } from '../session.js';
 import { sectionFor } from './runner.js';
 
 export default {
@@ -32,6 +32,6 @@ export default {
       const { takeOver } = command.opts<{ takeOver?: string[] }>();
       return annotate(session, catalog, app, { kind, name, namespace }, { dryRun: cli.dryRun, takeOver });
     });
-    return cli.report(outcome);
+    return cli.report(outcome, { annotating: true });
   },
 } satisfies CommandSpec;

@@ -6,7 +6,7 @@ import { resourceQuotas } from '../../apps/app-interface/integrations/resourcequ
 import { roleBindings } from '../../apps/app-interface/integrations/rolebindings.js';
 import { serviceAccountTokens } from '../../apps/app-interface/integrations/serviceaccount-tokens.js';
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
-import { collect } from '../reconcile/session.js';
+import { collect } from '../flags.js';
 import { collectOwner } from '../reconcile/take-over.js';
 
 export interface Flags {

@@ -2,7 +2,7 @@ import type { Actor } from '../../actions/context.js';
 import { whoAmI } from '../../sources/git/identity.js';
 import type { Session } from '../../sync/session.js';
 import type { Cli } from '../command.js';
-import { withSession } from '../reconcile/session.js';
+import { withSession } from '../session.js';
 
 /** Runs an action as the user whom git's configuration names. */
 export async function actAsUser<T>(cli: Cli, action: (session: Session, actor: Actor) => Promise<T>): Promise<T> {

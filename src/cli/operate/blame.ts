@@ -10,7 +10,7 @@ import { safeText } from '../../report/safe.js';
 import { type Cell, table } from '../../report/table.js';
 import { shortCommit } from '../../report/words.js';
 import { type Cli, type CommandSpec, EXIT } from '../command.js';
-import { withSession } from '../reconcile/session.js';
+import { withSession } from '../session.js';
 import { namespaceFlag } from './flags.js';
 import { problemLines } from './problems.js';
 

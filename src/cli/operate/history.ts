@@ -6,7 +6,7 @@ import { type Cell, table } from '../../report/table.js';
 import { shortCommit } from '../../report/words.js';
 import type { Session } from '../../sync/session.js';
 import { type Cli, type CommandSpec, EXIT, type View } from '../command.js';
-import { withSession } from '../reconcile/session.js';
+import { withSession } from '../session.js';
 import { namespaceFlag, objectFrom } from './flags.js';
 
 const NAMED_CHANGES = 3;

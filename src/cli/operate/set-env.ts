@@ -1,7 +1,7 @@
 import { parseObjectName } from '../../actions/object-name.js';
 import { setEnv } from '../../actions/set-containers.js';
 import type { CommandSpec } from '../command.js';
-import { collect } from '../reconcile/session.js';
+import { collect } from '../flags.js';
 import { actAsUser } from './act.js';
 import { showEdit } from './edit-view.js';
 import { editRequest, workloadArguments } from './flags.js';

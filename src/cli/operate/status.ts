@@ -9,7 +9,7 @@ import { problemText } from '../../report/text.js';
 import { duration, relativeTime, shortCommit } from '../../report/words.js';
 import { NO_ROLLBACK, readStatus } from '../../sync/status.js';
 import { type CommandSpec, EXIT } from '../command.js';
-import { withSession } from '../reconcile/session.js';
+import { withSession } from '../session.js';
 import { problemLines } from './problems.js';
 
 function reasonOf(app: AppOutcome): string {

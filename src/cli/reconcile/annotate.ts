@@ -4,7 +4,7 @@ import type { AppSource } from '../../model/app.js';
 import { annotate } from '../../sync/annotate.js';
 import { openCatalog } from '../../sync/catalog.js';
 import type { CommandSpec } from '../command.js';
-import { withSession } from './session.js';
+import { withSession } from '../session.js';
 import { collectOwner } from './take-over.js';
 
 export default {
@@ -26,6 +26,6 @@ export default {
       onlyCluster(sources.map(({ cluster }) => cluster));
       return annotate(session, catalog, sources[0] as AppSource, target, { dryRun: cli.dryRun, takeOver });
     });
-    return cli.report(outcome);
+    return cli.report(outcome, { annotating: true });
   },
 } satisfies CommandSpec;

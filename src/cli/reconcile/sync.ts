@@ -8,7 +8,7 @@ import { runPass } from '../../sync/pass.js';
 import { applySavedPlan, parseSavedPlan, recordPlans, type SavedPlan, type Shaping } from '../../sync/saved-plan.js';
 import type { Session } from '../../sync/session.js';
 import type { Cli, CommandSpec } from '../command.js';
-import { withSession } from './session.js';
+import { withSession } from '../session.js';
 import { collectOwner } from './take-over.js';
 
 interface Flags extends Omit<Shaping, 'apps' | 'clusters'> {

@@ -1,7 +1,7 @@
 import { openCatalog } from '../../sync/catalog.js';
 import { uninstall } from '../../sync/uninstall.js';
 import type { CommandSpec } from '../command.js';
-import { withSession } from './session.js';
+import { withSession } from '../session.js';
 
 export default {
   define(command) {

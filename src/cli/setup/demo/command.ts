@@ -3,7 +3,7 @@ import { loadSettings } from '../../../config/load.js';
 import { startSandbox } from '../../../sandbox/index.js';
 import { findControlPlane } from '../../../sandbox/programs.js';
 import { type CommandSpec, EXIT } from '../../command.js';
-import { withSession } from '../../reconcile/session.js';
+import { withSession } from '../../session.js';
 import { createDemoRepository, DEMO_GIT_ENV } from './repository.js';
 import { tour } from './tour.js';
 

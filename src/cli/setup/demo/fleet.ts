@@ -6,7 +6,7 @@ import { TrueupError } from '../../../model/problem.js';
 import { openCatalog } from '../../../sync/catalog.js';
 import { runPass } from '../../../sync/pass.js';
 import type { Cli } from '../../command.js';
-import { withSession } from '../../reconcile/session.js';
+import { withSession } from '../../session.js';
 import { commitAndPush, setTag } from './repository.js';
 
 const RELEASES = { checkout: '1.1', catalog: '1.1', search: '1.1-crash' };

@@ -6,7 +6,7 @@ import { namespace as namespaceName } from '../../../config/fields.js';
 import { messageOf, UsageError } from '../../../model/problem.js';
 import { safeText } from '../../../report/safe.js';
 import { type CommandSpec, EXIT } from '../../command.js';
-import { collect } from '../../reconcile/session.js';
+import { collect } from '../../flags.js';
 import { type Checkout, readCheckout } from './checkout.js';
 import { type Folder, findFolders } from './folders.js';
 import { configText } from './text.js';
