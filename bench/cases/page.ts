@@ -1,12 +1,14 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { dashboardRoutes } from '../../src/daemon/dashboard/index.js';
+import { admitByToken } from '../../src/daemon/http/guard.js';
 import { startServer } from '../../src/daemon/http/server.js';
 import { createInspector } from '../../src/daemon/inspect/index.js';
 import { createStore } from '../../src/daemon/memory-store.js';
 import type { AppStore } from '../../src/daemon/store.js';
 import { silentLogger } from '../../src/log/logger.js';
-import { type AppDefinition, appKey } from '../../src/model/app.js';
+import type { AppDefinition } from '../../src/model/app.js';
+import { groupBy } from '../../src/model/memo.js';
 import { DEFAULT_POLICY } from '../../src/model/policy.js';
 import { findProgram, pathFolders } from '../../src/sandbox/install.js';
 import { appOutcome } from '../../src/sync/outcome.js';
@@ -25,7 +27,7 @@ const VIEWS: Record<string, [string, string]> = {
 };
 
 /** The daemon's own store, filled directly. Each app goes to five clusters first, and one in a hundred has failed. */
-function storeOf(clusters: number): AppStore {
+export function storeOf(clusters: number): AppStore {
   const names = Array.from({ length: clusters }, (_, i) => `cluster-${i}`);
   const apps = names.flatMap((cluster, place) =>
     Array.from({ length: APPS_A_CLUSTER }, (_, i): AppDefinition => {
@@ -36,12 +38,18 @@ function storeOf(clusters: number): AppStore {
       return { name, cluster, after, origin, integration: 'manifests', source: 'main', policy: DEFAULT_POLICY };
     }),
   );
-  const byKey = new Map(apps.map((app) => [appKey(app), app]));
+  // By cluster and then by name, as a catalog has them.
+  const byCluster = new Map(
+    [...groupBy(apps, ({ cluster }) => cluster)].map(([cluster, on]) => [
+      cluster,
+      new Map(on.map((app) => [app.name, app])),
+    ]),
+  );
   const teams = Object.fromEntries(Array.from({ length: 10 }, (_, i) => [`team-${i}`, [`app-*${i}`]]));
   const info = { instance: 'default', dryRun: false, shard: { id: 0, count: 1 }, errors: [], teams };
   const store = createStore(
     { ...info, clusters: names.map((name) => ({ name, leading: true })) },
-    { definitions: () => apps, definition: (app) => byKey.get(appKey(app)) },
+    { definitions: () => apps, definition: ({ name, cluster }) => byCluster.get(cluster)?.get(name) },
     silentLogger,
   );
   for (const [i, app] of apps.entries()) {
@@ -68,7 +76,7 @@ export const page: Case = {
       host: '127.0.0.1',
       port: 0,
       routes,
-      tokenFile: () => undefined,
+      gate: admitByToken,
       log: silentLogger,
     });
     const browser = await chromium.launch({ executablePath, args: ['--disable-gpu'] });

@@ -42,7 +42,13 @@ export async function clustersIn(session: Session, only: string[]): Promise<stri
     const { errors } = await openCatalog(session);
     // Without git's list, "all clusters" would silently skip some.
     const cause = errors.find(({ code }) => code.startsWith('git'));
-    if (cause) throw new TrueupError(cause.code, `cannot list the clusters that git describes: ${cause.message}`);
+    if (cause)
+      throw new TrueupError(
+        cause.code,
+        `cannot list the clusters that git describes: ${cause.message}`,
+        undefined,
+        cause.mentions,
+      );
   }
   return session.clusterNames(only);
 }

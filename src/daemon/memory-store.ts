@@ -102,10 +102,10 @@ export function createStore(
     clusters: () => [...byCluster.keys()],
     on: (cluster) => [...(byCluster.get(cluster)?.values() ?? [])],
     info: () => info,
-    get: (app) => records.get(appKey(app)),
+    get: ({ name, cluster }) => byCluster.get(cluster)?.get(name),
     all: () => [...records.values()],
     size: () => records.size,
-    problemOn: (cluster) => problems.get(`cluster ${cluster}`),
+    problemOn: (cluster) => (problems.size > 0 ? problems.get(`cluster ${cluster}`) : undefined),
     subscribe(listener) {
       listeners.add(listener);
       return () => listeners.delete(listener);

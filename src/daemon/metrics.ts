@@ -4,7 +4,8 @@ import { groupBy } from '../model/memo.js';
 import { VERSION } from '../model/version.js';
 import { rollbackPinIn } from '../sync/stages/rollback-pin.js';
 import { type Route, sendText } from './http/route.js';
-import { type AppStatus, isLed, statusOf } from './status.js';
+import { READER } from './http/viewer.js';
+import { type AppStatus, isLed, LACKS, lacksOf, statusOf } from './status.js';
 import type { AppStore } from './store.js';
 
 export interface Metrics {
@@ -115,6 +116,10 @@ export function createMetrics(store: AppStore, watches: () => WatchCount[] = () 
     return [[[VERSION, instance, `${shard.id}`, `${dryRun}`], 1]];
   });
   gauge('trueup_shards', 'How many shards there should be.', [], () => [[[], store.info().shard.count]]);
+  gauge('trueup_lacks', '1 for each reason that this process leaves out apps.', ['code'], () => {
+    const lacking = lacksOf(store, READER, store.info()).map(({ code }) => code);
+    return LACKS.map((code) => [[code], Number(lacking.includes(code))]);
+  });
   gauge('trueup_leader', "1 when this process runs the cluster's passes.", ['cluster', 'shard'], () =>
     store.info().clusters.map(({ name, leading }) => [[name, `${store.info().shard.id}`], Number(leading)]),
   );

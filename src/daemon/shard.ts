@@ -32,8 +32,12 @@ function highestScoring(key: string, count: number): number {
   return scores.indexOf(Math.max(...scores));
 }
 
-export function inShard(app: AppRef, { id, count, byCluster }: Shard): boolean {
-  return (byCluster ? shardOfCluster(app.cluster, count) : shardOf(app, count)) === id;
+export function shardFor(app: AppRef, { count, byCluster }: Shard): number {
+  return byCluster ? shardOfCluster(app.cluster, count) : shardOf(app, count);
+}
+
+export function inShard(app: AppRef, shard: Shard): boolean {
+  return shardFor(app, shard) === shard.id;
 }
 
 /** Whether the shard can have apps on the cluster. */

@@ -1,14 +1,14 @@
 // What is true of an app now. The API, the metrics and the page all read it here, so they cannot disagree.
+
 import type { AppRef } from '../model/app.js';
 import type { AppOutcome, Outcome, Progress } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
 import { series } from '../report/words.js';
 import { isSameRevision } from '../sync/record.js';
+import { outcomeFor, seesEach } from './disclosure.js';
 import type { Viewer } from './http/viewer.js';
+import { shardFor } from './shard.js';
 import type { Activity, AppRecord, AppStore, DaemonInfo, DaemonProblem } from './store.js';
-
-/** Ends a walk through stages that wait for each other. */
-const MOST_STAGES = 100;
 
 export interface AppStatus extends AppOutcome {
   /** The sync that is under way. */
@@ -21,9 +21,9 @@ export interface AppStatus extends AppOutcome {
 
 /** The activity after one more report of progress. */
 export function activityAfter(before: Activity | undefined, progress: Progress, now: string): Activity {
-  const { phase, detail, done, total, health } = progress;
+  const { phase, detail, mentions, done, total, health } = progress;
   return {
-    ...{ phase, detail: detail || undefined, done, total },
+    ...{ phase, detail: detail || undefined, mentions, done, total },
     since: before?.phase === phase ? before.since : now,
     wanted: progress.wanted ?? before?.wanted,
     unsettled: before?.unsettled || health !== undefined || phase === 'applying' || phase === 'pruning',
@@ -66,28 +66,12 @@ export function statusOf(record: AppRecord, store: Pick<AppStore, 'problemOn'>):
   };
 }
 
-/** Whether the viewer sees each app that this one may wait for, the stages before the last included. */
-function seesAwaited(app: AppRef, store: AppStore, viewer: Viewer, depth = 0): boolean {
-  const awaited = store.definition(app)?.after.filter(({ needs }) => needs !== 'order') ?? [];
-  const stage = awaited.find(({ needs }) => needs === 'stage');
-  const seesEarlier = !stage || (depth < MOST_STAGES && seesAwaited(stage, store, viewer, depth + 1));
-  return seesEarlier && awaited.every((other) => viewer.canSee(other));
-}
-
-/** The status for one viewer. Why an app waits quotes the name and the errors of the app that it waits for. */
+/** The status for one viewer, who learns nothing of the apps that they may not see. */
 export function statusFor(record: AppRecord, store: AppStore, viewer: Viewer): AppStatus {
-  const status = statusOf(record, store);
-  const { activity, errors } = status;
-  const isAtGate = activity?.phase === 'waiting' && !record.activity?.unsettled;
-  const waits = isAtGate || errors.some(({ code }) => code === 'blocked');
-  if (viewer.seesAll || !waits || seesAwaited(status, store, viewer)) return status;
-  const message = 'Waiting for another app';
-  return {
-    ...status,
-    reason: message,
-    errors: errors.map((error) => (error.code === 'blocked' ? { code: error.code, message } : error)),
-    activity: isAtGate ? { ...activity, detail: message } : activity,
-  };
+  const { activity } = record;
+  const isHidden = activity && !seesEach(viewer, activity.mentions);
+  const told = isHidden ? { ...record, activity: { ...activity, detail: 'Waiting for another app' } } : record;
+  return outcomeFor(viewer, statusOf(told, store), store);
 }
 
 /** Whether this process syncs the app, which it does from the first plan or wait of its first pass on. */
@@ -97,18 +81,25 @@ export function isLed({ led, activity }: AppRecord): boolean {
 
 /** The records that a viewer may see, in no order. */
 export function visibleRecords(store: AppStore, viewer: Viewer): AppRecord[] {
-  return store.all().filter(({ outcome }) => viewer.canSee(outcome));
+  return viewer.seesAll ? store.all() : store.all().filter(({ outcome }) => viewer.canSee(outcome));
 }
 
 /** Without the clusters on which the viewer sees no app, and the errors that may be about others' apps. */
 export function visibleInfo(store: AppStore, viewer: Viewer): DaemonInfo {
   const info = store.info();
   if (viewer.seesAll) return info;
-  const records = visibleRecords(store, viewer);
-  const clusters = new Set(records.map(({ outcome }) => outcome.cluster));
+  const [clusters, sources] = [new Set<string>(), new Set<string | undefined>()];
+  const note = (app: AppRef, source?: string): void => {
+    if (!viewer.canSee(app)) return;
+    clusters.add(app.cluster);
+    sources.add(source);
+  };
+  for (const { outcome, source } of store.all()) note(outcome, source);
+  // An app has no record until its cluster has been read.
+  for (const app of store.definitions()) note(app, app.source);
   const subjects = new Set([
     ...[...clusters].map((name) => `cluster ${name}`),
-    ...[...new Set(records.map(({ source }) => source))].map((name) => `source ${name}`),
+    ...[...sources].map((name) => `source ${name}`),
   ]);
   const isOwn = ({ subject = '' }: DaemonProblem): boolean => subjects.has(subject);
   const others = { code: 'hidden', message: 'the daemon reports errors that only those who see every app may read' };
@@ -116,7 +107,6 @@ export function visibleInfo(store: AppStore, viewer: Viewer): DaemonInfo {
   const hasOthers = info.errors.some(({ subject = '' }) => !/^(cluster|source) /.test(subject));
   return {
     ...info,
-    only: info.only?.filter((name) => clusters.has(name)),
     clusters: info.clusters.filter(({ name }) => clusters.has(name)),
     errors: [...info.errors.filter(isOwn), ...(hasOthers ? [others] : [])],
   };
@@ -129,18 +119,23 @@ function named(names: string[]): string {
   return series(more > 1 ? [...names.slice(0, MOST_NAMED), `${more} more clusters`] : names);
 }
 
-/** What this process cannot say of the fleet. */
-export function lacksOf(store: AppStore, viewer: Viewer): Problem[] {
-  const { shard, only = [], clusters } = visibleInfo(store, viewer);
+export const LACKS = ['shard', 'clusters', 'unread', 'starting', 'standby'] as const;
+
+/** What this process cannot say of the fleet. `info` is the viewer's. */
+export function lacksOf(store: AppStore, viewer: Viewer, { shard, only = [], clusters }: DaemonInfo): Problem[] {
   const led = new Set(clusters.filter(({ leading }) => leading).map(({ name }) => name));
   const isStarting = store
     .all()
     .some((record) => !isLed(record) && led.has(record.outcome.cluster) && viewer.canSee(record.outcome));
   const unread = clusters.filter(({ read }) => read === false).map(({ name }) => name);
   const standby = clusters.filter(({ leading, read }) => !leading && read !== false).map(({ name }) => name);
-  const lacks = {
-    shard: shard.count > 1 && `This is shard ${shard.id} of ${shard.count}. The apps of the other shards are missing.`,
-    clusters: only.length > 0 && `This daemon was started for ${named(only)}. The apps of other clusters are missing.`,
+  const lacks: Record<(typeof LACKS)[number], string | false> = {
+    shard:
+      shard.count > 1 &&
+      `This is shard ${shard.id} of ${shard.count}. Its lists, counts and errors leave out the apps of the other shards.`,
+    clusters:
+      only.length > 0 &&
+      `This daemon was started for ${viewer.seesAll ? named(only) : 'some clusters'}. The apps of other clusters are missing.`,
     unread: unread.length > 0 && `The apps on ${named(unread)} have not been read yet.`,
     starting:
       isStarting &&
@@ -150,6 +145,14 @@ export function lacksOf(store: AppStore, viewer: Viewer): Problem[] {
       `This replica does not lead ${named(standby)}, and shows what is recorded there. It lacks diffs, drift, the phase of a sync, and commits and apps that no sync has recorded.`,
   };
   return Object.entries(lacks).flatMap(([code, message]) => (message ? { code, message } : []));
+}
+
+/** Why there is no record of an app that git lists. */
+export function whyUnrecorded(store: AppStore, app: AppRef): string {
+  const { shard, only = [] } = store.info();
+  if (only.length > 0 && !only.includes(app.cluster)) return 'This daemon was not started for its cluster.';
+  const home = shardFor(app, shard);
+  return home === shard.id ? 'It has had no pass yet.' : `Shard ${home} has it, and this is shard ${shard.id}.`;
 }
 
 /** The document of `/api/v1/apps`. `ok` is about all that the viewer sees, whichever apps are listed. */
@@ -164,5 +167,5 @@ export function fleetStatus(
     .map((record) => statusFor(record, store, viewer));
   const errors = info.errors.map(({ subject, ...problem }) => problem);
   const ok = errors.length === 0 && apps.every((app) => app.ok);
-  return { version: 1, dryRun: info.dryRun, ok, errors, lacks: lacksOf(store, viewer), apps };
+  return { version: 1, dryRun: info.dryRun, ok, errors, lacks: lacksOf(store, viewer, info), apps };
 }

@@ -1,6 +1,7 @@
 import type { AppDefinition, AppRef } from '../model/app.js';
 import type { AppOutcome, Change, PinnedRevision, Progress } from '../model/outcome.js';
 import type { Problem } from '../model/problem.js';
+import type { Shard } from './shard.js';
 
 /** A change that the cluster made necessary. `applied` says whether it was repaired. */
 export interface Drift extends Change {
@@ -8,7 +9,7 @@ export interface Drift extends Change {
 }
 
 /** A sync that is under way. */
-export interface Activity extends Pick<Progress, 'phase' | 'detail' | 'done' | 'total'> {
+export interface Activity extends Pick<Progress, 'phase' | 'detail' | 'mentions' | 'done' | 'total'> {
   /** When this phase began. */
   since: string;
   wanted?: PinnedRevision;
@@ -49,7 +50,7 @@ export interface DaemonProblem extends Problem {
 export interface DaemonInfo {
   instance: string;
   dryRun: boolean;
-  shard: { id: number; count: number };
+  shard: Shard;
   /** Each cluster, and whether this process runs its passes. `read` is false until its inventories have been read. */
   clusters: { name: string; leading: boolean; read?: boolean }[];
   /** The clusters of `--cluster`. */

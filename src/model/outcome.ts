@@ -1,3 +1,4 @@
+import type { AppRef } from './app.js';
 import type { Pin } from './pin.js';
 import type { Problem } from './problem.js';
 import type { Rehearsal } from './rehearsal.js';
@@ -30,6 +31,8 @@ export interface Change {
   driftedBy?: string[];
   /** Helper steps and caveats, a sentence each. */
   notes?: string[];
+  /** The app that had the object before. The first note says so. */
+  takenFrom?: AppRef;
   /** Why it failed, or would. The app's `errors` lists it too. */
   error?: Problem;
   /** Only in a real run: whether it reached the cluster. */
@@ -121,6 +124,8 @@ export interface HistoryEntry {
   /** The first few changes, such as `update Deployment shop/web`. */
   changes: string[];
   error?: string;
+  /** The other apps that `error` names or quotes. */
+  mentions?: AppRef[];
 }
 
 export interface AppOutcome {
@@ -173,6 +178,8 @@ export interface Progress {
   done?: number;
   total?: number;
   detail?: string;
+  /** The other apps that `detail` names or quotes. */
+  mentions?: AppRef[];
   /** The inputs that the sync is for, from the stages that know them. */
   wanted?: PinnedRevision;
   /** Set when it waits for the health of the app's own objects, and not for a lock or another app. */

@@ -12,6 +12,8 @@ export interface Problem {
    * and then it may be about any app that is discovered in git.
    */
   apps?: string[];
+  /** The other apps that the message names or quotes. */
+  mentions?: { name: string; cluster: string }[];
 }
 
 /** A failure that we expected: shown as its message, with no stack trace. */
@@ -20,6 +22,7 @@ export class TrueupError extends Error {
     readonly code: string,
     message: string,
     readonly source?: string,
+    readonly mentions?: Problem['mentions'],
   ) {
     super(message);
   }
@@ -34,7 +37,8 @@ export function messageOf(error: unknown): string {
 
 export function problemOf(error: unknown): Problem {
   if (!(error instanceof TrueupError)) return { code: 'internal', message: messageOf(error) };
-  return { code: error.code, message: error.message, ...(error.source && { source: error.source }) };
+  const { code, message, source, mentions } = error;
+  return { code, message, ...(source && { source }), ...(mentions && { mentions }) };
 }
 
 export function placeOf({ source, line }: { source: string; line?: number }): string {

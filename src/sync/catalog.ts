@@ -12,6 +12,7 @@ import {
   type ResolveRequest,
 } from '../model/app.js';
 import { groupBy, once, remember } from '../model/memo.js';
+import { ANY_APP } from '../model/mentions.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
 import { type Inventory, type PlannedChange, readInventory } from '../reconcile/index.js';
@@ -187,7 +188,8 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     sealed: options.sealed,
   });
   session.describeClusters(listing.clusters ?? [], listing.unreachable);
-  const { apps, errors } = listing;
+  const { apps } = listing;
+  const errors = listing.errors.map((error) => ({ ...error, mentions: [ANY_APP] }));
   const byCluster = groupBy(apps, ({ cluster }) => cluster);
   const on = (cluster: string): AppSource[] => byCluster.get(cluster) ?? [];
   const byName = new Map<string, Map<string, AppSource>>();
@@ -227,7 +229,13 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
       if (apps.some((app) => app.name === missing))
         throw new UsageError('unknown-app', `App "${missing}" is not on ${clusters.join(' or ')}`);
       const [cause] = errors;
-      if (cause) throw new TrueupError(cause.code, `App "${missing}" cannot be found: ${cause.message}`, cause.source);
+      if (cause)
+        throw new TrueupError(
+          cause.code,
+          `App "${missing}" cannot be found: ${cause.message}`,
+          cause.source,
+          cause.mentions,
+        );
       throw new UsageError(
         'unknown-app',
         `There is no app "${missing}"${didYouMean(missing, new Set(apps.map((app) => app.name)))}`,

@@ -6,10 +6,10 @@ import { TrueupError } from '../model/problem.js';
 export function cycleCheck(
   find: (app: AppRef) => AppDefinition | undefined,
 ): (app: AppDefinition) => TrueupError | undefined {
-  const cycles = new Map<string, string[] | undefined>();
-  const cycleFrom = (app: AppDefinition, trail: AppDefinition[]): string[] | undefined => {
+  const cycles = new Map<string, AppRef[] | undefined>();
+  const cycleFrom = (app: AppDefinition, trail: AppDefinition[]): AppRef[] | undefined => {
     const start = trail.findIndex((other) => appKey(other) === appKey(app));
-    if (start >= 0) return [...trail.slice(start), app].map(({ name }) => name);
+    if (start >= 0) return [...trail.slice(start), app].map(({ name, cluster }) => ({ name, cluster }));
     return remember(cycles, appKey(app), () =>
       app.after
         .flatMap((ref) => find(ref) ?? [])
@@ -19,6 +19,7 @@ export function cycleCheck(
   };
   return (app) => {
     const cycle = cycleFrom(app, []);
-    return cycle && new TrueupError('cycle', `depends_on goes round in a circle: ${cycle.join(' -> ')}`);
+    const names = cycle?.map(({ name }) => name).join(' -> ');
+    return cycle && new TrueupError('cycle', `depends_on goes round in a circle: ${names}`, undefined, cycle.slice(1));
   };
 }

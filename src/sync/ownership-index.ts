@@ -115,8 +115,8 @@ export class OwnershipIndex {
           (other) => isOther(other.name) && isInScope(other, id),
         );
         const [broken] = await this.thatMayWrite(candidates, id);
-        if (broken) return `app "${broken.name}", which does not render`;
-        return !app.sparesUnlisted && this.catalog.errors.length > 0 ? 'an app that could not be listed' : undefined;
+        if (broken) return { name: broken.name };
+        return !app.sparesUnlisted && this.catalog.errors.length > 0 ? {} : undefined;
       },
       occupant: async (test) => (await this.allOwned()).find(({ app, entry }) => test(entry) && isOther(app))?.app,
     };

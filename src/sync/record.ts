@@ -1,9 +1,11 @@
 // How a sync changes an app's record. These are pure functions; stages/record.ts writes what they give.
+
 import { isDeepStrictEqual } from 'node:util';
 import { redact, redactedFor } from '../log/secrets.js';
 import { digest } from '../manifest/json.js';
 import type { AppDefinition } from '../model/app.js';
 import { groupBy } from '../model/memo.js';
+import { mentionsOf } from '../model/mentions.js';
 import type { AppOutcome, HistoryEntry, PinnedRevision, Revisions } from '../model/outcome.js';
 import type { Pin } from '../model/pin.js';
 import type { Problem } from '../model/problem.js';
@@ -162,6 +164,7 @@ export function withHistory(record: AppRecord, sync: Omit<SyncSummary, 'state'>,
   const applied = sync.changes.filter((change) => change.applied);
   const counts: HistoryEntry['counts'] = {};
   for (const { action } of applied) counts[action] = (counts[action] ?? 0) + 1;
+  const mentions = errors.slice(0, 1).flatMap(mentionsOf);
   const entry: HistoryEntry = {
     time: new Date().toISOString(),
     revision,
@@ -172,6 +175,7 @@ export function withHistory(record: AppRecord, sync: Omit<SyncSummary, 'state'>,
     counts,
     changes: applied.slice(0, MAX_LISTED).map((change) => `${change.action} ${describe(change)}`),
     error: storedProblems(record.app, errors)[0]?.message,
+    ...(mentions.length > 0 && { mentions }),
   };
   return { ...record, history: [entry, ...record.history].slice(0, MAX_HISTORY) };
 }

@@ -1,5 +1,7 @@
 // The daemon's second job for an app whose wanted revision cannot go out: keep the delivered one as it was.
+
 import type { AppSource } from '../model/app.js';
+import { quotable } from '../model/mentions.js';
 import type { Change, PinnedRevision } from '../model/outcome.js';
 import { problemOf, TrueupError } from '../model/problem.js';
 import { describe, groupKind, keyOf } from '../model/resource.js';
@@ -63,7 +65,7 @@ async function repair(
     const policy = { ...app.policy, wait: false, skipHooks: true, prune: false };
     const desired = await catalog.load({ ...app, policy }, { ref: delivered.revision, pins: delivered.pins });
     const [problem] = desired.errors;
-    if (problem) throw new TrueupError(problem.code, problem.message, problem.source);
+    if (problem) throw new TrueupError(problem.code, problem.message, problem.source, problem.mentions);
     const { owners } = await ownership.claim(app, desired, stored.inventory);
     const built = await buildPlan(desired, { ...stored, live }, [], owners, cluster, options);
     const plan = repairsOnly(built.plan);
@@ -111,6 +113,6 @@ export async function repairAtDelivered(
     const isOlder = result.outcome.state === 'failed' && delivered.revision !== result.outcome.revision;
     return isOlder ? withWarning(checked, 'repairing-delivered', `Drift is repaired at ${at}`) : checked;
   } catch (error) {
-    return withWarning(result, 'no-repair', `Drift cannot be repaired at ${at}: ${problemOf(error).message}`);
+    return withWarning(result, 'no-repair', `Drift cannot be repaired at ${at}: ${quotable(problemOf(error))}`);
   }
 }

@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, it, onTestFinished } from 'vitest';
 import { dashboardRoutes } from '../../src/daemon/dashboard/index.js';
 import { apiRoutes } from '../../src/daemon/http/api.js';
-import { refusalOf } from '../../src/daemon/http/guard.js';
+import { admitByToken, refusalOf } from '../../src/daemon/http/guard.js';
 import { startServer } from '../../src/daemon/http/server.js';
 import { webhookRoute } from '../../src/daemon/http/webhook.js';
 import { silentLogger as log } from '../../src/log/logger.js';
@@ -38,7 +38,8 @@ async function serve({ tokenFile = undefined, secretFile = fileWith('secret', SE
     onAnswer: () => {},
   });
   const routes = [...apiRoutes(emptyStore(), () => undefined), ...dashboardRoutes(emptyStore()), webhook];
-  const server = await startServer({ host: '127.0.0.1', port: 0, routes, tokenFile: () => tokenFile, log });
+  const gate = (visit) => admitByToken(visit, tokenFile);
+  const server = await startServer({ host: '127.0.0.1', port: 0, routes, gate, log });
   onTestFinished(server.close);
   const status = (path: string, headers = {}, body = undefined) =>
     new Promise((resolve, reject) => {
@@ -112,7 +113,7 @@ describe('the API', () => {
 
   it('says which address is taken', async () => {
     const { server } = await serve();
-    const again = { host: '127.0.0.1', port: Number(new URL(server.url).port), routes: [], tokenFile: () => '', log };
+    const again = { host: '127.0.0.1', port: Number(new URL(server.url).port), routes: [], gate: admitByToken, log };
     await expect(startServer(again)).rejects.toThrow(`cannot listen on ${new URL(server.url).host}`);
   });
 });

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { ConflictBackoff } from '../../src/daemon/drift/conflict-backoff.js';
+import { admitByToken } from '../../src/daemon/http/guard.js';
 import { startServer } from '../../src/daemon/http/server.js';
 import { READER } from '../../src/daemon/http/viewer.js';
 import { createMetrics } from '../../src/daemon/metrics.js';
@@ -127,12 +128,22 @@ describe('metrics', () => {
       host: '127.0.0.1',
       port: 0,
       routes: [createMetrics(store).route],
-      tokenFile: () => undefined,
+      gate: admitByToken,
       log,
     });
     onTestFinished(server.close);
     return async () => (await fetch(`${server.url}/metrics`)).text();
   }
+
+  it('say why apps are left out', async () => {
+    const store = emptyStore();
+    const scrape = await scraper(store);
+    const lacking = async () => (await scrape()).match(/(?<=^trueup_lacks\{code=")\w+(?="\} 1$)/gm);
+    expect(await lacking()).toBeNull();
+    store.setInfo({ shard: { id: 0, count: 2 } });
+    store.record(outcome(), { led: false });
+    expect(await lacking()).toEqual(['shard', 'starting']);
+  });
 
   it('follow an app, and forget it when it goes', async () => {
     const store = emptyStore();

@@ -1,10 +1,10 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { overviewOf } from '../../src/daemon/dashboard/overview.js';
-import { stagesOf } from '../../src/daemon/dashboard/stages.js';
 import { apiRoutes } from '../../src/daemon/http/api.js';
+import { admitByToken } from '../../src/daemon/http/guard.js';
 import { startServer } from '../../src/daemon/http/server.js';
 import { READER } from '../../src/daemon/http/viewer.js';
-import { activityAfter, fleetStatus } from '../../src/daemon/status.js';
+import { shardOfCluster } from '../../src/daemon/shard.js';
+import { activityAfter, fleetStatus, whyUnrecorded } from '../../src/daemon/status.js';
 import { silentLogger } from '../../src/log/logger.js';
 import { app, COMMIT } from '../report/outcomes.js';
 import { definitions, storeOf } from './dashboard/store.js';
@@ -66,36 +66,21 @@ it.each([
   [{ clusters: [{ name: 'prod', leading: true, read: false }] }, ['unread']],
   [{ clusters: [{ name: 'prod', leading: false, read: true }] }, ['standby']],
 ])('says what it lacks with %j', (info, codes) => {
-  expect(fleetStatus(storeOf([], {}, info), READER).lacks.map(({ code }) => code)).toEqual(codes);
+  // A viewer of one app is told too, before that app has a record.
+  const store = storeOf([], definitions([{ name: 'shop', cluster: 'prod' }]), info);
+  for (const viewer of [READER, { canSee: ({ name }) => name === 'shop', seesAll: false }])
+    expect(fleetStatus(store, viewer).lacks.map(({ code }) => code)).toEqual(codes);
 });
 
-it("tells a viewer nothing of others' apps, clusters and errors, in any list or count", () => {
-  const blocker = { code: 'blocked', message: 'Waiting for the stage with their-cluster, which failed' };
-  const apps = [
-    app({ state: 'blocked', reason: blocker.message, errors: [blocker] }),
-    app({ name: 'theirs', cluster: 'their-cluster', state: 'failed' }),
-  ];
-  const theirs = { name: 'theirs', cluster: 'their-cluster' };
-  const details = definitions([
-    { name: 'shop', cluster: 'prod', parent: theirs, after: [{ ...theirs, needs: 'stage' }] },
-    theirs,
-  ]);
-  const errors = ['cluster their-cluster', 'theirs.yaml'].map((subject) => ({
-    code: 'bad',
-    message: subject,
-    subject,
-  }));
-  const store = storeOf(apps, details, { errors, clusters: [{ name: 'their-cluster', leading: false }] });
-  const views = (viewer) => [
-    fleetStatus(store, viewer),
-    overviewOf(store, viewer, new URLSearchParams('by=parent')),
-    stagesOf(store, viewer, new URLSearchParams()),
-  ];
-  for (const view of views(READER)) expect(JSON.stringify(view)).toContain('their');
-  const seen = views({ canSee: ({ name }) => name === 'shop', seesAll: false });
-  expect(JSON.stringify(seen)).not.toContain('their');
-  expect(seen).toMatchObject([{ errors: [{ code: 'hidden' }] }, {}, { pipelines: [{ name: 'shop' }] }]);
-  expect(seen[1].counts).toEqual({ blocked: 1 });
+it.each([
+  [{}, 'no pass yet'],
+  [{ only: ['staging'] }, 'not started for its cluster'],
+  [
+    { shard: { id: 1 - shardOfCluster('prod', 2), count: 2, byCluster: true } },
+    `Shard ${shardOfCluster('prod', 2)} has it`,
+  ],
+])('says why it has no record of an app with %j', (info, why) => {
+  expect(whyUnrecorded(storeOf([], {}, info), app())).toContain(why);
 });
 
 it('filters and pages /api/v1/apps', async () => {
@@ -105,7 +90,7 @@ it('filters and pages /api/v1/apps', async () => {
     host: '127.0.0.1',
     port: 0,
     routes,
-    tokenFile: () => undefined,
+    gate: admitByToken,
     log: silentLogger,
   });
   onTestFinished(server.close);

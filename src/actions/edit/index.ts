@@ -53,7 +53,7 @@ export async function editInGit(
     const sync = pushBranch
       ? undefined
       : await previewAt(base, request, expectations, prepared?.commit ?? base.tree.commit);
-    let report = await reportOf(base, request, proposal, prepared, sync);
+    let report = await reportOf(base, proposal, prepared, sync);
     checkPlan(request.plan, report);
     if (report.result === 'refused') return report;
     // Stored before the push, so that a daemon which sees the commit first, or after a crash, knows what was asked.
@@ -133,7 +133,6 @@ async function openBase(session: Session, request: EditRequest): Promise<EditBas
 /** What the edit would do: its files, the pods that restart and, unless only git is to change, the plan of the sync. */
 async function reportOf(
   base: EditBase,
-  { ownWarningsOnly }: EditRequest,
   { subject, to, from, why, expectations, otherUses, warnings = [] }: Proposal,
   prepared: PreparedCommit | undefined,
   sync: SyncPreview | undefined,
@@ -152,7 +151,8 @@ async function reportOf(
     plan: await editDigest(base, prepared, sync),
     restarts: await restartsAt(base, expectations, commit, sync),
     warnings: [
-      ...(ownWarningsOnly ? [] : [...base.catalog.errors, ...(prepared?.warnings ?? [])]),
+      ...base.catalog.errors,
+      ...(prepared?.warnings ?? []),
       ...warnings,
       ...(prepared ? restartWarnings(expectations) : []),
     ],

@@ -32,14 +32,15 @@ export async function otherAffectedApps(
   const warnings: Problem[] = [];
   for (const app of await appsOnSameBranch(context, range.intended)) {
     const effect = await effectOn([before.find(app), after.find(app)], range);
+    const mentions = [{ name: app.name, cluster: app.cluster }];
     if (effect === 'configures') {
       const message = `app ${app.name} on ${app.cluster} applies the edited values, and does so at its next sync`;
-      warnings.push({ code: 'other-app', message });
+      warnings.push({ code: 'other-app', message, mentions });
     }
     if (effect === 'changed') changed.push(app);
     if (effect !== 'unknown') continue;
     const message = `app ${app.name} on ${app.cluster} does not render, so it was not checked for side effects`;
-    warnings.push({ code: 'unchecked-app', message });
+    warnings.push({ code: 'unchecked-app', message, mentions });
   }
   return { changed, warnings };
 }
@@ -120,5 +121,6 @@ export function sharedFileError(
     'shared-file',
     `changing ${files.join(', ')} would also change ${names.join(', ')}${more}: ${hint}`,
     files[0],
+    changed.map(({ name, cluster }) => ({ name, cluster })),
   );
 }

@@ -17,8 +17,6 @@ export interface EditRequest extends Scope {
   /** The `plan` of an earlier dry run. Anything else is refused. */
   plan?: string;
   allowMassDelete?: boolean;
-  /** Leave out the warnings about other apps, which the person may have no right to know of. */
-  ownWarningsOnly?: boolean;
   /** Set by the action, for its sync and the app's history. */
   action?: RequestedAction;
   signal?: AbortSignal;

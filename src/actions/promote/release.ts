@@ -1,5 +1,7 @@
 // The release that is to be promoted: what an app runs now, once it has proved itself.
+
 import type { App, AppSource } from '../../model/app.js';
+import { ANY_APP } from '../../model/mentions.js';
 import type { AppOutcome, PinnedRevision } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
 import { duration } from '../../report/words.js';
@@ -63,7 +65,8 @@ export async function provenRelease(
   const recordHealth = dryRun ? undefined : { log: session.log };
   const status = await readStatus(session, { apps: [source.name], clusters: [source.cluster], recordHealth });
   const [outcome] = status.apps;
-  if (!outcome) throw new TrueupError('not-healthy', `${name} cannot be read: ${status.errors[0]?.message}`);
+  if (!outcome)
+    throw new TrueupError('not-healthy', `${name} cannot be read: ${status.errors[0]?.message}`, undefined, [ANY_APP]);
   const { revision, pins } = healthyRevision(name, outcome);
   const app = requireRendered(await catalog.load(source, { ref: revision, pins }));
   const images = imagesIn(app);

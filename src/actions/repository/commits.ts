@@ -71,7 +71,7 @@ export async function appAt(
     return undefined;
   });
   const fault = app?.errors.find(isTransient);
-  if (fault) throw new TrueupError(fault.code, fault.message, fault.source);
+  if (fault) throw new TrueupError(fault.code, fault.message, fault.source, fault.mentions);
   return app?.errors.length === 0 ? app : undefined;
 }
 

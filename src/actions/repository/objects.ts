@@ -65,5 +65,5 @@ export function requireRendered(app: App, hint = ''): App {
   const [problem] = app.errors;
   if (!problem) return app;
   const message = `app ${app.name} does not render at ${app.revision.slice(0, 12)}: ${problem.message}${hint}`;
-  throw new TrueupError(problem.code, message, problem.source);
+  throw new TrueupError(problem.code, message, problem.source, problem.mentions);
 }

@@ -1,6 +1,8 @@
 // `on_failure = "rollback"`: the pin that the daemon places when a release fails. sync/stages/rollback-pin.ts lifts it.
+
 import { digest } from '../../manifest/json.js';
 import type { AppRef, AppSource } from '../../model/app.js';
+import { quotable } from '../../model/mentions.js';
 import type { AppOutcome, Hold, PinnedRevision } from '../../model/outcome.js';
 import { isFetched, movedPins } from '../../model/pin.js';
 import type { Problem } from '../../model/problem.js';
@@ -34,7 +36,7 @@ export function failedRelease(
 ): FailedRelease | undefined {
   const { wanted, delivered } = record.revisions;
   const has = (...codes: string[]): boolean => errors.some(({ code }) => codes.includes(code));
-  const cause = errors[0]?.message ?? '';
+  const cause = errors[0] ? quotable(errors[0]) : '';
   const waitFailed = has('unhealthy', 'not-ready');
   // The error only says that the hook is not run again. Its last run says why it failed.
   if (has(RETRIES_EXHAUSTED))
@@ -111,7 +113,7 @@ export async function rollBackFailedRelease(
   const refused = (await previewSync(context, options)).outcome.apps.find(({ ok }) => !ok);
   if (refused && isFailureOfAttempt(refused)) return undefined;
   if (refused)
-    return refuse(`going back to ${shortCommit(healthy.revision)} would fail: ${refused.errors[0]?.message}`);
+    return refuse(`going back to ${shortCommit(healthy.revision)} would fail: ${refused.errors.map(quotable)[0]}`);
 
   // The preview took time, in which someone may have delivered a fix.
   const now = await (await session.connection(cluster)).store.fetch(name);

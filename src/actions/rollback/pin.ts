@@ -58,7 +58,7 @@ export async function pinApp(session: Session, actor: Actor, request: PinRequest
     ...plannedReport(request, target),
     plan: checkedToken(request, sources, target, seen, effects),
     restarts: await restartsAt(context, expectations, target.commit, preview, target.pins),
-    warnings: request.ownWarningsOnly ? [] : catalog.errors,
+    warnings: catalog.errors,
     outcome: preview.outcome,
   };
   if (!preview.outcome.ok) return { ...report, result: 'refused' };
@@ -77,8 +77,8 @@ async function pinWithoutGit(session: Session, actor: Actor, request: PinRequest
   if (!target || request.object) throw cause;
   const report = { ...plannedReport(request, target), plan: checkedToken(request, apps, target, seen) };
   await writePins(session, apps, seen, addPin(actor, request, target), request, pinAction(actor, request, report));
-  const { code, message } = problemOf(cause);
-  const error = { code, message: `only a daemon that can read git will apply the hold: ${message}` };
+  const { code, message, mentions } = problemOf(cause);
+  const error = { code, mentions, message: `only a daemon that can read git will apply the hold: ${message}` };
   const result = request.dryRun ? 'planned' : 'incomplete';
   return { ...report, result, outcome: outcomeOf(request.dryRun, [], [error]) };
 }

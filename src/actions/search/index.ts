@@ -60,7 +60,7 @@ export class Search {
       const catalog = await this.catalogOf(draft);
       const app = await catalog.load(catalog.find(this.source) ?? this.source, { ref: draft.tree.commit });
       const [problem] = app.errors;
-      if (problem) throw new TrueupError(problem.code, problem.message, problem.source);
+      if (problem) throw new TrueupError(problem.code, problem.message, problem.source, problem.mentions);
       return app;
     } catch (error) {
       if (!(error instanceof TrueupError) || isTransient(error)) throw error;

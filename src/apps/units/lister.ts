@@ -1,6 +1,7 @@
 import type { TreeSettings } from '../../config/tree.js';
 import { type AppSource, appKey, type ResolveRequest } from '../../model/app.js';
 import { groupBy, remember } from '../../model/memo.js';
+import { mentionsOf } from '../../model/mentions.js';
 import { placeOf, TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
 import type { Lister, Listing, ListingContext } from '../types.js';
@@ -48,6 +49,7 @@ function missingAt({ tree, graph }: Discovered, member: Member): TrueupError {
     cause?.code ?? 'missing-path',
     cause ? `${message}: ${cause.message}` : message,
     cause?.source,
+    cause && survivor && [{ name: survivor.name, cluster: survivor.cluster }, ...mentionsOf(cause)],
   );
 }
 

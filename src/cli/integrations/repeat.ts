@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { apiRoutes } from '../../daemon/http/api.js';
+import { admitByToken } from '../../daemon/http/guard.js';
 import { startServer } from '../../daemon/http/server.js';
 import { createStore, type WritableStore } from '../../daemon/memory-store.js';
 import { createMetrics } from '../../daemon/metrics.js';
@@ -48,7 +49,7 @@ export async function repeat(cli: Cli, { session, pass }: Runner, loop: Loop, sh
     host: daemon.listen.host,
     port: loop.port ?? daemon.listen.port,
     routes: [metrics.route, ...apiRoutes(store, () => (passes ? undefined : 'the first pass has not ended'))],
-    tokenFile: () => daemon.apiTokenFile,
+    gate: (visit) => admitByToken(visit, daemon.apiTokenFile),
     log,
   });
   log.info({ url: server.url, integration: loop.integration.name, dryRun }, 'listening');

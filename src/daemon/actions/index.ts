@@ -12,7 +12,7 @@ import type { AppStore } from '../store.js';
 import { readBody } from './body.js';
 import { openApiDocument } from './openapi.js';
 import type { Call } from './perform.js';
-import { checkCalendar, checkRights, checkTurnedOn, problemFor, statusFor } from './refusals.js';
+import { checkCalendar, checkRights, checkTurnedOn, failureFor, httpStatusOf, reportFor } from './refusals.js';
 import type { RequestOf } from './requests.js';
 import type { ActionFailure, ActionReport, SessionInfo } from './wire.js';
 
@@ -101,17 +101,19 @@ export function createActions(options: ActionOptions): { routes: Route[]; stop()
       plan && `${name} ${appKey(app)}`,
       exchange,
       async (signal): Promise<Answer> => {
-        const call = { actor: { name: person.name, email }, app, seesAll: viewer.seesAll, signal };
+        const call = { actor: { name: person.name, email }, app, signal };
+        const run = async (token?: string): Promise<ActionReport> =>
+          reportFor(viewer, await runAlone(name, { ...call, plan: token }, body), store);
         try {
-          const report = await runAlone(name, { ...call, plan }, body);
+          const report = await run(plan);
           if (isReal) log.info({ ...said, result: report.result }, 'action ended');
           return [isReal ? STATUS_OF_RESULT[report.result] : 200, report];
         } catch (cause) {
           const { code, message } = problemOf(cause);
           if (isReal || code === 'internal') log.warn({ ...said, code, error: message }, 'action not done');
-          const error = problemFor(cause, viewer, store.info());
-          const current = code === 'plan-moved' ? await runAlone(name, call, body).catch(() => undefined) : undefined;
-          return [statusFor(error), { error, current }];
+          const error = failureFor(viewer, cause);
+          const current = code === 'plan-moved' ? await run().catch(() => undefined) : undefined;
+          return [httpStatusOf(error), { error, current }];
         }
       },
     );
@@ -125,7 +127,7 @@ export function createActions(options: ActionOptions): { routes: Route[]; stop()
     async handle(exchange) {
       const [status, document] = await answer(name, isReal, exchange).catch((cause: unknown): Answer => {
         if (!(cause instanceof TrueupError)) throw cause;
-        return [statusFor(cause), { error: problemOf(cause) }];
+        return [httpStatusOf(cause), { error: problemOf(cause) }];
       });
       exchange.request.resume();
       exchange.response.writeHead(status, { 'content-type': 'application/json' }).end(`${jsonReport(document)}\n`);

@@ -34,7 +34,13 @@ const problems = { errors: list(ref('Problem')), warnings: list(ref('Problem')) 
 const SCHEMAS = {
   Problem: object(
     { code: string('Stable, for scripts.'), message: string() },
-    { source: string('`file` or `file:line`.') },
+    {
+      source: string('`file` or `file:line`.'),
+      mentions: {
+        description: 'The other apps that the message names or quotes. `*` stands for any.',
+        ...list(object({ name: string(), cluster: string() })),
+      },
+    },
   ),
   Change: object(
     {

@@ -24,7 +24,6 @@ export interface Call {
   app: AppRef;
   /** Absent in a dry run. */
   plan?: string;
-  seesAll: boolean;
   signal: AbortSignal;
 }
 
@@ -142,14 +141,13 @@ async function deliveredCommit({ session, app }: Call, asked: string): Promise<s
 }
 
 const rollBack: Perform<'rollback'> = async (call, { to, hold, skipHooks, reason, for: length }) => {
-  const { session, actor, app, plan, signal, seesAll } = call;
+  const { session, actor, app, plan, signal } = call;
   const report = await rollback(session, actor, {
     app: app.name,
     clusters: [app.cluster],
     dryRun: !plan,
     plan,
     signal,
-    ownWarningsOnly: !seesAll,
     commit: to && (await deliveredCommit(call, to)),
     hold,
     skipHooks,
@@ -159,9 +157,9 @@ const rollBack: Perform<'rollback'> = async (call, { to, hold, skipHooks, reason
   return fromEdit(report, length);
 };
 
-const promoteRelease: Perform<'promote'> = async ({ session, actor, app, plan, signal, seesAll }, { from }) => {
+const promoteRelease: Perform<'promote'> = async ({ session, actor, app, plan, signal }, { from }) => {
   const apps = { from: `${from.app}@${from.cluster}`, to: `${app.name}@${app.cluster}` };
-  return fromEdit(await promote(session, actor, { ...apps, dryRun: !plan, plan, signal, ownWarningsOnly: !seesAll }));
+  return fromEdit(await promote(session, actor, { ...apps, dryRun: !plan, plan, signal }));
 };
 
 const PERFORMERS: { [Name in ActionName]: Perform<Name> } = {

@@ -1,11 +1,14 @@
 // Whether an action may be asked for, and what its asker may be told when it fails.
+
 import type { DaemonSettings } from '../../config/daemon.js';
 import type { ActionName } from '../../config/daemon-sign-in.js';
 import type { AppRef } from '../../model/app.js';
 import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
+import { outcomeFor, problemFor, problemsFor } from '../disclosure.js';
 import type { Person, Viewer } from '../http/viewer.js';
-import type { DaemonInfo } from '../store.js';
+import type { AppStore } from '../store.js';
 import { covers, createCalendar } from '../time/windows.js';
+import type { ActionReport } from './wire.js';
 
 /** Any other failure is the action's own, and gets 422. */
 const STATUSES: Record<string, number> = {
@@ -23,9 +26,9 @@ const STATUSES: Record<string, number> = {
 };
 
 /** The same whether the app is missing or hidden. */
-export const NO_SUCH_APP = { code: 'unknown-app', message: 'there is no such app on that cluster' };
+const NO_SUCH_APP = { code: 'unknown-app', message: 'there is no such app on that cluster' };
 
-export const statusFor = ({ code }: Problem): number => STATUSES[code] ?? 422;
+export const httpStatusOf = ({ code }: Problem): number => STATUSES[code] ?? 422;
 
 export function checkTurnedOn(name: ActionName, { actions }: DaemonSettings, person: Person | undefined): Person {
   if (!actions.includes(name))
@@ -49,17 +52,20 @@ export function checkCalendar(name: ActionName, app: AppRef, settings: DaemonSet
   if (why) throw new TrueupError('window-closed', `${app.name} on ${app.cluster} is ${why}`);
 }
 
-/** Some errors name other apps: as a suggestion, as users of the same file, or as the reason that a listing failed. */
-export function problemFor(error: unknown, { seesAll }: Viewer, { errors }: DaemonInfo): Problem {
+/** The suggestion for an unknown name may be another team's app. */
+export function failureFor(viewer: Viewer, error: unknown): Problem {
   const problem = problemOf(error);
-  const { code, source } = problem;
+  const { code } = problem;
   if (code === 'unknown-app' || code === 'unknown-cluster') return NO_SUCH_APP;
   if (code === 'internal') return { code, message: "the action failed: see the daemon's log" };
-  if (seesAll) return problem;
-  if (code === 'shared-file')
-    return { code, source, message: 'a file that it would change is also used by another app, or on another cluster' };
-  const isOfListing = source !== undefined && errors.some((each) => each.code === code && each.source === source);
-  return isOfListing
-    ? { code, message: 'the apps cannot be listed, for a reason that may be about other apps' }
-    : problem;
+  return problemFor(viewer, problem);
+}
+
+export function reportFor(viewer: Viewer, report: ActionReport, store: AppStore): ActionReport {
+  return {
+    ...report,
+    outcome: report.outcome && outcomeFor(viewer, report.outcome, store),
+    errors: problemsFor(viewer, report.errors),
+    warnings: problemsFor(viewer, report.warnings),
+  };
 }

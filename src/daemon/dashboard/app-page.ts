@@ -1,4 +1,4 @@
-import { appKey } from '../../model/app.js';
+import { changeFor } from '../disclosure.js';
 import type { Viewer } from '../http/viewer.js';
 import { statusFor, visibleRecords } from '../status.js';
 import type { AppRecord, AppStore } from '../store.js';
@@ -21,13 +21,16 @@ export function appPageOf(record: AppRecord, store: AppStore, viewer: Viewer): A
   const parent = parentRef && viewer.canSee(parentRef) ? store.get(parentRef) : undefined;
   const status = statusFor(record, store, viewer);
   return {
-    ...{ status, led, lastApplied, drift },
+    status,
+    led,
+    lastApplied: lastApplied && { ...lastApplied, changes: lastApplied.changes.map((each) => changeFor(viewer, each)) },
+    drift: drift.map((each) => changeFor(viewer, each)),
     row: rowOf(status),
     siblings: relatives(({ outcome }) => outcome.name === app.name),
     parent: parent && rowOf(statusFor(parent, store, viewer)),
     children: relatives(({ outcome }) => {
       const itsParent = store.definition(outcome)?.parent;
-      return !!itsParent && appKey(itsParent) === appKey(app);
+      return itsParent?.name === app.name && itsParent.cluster === app.cluster;
     }),
     mayReadLogs: viewer.mayReadLogs(app),
   };

@@ -26,7 +26,12 @@ function streamEvents(store: AppStore, { request, response, viewer }: Exchange):
     // A reader that lags gets the news with a later event.
     if (response.writableNeedDrain) return;
     const info = visibleInfo(store, viewer);
-    const about = { instance: info.instance, dryRun: info.dryRun, errors: info.errors, lacks: lacksOf(store, viewer) };
+    const about = {
+      instance: info.instance,
+      dryRun: info.dryRun,
+      errors: info.errors,
+      lacks: lacksOf(store, viewer, info),
+    };
     const isNews = JSON.stringify(about) !== lastAbout;
     if (!isHeartbeat && !changed && !isNews) return;
     const update: Update = { now: Date.now(), about: isNews ? about : undefined };

@@ -1,9 +1,10 @@
 import { redactedFor } from '../../log/secrets.js';
-import { messageOf } from '../../model/problem.js';
+import { problemOf } from '../../model/problem.js';
 import { jsonReport } from '../../report/json.js';
+import { actionFor, problemFor, syncFor } from '../disclosure.js';
 import { type Exchange, type Route, sendText } from '../http/route.js';
 import type { Inspector } from '../inspect/types.js';
-import { visibleRecords } from '../status.js';
+import { visibleRecords, whyUnrecorded } from '../status.js';
 import type { AppRecord, AppStore } from '../store.js';
 import { appPageOf } from './app-page.js';
 import { eventStreams } from './events.js';
@@ -51,6 +52,14 @@ function recordFor(store: AppStore, { url: { searchParams }, viewer }: Exchange)
   return record && viewer.canSee(record.outcome) ? record : undefined;
 }
 
+function whyMissing(store: AppStore, { url: { searchParams }, viewer }: Exchange): string {
+  const [name, cluster] = [searchParams.get('app'), searchParams.get('cluster')];
+  const listed = store
+    .definitions()
+    .find((app) => app.name === name && (!cluster || app.cluster === cluster) && viewer.canSee(app));
+  return listed ? whyUnrecorded(store, listed) : 'There is no such app, or you may not see it.';
+}
+
 type Read = (record: AppRecord, asked: (key: string) => string, exchange: Exchange) => Promise<object | undefined>;
 
 export function dashboardRoutes(store: AppStore, inspect: Inspector): Route[] {
@@ -60,7 +69,7 @@ export function dashboardRoutes(store: AppStore, inspect: Inspector): Route[] {
     route(path, async (exchange) => {
       const { response, url, viewer } = exchange;
       const record = recordFor(store, exchange);
-      if (!record) return sendText(response, 404, 'no such app');
+      if (!record) return sendText(response, 404, whyMissing(store, exchange));
       const { name } = record.outcome;
       if (isLog && !viewer.mayReadLogs(record.outcome))
         return sendText(response, 403, "you may not read this app's logs");
@@ -69,12 +78,12 @@ export function dashboardRoutes(store: AppStore, inspect: Inspector): Route[] {
         if (value) send(exchange, redactedFor(name, value));
         else sendText(response, 404, 'the app does not have that, or no longer');
       } catch (error) {
-        sendText(response, 502, redactedFor(name, messageOf(error)));
+        sendText(response, 502, redactedFor(name, problemFor(viewer, problemOf(error)).message));
       }
     });
-  const readPast: Read = async ({ outcome }): Promise<Past> => ({
-    syncs: await inspect.history(outcome),
-    actions: await inspect.actions(outcome),
+  const readPast: Read = async ({ outcome }, _, { viewer }): Promise<Past> => ({
+    syncs: (await inspect.history(outcome)).map((entry) => syncFor(viewer, entry)),
+    actions: (await inspect.actions(outcome)).map((entry) => actionFor(viewer, entry)),
   });
   const readLog: Read = async ({ outcome }, asked) => {
     const request = { uid: asked('object'), container: asked('container'), previous: asked('previous') !== '' };

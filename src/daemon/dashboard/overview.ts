@@ -3,7 +3,7 @@ import { fitsPattern } from '../../model/wildcard.js';
 import type { Viewer } from '../http/viewer.js';
 import { statusFor, visibleRecords } from '../status.js';
 import type { AppRecord, AppStore } from '../store.js';
-import { pageOf, type Ranked, ranked, remarkOf, someOf, worstFirst, worstOf } from './row.js';
+import { isAtRest, pageOf, type Ranked, ranked, remarkOf, someOf, worstFirst } from './row.js';
 import type { Counts, Overview } from './wire.js';
 
 const GROUPS_A_PAGE = 20;
@@ -34,14 +34,21 @@ function grouper(by: string | null, store: AppStore, viewer: Viewer): (record: A
   };
 }
 
+/** Most apps have no remark, and to make each one's status would take longer than all else. */
+function hasRemark(record: AppRecord, store: AppStore): boolean {
+  const { reason, holds, errors, warnings, changes } = record.outcome;
+  return !!(reason || holds || errors.length || warnings.length || changes.length) || !isAtRest(record, store);
+}
+
 /** Every word must occur in the app's name, cluster, state or remark, or begin its commit. */
 function searcher(text: string, store: AppStore, viewer: Viewer): (record: AppRecord) => boolean {
   const words = text.toLowerCase().split(/\s+/).filter(Boolean);
   return (record) => {
     if (words.length === 0) return true;
-    const status = statusFor(record, store, viewer);
-    const said = `${status.name} ${status.cluster} ${status.state} ${remarkOf(status)}`.toLowerCase();
-    return words.every((word) => said.includes(word) || status.revision.startsWith(word));
+    const status = hasRemark(record, store) ? statusFor(record, store, viewer) : undefined;
+    const { name, cluster, state, revision } = status ?? record.outcome;
+    const said = [name, cluster, state, status ? remarkOf(status) : ''];
+    return words.every((word) => revision.startsWith(word) || said.some((part) => part.toLowerCase().includes(word)));
   };
 }
 
@@ -55,10 +62,8 @@ export function overviewOf(store: AppStore, viewer: Viewer, query: URLSearchPara
     .filter(searcher(query.get('q') ?? '', store, viewer))
     .map((record) => ranked(record, store));
   const shown = show ? found.filter(({ standing }) => standing === show) : found;
-  const groups = worstFirst([...groupBy(shown, ({ record }) => groupOf(record))], ([name, apps]) => [
-    worstOf(apps),
-    name,
-  ]);
+  const grouped = groupBy(shown, ({ record }) => groupOf(record));
+  const groups = worstFirst([...grouped].map(([name, apps]) => ({ name, apps })));
 
   const isOne = groups.length === 1;
   const { start, ...paging } = isOne
@@ -71,7 +76,7 @@ export function overviewOf(store: AppStore, viewer: Viewer, query: URLSearchPara
     pagesApps: isOne,
     counts: countsOf(found),
     clusters: [...new Set(visible.map(({ outcome }) => outcome.cluster))].sort(),
-    groups: listed.map(([name, apps]) => ({
+    groups: listed.map(({ name, apps }) => ({
       name,
       counts: countsOf(apps),
       ...someOf(apps, store, viewer, most, isOne ? start : 0),

@@ -1,3 +1,4 @@
+import { groupBy } from '../../model/memo.js';
 import { isFetched, versionLabel } from '../../model/pin.js';
 import { safeLine } from '../../report/safe.js';
 import { remarksOf } from '../../report/summary.js';
@@ -43,11 +44,9 @@ export function rowOf(status: AppStatus): Row {
     standing: standingOf(status),
     wanted: revisions.wanted?.revision,
     delivered: revisions.delivered?.revision,
-    healthy: revisions.healthy?.revision,
     versions: revisions.delivered?.pins.filter(isFetched).map((pin) => versionLabel(pin)) ?? [],
     phase: status.activity?.phase,
     held: isSuspended ? 'suspended' : isPinned ? 'pinned' : undefined,
-    awaitsApproval: state === 'awaiting-approval',
     // Redacted before it is cut, since half a secret would not be recognized.
     remark: safeLine(remarkOf(status)).slice(0, LONGEST_REMARK),
   };
@@ -59,35 +58,52 @@ export interface Ranked {
   standing: Standing;
 }
 
+/** Whether the stored outcome is all there is to say, as it is for most of a fleet. */
+export function isAtRest({ activity, outcome }: AppRecord, store: AppStore): boolean {
+  return !activity && !store.problemOn(outcome.cluster);
+}
+
 export function ranked(record: AppRecord, store: AppStore): Ranked {
-  const isPlain = !record.activity && !store.problemOn(record.outcome.cluster);
-  return { record, standing: standingOf(isPlain ? record.outcome : statusOf(record, store)) };
+  return { record, standing: standingOf(isAtRest(record, store) ? record.outcome : statusOf(record, store)) };
 }
 
-/** By rank, and then by name with `app-2` before `app-10`. Intl.Collator is too slow for a fleet. */
-export function worstFirst<T>(items: T[], describe: (item: T) => [worst: Standing, name: string]): T[] {
-  const keyed = items.map((item) => {
-    const [standing, name] = describe(item);
-    return { item, rank: STANDINGS.indexOf(standing), key: name.replace(/\d+/g, (digits) => digits.padStart(9, '0')) };
-  });
-  return keyed.sort((a, b) => a.rank - b.rank || (a.key < b.key ? -1 : 1)).map(({ item }) => item);
+/** With `app-2` before `app-10`. Intl.Collator is too slow for a fleet. */
+function byName<T>(items: Iterable<T>, nameOf: (item: T) => string): T[] {
+  const keyed = Array.from(items, (item) => ({
+    item,
+    key: nameOf(item).replace(/\d+/g, (digits) => digits.padStart(9, '0')),
+  }));
+  return keyed.sort((a, b) => (a.key < b.key ? -1 : 1)).map(({ item }) => item);
 }
 
-export function worstOf(apps: Ranked[]): Standing {
-  const present = new Set(apps.map(({ standing }) => standing));
-  return STANDINGS.find((standing) => present.has(standing)) ?? 'synced';
+/** Named lists of apps, by their worst app and then by name. */
+export function worstFirst<T extends { name: string; apps: Ranked[] }>(lists: T[]): T[] {
+  const worstOf = ({ apps }: T): Standing => {
+    const present = new Set(apps.map(({ standing }) => standing));
+    return STANDINGS.find((standing) => present.has(standing)) ?? 'synced';
+  };
+  const byWorst = groupBy(lists, worstOf);
+  return STANDINGS.flatMap((standing) => byName(byWorst.get(standing) ?? [], ({ name }) => name));
+}
+
+/** The first apps by standing, name and cluster. What comes after them is never sorted. */
+function firstOf(apps: Ranked[], most: number): Ranked[] {
+  const first: Ranked[] = [];
+  const byStanding = groupBy(apps, ({ standing }) => standing);
+  for (const standing of STANDINGS) {
+    const named = groupBy(byStanding.get(standing) ?? [], ({ record }) => record.outcome.name);
+    for (const [, same] of byName(named, ([name]) => name)) {
+      first.push(...byName(same, ({ record }) => record.outcome.cluster));
+      if (first.length >= most) return first.slice(0, most);
+    }
+  }
+  return first;
 }
 
 /** The rows from `start` on, worst first. */
 export function someOf(apps: Ranked[], store: AppStore, viewer: Viewer, most: number, start = 0): Some {
-  const sorted = worstFirst(apps, ({ standing, record: { outcome } }) => [
-    standing,
-    `${outcome.name}\n${outcome.cluster}`,
-  ]);
-  return {
-    total: apps.length,
-    rows: sorted.slice(start, start + most).map(({ record }) => rowOf(statusFor(record, store, viewer))),
-  };
+  const shown = firstOf(apps, start + most).slice(start);
+  return { total: apps.length, rows: shown.map(({ record }) => rowOf(statusFor(record, store, viewer))) };
 }
 
 /** A page past the end is the last one, since a list can shrink under a link. */

@@ -14,13 +14,11 @@ export interface Row extends AppRef {
   revision: string;
   wanted?: string;
   delivered?: string;
-  healthy?: string;
   /** Of the charts, artifacts and other repositories that are delivered. */
   versions: string[];
   lastSync?: string;
   phase?: Progress['phase'];
   held?: 'suspended' | 'pinned';
-  awaitsApproval?: boolean;
   soakUntil?: string;
   staleSince?: string;
   /** One line on what is wrong or pending. */
@@ -59,7 +57,7 @@ export interface Stage {
   /** The worst ones. */
   rows: Row[];
   /** Apps of this stage of which this process has no record. */
-  unknown: AppRef[];
+  unknown: (AppRef & { why: string })[];
   /** For how long the stages before it must have been healthy. */
   soakMs?: number;
   approval: boolean;

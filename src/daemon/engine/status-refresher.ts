@@ -15,7 +15,7 @@ const GAP_MS = 1000;
 const RECHECK_MS = 15_000;
 
 /** Updates the health in a sync's record. A blocked or suspended app keeps its own reason. */
-function withHealth(record: AppRecord, { health, healthReason, reason, revisions }: AppOutcome): AppRecord {
+function withHealth(record: AppRecord, { health, healthReason, reason, errors, revisions }: AppOutcome): AppRecord {
   const { outcome } = record;
   const held = ['blocked', 'awaiting-approval', 'suspended'].includes(outcome.state);
   const keepsReason = held || (outcome.state !== 'synced' && health === outcome.health);
@@ -26,7 +26,8 @@ function withHealth(record: AppRecord, { health, healthReason, reason, revisions
       ...outcome,
       health,
       healthReason,
-      reason: keepsReason ? outcome.reason : reason,
+      // The recorded error may be of someone else's sync, and is not among this outcome's.
+      reason: keepsReason ? outcome.reason : errors.length > 0 ? healthReason : reason,
       revisions: revisions?.healthy ? { ...outcome.revisions, healthy: revisions.healthy } : outcome.revisions,
     },
   };

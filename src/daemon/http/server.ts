@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { AddressInfo, Socket } from 'node:net';
 import type { Logger } from '../../log/logger.js';
 import { messageOf, UsageError } from '../../model/problem.js';
-import { admitByToken, type Gate } from './guard.js';
+import type { Gate } from './guard.js';
 import { type Route, sendText } from './route.js';
 import type { Caller } from './viewer.js';
 
@@ -15,9 +15,7 @@ export interface ServerOptions {
   /** 0: any free one. */
   port: number;
   routes: Route[];
-  /** Default: the API token in `tokenFile`, or loopback. */
-  gate?: Gate;
-  tokenFile?(): string | undefined;
+  gate: Gate;
   log: Logger;
 }
 
@@ -39,7 +37,7 @@ async function dispatch(options: ServerOptions, request: IncomingMessage, respon
     return sendText(response, 405, 'method not allowed');
   }
   const visit = { request, url, access: route.access, host: options.host };
-  const caller = await (options.gate ? options.gate(visit) : admitByToken(visit, options.tokenFile?.()));
+  const caller = await options.gate(visit);
   if (!('viewer' in caller)) {
     for (const [name, value] of Object.entries(caller.headers ?? {})) response.setHeader(name, value);
     return sendText(response, caller.status, caller.message);

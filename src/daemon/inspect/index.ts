@@ -63,7 +63,13 @@ async function compare(
     if (!revision) throw new TrueupError('render', 'that sync failed before it had a commit');
     const rendered = await catalog.load(app, { ref: revision, pins });
     const [error] = rendered.errors;
-    if (error) throw new TrueupError(error.code, `${shortCommit(revision)} does not render: ${error.message}`);
+    if (error)
+      throw new TrueupError(
+        error.code,
+        `${shortCommit(revision)} does not render: ${error.message}`,
+        error.source,
+        error.mentions,
+      );
     return rendered;
   };
   return redactedFor(app.name, await changesBetween(await render(from), await render(to)));

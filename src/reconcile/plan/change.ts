@@ -136,9 +136,9 @@ export function problemWith(
   { entry, item, live }: Pick<PlannedChange, 'entry' | 'item' | 'live'>,
   error: unknown,
 ): Problem {
-  const { code, message } = problemOf(error);
+  const { message, ...problem } = problemOf(error);
   const clean = plainWords(scrub(message, [item?.resource, live], entry.secretAt));
-  return { code, message: `${describe(entry)}: ${clean}`, source: item ? placeOf(item.desired) : entry.source };
+  return { ...problem, message: `${describe(entry)}: ${clean}`, source: item ? placeOf(item.desired) : entry.source };
 }
 
 /** The credentials lack a right. An access review found that out, since no dry run could be sent. */

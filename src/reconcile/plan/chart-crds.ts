@@ -1,4 +1,5 @@
 import { MARK } from '../../model/marks.js';
+import { appsOn } from '../../model/mentions.js';
 import type { CrdPolicy } from '../../model/policy.js';
 import { placeOf } from '../../model/problem.js';
 import { describe, type Resource } from '../../model/resource.js';
@@ -37,5 +38,6 @@ export async function planIfCrdStays(
   if (holder.chartCrd && input.inventory.entries.get(item.key)?.digest !== item.digest) return undefined;
   const why = holder.chartCrd ? 'has since applied its own' : 'owns it';
   const message = `${describe(item.id)} differs from this chart's and is left alone, because app "${other}" ${why}`;
-  return { entry, warnings: [{ code: 'not-applied', message, source: placeOf(item.desired) }] };
+  const mentions = appsOn(input.app.cluster, [other]);
+  return { entry, warnings: [{ code: 'not-applied', message, source: placeOf(item.desired), mentions }] };
 }

@@ -24,6 +24,8 @@ interface PruneSkip {
   code: string;
   /** Absent when there is nothing to tell. */
   why?: string;
+  /** The app that `why` names. */
+  app?: string;
   /** It is not this app's any more, and leaves the inventory. */
   forget?: boolean;
   /** The reason can end with no change to the app or the object, so the next pass must check again. */
@@ -82,7 +84,12 @@ const alreadyGoing: Guard = ({ live: { metadata } }) =>
 const wantedByAnother: Guard = async ({ entry }, _, ownership) => {
   const nextOwner = await ownership.nextOwner(entry);
   return nextOwner
-    ? { code: 'handed-over', why: `app "${nextOwner}" wants it, and takes it at its next sync`, unsettled: true }
+    ? {
+        code: 'handed-over',
+        why: `app "${nextOwner}" wants it, and takes it at its next sync`,
+        app: nextOwner,
+        unsettled: true,
+      }
     : undefined;
 };
 
@@ -116,7 +123,9 @@ const stillInUse: Guard = async ({ entry, staying }, input, ownership) => {
   const user = input.items.some(({ id, type }) => needsIt({ ...id, ...type }))
     ? input.app.name
     : await ownership.occupant(needsIt);
-  return user ? { code: 'kept', why: `objects of app "${user}" would go with it`, unsettled: true } : undefined;
+  return user
+    ? { code: 'kept', why: `objects of app "${user}" would go with it`, app: user, unsettled: true }
+    : undefined;
 };
 
 const adoptedByController: Guard = ({ live }) => {
@@ -131,8 +140,9 @@ const adoptedByController: Guard = ({ live }) => {
 };
 
 const perhapsMoving: Guard = async ({ entry }, input, ownership) => {
-  const broken = input.app.policy.revokes || entry.hook ? undefined : await ownership.possibleHeir(entry);
-  return broken ? { code: 'prune-delayed', why: `it may have moved to ${broken}`, unsettled: true } : undefined;
+  const heir = input.app.policy.revokes || entry.hook ? undefined : await ownership.possibleHeir(entry);
+  const who = heir?.name ? `app "${heir.name}", which does not render` : 'an app that could not be listed';
+  return heir && { code: 'prune-delayed', why: `it may have moved to ${who}`, app: heir.name, unsettled: true };
 };
 
 const GUARDS: Guard[] = [

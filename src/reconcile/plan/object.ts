@@ -1,4 +1,5 @@
 import { hasStatus } from '../../cluster/types.js';
+import { appsOn } from '../../model/mentions.js';
 import type { Action } from '../../model/outcome.js';
 import { type Problem, placeOf, TrueupError } from '../../model/problem.js';
 import { describe, keyOf, type Resource } from '../../model/resource.js';
@@ -35,11 +36,12 @@ export async function planObject(
 
   const rivals = item.desired.sharedAs || item.desired.chartCrd ? [] : dependencies.ownership.rivals(item.key);
   const contest = contestWith(rivals);
+  const mentions = appsOn(input.app.cluster, rivals);
   if (!known?.uid && rivals.some((rival) => !input.app.policy.takeOver.includes(`app:${rival}`))) {
     return {
       planned: failed(
         plannedFor(input, item, 'create', { change: { verified: 'none' } }),
-        new TrueupError('contested', contest),
+        new TrueupError('contested', contest, undefined, mentions),
       ),
     };
   }
@@ -48,7 +50,12 @@ export async function planObject(
   const unchanged = known?.digest === item.digest && !mayDiffer && matchesFingerprint(known, observed);
   const result: ObjectPlan = unchanged ? { entry: kept } : await dryRunObject(input, dependencies, item, !known?.uid);
   if (rivals.length === 0) return result;
-  const warning = { code: 'contested', message: `${describe(item.id)}: ${contest}`, source: placeOf(item.desired) };
+  const warning = {
+    code: 'contested',
+    message: `${describe(item.id)}: ${contest}`,
+    source: placeOf(item.desired),
+    mentions,
+  };
   return { ...result, warnings: [...(result.warnings ?? []), warning], unsettled: true };
 }
 

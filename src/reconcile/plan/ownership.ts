@@ -1,4 +1,4 @@
-import type { AppDefinition } from '../../model/app.js';
+import type { AppDefinition, AppRef } from '../../model/app.js';
 import { FIELD_MANAGER, INSTANCE_LABEL, MARK } from '../../model/marks.js';
 import { TrueupError } from '../../model/problem.js';
 import { type Identity, keyOf, type Metadata } from '../../model/resource.js';
@@ -41,11 +41,14 @@ async function owningApp(
   ownership: Ownership,
   id: Identity,
   live: Metadata,
-): Promise<(Owner & { handsOver?: boolean }) | undefined> {
+): Promise<(Owner & { ref: AppRef; handsOver?: boolean }) | undefined> {
+  const { cluster } = claimant.app;
   const instance = live.labels?.[INSTANCE_LABEL];
   if (instance && instance !== claimant.location.instance && writtenByUs(live)) {
+    const name = live.annotations?.[MARK.app] ?? '';
     return {
-      title: `app "${live.annotations?.[MARK.app]}" of the trueup instance "${instance}"`,
+      ref: { name, cluster },
+      title: `app "${name}" of the trueup instance "${instance}"`,
       grants: [`instance:${instance}`],
     };
   }
@@ -58,7 +61,12 @@ async function owningApp(
   const app = holder?.app ?? (named && writtenByUs(live) && !(await ownership.hasInventory(named)) ? named : undefined);
   if (!app) return undefined;
   const why = await ownership.withholds(app, keyOf(id));
-  return { title: `app "${app}"${why ? `, ${why}` : ''}`, grants: [`app:${app}`], handsOver: !why };
+  return {
+    ref: { name: app, cluster },
+    title: `app "${app}"${why ? `, ${why}` : ''}`,
+    grants: [`app:${app}`],
+    handsOver: !why,
+  };
 }
 
 export interface Claim {
@@ -66,6 +74,8 @@ export interface Claim {
   ours: boolean;
   /** From whom it is taken. */
   note?: string;
+  /** Set when that is an app. */
+  takenFrom?: AppRef;
   /** Another tool's marks must go. */
   stripMarks: boolean;
 }
@@ -86,6 +96,8 @@ export async function claim(
     throw new TrueupError(
       'owned-elsewhere',
       `it belongs to ${owner.title}. To take it, add "${grant}" to take_over or pass --take-over ${grant}`,
+      undefined,
+      owner === app ? [app.ref] : undefined,
     );
   }
   const from = tool ?? app;
@@ -93,6 +105,7 @@ export async function claim(
   return {
     ours: !from && (listed || provablyOurs(claimant, id, live)),
     note: from && `${app?.handsOver && !tool ? 'Handed over by' : 'Taken over from'} ${from.title}.`,
+    takenFrom: tool ? undefined : app?.ref,
     stripMarks: tool !== undefined,
   };
 }

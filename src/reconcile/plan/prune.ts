@@ -8,6 +8,7 @@ import {
   type Write,
 } from '../../cluster/types.js';
 import { INSTANCE_LABEL, MARK } from '../../model/marks.js';
+import { ANY_APP, appsOn } from '../../model/mentions.js';
 import { changedPaths } from '../../model/paths.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import { apiVersionOf, describe, groupKind, keyOf, type Resource } from '../../model/resource.js';
@@ -119,12 +120,11 @@ async function planCandidate(
     return { planned: await planDelete(previewer, entry, target, live) };
   }
   const reason = app.spare?.(entry);
-  if (reason)
-    return {
-      entry,
-      warnings: [{ code: 'prune-delayed', message: `${describe(entry)} is kept: ${reason}`, source: entry.source }],
-      unsettled: true,
-    };
+  if (reason) {
+    const warning = { code: 'prune-delayed', message: `${describe(entry)} is kept: ${reason}`, source: entry.source };
+    // A removed app spares its objects for the sake of others.
+    return { entry, warnings: [app.ending ? { ...warning, mentions: [ANY_APP] } : warning], unsettled: true };
+  }
   if (entry.sharedAs)
     return live.metadata.deletionTimestamp ? {} : { planned: await planRelease(previewer, entry, target, live) };
   if (app.ending === 'release' || entry.chartCrd)
@@ -136,7 +136,8 @@ async function planCandidate(
   if ((entry.patched || isNode(live)) && (!skip || skip.code === 'kept'))
     return { planned: await planRelease(previewer, entry, target, live, pruneMark(candidate) !== false) };
   if (!skip) return { planned: await planDelete(previewer, entry, target, live) };
-  const warnings = skip.why ? [warningOn(entry, skip.code, skip.why)] : [];
+  const about = skip.app && { mentions: appsOn(app.cluster, [skip.app]) };
+  const warnings = skip.why ? [{ ...warningOn(entry, skip.code, skip.why), ...about }] : [];
   if (skip.forget || (app.ending && live.metadata.deletionTimestamp))
     return { warnings, unsettled: warnings.length > 0 };
   // No inventory will be left to remember it.

@@ -174,8 +174,8 @@ export interface Ownership {
   withholds(app: string, key: string): Promise<string | undefined>;
   /** A configured app that wants it. */
   nextOwner(id: Identity): Promise<string | undefined>;
-  /** Words for an app that might want it, and cannot be asked. */
-  possibleHeir(id: Identity): Promise<string | undefined>;
+  /** An app that might want it, and cannot be asked. One that could not be listed has no name. */
+  possibleHeir(id: Identity): Promise<{ name?: string } | undefined>;
   /** One that has an entry which passes the test. */
   occupant(test: (entry: InventoryEntry) => boolean): Promise<string | undefined>;
 }

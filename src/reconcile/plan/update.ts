@@ -172,6 +172,7 @@ export async function planUpdate(
       diff,
       cause: claimed.ours ? causeOf(input, item, live) : undefined,
       driftedBy: drifters.length > 0 ? drifters : undefined,
+      takenFrom: claimed.takenFrom,
       notes: [
         claimed.note ?? [],
         item.patches && !known?.patched ? ONLY_PATCHED : [],

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { redactedFor } from '../../log/secrets.js';
 import { type AppDefinition, type AppRef, type AppSource, appKey, type Dependency } from '../../model/app.js';
 import { remember } from '../../model/memo.js';
+import { ANY_APP, mentionsOf } from '../../model/mentions.js';
 import type { Problem } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
 import {
@@ -35,6 +36,8 @@ export type GateResult =
 /** Without `why`, the dependency is ready. */
 interface Readiness {
   why?: string;
+  /** The further apps that `why` tells of. */
+  mentions?: AppRef[];
   soakUntil?: string;
   waited?: boolean;
 }
@@ -85,10 +88,20 @@ function whyNotReady(
   return undefined;
 }
 
-function blockedBy(app: AppDefinition, { needs, name, cluster }: Dependency, why: string): Problem {
+/** The apps that `whyNotReady` tells of besides the dependency: those of its error, or the ancestor that suspends it. */
+function mentionsIn({ app, outcome }: AppResult): AppRef[] {
+  if (!outcome.ok) return outcome.errors.slice(0, 1).flatMap(mentionsOf);
+  return app.policy.suspendedBy && app.parent ? [ANY_APP] : [];
+}
+
+function blockedBy(
+  app: AppDefinition,
+  { needs, name, cluster }: Dependency,
+  { why, mentions = [] }: Readiness,
+): Problem {
   const who =
     needs === 'stage' ? `the stage with ${cluster}` : `app "${name}"${cluster === app.cluster ? '' : ` on ${cluster}`}`;
-  return { code: 'blocked', message: `Waiting for ${who}, which ${why}` };
+  return { code: 'blocked', message: `Waiting for ${who}, which ${why}`, mentions: [{ name, cluster }, ...mentions] };
 }
 
 /** Holds an app back for its `depends_on`, its earlier rollout stages and their soak, and a promotion. One for each pass. */
@@ -151,12 +164,13 @@ export class Gates {
     let longestSoak: { blocker: Problem; soakUntil: string } | undefined;
     const waits = await Promise.all(
       dependencies.map(async (dependency) => {
-        const { why, soakUntil, waited } = await this.checkDependency(app, dependency, options);
+        const readiness = await this.checkDependency(app, dependency, options);
+        const { why, soakUntil, waited } = readiness;
         if (why && !soakUntil) {
-          blocker ??= signal?.aborted ? INTERRUPTED : blockedBy(app, dependency, why);
+          blocker ??= signal?.aborted ? INTERRUPTED : blockedBy(app, dependency, readiness);
           blocked.abort();
         } else if (why && soakUntil && soakUntil > (longestSoak?.soakUntil ?? '')) {
-          longestSoak = { blocker: blockedBy(app, dependency, why), soakUntil };
+          longestSoak = { blocker: blockedBy(app, dependency, readiness), soakUntil };
         }
         return waited;
       }),
@@ -179,7 +193,7 @@ export class Gates {
     if (!other) return { why: 'is not configured' };
     const result = await this.others.resultOf(other);
     const why = whyNotReady(app, dependency, result);
-    if (why) return { why };
+    if (why) return { why, mentions: mentionsIn(result) };
     const soakMs = dependency.needs === 'stage' ? app.policy.soakMs : undefined;
     const soaking = soakMs ? { why: `has yet to be healthy for ${duration(soakMs)}` } : {};
     // Only a dry run ends so. If the dependency is selected, the real run would have synced it by now.
@@ -212,8 +226,8 @@ export class Gates {
     const { outcome, entries } = await this.others.resultOf(other);
     // A suspended object has not tried the commit, so its health says nothing about it.
     if (followedCommit(outcome.pins) !== commit || outcome.holds?.some(({ object }) => object)) return undefined;
-    const { why, waited } = await this.checkDependency(app, publisher, options);
-    if (why || outcome.state !== 'synced') return { why, waited };
+    const { why, mentions, waited } = await this.checkDependency(app, publisher, options);
+    if (why || outcome.state !== 'synced') return { why, mentions, waited };
     const [record, { client }] = await Promise.all([this.others.recordOf(other), this.others.clientFor(other)]);
     return {
       waited,
@@ -238,6 +252,7 @@ export class Gates {
     { dryRun, signal, onProgress }: Required<GateOptions>,
   ): Promise<AwaitedHealth> {
     const { app } = result;
+    const { name, cluster } = app;
     const key = `${appKey(app)} ${dryRun || timeoutMs}`;
     if (this.waits.get(key)?.isOver) this.waits.delete(key);
     const start = (): SharedHealthWait =>
@@ -255,7 +270,8 @@ export class Gates {
       });
     return remember(this.waits, key, start).join({
       signal,
-      onProgress: ({ detail }) => onProgress({ phase: 'waiting', detail: `${app.name} on ${app.cluster}: ${detail}` }),
+      onProgress: ({ detail }) =>
+        onProgress({ phase: 'waiting', detail: `${name} on ${cluster}: ${detail}`, mentions: [{ name, cluster }] }),
     });
   }
 }

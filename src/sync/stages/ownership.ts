@@ -1,5 +1,6 @@
 import type { App, AppDefinition } from '../../model/app.js';
 import { remember } from '../../model/memo.js';
+import { appsOn } from '../../model/mentions.js';
 import type { Problem } from '../../model/problem.js';
 import { describe, identityFrom } from '../../model/resource.js';
 import { contestWith, type Inventory, type Ownership } from '../../reconcile/index.js';
@@ -95,11 +96,16 @@ async function findConflicts(claims: Claim[], index: OwnershipIndex): Promise<Ow
   return conflicts;
 }
 
-function conflictWarnings({ name }: AppDefinition, inventory: Inventory, conflicts: OwnershipConflicts): Problem[] {
+function conflictWarnings(
+  { name, cluster }: AppDefinition,
+  inventory: Inventory,
+  conflicts: OwnershipConflicts,
+): Problem[] {
   return [...conflicts].flatMap(([key, apps]) => {
     const entry = apps.includes(name) && inventory.entries.get(key);
     if (!entry) return [];
-    const message = `${describe(entry)}: ${contestWith(apps.filter((app) => app !== name))}`;
-    return { code: 'contested', message, source: entry.source };
+    const rivals = apps.filter((app) => app !== name);
+    const message = `${describe(entry)}: ${contestWith(rivals)}`;
+    return { code: 'contested', message, source: entry.source, mentions: appsOn(cluster, rivals) };
   });
 }

@@ -1,5 +1,5 @@
 // The gate of an app that subscribes to others: it takes only a commit that was healthy in each of them.
-import type { Dependency } from '../../model/app.js';
+import type { AppRef, Dependency } from '../../model/app.js';
 import { type Problem, problemOf } from '../../model/problem.js';
 import type { AppRecord, Plan } from '../../reconcile/index.js';
 import { duration } from '../../report/words.js';
@@ -10,6 +10,8 @@ import { pinIn } from './observe.js';
 /** What a look at a publisher that is to run the commit now has found. `since` is when it became healthy, if that is recorded. */
 export interface PublisherNow {
   why?: string;
+  /** The further apps that `why` tells of. */
+  mentions?: AppRef[];
   waited?: boolean;
   since?: number;
 }
@@ -58,7 +60,11 @@ export async function checkPromotion(
   const { app } = plan;
   const commit = commitToPromote(plan);
   if (!commit) return { waited: false };
-  const blocked = (why: string): Problem => ({ code: 'blocked', message: `Waiting for ${why}` });
+  const blocked = (why: string, mentions: AppRef[] = []): Problem => ({
+    code: 'blocked',
+    message: `Waiting for ${why}`,
+    mentions,
+  });
   const dependencies = app.after.filter(({ needs }) => needs === 'promotion');
   const standings = await Promise.all(
     dependencies.map((publisher) =>
@@ -68,8 +74,11 @@ export async function checkPromotion(
     ),
   );
   for (const [i, { name, cluster }] of dependencies.entries()) {
-    const why = standings[i]?.why;
-    if (why) return { blocker: blocked(`the publisher "${name}" on ${cluster}, which ${why}`) };
+    const { why, mentions = [] } = standings[i] ?? {};
+    if (why)
+      return {
+        blocker: blocked(`the publisher "${name}" on ${cluster}, which ${why}`, [{ name, cluster }, ...mentions]),
+      };
   }
   const soakMs = app.subscription?.soakMs ?? 0;
   const leftMs = standings.reduce((left, { earlierMs = 0 }) => left - earlierMs, soakMs);

@@ -1,7 +1,9 @@
 import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
+import { ACTION_NAMES } from '../../../src/config/daemon-sign-in.js';
 import { dashboardDefines } from '../../../src/daemon/dashboard/browser/bundle.mjs';
 import { dashboardRoutes } from '../../../src/daemon/dashboard/index.js';
+import { sendJson } from '../../../src/daemon/http/route.js';
 import { startServer } from '../../../src/daemon/http/server.js';
 import { READER } from '../../../src/daemon/http/viewer.js';
 import { silentLogger } from '../../../src/log/logger.js';
@@ -19,15 +21,12 @@ afterAll(() => browser?.close());
 
 const NOTHING = { tree: async () => ({ nodes: [], lacks: [] }), history: async () => [], actions: async () => [] };
 
-async function serve(store, inspect = {}, { port = 0, viewer = READER } = {}) {
+async function serve(store, inspect = {}, { port = 0, viewer = READER, routes = [] } = {}) {
   const server = await startServer({
     host: '127.0.0.1',
     port,
-    routes: dashboardRoutes(store, { ...NOTHING, ...inspect }).map((route) => ({
-      ...route,
-      handle: (exchange) => route.handle({ ...exchange, viewer }),
-    })),
-    tokenFile: () => undefined,
+    routes: [...routes, ...dashboardRoutes(store, { ...NOTHING, ...inspect })],
+    gate: async () => ({ viewer }),
     log: silentLogger,
   });
   onTestFinished(server.close);
@@ -91,7 +90,42 @@ it('shows which version is in which stage, and what holds the next', async () =>
   await until(() => page.locator('.stages > li').allInnerTexts()).toEqual([
     expect.stringMatching(/dev\s+Synced\s+bbbbbbb\s+Healthy/),
     expect.stringMatching(/1h soak.*staging.*aaaaaaa → bbbbbbb.*Soak ends in \d+m/s),
-    expect.stringMatching(/approval.*prod\s+Awaiting approval.*plan 12 waits.*elsewhere\s+Unknown/s),
+    expect.stringMatching(
+      /approval.*prod\s+Awaiting approval.*plan 12 waits.*elsewhere\s+Unknown\s+It has had no pass yet/s,
+    ),
+  ]);
+});
+
+it('offers in each stage only the actions that fit its state', async () => {
+  const revisions = { delivered: { revision: COMMIT, pins: [] } };
+  const states = {
+    first: { health: 'healthy' },
+    behind: { health: 'healthy' },
+    broken: { health: 'failed', state: 'failed', revisions },
+    held: { state: 'suspended', holds: [{ by: 'Ann', since: '2020-01-01T00:00:00Z' }] },
+    waiting: { state: 'awaiting-approval' },
+  };
+  const clusters = Object.keys(states);
+  const after = (i) =>
+    clusters
+      .slice(0, i)
+      .slice(-1)
+      .map((cluster) => ({ name: 'shop', cluster, needs: 'stage' }));
+  const store = storeOf(
+    clusters.map((cluster) => app({ cluster, ...states[cluster] })),
+    definitions(clusters.map((cluster, i) => ({ name: 'shop', cluster, after: after(i) }))),
+  );
+  const session = { actions: ACTION_NAMES, operates: [{ apps: ['*'], clusters: ['*'] }] };
+  const routes = [
+    { method: 'GET', path: '/api/v1/session', handle: ({ response }) => sendJson(response, 200, session) },
+  ];
+  const page = await visit(browser, `${(await serve(store, {}, { routes })).url}/?view=stages`);
+  await until(() => page.locator('.cell .buttons').allTextContents()).toEqual([
+    '',
+    'Promote',
+    'Roll back',
+    'Resume',
+    'Approve',
   ]);
 });
 

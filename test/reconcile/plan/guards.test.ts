@@ -38,7 +38,7 @@ describe('an object that left git', () => {
     ['it is an unused namespace marked for pruning', { resource: namespace('shop'), annotations: PRUNE }],
     [
       'it grants access, although another app is broken',
-      { policy: { revokes: true }, others: { possibleHeir: async () => 'app "b"' } },
+      { policy: { revokes: true }, others: { possibleHeir: async () => ({ name: 'b' }) } },
     ],
   ])('is deleted when %s', async (_, given) => {
     expect(await skipFor(given)).toBeUndefined();
@@ -58,7 +58,7 @@ describe('an object that left git', () => {
   test.each([
     ['it is being deleted', { metadata: { deletionTimestamp: 'now', finalizers: ['a/b'] } }, 'terminating', 'a/b'],
     ['another app wants it', { others: { nextOwner: async () => 'blog' } }, 'handed-over', '"blog"'],
-    ['a broken app may want it', { others: { possibleHeir: async () => 'app "b"' } }, 'prune-delayed', '"b"'],
+    ['a broken app may want it', { others: { possibleHeir: async () => ({ name: 'b' }) } }, 'prune-delayed', '"b"'],
     ['pruning is off', { policy: { prune: false } }, 'not-pruned', 'off'],
     ['git had marked it to be kept', { stored: { prune: false } }, 'kept', 'marked'],
     ['its prune mark is not a plain yes', { annotations: { [OPTION.prune]: 'ture' } }, 'kept', 'marked'],

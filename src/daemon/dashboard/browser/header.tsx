@@ -3,7 +3,7 @@ import { useContext } from 'preact/hooks';
 import { type Address, hrefOf } from './address.js';
 import { LiveContext } from './live.js';
 import { Age, Badge, Notice, ProblemNotice } from './parts.js';
-import { Account } from './signin/index.js';
+import { Account } from './session.js';
 
 const CONNECTION = {
   connecting: ['plain', 'Connecting'],

@@ -3,6 +3,7 @@ import { useContext, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { printable } from '../../../log/printable.js';
 import { appKey } from '../../../model/app.js';
 import type { Overview, Stages } from '../wire.js';
+import { WithActions } from './actions/buttons.js';
 import { type Address, currentAddress, endpoint, go, hrefOf } from './address.js';
 import { AppScreen } from './app/screen.js';
 import { Header, Notices, restoreTheme } from './header.js';
@@ -10,7 +11,7 @@ import { focusKey, KEY_HINTS, listenToKeys } from './keys.js';
 import { LiveContext, useLive } from './live.js';
 import { OverviewScreen } from './overview.js';
 import { useRemote } from './remote.js';
-import { SignIn } from './signin/index.js';
+import { SessionContext, useSession } from './session.js';
 import { StagesScreen } from './stages.js';
 
 /** Where the reader left a list for an app. */
@@ -51,6 +52,7 @@ function followLinks(event: MouseEvent): void {
 
 function Page(): VNode {
   const live = useLive();
+  const session = useSession();
   const [address, setAddress] = useState(currentAddress);
   const { current: visit } = useRef<Visit>({ list: {}, scroll: 0 });
   const app = address.app && appKey({ name: address.app, cluster: address.cluster ?? '' });
@@ -71,24 +73,26 @@ function Page(): VNode {
   }, [app, address.view, address.page, address.group, address.cluster, !address.from]);
   return (
     <LiveContext.Provider value={live}>
-      <SignIn>
-        <Header address={address} />
-        <main class="stack">
-          <Notices />
-          {app ? (
-            <AppScreen key={app} address={address} />
-          ) : (
-            <ListScreen key={address.view} address={address} visit={visit} />
-          )}
-        </main>
-        <footer>
-          {Object.entries(KEY_HINTS).map(([key, does]) => (
-            <span key={key}>
-              <kbd>{key}</kbd> {does}
-            </span>
-          ))}
-        </footer>
-      </SignIn>
+      <SessionContext.Provider value={session}>
+        <WithActions>
+          <Header address={address} />
+          <main class="stack">
+            <Notices />
+            {app ? (
+              <AppScreen key={app} address={address} />
+            ) : (
+              <ListScreen key={address.view} address={address} visit={visit} />
+            )}
+          </main>
+          <footer>
+            {Object.entries(KEY_HINTS).map(([key, does]) => (
+              <span key={key}>
+                <kbd>{key}</kbd> {does}
+              </span>
+            ))}
+          </footer>
+        </WithActions>
+      </SessionContext.Provider>
     </LiveContext.Provider>
   );
 }

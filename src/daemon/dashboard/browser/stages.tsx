@@ -2,10 +2,10 @@ import type { VNode } from 'preact';
 import { appKey } from '../../../model/app.js';
 import { duration, figure } from '../../../report/words.js';
 import type { Pipeline, Row, Stage, Stages } from '../wire.js';
+import { StageActions } from './actions/buttons.js';
 import { type Address, appHref, hrefOf } from './address.js';
 import { Age, Badge, Empty, HealthMark, Pager, Search, StateBadge, TONES, Version, WhenLoaded } from './parts.js';
 import type { Loaded } from './remote.js';
-import { StageActions } from './signin/index.js';
 
 /** What keeps the app from the version that it wants, or from letting the next stage have it. */
 function Hold({ app }: { app: Row }): VNode | null {
@@ -64,7 +64,7 @@ function StageColumn({ pipeline, stage, index }: { pipeline: Pipeline; stage: St
               <b>{app.name === pipeline.name ? app.cluster : `${app.name} on ${app.cluster}`}</b>
               <Badge tone="plain">Unknown</Badge>
             </div>
-            <p>This process has no record of it.</p>
+            <p>{app.why}</p>
           </li>
         ))}
       </ul>

@@ -3,11 +3,11 @@ import type { ActionEntry, Change, HistoryEntry } from '../../../../model/outcom
 import { fetchedLabels } from '../../../../model/pin.js';
 import { count, shortCommit } from '../../../../report/words.js';
 import type { Past, Row } from '../../wire.js';
+import { DeliveryActions } from '../actions/buttons.js';
 import { type Address, endpoint, go, hrefOf } from '../address.js';
 import { ChangeList } from '../changes.js';
 import { Age, Badge, Commit, Empty, labelOf, TableHead, WhenLoaded } from '../parts.js';
 import { useRemote } from '../remote.js';
-import { DeliveryActions } from '../signin/index.js';
 import { PinTable } from './inputs.js';
 
 function Difference({ app, from, to }: { app: Row; from: HistoryEntry; to: HistoryEntry }): VNode {

@@ -3,12 +3,12 @@ import { useContext, useLayoutEffect } from 'preact/hooks';
 import { printable } from '../../../../log/printable.js';
 import { capitalized, count, figure } from '../../../../report/words.js';
 import type { AppPage } from '../../wire.js';
+import { AppActions } from '../actions/buttons.js';
 import { type Address, appHref, endpoint, hrefOf } from '../address.js';
 import { ChangeList } from '../changes.js';
 import { LiveContext } from '../live.js';
 import { Age, Commit, Empty, labelOf, TONES, WhenLoaded } from '../parts.js';
 import { useRemote } from '../remote.js';
-import { AppActions } from '../signin/index.js';
 import { HistoryPanel } from './history.js';
 import { InputsPanel } from './inputs.js';
 import { AppNotices, Facts } from './summary.js';
@@ -145,7 +145,7 @@ export function AppScreen({ address }: { address: Address }): VNode {
   if (loaded.status === 404) {
     return (
       <Empty>
-        This daemon has no such app. <a href={hrefOf({})}>Show all apps</a>
+        {loaded.error} <a href={hrefOf({})}>Show all apps</a>
       </Empty>
     );
   }

@@ -1,50 +1,27 @@
 // The buttons only hide what a person may not do. The server decides.
 import { createContext, type VNode } from 'preact';
-import { useContext, useMemo, useState } from 'preact/hooks';
+import { useContext, useState } from 'preact/hooks';
 import { fits } from '../../../../model/wildcard.js';
-import type { SessionInfo } from '../../../actions/wire.js';
 import type { Row } from '../../wire.js';
 import type { Parent } from '../parts.js';
+import { SessionContext } from '../session.js';
 import { ActionDialog, LABELS, type Wish } from './dialog.js';
-import { leave, post, useSession } from './session.js';
 
-const SignInContext = createContext<{ session?: SessionInfo; open(wish: Wish): void }>({ open() {} });
+const OpenContext = createContext<(wish: Wish) => void>(() => {});
 
 /** The dialog lives here, since the button that opened it may go as soon as the action is done. */
-export function SignIn({ children }: Parent): VNode {
-  const session = useSession();
+export function WithActions({ children }: Parent): VNode {
   const [wish, open] = useState<Wish>();
   return (
-    <SignInContext.Provider value={useMemo(() => ({ session, open }), [session])}>
+    <OpenContext.Provider value={open}>
       {children}
       {wish && <ActionDialog wish={wish} onClose={() => open(undefined)} />}
-    </SignInContext.Provider>
-  );
-}
-
-export function Account(): VNode | null {
-  const { user, expiresAt } = useContext(SignInContext).session ?? {};
-  const [hasFailed, setFailed] = useState(false);
-  if (!user) return null;
-  const signOut = async (): Promise<void> => {
-    const response = await post('auth/sign-out', {}).catch(() => undefined);
-    if (response?.ok) leave({ partly: !(await response.json()).everywhere });
-    else setFailed(true);
-  };
-  return (
-    <span class="account">
-      <span title={user.email}>{user.name}</span>
-      {expiresAt && (
-        <button type="button" class={hasFailed ? 'button danger' : 'button'} onClick={signOut}>
-          {hasFailed ? 'Not signed out: try again' : 'Sign out'}
-        </button>
-      )}
-    </span>
+    </OpenContext.Provider>
   );
 }
 
 function ActionButton(wish: Wish): VNode | null {
-  const { session, open } = useContext(SignInContext);
+  const [session, open] = [useContext(SessionContext), useContext(OpenContext)];
   const { action, app } = wish;
   const isOperator = session?.operates.some(
     ({ apps, clusters }) =>
@@ -59,12 +36,12 @@ function ActionButton(wish: Wish): VNode | null {
 }
 
 export function AppActions({ app }: { app: Row }): VNode | null {
-  const { state, held, awaitsApproval, delivered } = app;
+  const { state, held, delivered } = app;
   if (state === 'orphaned') return null;
   const isSuspended = held === 'suspended';
   return (
     <>
-      {awaitsApproval ? (
+      {state === 'awaiting-approval' ? (
         <ActionButton action="approve" app={app} />
       ) : (
         !isSuspended && <ActionButton action="sync" app={app} />
@@ -79,9 +56,11 @@ export function AppActions({ app }: { app: Row }): VNode | null {
 
 /** `from` is the app in the stage before. */
 export function StageActions({ app, from }: { app: Row; from?: Row }): VNode {
+  const isBroken = app.standing === 'failed' || app.standing === 'unhealthy';
   return (
     <div class="buttons">
-      {app.awaitsApproval && <ActionButton action="approve" app={app} />}
+      {app.state === 'awaiting-approval' && <ActionButton action="approve" app={app} />}
+      {isBroken && app.delivered && !app.held && <ActionButton action="rollback" app={app} />}
       {app.held && <ActionButton action="resume" app={app} />}
       {app.state === 'synced' && !app.held && from?.health === 'healthy' && (
         <ActionButton action="promote" app={app} from={from} />

@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import type { ActionName } from '../../../../config/daemon-sign-in.js';
 import { messageOf } from '../../../../model/problem.js';
 import type { ActionFailure, ActionReport } from '../../../actions/wire.js';
-import { leave, post } from './session.js';
+import { leave, post } from '../session.js';
 
 const TYPING_MS = 400;
 

@@ -1,8 +1,11 @@
-import { useEffect, useState } from 'preact/hooks';
-import type { SessionInfo } from '../../../actions/wire.js';
-import { urlOf } from '../address.js';
+import { createContext, type VNode } from 'preact';
+import { useContext, useEffect, useState } from 'preact/hooks';
+import type { SessionInfo } from '../../actions/wire.js';
+import { urlOf } from './address.js';
 
 const CHECK_MS = 5000;
+
+export const SessionContext = createContext<SessionInfo | undefined>(undefined);
 
 export function post(path: string, body: object): Promise<Response> {
   const headers = { 'content-type': 'application/json' };
@@ -37,4 +40,25 @@ export function useSession(): SessionInfo | undefined {
     return () => clearInterval(timer);
   }, []);
   return session;
+}
+
+export function Account(): VNode | null {
+  const { user, expiresAt } = useContext(SessionContext) ?? {};
+  const [hasFailed, setFailed] = useState(false);
+  if (!user) return null;
+  const signOut = async (): Promise<void> => {
+    const response = await post('auth/sign-out', {}).catch(() => undefined);
+    if (response?.ok) leave({ partly: !(await response.json()).everywhere });
+    else setFailed(true);
+  };
+  return (
+    <span class="account">
+      <span title={user.email}>{user.name}</span>
+      {expiresAt && (
+        <button type="button" class={hasFailed ? 'button danger' : 'button'} onClick={signOut}>
+          {hasFailed ? 'Not signed out: try again' : 'Sign out'}
+        </button>
+      )}
+    </span>
+  );
 }
