@@ -27,7 +27,7 @@ export {
 export { type Lock, takeLock } from './inventory/lock.js';
 export type { AppRecord, Restart } from './inventory/record.js';
 export { readMemory, storeMemory } from './inventory/release-memory.js';
-export { mergeSignOuts, type SignOuts, unexpired } from './inventory/sign-outs.js';
+export { mergeSignOuts, readSignOuts, type SignOuts, unexpired } from './inventory/sign-outs.js';
 export { listStateEverywhere, type State, StateStore } from './inventory/state.js';
 export { deleteStateSecret } from './inventory/state-secret.js';
 export { deleteInventory, previewInventory, writeInventory } from './inventory/writer.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../../log/logger.js';
 import { messageOf } from '../../model/problem.js';
-import { mergeSignOuts, type SignOuts, unexpired } from '../../reconcile/index.js';
+import { mergeSignOuts, readSignOuts, type SignOuts, unexpired } from '../../reconcile/index.js';
 import type { ClusterConnection } from '../../sync/connection.js';
 import { coalesce } from '../time/coalesce.js';
 
@@ -52,7 +52,7 @@ export class SignOutList {
     try {
       const { client, location } = await connect();
       const quick = client.view({ urgent: true, timeoutMs: REQUEST_MS });
-      const stored = await mergeSignOuts(quick, location, dryRun ? {} : this.known);
+      const stored = await (dryRun ? readSignOuts(quick, location) : mergeSignOuts(quick, location, this.known));
       this.known = unexpired({ ...stored, ...this.known });
       this.isFailing = false;
     } catch (error) {

@@ -1,4 +1,4 @@
-import { type Client, hasStatus } from '../../cluster/types.js';
+import { type Client, hasStatus, type Reader } from '../../cluster/types.js';
 import { stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
@@ -22,14 +22,20 @@ export function openSignOuts(object: Resource | undefined): SignOuts {
   return openStored<{ sessions: SignOuts }>(stringAt(object, 'data', SIGN_OUTS), what, VERSION).sessions;
 }
 
-/** Gives the cluster's list, after adding those of `known` that it lacks. */
+export async function readSignOuts(reader: Reader, location: StateLocation): Promise<SignOuts> {
+  return openSignOuts(await reader.get(configMapAt(location, signOutsName(location))));
+}
+
+/** Gives the cluster's list, after adding those of `known` that it lacks. A list that has expired whole is deleted. */
 export async function mergeSignOuts(client: Client, location: StateLocation, known: SignOuts): Promise<SignOuts> {
   const target = configMapAt(location, signOutsName(location));
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const live = await client.get(target);
     const stored = openSignOuts(live);
     const sessions = unexpired({ ...stored, ...known });
-    if (Object.keys(sessions).every((id) => id in stored)) return sessions;
+    const ids = Object.keys(sessions);
+    const isSpent = live && ids.length === 0;
+    if (!isSpent && ids.every((id) => id in stored)) return sessions;
     const data = { [SIGN_OUTS]: JSON.stringify({ version: VERSION, sessions }) };
     if (!live) {
       // It has no state label, so that no pass has to read it.
@@ -39,8 +45,9 @@ export async function mergeSignOuts(client: Client, location: StateLocation, kno
       continue;
     }
     try {
-      const body = { metadata: { resourceVersion: live.metadata.resourceVersion }, data };
-      await client.send({ verb: 'merge-patch', target, body });
+      const { uid = '', resourceVersion } = live.metadata;
+      if (isSpent) await client.send({ verb: 'delete', target, uid, resourceVersion, propagation: 'Background' });
+      else await client.send({ verb: 'merge-patch', target, body: { metadata: { resourceVersion }, data } });
       return sessions;
     } catch (error) {
       if (!hasStatus(error, 404, 409)) throw error;

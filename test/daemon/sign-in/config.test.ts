@@ -2,7 +2,6 @@ import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { expect, test } from 'vitest';
 import { readSessionKey } from '../../../src/daemon/sign-in/cookies.js';
-import { openSignOuts } from '../../../src/reconcile/inventory/sign-outs.js';
 import { load, refusalOf, SOURCE } from '../../config/support.js';
 import { tempDir, writeFiles } from '../../support/scratch.js';
 
@@ -39,10 +38,4 @@ test.each([
 test('a short session key is refused', async () => {
   const file = join(writeFiles(tempDir(), { key: 'too-short-a-key' }), 'key');
   await expect(readSessionKey(file)).rejects.toThrow('at least 32 characters');
-});
-
-test('the stored list of sign-outs opens, and a newer one is refused', () => {
-  const stored = (text) => ({ metadata: { name: 'a', namespace: 'b' }, data: { 'sign-outs.json': text } });
-  expect(openSignOuts(stored('{"version":1,"sessions":{"ab":1800000000000}}'))).toEqual({ ab: 1_800_000_000_000 });
-  expect(() => openSignOuts(stored('{"version":2}'))).toThrow('Upgrade trueup');
 });

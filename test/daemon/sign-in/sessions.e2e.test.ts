@@ -1,6 +1,11 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { configMap, eventuallyPasses, writeFiles } from '../../support/index.js';
+import { loadSettings } from '../../../src/config/load.js';
+import { silentLogger } from '../../../src/log/logger.js';
+import { signOutsName } from '../../../src/reconcile/inventory/location.js';
+import { mergeSignOuts } from '../../../src/reconcile/inventory/sign-outs.js';
+import { openSession } from '../../../src/sync/session.js';
+import { configMap, defer, eventuallyPasses, writeFiles } from '../../support/index.js';
 import { daemonSite } from '../harness.js';
 import { RIGHTS, startProvider } from './provider.js';
 import { startReplica } from './replica.js';
@@ -156,4 +161,82 @@ test('sessions, rights and sign-outs hold on every replica', async () => {
   const ofBrief = one.get('/dashboard/events', brief).then((response) => response.text().catch(() => {}));
   await Promise.all([ofBob.ended, ofBrief]);
   expect(await status('/api/v1/apps', brief)).toBe(401);
+});
+
+test("no route of a leader or a standby tells one team of another's apps", async () => {
+  const provider = await startProvider(HOME);
+  const files = {
+    'app/a.yaml': configMap('web'),
+    'hr/a.yaml': [configMap('contested'), configMap('moved')],
+    'api/a.yaml': configMap('api'),
+    'next/a.yaml': configMap('next'),
+  };
+  const site = await daemonSite({ files, daemon: { sign_in: provider.settings, actions: ['sync'] } });
+  const other = (path, more = {}) => ({ path, namespace: site.namespace, ...more });
+  site.configure({ apps: { payroll: other('hr'), 'shop-next': other('next') } });
+  writeFiles(site.dir, provider.files);
+  await site.report();
+
+  // `shop` wants an object of theirs, and `shop-next` gets one. `shop-api` waits for an app that fails, through `shop-next`.
+  site.commit({
+    'app/a.yaml': [configMap('web'), configMap('contested')],
+    'hr/a.yaml': configMap('contested'),
+    'next/a.yaml': [configMap('next'), configMap('moved')],
+    'broken/a.yaml': { ...configMap('typo'), dta: {} },
+  });
+  site.configure({
+    apps: {
+      'payroll-db': other('broken'),
+      'shop-next': { depends_on: ['payroll-db'] },
+      'shop-api': other('api', { depends_on: ['shop-next'] }),
+    },
+  });
+  const bearer = async (user) => ({ authorization: `Bearer ${await provider.idToken(user)}` });
+  const [ann, root] = [await bearer('ann'), await bearer('root')];
+  const untilSettled = (replica) =>
+    eventuallyPasses(async () => {
+      const { apps } = await (await replica.get('/api/v1/apps', ann)).json();
+      expect(apps.map(({ errors }) => errors[0]?.code)).toEqual(['contested', 'blocked', 'blocked']);
+    });
+  const leader = await startReplica(site);
+  await untilSettled(leader);
+  const standby = await startReplica(site);
+  await untilSettled(standby);
+
+  const names = ['shop', 'shop-api', 'shop-next'];
+  const pages = [...names.map((name) => `app?app=${name}`), 'history?app=shop', 'overview'];
+  for (const replica of [leader, standby]) {
+    for (const path of ['/api/v1/apps', ...pages.map((page) => `/dashboard/${page}`)]) {
+      const [theirs, whole] = await Promise.all([ann, root].map(async (who) => (await replica.get(path, who)).text()));
+      expect(whole, path).toContain('payroll');
+      expect(theirs, path).not.toContain('payroll');
+    }
+    expect(await (await replica.get('/dashboard/overview?q=payroll', ann)).json()).toMatchObject({ groups: [] });
+  }
+  const plan = (app) => standby.post('/api/v1/actions/sync/plan', { app, cluster: 'lab' }, ann);
+  const plans = await Promise.all(names.map(plan));
+  expect(plans.map(({ result }) => result)).toEqual(['refused', 'refused', 'refused']);
+  expect(plans[2].text).toContain('Taken over from another app');
+  expect(plans.map(({ text }) => text).join()).not.toContain('payroll');
+
+  // An error of the listing may be about any app.
+  site.commit({ 'sets/payroll/a.yaml': configMap('twin') });
+  site.configure({ app_sets: { all: { glob: 'sets/{app}', name: '${app}', namespace: site.namespace } } });
+  await standby.reload();
+  const missing = await plan('shop-gone');
+  expect(missing).toMatchObject({ status: 422, error: { code: 'name-collision' } });
+  expect(missing.text).not.toContain('payroll');
+});
+
+test('the list of sign-outs is deleted once all of them have expired', async () => {
+  const site = await daemonSite();
+  const session = openSession({ settings: await loadSettings(site.configFile), log: silentLogger, command: 'test' });
+  defer(() => session.close());
+  const { client, location } = await session.connection('lab');
+  const list = ['ConfigMap', signOutsName(location), site.stateNamespace];
+  await mergeSignOuts(client, location, { live: Date.now() + 3_600_000 });
+  expect(Object.keys(await mergeSignOuts(client, location, {}))).toEqual(['live']);
+  await site.cluster.patch(...list, { data: { 'sign-outs.json': '{"version":1,"sessions":{"live":1}}' } });
+  expect(await mergeSignOuts(client, location, {})).toEqual({});
+  expect(await site.cluster.get(...list)).toBeUndefined();
 });
