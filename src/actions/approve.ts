@@ -15,7 +15,7 @@ import { pickSources, type Scope } from './scope.js';
 
 const ATTEMPTS = 5;
 
-export interface ApproveRequest extends Scope {
+interface ApproveRequest extends Scope {
   /** Approve only plans with these digests, as a dry run gave them. Default: those that the daemon has announced. */
   plans?: string[];
   dryRun: boolean;
@@ -32,7 +32,7 @@ export interface Approval {
   time?: string;
 }
 
-export interface ApproveReport {
+interface ApproveReport {
   /** Empty if the plan would fail or is blocked, which `outcome` then says. */
   approvals: Approval[];
   /** The plans as a dry run, and the clusters on which none could be made. */

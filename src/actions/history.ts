@@ -16,7 +16,7 @@ import { findWorkload } from './workload/find.js';
 import { containersIn } from './workload/pod-template.js';
 import { revisionsOf } from './workload/revisions.js';
 
-export interface HistoryRequest extends Omit<Scope, 'all'> {
+interface HistoryRequest extends Omit<Scope, 'all'> {
   signal?: AbortSignal;
 }
 

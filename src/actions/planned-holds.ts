@@ -7,7 +7,7 @@ import type { HoldTerms } from './holds.js';
 import { planMoved, planToken, readStanding } from './plan-token.js';
 import { type HoldReport, type HoldRequest, resume, suspend } from './suspend.js';
 
-export interface PlannedHoldRequest extends HoldTerms {
+interface PlannedHoldRequest extends HoldTerms {
   action: 'suspend' | 'resume';
   app: AppRef;
   /** The `token` of a dry run. Absent: this is the dry run. */

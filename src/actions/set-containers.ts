@@ -16,12 +16,12 @@ interface SetRequest extends EditRequest {
   object: ObjectName;
 }
 
-export interface SetImageRequest extends SetRequest {
+interface SetImageRequest extends SetRequest {
   /** Each is `CONTAINER=IMAGE`. */
   images: string[];
 }
 
-export interface SetEnvRequest extends SetRequest {
+interface SetEnvRequest extends SetRequest {
   /** Each is `KEY=VALUE`, or `KEY-` to remove the variable. */
   variables: string[];
   /** Name patterns. Empty: every container but the init containers. */

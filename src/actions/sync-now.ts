@@ -11,14 +11,14 @@ import { previewSync, runScopedPass } from './edit/verify.js';
 import { planMoved, planToken, readStanding } from './plan-token.js';
 import { newAction, recordDone } from './record.js';
 
-export interface SyncRequest {
+interface SyncRequest {
   app: AppRef;
   /** The `token` of a dry run. Absent: this is the dry run. */
   plan?: string;
   signal?: AbortSignal;
 }
 
-export interface SyncReport {
+interface SyncReport {
   /** Absent when there is nothing to do, or the plan has errors or is held back. */
   token?: string;
   outcome: Outcome;

@@ -121,13 +121,13 @@ export interface ClientView {
 }
 
 /** For how long a request waits for a server that is restarting, overloaded or cut off. */
-export interface Patience {
+interface Patience {
   ms: number;
   /** Ends the wait. */
   signal?: AbortSignal;
 }
 
-export interface LogQuery {
+interface LogQuery {
   container: string;
   /** Of the container's run before its last restart. */
   previous?: boolean;

@@ -5,9 +5,9 @@ import type { StringMap } from './resource.js';
 export type KustomizeImage = { name: string; newName?: string; newTag?: string; digest?: string };
 
 /** `patch` is written in place, and `path` names a file. */
-export type KustomizePatch = { patch?: string; path?: string; target?: JsonObject; options?: JsonObject };
+type KustomizePatch = { patch?: string; path?: string; target?: JsonObject; options?: JsonObject };
 
-export type KustomizeLabels = { pairs: StringMap; includeSelectors?: boolean; includeTemplates?: boolean };
+type KustomizeLabels = { pairs: StringMap; includeSelectors?: boolean; includeTemplates?: boolean };
 
 export type KustomizeEdits = {
   /** These four overwrite the file's. */

@@ -12,7 +12,7 @@ import type { RenderJob, RenderRequest, RenderServices } from './types.js';
 
 export type JsonnetVariable = { name: string; value: string; code?: boolean };
 
-export interface JsonnetOptions {
+interface JsonnetOptions {
   extVars: JsonnetVariable[];
   tlas: JsonnetVariable[];
   /** Folders to search for an import that does not lie beside its importer, from the root. The last is searched first. */

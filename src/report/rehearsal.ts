@@ -6,7 +6,7 @@ import { safeName } from './safe.js';
 import { count, series, shortCommit } from './words.js';
 
 /** A finding, and the clusters on which its app has it. */
-export interface SharedFinding {
+interface SharedFinding {
   finding: Finding;
   clusters: string[];
 }

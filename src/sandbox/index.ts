@@ -18,7 +18,7 @@ import { ProgramExited, type Supervisor, supervise } from './processes.js';
 import { type ControlPlane, findControlPlane } from './programs.js';
 import { freePort, untilReady } from './ready.js';
 
-export interface SandboxOptions extends ServerOptions {
+interface SandboxOptions extends ServerOptions {
   /** What it is doing, a line at a time. */
   onProgress?(text: string): void;
   /** Aborts the start. */

@@ -5,7 +5,7 @@ import { type FindOptions, findControlPlane } from './programs.js';
 /** kube-apiserver emulates the three minor versions before its own, back to this one. */
 const OLDEST_EMULATED = 31;
 
-export interface Emulation {
+interface Emulation {
   /** The minor version that the server will act as: the wanted one, or the nearest to it. */
   minor: number;
   /** The oldest and the newest that it can act as. */

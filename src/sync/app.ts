@@ -40,7 +40,7 @@ import type { AppOptions } from './types.js';
 const MAX_PLANS = 6;
 
 /** What an app shares with the other apps of its pass. */
-export interface SyncDependencies extends RepairDependencies {
+interface SyncDependencies extends RepairDependencies {
   gates: Gates;
   log: Logger;
 }

@@ -17,7 +17,7 @@ import { clustersIn, locateApp, onlyCluster } from '../scope.js';
 import { matchingPath, type Origin, originsOf } from './origins.js';
 import { type Owner, ownersOf } from './owners.js';
 
-export interface BlameRequest {
+interface BlameRequest {
   /** Helps to find the object's cluster and namespace. The object need not belong to it. */
   app?: string;
   clusters: string[];

@@ -11,7 +11,7 @@ import { refusal, type Search, type Trial } from '../search/index.js';
 import type { Candidate } from '../search/values.js';
 
 /** The chart that TO fetches, by its address, and what FROM has of it. */
-export interface ChartWant {
+interface ChartWant {
   name: string;
   release: Pin;
 }

@@ -16,7 +16,7 @@ import { chartMismatch, chartsInCommon, setChartVersion } from './chart-version.
 import { matchImages } from './match.js';
 import { provenRelease, type Release } from './release.js';
 
-export interface PromoteRequest extends Omit<EditRequest, 'app' | 'clusters' | 'all'> {
+interface PromoteRequest extends Omit<EditRequest, 'app' | 'clusters' | 'all'> {
   /** Each is `APP` or `APP@CLUSTER`. */
   from: string;
   to: string;

@@ -10,7 +10,7 @@ import { readRecordedState, unlessGitOnly } from './live.js';
 import { pinApp } from './pin.js';
 import { proposeWorkloadRollback, type RollbackChoice } from './workload.js';
 
-export interface RollbackRequest extends EditRequest, RollbackChoice, HoldTerms {
+interface RollbackRequest extends EditRequest, RollbackChoice, HoldTerms {
   /** Restore only this workload's pod template. With `hold` it only chooses the commit. */
   object?: ObjectName;
   /** Pin the app on its cluster, and push nothing. */

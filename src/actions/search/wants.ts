@@ -124,7 +124,7 @@ function withoutVariables(object: JsonObject, wants: Want[]): JsonObject {
   }, object);
 }
 
-export interface Effects {
+interface Effects {
   uses: OtherUse[];
   /** The first thing that changes and should not. */
   unasked?: string;

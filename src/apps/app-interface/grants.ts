@@ -12,7 +12,7 @@ export interface Grant {
   local: boolean;
 }
 
-export interface Membership {
+interface Membership {
   user: User;
   group: string;
   access: Access;

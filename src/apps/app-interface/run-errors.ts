@@ -5,7 +5,7 @@ import { SCHEMA } from './data/schemas.js';
 import type { Integration } from './integration.js';
 
 /** What one integration's subcommand was asked to cover. An empty list means all. */
-export interface RunScope {
+interface RunScope {
   integration: Integration;
   clusters: string[];
   namespaces: string[];

@@ -34,7 +34,7 @@ function blanked(values: JsonObject, isHidden: (path: Path) => boolean): JsonObj
   return structuredClone(result);
 }
 
-export interface ReleaseValues {
+interface ReleaseValues {
   values: JsonObject;
   /** The same, with one mark in place of each secret. */
   open: JsonObject;

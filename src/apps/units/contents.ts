@@ -11,7 +11,7 @@ import type { Input, ResolvedUnit, Tool, UnitObject, UnitRendering } from './typ
 
 const MAX_STORED_INPUT_BYTES = 64 * 1024;
 
-export interface Contents {
+interface Contents {
   definitions: UnitObject[];
   /** Its ConfigMaps and Secrets. One that is `abridged` has only its metadata. */
   inputs: (UnitObject & { abridged?: boolean })[];

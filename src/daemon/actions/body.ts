@@ -2,15 +2,11 @@ import type { IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
 import type { ActionName } from '../../config/daemon-sign-in.js';
 import { faultsOf, keyName, wording } from '../../config/faults.js';
-import type { JsonObject } from '../../model/json.js';
+import { isObject } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { REQUESTS, type RequestOf } from './requests.js';
 
 const MOST_BYTES = 16_384;
-
-function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 async function* limited(request: IncomingMessage): AsyncIterable<Buffer> {
   let size = 0;

@@ -7,7 +7,7 @@ import type { InventoryConfigMap } from './config-map.js';
 import type { AppRecord } from './record.js';
 
 /** What a pass found out that is not worth a write to the cluster. It is valid only while the inventory is unchanged. */
-export interface CachedFingerprints extends Pick<AppRecord, 'inputKey' | 'rulesKey' | 'settled'> {
+interface CachedFingerprints extends Pick<AppRecord, 'inputKey' | 'rulesKey' | 'settled'> {
   fingerprints: Record<string, string>;
 }
 

@@ -4,7 +4,7 @@ import { groupBy, remember } from '../../model/memo.js';
 import { inParallel } from '../parallel.js';
 import type { ObjectAddress } from './target.js';
 
-export interface MarkedObject extends ObjectAddress {
+interface MarkedObject extends ObjectAddress {
   uid: string;
   app: string;
   source: string;

@@ -2,7 +2,7 @@ import { at, entriesOf, listAt, numberAt, objectAt, stringAt } from '../../model
 import { groupKind, identityOf, type Resource } from '../../model/resource.js';
 
 /** What replacing an object does to its pods. */
-export interface PodFate {
+interface PodFate {
   /** The old object is deleted without its pods, and the new one adopts them. */
   orphan: boolean;
   notes: string[];

@@ -7,7 +7,7 @@ import { withoutValues } from '../../secrets/sops/trace.js';
 import type { RenderServices } from '../types.js';
 import { readTemplated } from './output.js';
 
-export interface GoTemplates {
+interface GoTemplates {
   /** Each is run with each of `data`. */
   texts: string[];
   data: JsonObject[];

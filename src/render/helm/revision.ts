@@ -18,7 +18,7 @@ import type { RunChart } from './run.js';
 
 export const FIRST_REVISION: ReleaseRevision = { revision: 1, isInstall: true };
 
-export interface RevisionRequest {
+interface RevisionRequest {
   run: RunChart;
   host: ReleaseHost;
   lookups: Lookups;

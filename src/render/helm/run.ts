@@ -108,7 +108,7 @@ function failureOf(stderr: string, calls: CallLog, command: HelmCommand): unknow
   );
 }
 
-export interface RelayOptions {
+interface RelayOptions {
   helmVersion: string;
   capabilities: Capabilities;
   crds: CrdFile[];

@@ -21,7 +21,7 @@ import { type Surroundings, surroundingsOf } from './surroundings.js';
 import type { AppStep, ClusterResult, Located, Side, TouchedStep } from './types.js';
 import { verdictOf } from './verdict.js';
 
-export interface CommitRehearsalOptions extends StepOptions {
+interface CommitRehearsalOptions extends StepOptions {
   session: SandboxedSession;
   trees: Record<Side, Tree>;
   worktree?: boolean;

@@ -9,7 +9,7 @@ import type { Snapshot } from '../snapshot.js';
 import { saasFileOfApp } from './deployments.js';
 import type { SaasFile } from './schemas.js';
 
-export interface SaasRun {
+interface SaasRun {
   includes(app: AppRef): boolean;
   /** Whether an error of the listing may leave this run incomplete. */
   isAffectedBy(problem: Problem): boolean;

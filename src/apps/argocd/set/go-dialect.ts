@@ -15,7 +15,7 @@ export const HELPERS = `
 {{- end }}
 `;
 
-export interface Rewritten {
+interface Rewritten {
   text: string;
   /** Named templates that it needs beside `HELPERS`. */
   helpers: string[];

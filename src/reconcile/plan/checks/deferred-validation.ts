@@ -8,11 +8,7 @@ import type { Failure, PlannedChange } from '../types.js';
 import { type Input, inputsOf, policyParameters, type Refused } from './admission-inputs.js';
 
 /** The last change among `candidates` that may lift a refusal of `planned`, if it can be made in time. */
-export type CureFinder = (
-  planned: PlannedChange,
-  failure: Failure,
-  candidates: PlannedChange[],
-) => PlannedChange | undefined;
+type CureFinder = (planned: PlannedChange, failure: Failure, candidates: PlannedChange[]) => PlannedChange | undefined;
 
 /** Reads the admission policies that these failures name, each one once. */
 export async function createCureFinder(

@@ -34,7 +34,7 @@ function discoveryOf(apiVersions: string[]): Json {
   return { apiVersion: 'apidiscovery.k8s.io/v2', kind: 'APIGroupDiscoveryList', items };
 }
 
-export type AnswerCall = (call: Json[]) => Promise<Json>;
+type AnswerCall = (call: Json[]) => Promise<Json>;
 
 async function bodyFor(path: string, { kubeVersion, apiVersions }: Capabilities, answer: AnswerCall): Promise<Json> {
   if (path === '/version') {
