@@ -46,7 +46,7 @@ export class GitFailure extends TrueupError {
   }
 }
 
-const LOCAL_IDLE_MS = 600_000;
+export const LOCAL_IDLE_MS = 600_000;
 const STDERR_GRACE_MS = 200;
 const NOISE =
   /^(hint:|From |To |Done$|Please make sure you|and the repository exists|@@@)|askpass|^(remote: )?((Enumerating|Counting|Compressing|Receiving|Resolving|Writing|Unpacking) (objects|deltas)|Total \d|Delta compression)/;
@@ -74,14 +74,22 @@ function interrupted(): TrueupError {
   return new TrueupError('interrupted', 'interrupted');
 }
 
+/** All that came through it, whether it ended or was destroyed. */
+function outputOf(pipe: Readable): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  pipe.on('data', (chunk) => chunks.push(chunk));
+  return new Promise((resolve) => pipe.on('close', () => resolve(Buffer.concat(chunks))));
+}
+
 /**
  * Runs one command with simple-git. Four of its defaults are wrong for us, and this is the one place that mends them:
  * - It strips GIT_SSH_COMMAND and the like, so we allow what `environmentFor` chose. None of it comes from a repository.
  * - It takes a failure with an empty stderr for success, so we check the exit status.
- * - It stops waiting for output 50 ms after git exits, which can cut stdout short, so we wait for the pipes to close.
+ * - It stops waiting for output 50 ms after git exits, which can cut stdout short, so we read the pipes to their end.
+ *   Its own way to wait for that, `onExit: false`, leaks memory with every command.
  * - Its abort and timeout end git alone. The ssh or HTTP helper would stay connected and hold the pipes, so we end it.
  */
-async function run<T>(options: RunOptions, task: (git: SimpleGit) => Promise<T>): Promise<T> {
+async function run(options: RunOptions, task: (git: SimpleGit) => Promise<unknown>): Promise<Buffer> {
   const { simpleGit } = await import('simple-git');
   const { signal, idleMs = LOCAL_IDLE_MS } = options;
   if (signal?.aborted) throw interrupted();
@@ -89,6 +97,8 @@ async function run<T>(options: RunOptions, task: (git: SimpleGit) => Promise<T>)
   const env = environmentFor({ ...options.env, [COMMAND_ID]: commandId }, options.config ?? []);
   const abort = new AbortController();
   let pipes: Readable[] = [];
+  let outputs: Promise<Buffer>[] = [];
+  let status = 0;
   let failure: TrueupError | undefined;
 
   function stop(why: TrueupError): void {
@@ -107,22 +117,26 @@ async function run<T>(options: RunOptions, task: (git: SimpleGit) => Promise<T>)
       abort: abort.signal,
       allowEnvironment: Object.keys(env),
       allowConfig: Object.entries(env).flatMap(([name, key]) => (name.startsWith('GIT_CONFIG_KEY_') ? [key] : [])),
-      completion: { onClose: true, onExit: false },
+      completion: { onClose: true, onExit: true },
       // An empty string would leave stdin open.
       input: () => (options.input === undefined ? undefined : Buffer.from(options.input)),
-      errors: (error, { exitCode, stdErr, stdOut }) => {
-        if (exitCode === 0) return failure ?? error;
-        failure ??= failureOf(exitCode, Buffer.concat(stdErr).toString(), Buffer.concat(stdOut).toString());
-        return failure;
+      errors: (error, { exitCode }) => {
+        status = exitCode;
+        return exitCode === 0 ? error : undefined;
       },
     });
     git.env(env).outputHandler((_command, stdout, stderr) => {
       pipes = [stdout, stderr] as Readable[];
+      outputs = pipes.map(outputOf);
       for (const pipe of pipes) pipe.on('data', () => idle.refresh());
       // An ssh control master or a credential cache can hold stderr open for minutes after git has exited.
       stdout.on('end', () => setTimeout(() => setImmediate(() => pipes[1]?.destroy()), STDERR_GRACE_MS).unref());
     });
-    return await task(git);
+    await task(git);
+    const [stdout, stderr] = (await Promise.all(outputs)) as [Buffer, Buffer];
+    if (status !== 0) failure ??= failureOf(status, stderr.toString(), stdout.toString());
+    if (failure) throw failure;
+    return stdout;
   } catch (error) {
     throw failure ?? new TrueupError('git', redact(messageOf(error)));
   } finally {
@@ -131,8 +145,8 @@ async function run<T>(options: RunOptions, task: (git: SimpleGit) => Promise<T>)
   }
 }
 
-export function git(args: string[], options: RunOptions): Promise<string> {
-  return run(options, (instance) => instance.raw(args));
+export async function git(args: string[], options: RunOptions): Promise<string> {
+  return (await run(options, (instance) => instance.raw(args))).toString();
 }
 
 /** `git cat-file`, byte for byte. */
