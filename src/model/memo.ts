@@ -12,6 +12,18 @@ export function once<V>(make: () => V): () => V {
   };
 }
 
+/** As `once`, but the call after a failure tries again. */
+export function onceUnlessFailed<V>(make: () => Promise<V>): () => Promise<V> {
+  let made: Promise<V> | undefined;
+  return () => {
+    made ??= make().catch((error: unknown) => {
+      made = undefined;
+      throw error;
+    });
+    return made;
+  };
+}
+
 export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
   const groups = new Map<string, T[]>();
   for (const item of items) remember(groups, keyOf(item), (): T[] => []).push(item);

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { checkSize, overLimit } from '../manifest/limits.js';
 import { TrueupError } from '../model/problem.js';
 import { closest } from '../model/suggest.js';
-import type { Tree, TreeEntry } from '../sources/tree.js';
+import { sizesOf, type Tree, type TreeEntry } from '../sources/tree.js';
 
 const MAX_LINK_DEPTH = 32;
 // Links to folders multiply what a small commit holds.
@@ -42,7 +42,7 @@ export function nameWithin(folder: string, path: string): string {
 }
 
 export async function readOne(tree: Tree, entry: TreeEntry): Promise<Buffer> {
-  checkSize(entry.size, entry.path);
+  checkSize(await entry.size(), entry.path);
   const [bytes] = await tree.read([entry]);
   if (!bytes) throw new TrueupError('missing-path', 'git did not return this file', entry.path);
   return bytes;
@@ -55,8 +55,9 @@ export async function readAll(
   source: string,
 ): Promise<Map<string, Buffer>> {
   const entries = [...files.values()];
-  for (const { size, path } of entries) checkSize(size, path);
-  if (entries.reduce((sum, { size }) => sum + size, 0) > MAX_INPUT_BYTES) {
+  const sizes = await sizesOf(entries);
+  for (const [i, { path }] of entries.entries()) checkSize(sizes[i] as number, path);
+  if (sizes.reduce((sum, size) => sum + size, 0) > MAX_INPUT_BYTES) {
     throw overLimit(`its files come to over ${MAX_INPUT_BYTES / 2 ** 20} MiB`, source);
   }
   const contents = await tree.read(entries);

@@ -123,3 +123,11 @@ export interface Fetcher {
 
 /** Something that a file names could not be had. Let it through unwrapped: a sync then repairs drift from the pinned copy. */
 export class FetchError extends TrueupError {}
+
+/** The code for files of a known commit that the remote did not send. It says nothing about the commit. */
+export const FILES_UNAVAILABLE = 'git-files';
+
+/** For a `catch` that would carry on without a result: it must not take files that did not arrive for a broken commit. */
+export function unlessUnavailable(error: unknown): undefined {
+  if (error instanceof TrueupError && error.code === FILES_UNAVAILABLE) throw error;
+}

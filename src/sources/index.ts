@@ -20,7 +20,7 @@ import type { Repository } from './git/types.js';
 import { treeOfFiles } from './mount.js';
 import type { FetchContext } from './remotes/context.js';
 import { openStore, type Store } from './store.js';
-import type { Tree } from './tree.js';
+import { sizesOf, type Tree } from './tree.js';
 
 /** The sources of config.toml, as one pass reads them. */
 export interface PassSources {
@@ -198,7 +198,7 @@ export class Remotes {
       if (trees.get(key) === entry) trees.delete(key);
       throw error;
     });
-    entry.bytes ||= (await tree.list('')).reduce((sum, { size }) => sum + size, 0);
+    entry.bytes ||= (await sizesOf(await tree.list(''))).reduce((sum, size) => sum + size, 0);
     let total = [...trees.values()].reduce((sum, { bytes }) => sum + bytes, 0);
     for (const [oldest, { bytes }] of trees) {
       if (total <= MAX_UNPACKED_BYTES || oldest === key) break;

@@ -18,7 +18,7 @@ export type Files = ReadonlyMap<string, { type: TreeEntry['type']; bytes: Buffer
 
 export function treeOfFiles(commit: string, files: Files): Tree {
   const entries = [...files]
-    .map(([path, { type, bytes }]): TreeEntry => ({ path, type, id: sha256(bytes), size: bytes.length }))
+    .map(([path, { type, bytes }]): TreeEntry => ({ path, type, id: sha256(bytes), size: async () => bytes.length }))
     .sort(byPath);
   return {
     commit,
@@ -36,7 +36,7 @@ export interface Borrowed {
 
 export function borrowedBytes(bytes: Buffer): Borrowed {
   const tree = treeOfFiles('', new Map([['file', { type: 'file', bytes }]]));
-  return { tree, entry: { path: 'file', type: 'file', id: sha256(bytes), size: bytes.length } };
+  return { tree, entry: { path: 'file', type: 'file', id: sha256(bytes), size: async () => bytes.length } };
 }
 
 export function borrowedFrom(tree: Tree, entries: TreeEntry[]): Map<string, Borrowed> {

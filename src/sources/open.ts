@@ -18,7 +18,13 @@ function withoutGit(source: Source, what: string): Repository {
     ...source,
     names: async () => ({ branches: [], tags: [] }),
     worktree: async () => refuse(),
-    history: () => ({ log: async () => [], isAncestor: async () => false, blame: refuse, changedFiles: refuse }),
+    history: () => ({
+      log: async () => [],
+      prefetch: async () => {},
+      isAncestor: async () => false,
+      blame: refuse,
+      changedFiles: refuse,
+    }),
     author: refuse,
   };
 }

@@ -6,7 +6,18 @@ export interface TreeEntry {
   type: 'file' | 'symlink';
   /** A hash of the content. In git, the blob id. */
   id: string;
-  size: number;
+  /** In bytes. Git can tell it only of a file that it has fetched, so ask about no file that will not be read. */
+  size(): Promise<number>;
+}
+
+/** Calls made together are answered in one batch. */
+export function sizesOf(entries: readonly TreeEntry[]): Promise<number[]> {
+  return Promise.all(entries.map((entry) => entry.size()));
+}
+
+export async function noLargerThan(bytes: number, entries: readonly TreeEntry[]): Promise<TreeEntry[]> {
+  const sizes = await sizesOf(entries);
+  return entries.filter((_, i) => (sizes[i] as number) <= bytes);
 }
 
 /** The files of one revision. `''` is the root. */
@@ -19,7 +30,7 @@ export interface Tree {
   list(path: string): Promise<TreeEntry[]>;
   /** In git: every file but those of submodules, none of which is fetched. */
   withoutSubmodules?(): TreeEntry[];
-  /** Exact bytes, in order; a symlink gives its target. Calls made together are read in one batch. */
+  /** Exact bytes, in order, or an error; a symlink gives its target. Calls made together are read in one batch. */
   read(entries: readonly TreeEntry[]): Promise<Buffer[]>;
 }
 

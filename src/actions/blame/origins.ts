@@ -1,7 +1,6 @@
 import { lineFinder } from '../../manifest/parse.js';
 import type { AppSource } from '../../model/app.js';
 import { at, equal, type Json, type Path, stringAt, toPointer } from '../../model/json.js';
-import { unlessRefused } from '../../sources/git/run.js';
 import type { CommitInfo } from '../../sources/git/types.js';
 import type { ActionContext } from '../context.js';
 import { inputsOf, walkHistory } from '../repository/commits.js';
@@ -45,15 +44,14 @@ async function byLine(
   const written = findInFile(await readSource(await catalog.tree(source.source, commit), object.source), object);
   if (!written) return origins;
   const { file, index } = written;
-  // git cannot blame a file inside a submodule.
-  const commits = await session.repository(source.source).history().blame(commit, file.path).catch(unlessRefused);
+  const commits = await session.repository(source.source).history().blame(commit, file.path);
   const lineOf = await lineFinder(file.text);
   for (const path of paths) {
     const there = String(at(object.resource, ...path)).includes('\n')
       ? undefined
       : pathWithSameValue(written.value, object.resource, path);
     const line = there && lineOf(index, [...written.path, ...there]);
-    const info = line ? commits?.[line - 1] : undefined;
+    const info = line ? commits[line - 1] : undefined;
     if (info) origins.set(toPointer(path), originOf(info, file.path, line));
   }
   return origins;

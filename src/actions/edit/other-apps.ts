@@ -4,6 +4,7 @@ import { remember } from '../../model/memo.js';
 import type { Declaration } from '../../model/places.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import type { Identity, Resource } from '../../model/resource.js';
+import { unlessUnavailable } from '../../sources/fetcher.js';
 import type { Tree } from '../../sources/tree.js';
 import type { Catalog } from '../../sync/catalog.js';
 import type { ActionContext } from '../context.js';
@@ -71,7 +72,7 @@ async function effectOn(
 ): Promise<'same' | 'configures' | 'changed' | 'unknown'> {
   const [app] = apps;
   const resolve = async (source: AppSource | undefined, { commit }: Tree): Promise<Resolved | undefined> =>
-    source?.resolve({ ref: commit, sealed: true }).catch(() => undefined);
+    source?.resolve({ ref: commit, sealed: true }).catch(unlessUnavailable);
   const [before, after] = [await resolve(app, from), await resolve(apps[1], to)];
   if (!app || !before || !after) return before === after ? 'same' : 'changed';
   if (before.inputKey !== undefined && before.inputKey === after.inputKey) return 'same';

@@ -1,6 +1,7 @@
 import type { App, AppSource } from '../../model/app.js';
 import type { Pin } from '../../model/pin.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
+import { unlessUnavailable } from '../../sources/fetcher.js';
 import type { CommitInfo } from '../../sources/git/types.js';
 import type { Tree } from '../../sources/tree.js';
 import { type Catalog, openCatalog } from '../../sync/catalog.js';
@@ -14,10 +15,11 @@ interface AppAtCommit {
 }
 
 const COMMITS_PER_CATALOG = 16;
+const COMMITS_PER_FETCH = 64;
 
 // These errors are not the commit's fault. Skipping a commit for one of them would renumber the revisions, so they are thrown.
 const TRANSIENT =
-  /^(interrupted|cache|unreachable|unauthorized|missing-program|git(-(missing|timeout|remote|credentials|host-key))?)$/;
+  /^(interrupted|cache|unreachable|unauthorized|missing-program|git(-(files|missing|timeout|remote|credentials|host-key))?)$/;
 
 export function isTransient({ code }: Pick<Problem, 'code'>): boolean {
   return TRANSIENT.test(code);
@@ -29,7 +31,7 @@ export function covers(folders: Iterable<string>, path: string): boolean {
 
 /** The files and folders that an app's rendering reads at a commit. */
 export async function inputsOf(source: AppSource, commit: string): Promise<string[]> {
-  const resolved = await source.resolve({ ref: commit, sealed: true }).catch(() => undefined);
+  const resolved = await source.resolve({ ref: commit, sealed: true }).catch(unlessUnavailable);
   const outermost: string[] = [];
   for (const path of (resolved?.inputs ?? [source.origin.path]).toSorted())
     if (!covers(outermost, path)) outermost.push(path);
@@ -85,6 +87,8 @@ export async function* walkHistory(context: ActionContext, app: AppSource, head:
   for (let info = queue.shift(), step = 1; info; info = queue.shift(), step++) {
     // A catalog keeps every tree that it has read, so replace it now and then to bound memory.
     if (step % COMMITS_PER_CATALOG === 0) catalog = await openCatalog(session, { signal, fetch: () => false });
+    if (step % COMMITS_PER_FETCH === 1)
+      await history.prefetch([info, ...queue.slice(0, COMMITS_PER_FETCH - 1)], [...paths]);
     const source = catalog.find(app) ?? app;
     yield { info, app: await appAt({ ...context, catalog }, source, info.commit) };
     if (!info.parent) return;

@@ -4,7 +4,7 @@ import type { Declaration } from '../../model/places.js';
 import { TrueupError } from '../../model/problem.js';
 import { locate, readOne } from '../../render/files.js';
 import type { FileChange } from '../../sources/git/types.js';
-import type { Tree } from '../../sources/tree.js';
+import { noLargerThan, type Tree } from '../../sources/tree.js';
 import { parseFile, rewrite, type YamlFile } from '../yaml/rewrite.js';
 import type { AppObject } from './objects.js';
 
@@ -47,9 +47,9 @@ export async function readSource(tree: Tree, path: string): Promise<YamlFile | u
 /** Every file at or under the paths, but for any too large to be configuration. */
 export async function readAll(tree: Tree, paths: string[]): Promise<{ path: string; bytes: Buffer }[]> {
   const listed = (await Promise.all(paths.map((path) => tree.list(path)))).flat();
-  const entries = [...new Map(listed.map((entry) => [entry.path, entry])).values()].filter(
-    ({ size }) => size <= LARGEST_SEARCHED,
-  );
+  const entries = await noLargerThan(LARGEST_SEARCHED, [
+    ...new Map(listed.map((entry) => [entry.path, entry])).values(),
+  ]);
   return (await tree.read(entries)).map((bytes, i) => ({ path: entries[i]?.path ?? '', bytes }));
 }
 

@@ -34,7 +34,7 @@ function overlaid(base: Tree, files: ReadonlyMap<string, YamlFile>): Tree {
   const ids = new Map([...files].map(([path, { bytes }]) => [path, sha256(bytes)]));
   const edited = (entry: TreeEntry): TreeEntry => {
     const [id, file] = [ids.get(entry.path), files.get(entry.path)];
-    return id && file ? { ...entry, id, size: file.bytes.length } : entry;
+    return id && file ? { ...entry, id, size: async () => file.bytes.length } : entry;
   };
   return {
     commit: sha256(JSON.stringify([base.commit, ...ids])).slice(0, base.commit.length),

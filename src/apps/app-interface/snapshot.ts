@@ -1,5 +1,5 @@
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
-import { once } from '../../model/memo.js';
+import { once, onceUnlessFailed } from '../../model/memo.js';
 import { type CrdDependencies, findCrdDependencies } from './crd-order.js';
 import type { Data } from './data/load.js';
 import { collectGrants, type Grants } from './grants.js';
@@ -11,7 +11,7 @@ import { findLentAccounts } from './token-copies.js';
 /** The data of one commit, and what is computed from it once for all apps. */
 export class Snapshot implements Inputs {
   readonly lentAccounts: Inputs['lentAccounts'] = once(() => findLentAccounts(this.data));
-  readonly crdDependencies = once((): Promise<CrdDependencies> => findCrdDependencies(this.data));
+  readonly crdDependencies = onceUnlessFailed((): Promise<CrdDependencies> => findCrdDependencies(this.data));
   readonly saas = once((): Saas => readSaas(this.data));
   readonly channels = once((): Channels => new Channels(this.saas(), this.data));
   private collected?: { day: string; grants: Grants };

@@ -15,16 +15,16 @@ import { markUnquoted } from '../unquoted.js';
 // Only this much of a large folder is held as bytes at a time.
 const BATCH_BYTES = 4 * 2 ** 20;
 
-function inBatches(entries: TreeEntry[]): TreeEntry[][] {
+function inBatches(files: { entry: TreeEntry; size: number }[]): TreeEntry[][] {
   const batches: TreeEntry[][] = [];
   let bytes = Number.POSITIVE_INFINITY;
-  for (const entry of entries) {
+  for (const { entry, size } of files) {
     if (bytes >= BATCH_BYTES) {
       batches.push([]);
       bytes = 0;
     }
     batches.at(-1)?.push(entry);
-    bytes += entry.size;
+    bytes += size;
   }
   return batches;
 }
@@ -81,9 +81,10 @@ export function plainJob(request: RenderRequest, entries: TreeEntry[]): PartJob 
     paths: entries.map(({ path }) => path),
     async run(budget): Promise<Rendering> {
       const parts: Rendering[] = [];
-      const readable = entries.filter(({ size, path }) => {
+      const sized = await Promise.all(entries.map(async (entry) => ({ entry, size: await entry.size() })));
+      const readable = sized.filter(({ entry, size }) => {
         try {
-          checkSize(size, path);
+          checkSize(size, entry.path);
           return true;
         } catch (error) {
           parts.push(failed(error));

@@ -6,7 +6,7 @@ import { pathspecs } from './history.js';
 import { whoAmI } from './identity.js';
 import type { Mirror } from './mirror.js';
 import { checkRefName, listRefs } from './refs.js';
-import { remoteError, runOnRemote } from './remote.js';
+import { remoteError, runWithAccess } from './remote.js';
 import type { Resolver } from './resolver.js';
 import { GitFailure, unlessRefused } from './run.js';
 import type { Author, FileChange, PushOptions } from './types.js';
@@ -21,7 +21,13 @@ async function indexRecords(mirror: Mirror, parent: string, changes: readonly Fi
   for (const change of changes) {
     const present = await entries(parent, change.path);
     if ('from' in change) {
-      records.push(...present.map((entry) => entry.replace(/^\d+/, '0')), ...(await entries(change.from, change.path)));
+      const earlier = await entries(change.from, change.path);
+      // A push sends every file that the parent does not have.
+      const blobs = earlier.flatMap((entry) =>
+        present.includes(entry) ? [] : (/^\d+ blob (\w+)/.exec(entry)?.[1] ?? []),
+      );
+      await mirror.fetchBlobs({ commit: parent }, blobs);
+      records.push(...present.map((entry) => entry.replace(/^\d+/, '0')), ...earlier);
       continue;
     }
     const mode = /^100\d+/.exec(present[0] ?? '')?.[0];
@@ -43,7 +49,7 @@ async function writeTree(mirror: Mirror, parent: string, changes: readonly FileC
       env,
       input: await indexRecords(mirror, parent, changes),
     });
-    return (await mirror.run(['write-tree'], { env })).trim();
+    return (await mirror.run(['write-tree', '--missing-ok'], { env })).trim();
   } finally {
     await rm(env.GIT_INDEX_FILE, { force: true });
   }
@@ -79,12 +85,16 @@ async function push(
   checkRefName(branch);
   const { remote } = mirror;
   const ref = HEADS + branch;
+  const parent = async (): Promise<string> => (await mirror.run(['rev-parse', `${commit}^@`])).trim();
+  // Git sends all that it cannot tell that the remote has. If the parent is no tip there, that could be files which we lack.
+  if (await mirror.isPartial()) {
+    const tips = [...(await listRefs(remote, false, signal)).commits.values()];
+    if (!tips.includes(await parent())) await mirror.fetchTips(signal);
+  }
   try {
     const command = ['push', '--porcelain', '--progress', '--no-follow-tags', '--recurse-submodules=no'];
-    await runOnRemote(remote, dryRun ? [...command, '--dry-run'] : command, [`${commit}:${ref}`], {
-      gitDir: mirror.dir,
-      signal,
-    });
+    const args = [...command, ...(dryRun ? ['--dry-run'] : []), '--', remote.address.url, `${commit}:${ref}`];
+    await runWithAccess(remote, args, { gitDir: mirror.dir, signal });
     return true;
   } catch (error) {
     const failure = error instanceof GitFailure ? error : undefined;
@@ -97,7 +107,7 @@ async function push(
       () => undefined,
     );
     if (now === commit) return true;
-    if (refusal && now && now !== (await mirror.run(['rev-parse', `${commit}^`])).trim()) return false;
+    if (refusal && now && now !== (await parent())) return false;
     if (failure?.reason === 'branch-checked-out') {
       const { url } = remote.address;
       const advice = 'run "git config receive.denyCurrentBranch updateInstead" there, or use --push-branch';

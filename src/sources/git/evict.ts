@@ -1,7 +1,7 @@
 // Keeps the mirrors of named repositories within the cache's limit.
-import { readdir, stat, utimes } from 'node:fs/promises';
+import { stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-import { discardStore, storeIdOf } from './store.js';
+import { discardStore, pathsIn, storeIdOf } from './store.js';
 
 /** A mirror that was used this lately may be in use by another process, so it stays even over the limit. */
 const IN_USE_MS = 600_000;
@@ -10,14 +10,12 @@ export function markUsed(dir: string): Promise<void> {
   return utimes(dir, new Date(), new Date()).catch(() => {});
 }
 
-async function under(folders: string[], subfolder = ''): Promise<string[]> {
-  const list = async (folder: string): Promise<string[]> =>
-    (await readdir(join(folder, subfolder)).catch(() => [])).map((name) => join(folder, subfolder, name));
-  return (await Promise.all(folders.map(list))).flat();
+async function under(folders: string[]): Promise<string[]> {
+  return (await Promise.all(folders.map(pathsIn))).flat();
 }
 
 async function usageOf(dir: string): Promise<{ dir: string; bytes: number; usedAt: number }> {
-  const paths = [dir, ...(await under([dir], 'objects/pack'))];
+  const paths = [dir, ...(await pathsIn(join(dir, 'objects/pack')))];
   const [own, ...packs] = await Promise.all(paths.map((path) => stat(path).catch(() => undefined)));
   return { dir, bytes: packs.reduce((sum, pack) => sum + (pack?.size ?? 0), 0), usedAt: own?.mtimeMs ?? 0 };
 }

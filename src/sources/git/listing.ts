@@ -5,21 +5,27 @@ import type { TreeEntry } from '../tree.js';
 import type { Mirror } from './mirror.js';
 import { GitFailure } from './run.js';
 
+export type ListedFile = Omit<TreeEntry, 'size'>;
+
 /** One commit's own entries. The arrays are sorted by path. */
 export interface Listing {
-  files: TreeEntry[];
+  files: ListedFile[];
+  /** By blob id. Empty in a partial mirror, where git is slow to look for the many files that it lacks. */
+  sizes: Map<string, number>;
   submodules: { path: string; id: string }[];
   /** Every file, folder and submodule. */
   ids: Map<string, string>;
 }
 
 export async function readListing(mirror: Mirror, commit: string): Promise<Listing> {
-  const text = await mirror.run(['ls-tree', '-r', '-t', '-l', '-z', '--full-tree', commit]);
-  // ls-tree does not print the root's id, and asking would cost another process.
-  const ids = new Map([['', createHash('sha1').update(text).digest('hex')]]);
-  const listing: Listing = { files: [], submodules: [], ids };
+  const long = (await mirror.isPartial()) ? [] : ['-l'];
+  const text = await mirror.run(['ls-tree', '-r', '-t', ...long, '-z', '--full-tree', commit]);
+  const ids = new Map<string, string>();
+  const listing: Listing = { files: [], sizes: new Map(), submodules: [], ids };
   const folders = new Set(['']);
-  for (const [, mode, type, id = '', size, path = ''] of text.matchAll(/(\d+) (\w+) (\w+) +(\S+)\t([^\0]*)\0/g)) {
+  // ls-tree does not print the root's id, and asking would cost another process.
+  const root = createHash('sha1');
+  for (const [, mode, type, id = '', size, path = ''] of text.matchAll(/(\d+) (\w+) (\w+) *(\S*)\t([^\0]*)\0/g)) {
     // Git itself never makes such a tree, and written to disk it could reach outside its folder.
     const parent = path.slice(0, Math.max(0, path.lastIndexOf('/')));
     if (ids.has(path) || !folders.has(parent) || isUnsafePath(path)) {
@@ -29,11 +35,16 @@ export async function readListing(mirror: Mirror, commit: string): Promise<Listi
       );
     }
     ids.set(path, id);
+    if (parent === '') root.update(`${mode} ${id} ${path}\0`);
     if (type === 'tree') folders.add(path);
     else if (type === 'commit') listing.submodules.push({ path, id });
     else if (size === 'BAD') throw new GitFailure(1, `${path} is missing from the cache`, '');
-    else listing.files.push({ path, type: mode === '120000' ? 'symlink' : 'file', id, size: Number(size) });
+    else {
+      listing.files.push({ path, type: mode === '120000' ? 'symlink' : 'file', id });
+      if (size) listing.sizes.set(id, Number(size));
+    }
   }
+  ids.set('', root.digest('hex'));
   listing.files.sort(byPath);
   listing.submodules.sort(byPath);
   return listing;

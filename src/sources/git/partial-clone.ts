@@ -1,4 +1,4 @@
-import { copyFile, mkdir, readdir, writeFile } from 'node:fs/promises';
+import { copyFile, mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { TrueupError } from '../../model/problem.js';
 import type { Address } from './address.js';
@@ -18,7 +18,9 @@ export async function borrowFromPartialClone(mirror: string, { transport, url }:
   await mkdir(join(mirror, 'objects/info'), { recursive: true });
   await writeFile(join(mirror, 'objects/info/alternates'), `${join(gitDir, 'objects')}\n`);
   // It says where a shallow clone's history ends. Other clones have no such file.
-  await copyFile(join(gitDir, 'shallow'), join(mirror, 'shallow')).catch(() => {});
+  await copyFile(join(gitDir, 'shallow'), join(mirror, 'shallow')).catch(() =>
+    rm(join(mirror, 'shallow'), { force: true }),
+  );
   return true;
 }
 

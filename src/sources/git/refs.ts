@@ -1,6 +1,6 @@
 import { TrueupError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
-import { type Remote, remoteError, runOnRemote } from './remote.js';
+import { type Remote, remoteError, runWithAccess } from './remote.js';
 
 /** The result of one ls-remote. */
 export interface Refs {
@@ -31,9 +31,11 @@ export function checkRefName(name: string): void {
 
 export async function listRefs(remote: Remote, complete: boolean, signal?: AbortSignal): Promise<Refs> {
   const flags = complete ? ['--symref'] : ['--heads', '--tags'];
-  const text = await runOnRemote(remote, ['ls-remote', ...flags], [], { signal }).catch((error) => {
-    throw remoteError('read', remote, error);
-  });
+  const text = await runWithAccess(remote, ['ls-remote', ...flags, '--', remote.address.url], { signal }).catch(
+    (error) => {
+      throw remoteError('read', remote, error);
+    },
+  );
   const refs: Refs = { commits: new Map(), complete };
   for (const line of text.split('\n')) {
     const [value = '', name = ''] = line.split('\t');

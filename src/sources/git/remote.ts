@@ -2,7 +2,7 @@ import { devNull } from 'node:os';
 import { TrueupError } from '../../model/problem.js';
 import type { Address } from './address.js';
 import { type CredentialFiles, credentialsFor, type GitCredentials } from './credentials.js';
-import { type FailureReason, GitFailure, git } from './run.js';
+import { type FailureReason, GitFailure, git, type RunOptions } from './run.js';
 
 /** A remote repository, with its credentials. */
 export interface Remote extends CredentialFiles {
@@ -37,27 +37,32 @@ export function remoteError(doing: string, remote: Remote, error: unknown): unkn
   );
 }
 
-/** Runs `git COMMAND... URL REFSPEC...` with the remote's credentials; outside any repository unless given one. */
-export async function runOnRemote(
+interface RemoteRunOptions extends Omit<RunOptions, 'cwd' | 'env'> {
+  /** Default: outside any repository. */
+  gitDir?: string;
+}
+
+/** Runs a command that may connect to the remote, with its credentials and limits. */
+export async function runWithAccess(
   remote: Remote,
-  command: string[],
-  refspecs: string[],
-  { gitDir = devNull, signal }: { gitDir?: string; signal?: AbortSignal },
+  args: string[],
+  { gitDir = devNull, config = [], ...options }: RemoteRunOptions,
 ): Promise<string> {
   const { address, timeoutMs } = remote;
   const protocols = remote.untrusted ? `https:ssh:${address.transport}` : 'https:http:ssh:git:file';
   const run = (access: GitCredentials): Promise<string> =>
-    git([...command, '--', address.url, ...refspecs], {
+    git(args, {
+      idleMs: timeoutMs,
+      ...options,
       env: { ...access.env, GIT_DIR: gitDir, GIT_ALLOW_PROTOCOL: protocols },
       config: [
         ...access.config,
+        ...config,
         // Keep what is fetched as a pack. An interrupted fetch then leaves nothing, where loose objects would leave a part.
         ['fetch.unpackLimit', '1'],
         ['http.lowSpeedLimit', '1'],
         ['http.lowSpeedTime', String(Math.ceil(timeoutMs / 1000) * 2)],
       ],
-      signal,
-      idleMs: timeoutMs,
     });
   return remote.gated ? remote.gated.withAccess(run) : run(await credentialsFor(address, remote));
 }

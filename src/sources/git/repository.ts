@@ -1,8 +1,9 @@
 import type { SourceSettings } from '../../config/settings.js';
 import { parseAddress, withoutCredentials } from './address.js';
 import { authorOf } from './author.js';
+import type { CommitRequest } from './download.js';
 import { historyOf } from './history.js';
-import { type CommitRequest, type MirrorOptions, openMirror } from './mirror.js';
+import { Mirror, type MirrorOptions } from './mirror.js';
 import type { Remote } from './remote.js';
 import { openResolver } from './resolver.js';
 import { signatureCheck } from './signature.js';
@@ -37,7 +38,7 @@ function connect(source: SourceSettings, options: RepositoryOptions): Omit<Repos
   const { tokenFile, sshKeyFile, knownHostsFile, allowedSignersFile, ref: ownRef = 'HEAD' } = source;
   const address = parseAddress(source.url);
   const timeoutMs = options.timeoutMs ?? TIMEOUT_MS;
-  const mirror = openMirror(options.remote ?? { address, tokenFile, sshKeyFile, knownHostsFile, timeoutMs }, options);
+  const mirror = new Mirror(options.remote ?? { address, tokenFile, sshKeyFile, knownHostsFile, timeoutMs }, options);
   const resolver = openResolver(mirror, ownRef);
   const checkSignature = allowedSignersFile ? signatureCheck(mirror, allowedSignersFile) : undefined;
   const trees: Trees = new Map();

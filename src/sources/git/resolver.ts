@@ -1,5 +1,6 @@
 import { TrueupError } from '../../model/problem.js';
-import type { CommitRequest, Mirror } from './mirror.js';
+import type { CommitRequest } from './download.js';
+import type { Mirror } from './mirror.js';
 import { checkRefName, FULL_ID, findTip, listRefs, type Refs, SHORT_ID, type Tip, unknownRef } from './refs.js';
 import { unlessRefused } from './run.js';
 
@@ -66,7 +67,9 @@ export function openResolver(mirror: Mirror, ownRef: string): Resolver {
     const start = await byName(ref.slice(0, ref.length - steps.length), signal);
     if (!steps) return start;
     await mirror.withCommit(start, () => mirror.run(['cat-file', '-e', start.commit]));
-    const commit = await mirror.run(['rev-parse', '--verify', start.commit + steps]).catch(unlessRefused);
+    const walk = (): Promise<string | undefined> =>
+      mirror.run(['rev-parse', '--verify', start.commit + steps]).catch(unlessRefused);
+    const commit = (await walk()) ?? (await mirror.deepen(signal).then(walk));
     if (!commit) throw new TrueupError('git-ref', `the history of ${url} does not reach "${ref}"`);
     return { ...start, commit: commit.trim() };
   }

@@ -1,14 +1,16 @@
 import { access, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, TrueupError } from '../../model/problem.js';
+import { FetchError } from '../fetcher.js';
 import { type Address, parseAddress } from './address.js';
-import type { CommitRequest, Mirror } from './mirror.js';
+import type { CommitRequest } from './download.js';
+import type { Mirror } from './mirror.js';
 import type { Remote } from './remote.js';
 
 type Declaration = Partial<Record<string, string>>;
 
 async function declarations(mirror: Mirror, request: CommitRequest, blob: string): Promise<Declaration[]> {
-  await mirror.withCommit(request, () => mirror.run(['cat-file', '-e', blob]));
+  await mirror.withCommit(request, () => mirror.fetchBlobs(request, [blob]));
   const text = await mirror.run(['config', '--no-includes', '--blob', blob, '--null', '--list']);
   const byName = new Map<string, Declaration>();
   for (const [, name = '', key = '', value] of text.matchAll(/submodule\.([^\n\0]+)\.(path|url|update)\n([^\0]*)\0/g)) {
@@ -79,6 +81,7 @@ export async function submoduleRemote(
     const checkout = await checkoutOf(parent.address, path);
     return checkout ? { ...parent, address: parseAddress(checkout) } : remoteAt(parent, declared.url);
   } catch (error) {
+    if (error instanceof FetchError) throw error;
     throw new TrueupError('git-submodule', `submodule ${path}: ${messageOf(error)}`, '.gitmodules');
   }
 }

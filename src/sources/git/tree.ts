@@ -1,8 +1,9 @@
 import { byPath, cleanPath, within } from '../paths.js';
 import type { Tree, TreeEntry } from '../tree.js';
-import { blobReader } from './blobs.js';
+import { CommitBlobs } from './blobs.js';
+import type { CommitRequest } from './download.js';
 import { readListing } from './listing.js';
-import { type CommitRequest, type Mirror, type MirrorOptions, openMirror } from './mirror.js';
+import { Mirror, type MirrorOptions } from './mirror.js';
 import { submoduleRemote } from './submodule.js';
 
 export interface CommitTree extends Tree {
@@ -15,16 +16,18 @@ const EMPTY: Tree = { commit: '', idOf: async () => undefined, list: async () =>
 /** A submodule is fetched only once something asks what is in it. */
 export async function openTree(mirror: Mirror, request: CommitRequest, options: MirrorOptions): Promise<CommitTree> {
   const { commit, name } = request;
-  const { files, submodules, ids } = await mirror.withCommit(request, () => readListing(mirror, commit));
+  const listing = await mirror.withCommit(request, () => readListing(mirror, commit));
+  const { submodules, ids } = listing;
   // Without the signal: the tree outlives the pass that first asked for it.
-  const readBlobs = blobReader(mirror, { commit, name });
+  const blobs = new CommitBlobs(mirror, { commit, name }, listing);
+  const files = listing.files.map((file): TreeEntry => ({ ...file, size: () => blobs.sizeOf(file) }));
   const opened = new Map<string, Promise<Tree>>();
 
   function openSubmodule({ path, id }: { path: string; id: string }): Promise<Tree> {
     const tree =
       opened.get(path) ??
       submoduleRemote(mirror, { commit, name }, path, ids.get('.gitmodules')).then((remote) =>
-        remote ? openTree(openMirror(remote, options), { commit: id }, options) : EMPTY,
+        remote ? openTree(new Mirror(remote, options), { commit: id }, options) : EMPTY,
       );
     opened.set(path, tree);
     tree.catch(() => opened.delete(path));
@@ -36,7 +39,7 @@ export async function openTree(mirror: Mirror, request: CommitRequest, options: 
 
   async function readOne(entry: TreeEntry): Promise<Buffer[]> {
     const parent = submoduleOf(entry.path);
-    if (!parent) return readBlobs([entry]);
+    if (!parent) return blobs.read([entry]);
     return (await openSubmodule(parent)).read([{ ...entry, path: entry.path.slice(parent.path.length + 1) }]);
   }
 
@@ -61,7 +64,7 @@ export async function openTree(mirror: Mirror, request: CommitRequest, options: 
       return nested.length === 0 ? within(files, path) : [...within(files, path), ...nested.flat()].sort(byPath);
     },
     async read(entries) {
-      return submodules.length === 0 ? readBlobs(entries) : (await Promise.all(entries.map(readOne))).flat();
+      return submodules.length === 0 ? blobs.read(entries) : (await Promise.all(entries.map(readOne))).flat();
     },
   };
 }

@@ -31,9 +31,11 @@ export interface ChangedFile {
 export interface History {
   /** The commits along first parents that touched any of the paths, newest first. */
   log(commit: string, paths: readonly string[]): Promise<CommitInfo[]>;
-  /** The commit that last changed each line, from line 1 at index 0. */
+  /** Fetches in one batch the manifests that these commits of a log changed, for a caller that will render each. */
+  prefetch(commits: readonly CommitInfo[], paths: readonly string[]): Promise<void>;
+  /** The commit that last changed each line, from line 1 at index 0. Empty for a file in a submodule. */
   blame(commit: string, path: string): Promise<CommitInfo[]>;
-  /** False also for a commit that the mirror does not have. */
+  /** False also for a commit that no branch or tag leads to, unless it has been read. */
   isAncestor(older: string, commit: string): Promise<boolean>;
   changedFiles(from: string, to: string, paths?: readonly string[]): Promise<ChangedFile[]>;
 }

@@ -43,7 +43,7 @@ async function entryAt(root: string, path: string, commit: string): Promise<Tree
   const hash = blobHash(stats.size, commit);
   if (stats.isSymbolicLink()) hash.update(await readlink(file, 'buffer'));
   else for await (const chunk of createReadStream(file)) hash.update(chunk);
-  return { path, type: stats.isFile() ? 'file' : 'symlink', id: hash.digest('hex'), size: stats.size };
+  return { path, type: stats.isFile() ? 'file' : 'symlink', id: hash.digest('hex'), size: async () => stats.size };
 }
 
 async function bytesOf(root: string, entry: TreeEntry): Promise<Buffer> {

@@ -4,7 +4,7 @@ import { lineFinder, parseDocuments } from '../../manifest/parse.js';
 import { at, type Path, stringAt } from '../../model/json.js';
 import { once, remember } from '../../model/memo.js';
 import { type Problem, placeOf } from '../../model/problem.js';
-import type { Tree, TreeEntry } from '../../sources/tree.js';
+import { noLargerThan, type Tree, type TreeEntry } from '../../sources/tree.js';
 import { pathOfField } from './faults.js';
 import type { Located, Side, TouchedStep } from './types.js';
 
@@ -46,7 +46,7 @@ export function createPinpoint(trees: Record<Side, Tree>): Pinpoint {
   const changed = once(async () => {
     const [before, after] = await Promise.all([trees.base.list(''), trees.head.list('')]);
     const old = new Map(before.map((entry) => [entry.path, entry]));
-    const differing = after.filter(({ path, id, size }) => old.get(path)?.id !== id && size <= LARGEST_BYTES);
+    const differing = after.filter(({ path, id }) => old.get(path)?.id !== id);
     return { old, entries: new Map(differing.map((entry) => [entry.path, entry])) };
   });
   const files = new Map<string, Promise<ChangedFile>>();
@@ -78,7 +78,8 @@ export function createPinpoint(trees: Record<Side, Tree>): Pinpoint {
   return async (error, { touched: { inputs } }, object, refusal) => {
     const { entries } = await changed();
     const fields = refusal?.causes.flatMap(({ field }) => (field ? [pathOfField(field)] : [])) ?? [];
-    const own = entries.get(object?.desired.source ?? error.source?.replace(/(:\d+)+$/, '') ?? '');
+    const named = entries.get(object?.desired.source ?? error.source?.replace(/(:\d+)+$/, '') ?? '');
+    const [own] = await noLargerThan(LARGEST_BYTES, named ? [named] : []);
     if (own && !object) return error;
     const line = own && object && (await lineIn(await read(own), object, fields));
     if (own && line) return { ...error, source: placeOf({ source: own.path, line }) };
@@ -86,7 +87,8 @@ export function createPinpoint(trees: Record<Side, Tree>): Pinpoint {
     // A patch, a value or a definition elsewhere did it.
     const isInput = ({ path }: TreeEntry): boolean =>
       inputs.some((input) => ['', path].includes(input) || path.startsWith(`${input}/`));
-    const candidates = await Promise.all([...entries.values()].filter(isInput).slice(0, MOST_FILES).map(read));
+    const searched = await noLargerThan(LARGEST_BYTES, [...entries.values()].filter(isInput).slice(0, MOST_FILES));
+    const candidates = await Promise.all(searched.map(read));
     const naming = candidates.filter(({ path, text }) => object && path !== own?.path && text.includes(object.name));
     const [file] = [...naming, ...candidates];
     const there = file && ((object && (await lineIn(file, object, fields))) || file.lines[0]);

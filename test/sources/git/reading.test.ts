@@ -20,7 +20,8 @@ describe('a tree', () => {
       'app/link': 'a.yaml',
       'app/sub/é "b"\n.yaml': 'b',
     });
-    expect(await (await repository.tree()).list('app/link')).toMatchObject([{ type: 'symlink', size: 6 }]);
+    const [link] = await (await repository.tree()).list('app/link');
+    expect([link.type, await link.size()]).toEqual(['symlink', 6]);
     expect(await (await repository.tree()).list('ap')).toEqual([]);
   });
 

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { type LineFinder, lineFinder } from '../../../manifest/parse.js';
-import { once, remember } from '../../../model/memo.js';
+import { onceUnlessFailed, remember } from '../../../model/memo.js';
 import { type Problem, TrueupError } from '../../../model/problem.js';
 import type { Tree, TreeEntry } from '../../../sources/tree.js';
 import { duplicates, invalidateDuplicates } from './duplicates.js';
@@ -128,7 +128,9 @@ export async function loadData(tree: Tree, root: string): Promise<Data> {
   const known = namespaces.filter((namespace) => ifValid(() => identify(namespace)));
   const knownFiles = new Set(known.map(({ place }) => place.file));
   // One git process serves every app.
-  const contents = once(async () => new Map((await tree.read(used)).map((bytes, i) => [used[i]?.path, bytes])));
+  const contents = onceUnlessFailed(
+    async () => new Map((await tree.read(used)).map((bytes, i) => [used[i]?.path, bytes])),
+  );
   return {
     clusters: clusters.filter((cluster) => ifValid(() => cluster.name)),
     namespaces: known,

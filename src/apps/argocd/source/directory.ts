@@ -7,6 +7,7 @@ import { type FoundFile, filesIn, joinInside, readOne, type TreeNode } from '../
 import { type JsonnetVariable, jsonnetJob } from '../../../render/jsonnet.js';
 import { plainJob } from '../../../render/plain/files.js';
 import { failed, merged } from '../../../render/rendering.js';
+import { unlessUnavailable } from '../../../sources/fetcher.js';
 import type { Tree, TreeEntry } from '../../../sources/tree.js';
 import { globMatches } from '../glob.js';
 import type { ResolvedSource, SourceContext } from './types.js';
@@ -26,7 +27,7 @@ async function filesOf({ tree, source: { directory = {} } }: SourceContext, node
 
 /** Argo CD passes over YAML that is no object, even if it cannot be parsed, unless it looks like a manifest. */
 async function isMeant(tree: Tree, entry: TreeEntry): Promise<boolean> {
-  const bytes = await readOne(tree, entry).catch(() => undefined);
+  const bytes = await readOne(tree, entry).catch(unlessUnavailable);
   // The loader says what is wrong with it.
   if (!bytes) return true;
   const text = bytes.includes(0) ? decodeText(bytes, entry.path) : bytes.toString();
