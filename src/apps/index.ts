@@ -11,7 +11,7 @@ import type { Lister, Listing, Provider, ProviderUse, Sources } from './types.js
 import { treeProvider } from './units/provider.js';
 
 export { declaredApps, isDeclared } from './config/index.js';
-export type { ClusterReader, Listing, OrphanedApp } from './types.js';
+export type { Listing, OrphanedApp, Sources } from './types.js';
 
 const PROVIDERS: Provider[] = [
   configProvider,

@@ -1,19 +1,11 @@
 import type { ClusterSettings, Settings } from '../config/settings.js';
 import type { Logger } from '../log/logger.js';
 import type { AppDefinition, AppSource, Capabilities } from '../model/app.js';
+import type { ClusterReader } from '../model/cluster-reader.js';
 import type { Problem } from '../model/problem.js';
-import type { LookupQuery } from '../model/release.js';
-import type { Resource } from '../model/resource.js';
 import type { RenderServices } from '../render/types.js';
 import type { Fetcher } from '../sources/fetcher.js';
 import type { Tree } from '../sources/tree.js';
-
-/** What a provider may learn from a cluster, with one app's identity and limits. */
-export interface ClusterReader {
-  capabilities(): Promise<Capabilities>;
-  get(object: LookupQuery): Promise<Resource | undefined>;
-  list(objects: Omit<LookupQuery, 'name'>, labelSelector: string): Promise<Resource[]>;
-}
 
 /** The sources, as one pass reads them. */
 export interface Sources {
@@ -23,8 +15,10 @@ export interface Sources {
   urlOf(source: string): string;
   /** For what files name by address. Bind it to each app with `for`. */
   fetcher: Fetcher;
-  /** Absent when no cluster may be asked. */
-  clusterReader?(app: Pick<AppDefinition, 'name' | 'cluster' | 'policy'>): ClusterReader;
+  /** Confined to the app's cluster and limits. Absent when no cluster may be asked. */
+  clusterReader?(
+    app: Pick<AppDefinition, 'name' | 'cluster' | 'policy'>,
+  ): ClusterReader & { capabilities(): Promise<Capabilities> };
   /** The address of a cluster in `[clusters]`, from its kubeconfig. */
   serverOf(cluster: string): Promise<string | undefined>;
   /** The listing may use no key and no secret store, as with `ResolveRequest.sealed`. No cluster will be asked either. */

@@ -1,4 +1,4 @@
-import type { LiveObjects } from './live.js';
+import type { ClusterReader } from './cluster-reader.js';
 import { mergePins, type Pin } from './pin.js';
 import type { Place } from './places.js';
 import type { AwaitedObject, Policy } from './policy.js';
@@ -173,7 +173,8 @@ export interface ResolveRequest {
   /** Absent when there is no cluster. Called only by what needs it. */
   capabilities?: () => Promise<Capabilities>;
   releaseHost?: () => Promise<ReleaseHost>;
-  live?: LiveObjects;
+  /** Reaches any cluster and namespace, so it is only for app-interface, whose tree describes them all. */
+  live?: ClusterReader;
 }
 
 /** An app at one commit, not yet rendered. */

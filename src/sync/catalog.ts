@@ -1,8 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import { type ClusterReader, type Listing, providerUse } from '../apps/index.js';
+import { type Listing, providerUse, type Sources } from '../apps/index.js';
 import {
   type App,
-  type AppDefinition,
   type AppRef,
   type AppSource,
   assembleApp,
@@ -18,8 +17,8 @@ import { didYouMean } from '../model/suggest.js';
 import { type Inventory, type PlannedChange, readInventory } from '../reconcile/index.js';
 import type { Repository } from '../sources/git/types.js';
 import type { Tree } from '../sources/tree.js';
-import { liveObjectsFor } from './live-objects.js';
-import { openReleaseHost, readObjects } from './release-host.js';
+import { openClusterReader } from './cluster-reader.js';
+import { openReleaseHost } from './release-host.js';
 import { createRepositoryCheck, type RepositoryCheck } from './same-repository.js';
 import type { Session } from './session.js';
 import type { CatalogOptions } from './types.js';
@@ -148,13 +147,13 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     });
   };
 
-  function clusterReader(app: Pick<AppDefinition, 'cluster' | 'policy'>): ClusterReader {
-    return {
-      capabilities: () => rememberUnlessFailed(capabilities, app.cluster, () => capabilitiesOf(session, app.cluster)),
-      get: async (query) => (await readObjects(app, await session.connection(app.cluster), query))[0],
-      list: async (query, selector) => readObjects(app, await session.connection(app.cluster), query, selector),
-    };
-  }
+  const capabilitiesFor = (cluster: string): Promise<Capabilities> =>
+    rememberUnlessFailed(capabilities, cluster, () => capabilitiesOf(session, cluster));
+
+  const clusterReader: Sources['clusterReader'] = (app) => ({
+    capabilities: () => capabilitiesFor(app.cluster),
+    ...openClusterReader(app, session, { confined: true }),
+  });
 
   function resolve(
     app: AppSource,
@@ -173,8 +172,8 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
       delivered: inventory?.record?.revisions?.delivered?.pins,
       onProgress,
       releaseHost: offline ? undefined : releaseHost,
-      capabilities: offline ? undefined : clusterReader(app).capabilities,
-      live: offline ? undefined : liveObjectsFor(app, session),
+      capabilities: offline ? undefined : () => capabilitiesFor(app.cluster),
+      live: offline ? undefined : openClusterReader(app, session, { confined: false }),
     });
   }
 

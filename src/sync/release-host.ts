@@ -62,24 +62,6 @@ async function lastHelmRelease(reader: Reader, name: string, namespace: string):
   }
 }
 
-/** The objects of a built-in kind in one namespace, or the one that is named, with the app's identity and limits. */
-export async function readObjects(
-  { policy }: Pick<AppDefinition, 'policy'>,
-  connection: ClusterConnection,
-  { apiVersion, kind, namespace, name }: Omit<LookupQuery, 'name'> & { name?: string },
-  labelSelector?: string,
-): Promise<Resource[]> {
-  if (!isAllowed(policy, { group: '', kind, namespace, name: '' }))
-    throw new TrueupError('not-allowed', `that is outside allow_namespaces (${policy.allowNamespaces?.join(', ')})`);
-  const type = (await connection.client.discover()).find(apiVersion, kind);
-  if (!type || ![namespace, name ?? kind].every((step) => /^(?!\.\.?$)[^/%]+$/.test(step))) return [];
-  const { client } = await connection.scopedClient(policy);
-  const objects = name
-    ? [await client.get({ type, namespace, name })]
-    : await listAll(client, type, { namespace, labelSelector });
-  return objects.flatMap((object) => (object && !isStateObject(connection.location, identityOf(object)) ? object : []));
-}
-
 export async function openReleaseHost(
   app: AppDefinition,
   connection: ClusterConnection,

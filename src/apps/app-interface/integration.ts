@@ -1,6 +1,6 @@
 import type { AppInterfaceSettings } from '../../config/app-interface.js';
 import type { Desired, Rendering } from '../../model/app.js';
-import type { LiveObjects } from '../../model/live.js';
+import type { ClusterReader } from '../../model/cluster-reader.js';
 import { OPTION } from '../../model/marks.js';
 import type { Policy } from '../../model/policy.js';
 import type { Fault } from './data/fault.js';
@@ -37,7 +37,7 @@ export interface DesiredState extends Partial<Pick<Rendering, 'absent' | 'spare'
   types?: string[];
   faults?: Fault[];
   /** Where the clusters can be read, its result takes the place of this state. */
-  withLive?(live: LiveObjects, inputs: LiveInputs): Promise<DesiredState>;
+  withLive?(live: ClusterReader, inputs: LiveInputs): Promise<DesiredState>;
 }
 
 interface Common<Target> {

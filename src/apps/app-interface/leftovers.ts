@@ -1,5 +1,5 @@
 // Objects that were on the cluster before trueup, and that git does not hold. No inventory lists them, so no prune finds them.
-import type { LiveQuery } from '../../model/live.js';
+import type { LiveQuery } from '../../model/cluster-reader.js';
 import { INSTANCE_LABEL } from '../../model/marks.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import { describe, type Identity, type Metadata, splitApiVersion } from '../../model/resource.js';

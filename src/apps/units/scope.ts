@@ -144,7 +144,7 @@ export class Inquiry {
       input: (wanted, options) => this.input(wanted, policy, options),
       liveSecrets: async (namespace, labelSelector) => {
         const reader = context.clusterReader?.({ name, cluster: this.home, policy });
-        const found = await reader?.list({ apiVersion: 'v1', kind: 'Secret', namespace }, labelSelector);
+        const found = await reader?.list({ apiVersion: 'v1', kind: 'Secret', namespace }, { labelSelector });
         return (found ?? []).map((resource) => inputOf({ resource }));
       },
     };

@@ -1,5 +1,5 @@
+import type { ClusterReader } from '../../../model/cluster-reader.js';
 import { listAt } from '../../../model/json.js';
-import type { LiveObjects } from '../../../model/live.js';
 import type { Problem } from '../../../model/problem.js';
 import { ACCESS, usernamesOf } from '../bindings.js';
 import { Fault, ifValid, within } from '../data/fault.js';
@@ -25,14 +25,14 @@ async function keepUncertain(
   members: Members,
   cluster: Cluster,
   { data, grants }: Inputs,
-  live: LiveObjects,
+  live: ClusterReader,
 ): Promise<DesiredState> {
   const kept: Members = new Map([...members].map(([group, users]) => [group, new Set(users)]));
   const warnings: Problem[] = [];
   const uncertain = grants().uncertainMembers.filter(({ target = cluster }) => target === cluster);
   const known = new Set(data.users.flatMap((user) => ifValid(() => usernamesOf(user, cluster)) ?? []));
   for (const [group, users] of uncertain.length > 0 ? kept : []) {
-    for (const user of listAt(await live.get(GROUP, group), 'users').map(String)) {
+    for (const user of listAt(await live.get({ name: group, ...GROUP }), 'users').map(String)) {
       // A file in which no name can be made out may be that of anyone who has no other.
       const broken = uncertain.find(
         ({ role = group, names }) => role === group && (names.length > 0 ? names.includes(user) : !known.has(user)),

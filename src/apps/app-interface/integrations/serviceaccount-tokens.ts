@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { registerAppSecret } from '../../../log/secrets.js';
 import type { Desired } from '../../../model/app.js';
+import type { ClusterReader } from '../../../model/cluster-reader.js';
 import { stringAt } from '../../../model/json.js';
-import type { LiveObjects } from '../../../model/live.js';
 import { OPTION } from '../../../model/marks.js';
 import type { Problem } from '../../../model/problem.js';
 import type { Resource } from '../../../model/resource.js';
@@ -39,15 +39,17 @@ function tokenRequest(account: string, { name: namespace, place }: Namespace): D
 }
 
 /** The account's token Secrets, by name. Undefined when there is none, and no such account either. */
-async function tokensOf(account: string, home: Namespace, live: LiveObjects): Promise<Resource[] | undefined> {
+async function tokensOf(account: string, home: Namespace, live: ClusterReader): Promise<Resource[] | undefined> {
   const where = { cluster: home.cluster.name, namespace: home.name, apiVersion: 'v1' };
-  const all = await live.list({ ...where, kind: 'Secret' }, `type=${TOKEN_TYPE}`);
+  const all = await live.list({ ...where, kind: 'Secret' }, { fieldSelector: `type=${TOKEN_TYPE}` });
   const tokens = all.filter(({ metadata }) => metadata.annotations?.[ACCOUNT] === account);
-  return tokens.length > 0 || (await live.get({ ...where, kind: 'ServiceAccount' }, account)) ? tokens : undefined;
+  return tokens.length > 0 || (await live.get({ ...where, kind: 'ServiceAccount', name: account }))
+    ? tokens
+    : undefined;
 }
 
 /** A token Secret for each account of this namespace that another asks for, unless it has one from elsewhere. */
-async function requests(accounts: string[], home: Namespace, live: LiveObjects): Promise<Desired[]> {
+async function requests(accounts: string[], home: Namespace, live: ClusterReader): Promise<Desired[]> {
   const wanted: Desired[] = [];
   for (const account of accounts) {
     const request = tokenRequest(account, home);
@@ -60,7 +62,7 @@ async function requests(accounts: string[], home: Namespace, live: LiveObjects):
 async function copies(
   wanted: TokenCopy[],
   into: Namespace,
-  live: LiveObjects,
+  live: ClusterReader,
   { isClusterLogin }: LiveInputs,
 ): Promise<DesiredState & { resources: Desired[] }> {
   const [found, warnings, faults]: [Desired[], Problem[], Fault[]] = [[], [], []];

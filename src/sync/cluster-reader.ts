@@ -1,9 +1,12 @@
 import { listAll } from '../cluster/list.js';
+import { isAddressable } from '../cluster/paths.js';
 import { type ApiType, hasStatus } from '../cluster/types.js';
 import type { AppDefinition } from '../model/app.js';
-import type { LiveObjects, LiveQuery } from '../model/live.js';
+import type { ClusterReader, LiveQuery } from '../model/cluster-reader.js';
 import { groupBy } from '../model/memo.js';
-import type { Metadata } from '../model/resource.js';
+import { TrueupError } from '../model/problem.js';
+import { identityOf, type Metadata, type Resource } from '../model/resource.js';
+import { isAllowed, isStateObject } from '../reconcile/index.js';
 import type { KnownList, ScopedClient } from './connection.js';
 import type { Session } from './session.js';
 
@@ -33,21 +36,42 @@ function knownList(scoped: ScopedClient, type: ApiType, namespace: string): Know
   return byNamespace;
 }
 
-export function liveObjectsFor(app: AppDefinition, session: Session): LiveObjects {
-  async function locate({ cluster = app.cluster, apiVersion, kind }: LiveQuery): Promise<[ScopedClient, ApiType?]> {
+/** With `confined` it keeps to the app's cluster and `allow_namespaces`. */
+export function openClusterReader(
+  app: Pick<AppDefinition, 'cluster' | 'policy'>,
+  session: Session,
+  { confined }: { confined: boolean },
+): ClusterReader {
+  /** There is no type where the query can match nothing. */
+  async function locate(query: LiveQuery): Promise<[ScopedClient, ApiType?]> {
+    const { cluster = app.cluster, apiVersion, kind, namespace = '' } = query;
+    if (confined && cluster !== app.cluster) throw new TrueupError('not-allowed', 'that is on another cluster');
+    if (confined && !isAllowed(app.policy, { group: '', kind, namespace, name: '' })) {
+      const allowed = app.policy.allowNamespaces?.join(', ');
+      throw new TrueupError('not-allowed', `that is outside allow_namespaces (${allowed})`);
+    }
     const scoped = await (await session.connection(cluster)).scopedClient(cluster === app.cluster ? app.policy : {});
-    return [scoped, (await scoped.client.discover()).find(apiVersion, kind)];
+    const type = (await scoped.client.discover()).find(apiVersion, kind);
+    return [scoped, type?.namespaced && !isAddressable(namespace) ? undefined : type];
   }
+
+  async function withoutState({ cluster = app.cluster }: LiveQuery, objects: Resource[]): Promise<Resource[]> {
+    const { location } = await session.connection(cluster);
+    return objects.filter((object) => !isStateObject(location, identityOf(object)));
+  }
+
   return {
-    async get(query, name) {
+    async get(query) {
       const [{ client }, type] = await locate(query);
-      return type && client.get({ type, namespace: query.namespace ?? '', name });
+      const object = type && (await client.get({ type, namespace: query.namespace ?? '', name: query.name }));
+      return object && (await withoutState(query, [object]))[0];
     },
-    async list(query, fieldSelector) {
+    async list(query, selectors) {
       const [{ client }, type] = await locate(query);
-      return type ? listAll(client, type, { namespace: query.namespace, fieldSelector }) : [];
+      return type ? withoutState(query, await listAll(client, type, { namespace: query.namespace, ...selectors })) : [];
     },
-    async find({ namespace = '', ...query }, matches) {
+    async find(query, matches) {
+      const { namespace = '' } = query;
       const [scoped, type] = await locate(query);
       const known = type && ((await knownList(scoped, type, '')) ?? (await knownList(scoped, type, namespace)));
       if (!type || !known?.get(namespace)?.some(matches)) return [];
