@@ -178,35 +178,12 @@ export class Pass {
   private optionsFor(app: AppDefinition): AppOptions {
     // A dependency outside the pass gets a dry run, to learn whether it is in sync.
     const options = this.selected.has(appKey(app)) ? this.options : { dryRun: true, signal: this.options.signal };
-    const {
-      dryRun,
-      deep,
-      terse,
-      health,
-      holds,
-      mayFollow,
-      fence,
-      review,
-      unattended,
-      action,
-      signal,
-      signalFor,
-      onProgress,
-    }: PassOptions = options;
+    const { signal, signalFor, onProgress, ...common }: PassOptions = options;
     const signals = [signal, signalFor?.(app)].filter((each) => each !== undefined);
     const turns = new AppTurns(this.session.turns, app.cluster, this.options.priority);
     return {
       turns,
-      dryRun,
-      deep,
-      terse,
-      health,
-      holds,
-      mayFollow,
-      fence,
-      review,
-      unattended,
-      action,
+      ...common,
       command: this.session.command,
       signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0],
       onProgress(progress) {
