@@ -15,6 +15,7 @@ import { CHART, KUSTOMIZATIONS, namesIn } from './markers.js';
 import { withNamespace } from './namespace.js';
 import { placesIn, withOverlays } from './overlays.js';
 import { folderJob } from './plain/index.js';
+import { ParsedFiles } from './plain/parsed-files.js';
 import { failed, merged } from './rendering.js';
 import type { AppFormat, RenderJob, RenderRequest, RenderServices } from './types.js';
 import { RendererVersions } from './versions.js';
@@ -41,7 +42,7 @@ export function openRenderServices(cacheDir: string): RenderServices {
   const scratch = new ScratchFolders();
   const store = openStore(join(cacheDir, 'render'));
   const versions = new RendererVersions(openStore(join(cacheDir, 'versions')), scratch);
-  return { scratch, versions, cache: new RenderCache(store, versions) };
+  return { scratch, versions, cache: new RenderCache(store, versions), parsedFiles: new ParsedFiles() };
 }
 
 /** A fetched chart lies in the app's tree as a folder such as `podinfo.tgz`, which is how errors name its files. */

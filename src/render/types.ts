@@ -10,6 +10,7 @@ import type { MoreKeys, SopsKeys } from '../secrets/sops/open.js';
 import type { Fetcher, PinnedChart } from '../sources/fetcher.js';
 import type { Tree } from '../sources/tree.js';
 import type { RenderCache } from './cache.js';
+import type { ParsedFiles } from './plain/parsed-files.js';
 import type { RendererVersions } from './versions.js';
 
 export type AppFormat = 'chart' | 'kustomization' | 'folder';
@@ -19,6 +20,7 @@ export interface RenderServices {
   cache: RenderCache;
   versions: RendererVersions;
   scratch: ScratchFolders;
+  parsedFiles: ParsedFiles;
 }
 
 /** How the kustomization at `path` is built, where a tool does more than `kustomize build`. */

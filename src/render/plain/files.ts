@@ -44,7 +44,8 @@ async function objectsIn(
 
 async function load(bytes: Buffer, file: string, request: RenderRequest, budget: AppBudget): Promise<Rendering> {
   const { vars } = request;
-  if (!mayBeEncrypted(bytes)) return objectsIn(bytes, file, budget, vars);
+  if (!mayBeEncrypted(bytes))
+    return vars ? objectsIn(bytes, file, budget, vars) : request.parsedFiles.load(bytes, file, budget);
   const stored = await loadManifests(bytes, file, budget);
   // An encrypted values file is skipped like any other, and needs no key.
   if (stored.resources.length + stored.errors.length === 0) return stored;

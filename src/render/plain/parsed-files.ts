@@ -1,0 +1,74 @@
+import { hash } from 'node:crypto';
+import { AppBudget } from '../../manifest/limits.js';
+import { loadManifests } from '../../manifest/load.js';
+import type { Rendering } from '../../model/app.js';
+
+/** About 5,000 objects. Most are those of a rendering that is in memory anyway. */
+const MOST_BYTES = 8 * 2 ** 20;
+const BYTES_PER_VALUE = 40;
+
+/** Counts what one file takes of its app's budget. */
+class Tally extends AppBudget {
+  readonly spent = { values: 0, characters: 0 };
+
+  constructor(private readonly app: AppBudget) {
+    super();
+  }
+
+  override spend(values: number, characters: number, file?: string): void {
+    this.app.spend(values, characters, file);
+    this.spent.values += values;
+    this.spent.characters += characters;
+  }
+}
+
+interface ParsedFile {
+  digest: string;
+  rendering: Rendering;
+  spent: Tally['spent'];
+}
+
+function sizeOf({ spent }: ParsedFile): number {
+  return spent.values * BYTES_PER_VALUE + spent.characters;
+}
+
+/** The latest content of each manifest file, so that a commit costs the parsing of only the files that it changes. */
+export class ParsedFiles {
+  /** By path, least recently used first. */
+  private readonly files = new Map<string, ParsedFile>();
+  private bytes = 0;
+
+  constructor(private readonly mostBytes = MOST_BYTES) {}
+
+  /** As `loadManifests`. A file that is known already still counts against the budget. */
+  async load(bytes: Buffer, file: string, budget: AppBudget): Promise<Rendering> {
+    const digest = hash('sha256', bytes, 'base64');
+    const known = this.files.get(file);
+    if (known?.digest === digest) {
+      budget.spend(known.spent.values, known.spent.characters, file);
+      this.keep(file, known);
+      return known.rendering;
+    }
+    const tally = new Tally(budget);
+    const rendering = await loadManifests(bytes, file, tally);
+    if (rendering.errors.length === 0) this.keep(file, { digest, rendering, spent: tally.spent });
+    return rendering;
+  }
+
+  private keep(file: string, parsed: ParsedFile): void {
+    this.drop(file);
+    if (sizeOf(parsed) > this.mostBytes) return;
+    this.files.set(file, parsed);
+    this.bytes += sizeOf(parsed);
+    for (const oldest of this.files.keys()) {
+      if (this.bytes <= this.mostBytes) return;
+      this.drop(oldest);
+    }
+  }
+
+  private drop(file: string): void {
+    const parsed = this.files.get(file);
+    if (parsed) this.bytes -= sizeOf(parsed);
+    this.files.delete(file);
+  }
+}
