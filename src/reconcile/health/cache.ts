@@ -16,16 +16,24 @@ function setBounded<V>(map: Map<string, V>, key: string, value: V): Map<string, 
 /** How Jobs ended, by uid. A TTL deletes a finished Job, and with it the cluster's only record of that. */
 export type JobResults = Map<string, Verdict>;
 
+/** The verdict on one version of an object, before its pods are asked. */
+export interface SeenHealth {
+  resourceVersion: string;
+  /** When it was read, on the steady clock. */
+  at: number;
+  verdict: Verdict;
+  /** The user's check that gave it, as JSON. */
+  check?: string;
+  /** The key of a Rollout's `workloadRef`. */
+  workload?: string;
+  /** Of a workload that needs a diagnosis. */
+  outline?: Resource;
+}
+
 /** What is remembered of one cluster's health, for as long as the connection to it lasts. */
 export class HealthCache {
-  /**
-   * The last verdict on each object, by `keyOf`. `check` is the user's check that gave it, as JSON, and `workload` the
-   * key of a Rollout's `workloadRef`.
-   */
-  readonly verdicts = new Map<
-    string,
-    { resourceVersion: string; verdict: Verdict; check?: string; workload?: string }
-  >();
+  /** By `keyOf`. */
+  readonly verdicts = new Map<string, SeenHealth>();
   /** For callers that know no uid. Each sync has its own reader, so it never takes an earlier run for its own. */
   private readonly jobUids = new WeakMap<Reader, Map<string, string>>();
 

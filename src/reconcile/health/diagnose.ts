@@ -42,6 +42,15 @@ export function needsDiagnosis(resource: Resource, { health }: Verdict): boolean
   return (health === 'progressing' || health === 'failed') && WORKLOADS.includes(kindOf(resource)) && isCurrent;
 }
 
+/** As much of a workload as a diagnosis reads. Its template and managedFields are most of its size. */
+export function outlineOf(workload: Resource): Resource {
+  const { apiVersion, kind, status, metadata } = workload;
+  const { name, namespace, uid, resourceVersion } = metadata;
+  const { selector, replicas, podManagementPolicy, progressDeadlineSeconds } = objectAt(workload, 'spec') ?? {};
+  const spec = { selector, replicas, podManagementPolicy, progressDeadlineSeconds };
+  return { apiVersion, kind, metadata: { name, namespace, uid, resourceVersion }, spec, status };
+}
+
 function selectorOf(workload: Resource): string {
   const selector = objectAt(workload, 'spec', 'selector');
   const labels = SELECT_BY_MAP.includes(kindOf(workload)) ? selector : objectAt(selector, 'matchLabels');

@@ -5,7 +5,7 @@ import type { Resource } from '../../model/resource.js';
 import { assess, hasHealth } from './assess.js';
 import { liveAssessor } from './assess-live.js';
 import type { HealthCache } from './cache.js';
-import { type Diagnosis, diagnose, MAX_DIAGNOSES, needsDiagnosis, withDiagnosis } from './diagnose.js';
+import { type Diagnosis, diagnose, MAX_DIAGNOSES, needsDiagnosis, outlineOf, withDiagnosis } from './diagnose.js';
 import { readEach, targetKey } from './read.js';
 import { isJob } from './rules/jobs.js';
 import { summarize } from './summary.js';
@@ -50,7 +50,8 @@ export async function awaitHealthy(reader: Reader, all: Target[], options: Healt
     const before = unhealthy.get(key);
     const isSame = before?.resource.metadata.resourceVersion === resource?.metadata.resourceVersion;
     const diagnosis = isSame ? before?.diagnosis : undefined;
-    if (resource && needsDiagnosis(resource, verdict)) unhealthy.set(key, { resource, verdict, diagnosis });
+    if (resource && needsDiagnosis(resource, verdict))
+      unhealthy.set(key, { resource: outlineOf(resource), verdict, diagnosis });
     else unhealthy.delete(key);
     verdicts.set(key, diagnosis ? withDiagnosis(verdict, diagnosis) : verdict);
   }

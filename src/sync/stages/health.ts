@@ -8,6 +8,7 @@ import {
   awaitHealthy,
   checkHealth,
   type HealthVerdict,
+  hasHealth,
   healthProblem,
   INTERRUPTED,
   isWanted,
@@ -52,13 +53,15 @@ export async function healthOf(
   { app, entries, live, record }: Pick<AppResult, 'app' | 'entries' | 'live' | 'record'>,
   wait?: WaitOptions,
 ): Promise<AwaitedHealth> {
-  const counted = entries.filter((entry) => isWanted(entry) && countsForHealth(app.policy, entry));
+  const checks = app.policy.healthChecks;
+  const counted = entries.filter(
+    (entry) => isWanted(entry) && hasHealth(entry, checks) && countsForHealth(app.policy, entry),
+  );
   const targets = counted.flatMap((entry) => {
-    const target = { ...targetOf(entry), uid: entry.uid, resourceVersion: live.get(keyOf(entry))?.resourceVersion };
+    const target = { uid: entry.uid, resourceVersion: live.get(keyOf(entry))?.resourceVersion, ...targetOf(entry) };
     // A Job that was seen to fail stays failed after its TTL has removed it.
     return entry.expired && scoped.health.jobResult(scoped.client, target)?.health !== 'failed' ? [] : target;
   });
-  const checks = app.policy.healthChecks;
   const wasHealthy = isDeliveredHealthy(record);
   const { health, reason } = await checkHealth(scoped.client, targets, scoped.health, { checks, wasHealthy });
   if (health === 'healthy' || health === 'failed' || !wait) return { health, reason };

@@ -174,6 +174,25 @@ it('checks a kind with one request, and what has not moved with none', async () 
   expect(proxy.requests).toHaveLength(1);
 });
 
+it('asks the pods of a stuck workload at each check, and reads the workload once', async () => {
+  const { client, targets, proxy, namespace } = await scene([deployment('web')]);
+  await cluster.setStatus('Deployment', 'web', namespace, { observedGeneration: 1, replicas: 1 });
+  targets[0].resourceVersion = (await cluster.get('Deployment', 'web', namespace)).metadata.resourceVersion;
+  const cache = new HealthCache();
+  const first = await checkHealth(client, targets, cache);
+  const [seen] = cache.verdicts.values();
+  const requestsAtAge = async (ms: number) => {
+    seen.at = performance.now() - ms;
+    proxy.requests.length = 0;
+    expect(await checkHealth(client, targets, cache)).toEqual(first);
+    return proxy.requests.map(({ path }) => /deployments|pods/.exec(path)?.[0]);
+  };
+  expect(first.health).toBe('progressing');
+  expect(await requestsAtAge(0)).toEqual(['pods']);
+  // Its verdict may change with time alone.
+  expect(await requestsAtAge(60_000)).toEqual(['deployments', 'pods']);
+});
+
 it('waits until an object is gone, finalizers and all', async () => {
   const { client, targets, live, namespace } = await scene([
     configMap('held', {}, { finalizers: ['example.com/hold'] }),
