@@ -1,5 +1,5 @@
 import { serialize } from '../manifest/json.js';
-import { at, stringAt } from '../model/json.js';
+import { at, type JsonObject, stringAt } from '../model/json.js';
 import { apiVersionOf, type Resource } from '../model/resource.js';
 import type { Access } from './access/types.js';
 import { EXPECT_TEXT, expectDiscovery, expectField, expectList, expectObject } from './answers.js';
@@ -36,7 +36,7 @@ export function createClient(requester: Requester, access: Access, agent: string
     const listerOf = (type: ApiType): Read => readerFor(view, expectList(type, discovery));
     async function write(what: Write, dryRun: boolean): Promise<Answer> {
       const expected = expectObject(what.target, what.verb, discovery);
-      const { value, warnings } = await requester.request({ ...requestOf(what, dryRun), expected }, view);
+      const { value, warnings } = await requester.request({ expected, ...requestOf(what, dryRun) }, view);
       return { object: value as Resource, warnings };
     }
 
@@ -57,9 +57,9 @@ export function createClient(requester: Requester, access: Access, agent: string
         }
       },
       async *list(type, query = {}) {
-        const typed = { apiVersion: apiVersionOf(type), kind: type.kind };
+        const [apiVersion, { kind }] = [apiVersionOf(type), type];
         for await (const page of listPages(listerOf(type), type, query, { limit: query.pageSize ?? PAGE_SIZE })) {
-          yield { ...page, items: page.items.map((item) => ({ ...typed, ...item })) };
+          yield { ...page, items: page.items.map((item: JsonObject) => ({ apiVersion, kind, ...item }) as Resource) };
         }
       },
       async *listMetadata(type, query = {}) {

@@ -1,5 +1,6 @@
 import type { Term } from '../cluster/lease.js';
 import type { AppRef } from '../model/app.js';
+import { keyOf } from '../model/resource.js';
 import { type InventoryEntry, inventoryName, type Observation, readInventory } from '../reconcile/index.js';
 import type { ScopedClient } from '../sync/connection.js';
 import type { Session } from '../sync/session.js';
@@ -42,6 +43,9 @@ export async function eventPlaceOf(session: Session, app: AppRef, term?: Term): 
   return {
     client: client.view({ fence: term.fence }),
     inventory: { apiVersion: 'v1', kind: 'ConfigMap', ...inventory },
-    uidOf: async (object) => (await knownMembers(session, app)).get(changeKey(object))?.uid,
+    async uidOf(object) {
+      const entries = await store.known(app.name)?.entries();
+      return entries?.find((entry) => entry.name === object.name && keyOf(entry) === changeKey(object))?.uid;
+    },
   };
 }

@@ -10,6 +10,7 @@ import type { AppRecord, AppStore, DaemonInfo, DaemonProblem, Drift, StoreEvent 
 const DRIFTS_KEPT = 20;
 /** Characters of diff kept for one pass of one app. A first sync would otherwise pin every manifest in memory. */
 const DIFF_BUDGET = 64 * 1024;
+const NOT_KEPT = ['The daemon did not keep this diff.'];
 
 export interface WritableStore extends AppStore {
   /** Those that have a record. */
@@ -26,7 +27,8 @@ function withinBudget(changes: Change[]): Change[] {
   let left = DIFF_BUDGET;
   return changes.map((change) => {
     if (change.diff.length > left) {
-      return { ...change, diff: '', notes: [...(change.notes ?? []), 'The daemon did not keep this diff.'] };
+      const { diff, notes, ...rest } = change;
+      return { diff: '', notes: notes?.concat(NOT_KEPT) ?? NOT_KEPT, ...rest };
     }
     left -= change.diff.length;
     return change;
@@ -39,7 +41,7 @@ function newDrift(changes: Change[], previous: AppRecord | undefined, time: stri
   const known = new Map(pending.map((change) => [describe(change), change]));
   return changes
     .filter((change) => change.cause === 'drift' && !isDeepStrictEqual(known.get(describe(change)), change))
-    .map((change) => ({ ...change, time }));
+    .map((change) => ({ time, ...change }));
 }
 
 /** A sync that could not read the cluster knows nothing new of what was delivered. */

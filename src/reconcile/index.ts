@@ -50,7 +50,7 @@ export { dryRunUpdate } from './plan/dry-run-update.js';
 export { childSet, type FieldSet, isEmpty } from './plan/field-set.js';
 export { likeRevisions } from './plan/hook.js';
 export { PRUNE_DELAYS } from './plan/hook-runs.js';
-export { isAllowed, itemsOf, needsDigestKey } from './plan/items.js';
+export { type DigestCache, isAllowed, itemsOf, needsDigestKey } from './plan/items.js';
 export { CRD, convertsByWebhook, crdNameOf, holdsData, isFoundation, typesDefinedBy } from './plan/kinds.js';
 export { createLocator, type Locator } from './plan/locate.js';
 export { planMarking } from './plan/marking.js';

@@ -7,6 +7,7 @@ import type { Policy } from '../model/policy.js';
 import type { Metadata } from '../model/resource.js';
 import {
   createObserver,
+  type DigestCache,
   type DigestKey,
   type FingerprintCache,
   HealthCache,
@@ -35,7 +36,7 @@ export interface ScopedClient {
   /** An observer remembers its lists, so each pass makes its own. */
   newObserver(lister?: MetadataLister): Observer;
   health: HealthCache;
-  /** For `LiveObjects.find`. */
+  /** For `ClusterReader.find`. */
   lists: Map<string, KnownList>;
 }
 
@@ -55,6 +56,7 @@ export class ClusterConnection {
     instance: string,
     readonly client: Client,
     readonly fingerprints: FingerprintCache,
+    readonly digests: DigestCache,
     private readonly jobResults: JobResults,
     holdMemory: HoldMemory,
     readonly aliases: ClusterAliases,

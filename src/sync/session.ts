@@ -8,7 +8,7 @@ import type { AppDefinition, AppRef, Rendering, Resolved } from '../model/app.js
 import { remember } from '../model/memo.js';
 import { type Problem, TrueupError, UsageError } from '../model/problem.js';
 import { didYouMean } from '../model/suggest.js';
-import { describeHold, FingerprintCache, HoldMemory } from '../reconcile/index.js';
+import { type DigestCache, describeHold, FingerprintCache, HoldMemory } from '../reconcile/index.js';
 import type { Repository } from '../sources/git/types.js';
 import { Remotes } from '../sources/index.js';
 import { emptySource, openSource } from '../sources/open.js';
@@ -31,6 +31,7 @@ export class Session {
   /** Whether the clusters that git describes have been listed. */
   knowsClusters = false;
   private readonly memory: SessionMemory;
+  private readonly digests: DigestCache = new WeakMap();
   private readonly repositories = new Map<string, Repository>();
   private readonly connections = new Map<string, { key: string; connection: Promise<ClusterConnection> }>();
   /** What the connections to all clusters have in common. */
@@ -112,6 +113,7 @@ export class Session {
           this.settings.instance,
           client,
           this.fingerprints,
+          this.digests,
           jobResults,
           remember(this.memory.holds, name, () => holdMemoryFor(name, log)),
           this.aliases,

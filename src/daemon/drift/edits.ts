@@ -35,10 +35,10 @@ export function watchedMetadata(type: ApiType, metadata: Metadata): WatchedMetad
   const hand = newest(edits.filter(isHandEdit));
   const byHand = hand !== '' && hand === newest(edits) ? 'kubectl' : undefined;
   return {
-    ...observeMetadata(type, metadata),
     edits: digest([uid, generation, deletionTimestamp, labels, annotations, edits]),
     status: digest(status),
     lastWrite: newest(status) > newest(edits) ? 'status' : byHand,
+    ...observeMetadata(type, metadata),
   };
 }
 

@@ -139,7 +139,7 @@ export async function applyChange(
       failure = current.failure;
       if (!problem) {
         const object = await sendSteps(current, client, plan.app.policy.timeoutMs);
-        const change = { ...reportedChange(original, current, plan), applied: true };
+        const change = Object.assign({}, reportedChange(original, current, plan), { applied: true });
         const lingers = !!object?.metadata.deletionTimestamp;
         if (lingers)
           change.notes = [...(change.notes ?? []), 'The deletion has begun, and the cluster has yet to finish it.'];

@@ -5,7 +5,7 @@ import { type JsonObject, stringAt } from '../../model/json.js';
 import type { ActionEntry } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
-import type { InventoryEntry } from './entry.js';
+import { hasFields, type InventoryEntry } from './entry.js';
 import { configMapAt, openStored, SHARD_LABEL, type StateLocation } from './location.js';
 import { type AppRecord, migrateRecord, RECORD_VERSION, type StoredRecord } from './record.js';
 
@@ -39,6 +39,8 @@ export interface InventoryConfigMap {
   lockWanted?: string;
   shards: string[];
   entries(): Promise<InventoryEntry[]>;
+  /** The entries that were last unpacked, from this version or an earlier one. */
+  lastUnpacked(): InventoryEntry[];
 }
 
 function unpacked(parts: string[]): string {
@@ -46,13 +48,28 @@ function unpacked(parts: string[]): string {
   return gunzipSync(packed, { chunkSize: 64 + packed.length * 4 }).toString();
 }
 
-export function parseInventory(object: Resource, location: StateLocation, reader: Reader): InventoryConfigMap {
+/** A sync changes few entries of a large app, so the rest stay the objects that are in memory already. */
+function sharing(list: InventoryEntry[], earlier: InventoryEntry[]): InventoryEntry[] {
+  const byUid = new Map<string | undefined, InventoryEntry>();
+  for (const entry of earlier) byUid.set(entry.uid, entry);
+  return list.map((entry) => {
+    const known = byUid.get(entry.uid);
+    return known && hasFields(known, entry) && hasFields(entry, known) ? known : entry;
+  });
+}
+
+export function parseInventory(
+  object: Resource,
+  location: StateLocation,
+  reader: Reader,
+  lastUnpacked: InventoryEntry[] = [],
+): InventoryConfigMap {
   const { name, uid = '', resourceVersion = '', annotations } = object.metadata;
   const what = `The inventory in ConfigMap ${location.namespace}/${name}`;
   const shards = stringAt(object, 'data', SHARDS)?.split(' ') ?? [];
   const actions = stringAt(object, 'data', ACTIONS);
   const plain = stringAt(object, 'data', PLAIN);
-  const inline = stringAt(object, 'binaryData', GZIPPED);
+  let inline = stringAt(object, 'binaryData', GZIPPED);
 
   async function readShard(shard: string): Promise<string> {
     const part = stringAt(await reader.get(configMapAt(location, shard)), 'binaryData', GZIPPED);
@@ -64,7 +81,10 @@ export function parseInventory(object: Resource, location: StateLocation, reader
     const parts = shards.length > 0 ? await Promise.all(shards.map(readShard)) : inline && [inline];
     try {
       const list: unknown = JSON.parse(parts ? unpacked(parts) : (plain ?? ''));
-      if (Array.isArray(list)) return list;
+      if (Array.isArray(list)) {
+        [lastUnpacked, inline] = [sharing(list, lastUnpacked), undefined];
+        return lastUnpacked;
+      }
     } catch {
       // Reported below.
     }
@@ -86,6 +106,7 @@ export function parseInventory(object: Resource, location: StateLocation, reader
     lock: annotations?.[LOCK],
     lockWanted: annotations?.[LOCK_WANTED],
     shards,
+    lastUnpacked: () => lastUnpacked,
     entries: () => {
       entries ??= read().catch((error: unknown) => {
         entries = undefined;

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ObservedMetadata } from '../observe/metadata.js';
 import type { ObjectAddress } from '../observe/target.js';
 
@@ -42,6 +43,13 @@ export interface InventoryEntry extends ObjectAddress {
 /** Whether git asks for it, other than as a hook. */
 export function isWanted({ hook, left }: InventoryEntry): boolean {
   return !hook && !left;
+}
+
+/** Whether `entry` has each of these fields already. */
+export function hasFields(entry: InventoryEntry, fields: Partial<InventoryEntry>): boolean {
+  let name: keyof InventoryEntry;
+  for (name in fields) if (!isDeepStrictEqual(entry[name], fields[name])) return false;
+  return true;
 }
 
 export function fingerprintFor({ sharedAs }: { sharedAs?: string }, observed: ObservedMetadata): string | undefined {

@@ -45,7 +45,7 @@ export class StateStore {
     const { name, uid = '', resourceVersion = '' } = object.metadata;
     const known = this.cache.get(name);
     if (known?.uid === uid && known.resourceVersion === resourceVersion) return known;
-    const cached = { uid, resourceVersion, content: this.open(object) };
+    const cached = { uid, resourceVersion, content: this.open(object, known?.content) };
     this.cache.set(name, cached);
     return cached;
   }
@@ -140,11 +140,12 @@ export class StateStore {
     return all;
   }
 
-  private open(object: Resource): CachedObject['content'] {
+  private open(object: Resource, before?: CachedObject['content']): CachedObject['content'] {
+    const unpacked = before && 'lastUnpacked' in before ? before.lastUnpacked() : undefined;
     try {
       return object.metadata.name === holdsName(this.location)
         ? openHolds(object)
-        : parseInventory(object, this.location, this.reader);
+        : parseInventory(object, this.location, this.reader, unpacked);
     } catch (error) {
       if (error instanceof TrueupError) return error;
       throw error;

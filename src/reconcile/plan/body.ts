@@ -94,10 +94,10 @@ export async function bodyOf(
     }
   }
   const liveFields = {
-    ...fieldOwnershipOf(item, live),
     replaced: live ? undefined : old,
     autoscaledCount: () => autoscaledCount(input.autoscalers, allocations, item),
     isAutoscaled: () => isAutoscaled(input.autoscalers, allocations, item),
+    ...fieldOwnershipOf(item, live),
   };
   if (old) {
     take(keepAddedKeys(result.body, old, mapKeysOf(item, old, input.inventory.entries.get(item.key))));

@@ -83,7 +83,7 @@ export function plannedFor(
 ): PlannedChange {
   const known = input.inventory.entries.get(item.key);
   const intent = entryFor(item);
-  const change = { ...changeOn(intent, action, item.desired.source), ...details.change };
+  const change = Object.assign(changeOn(intent, action, item.desired.source), details.change);
   if (change.notes?.length === 0) change.notes = undefined;
   const secretAt = [...new Set(secretPointers(input, item))];
   return {
@@ -92,13 +92,12 @@ export function plannedFor(
     rank: { phase: 'sync', wave: item.options.wave, tier: tierOf(item.id) },
     steps: [],
     // After a crash the object may hold the old values or the new, so the secret fields of both stay masked.
-    entry: {
-      ...intent,
+    entry: Object.assign(intent, {
       uid: known?.uid,
       patched: intent.patched ?? known?.patched,
       mapKeys: details.live && mapKeysOf(item, details.live, known),
       secretAt: secretAt.length > 0 ? secretAt : undefined,
-    },
+    }),
     item,
     ...details,
     change,

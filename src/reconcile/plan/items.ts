@@ -45,14 +45,18 @@ function normalise(resource: Resource, id: Identity): Resource {
     deletionGracePeriodSeconds,
     managedFields,
     selfLink,
+    name,
+    namespace,
+    labels,
+    annotations,
     ...rest
   } = resource.metadata;
   const metadata = {
-    ...rest,
     name: id.name,
     namespace: id.namespace || undefined,
-    labels: without(rest.labels, NOT_FROM_GIT),
-    annotations: without(rest.annotations, NOT_FROM_GIT),
+    labels: without(labels, NOT_FROM_GIT),
+    annotations: without(annotations, NOT_FROM_GIT),
+    ...rest,
   };
   return quirksOf(id).reduce((result, quirk) => quirk.normalise?.(result) ?? result, {
     ...resource,
@@ -86,19 +90,36 @@ export function needsDigestKey(app: App): boolean {
   return app.resources.some(({ resource, secretAt }) => holdsSecrets(resource, secretAt));
 }
 
-function digestsOf(
-  desired: Desired,
-  resource: Resource,
-  key: Buffer | undefined,
-): Pick<Item, 'digest' | 'stableDigest'> {
-  const digestOf = (value: Resource): string =>
-    digest(value, holdsSecrets(resource, desired.secretAt) ? key : undefined);
-  const stable = volatilePaths(desired).reduce((result, path) => withValue(result, path, null), resource);
-  const whole = digestOf(resource);
-  return { digest: whole, stableDigest: stable === resource ? whole : digestOf(stable) };
+type Digests = Pick<Item, 'digest' | 'stableDigest'>;
+
+/** Spares a plan the hashing of objects that an earlier plan has seen. An entry lasts as long as its rendering. */
+export type DigestCache = WeakMap<Desired, Digests & { name: string; namespace: string; key?: Buffer }>;
+
+interface Hashing {
+  /** Needed when the app holds secrets. */
+  key?: Buffer;
+  cache?: DigestCache;
 }
 
-function toItem({ policy }: App, desired: Desired, id: Identity, type: ApiType, key: Buffer | undefined): Item {
+function digestsOf(desired: Desired, resource: Resource, { name, namespace }: Identity, hashing: Hashing): Digests {
+  const key = holdsSecrets(resource, desired.secretAt) ? hashing.key : undefined;
+  const known = hashing.cache?.get(desired);
+  const hasSameKey = key ? known?.key?.equals(key) : !known?.key;
+  if (known?.name === name && known.namespace === namespace && hasSameKey) return known;
+  const stable = volatilePaths(desired).reduce((result, path) => withValue(result, path, null), resource);
+  const whole = digest(resource, key);
+  const digests = {
+    digest: whole,
+    stableDigest: stable === resource ? whole : digest(stable, key),
+    name,
+    namespace,
+    key,
+  };
+  hashing.cache?.set(desired, digests);
+  return digests;
+}
+
+function toItem({ policy }: App, desired: Desired, id: Identity, type: ApiType, hashing: Hashing): Item {
   if (desired.mustBeNamespaced && !type.namespaced) throw new TrueupError('not-allowed', desired.mustBeNamespaced);
   if (desired.mustBeClusterScoped && type.namespaced) throw new TrueupError('not-allowed', desired.mustBeClusterScoped);
   const marked = optionsOf(desired.resource.metadata, policy.helm);
@@ -107,15 +128,8 @@ function toItem({ policy }: App, desired: Desired, id: Identity, type: ApiType, 
     throw new TrueupError('no-name', 'it has no metadata.name, and only a hook can make do with generateName');
   }
   const resource = normalise(desired.resource, id);
-  return {
-    id,
-    key: keyOf(id),
-    type,
-    resource,
-    desired,
-    options,
-    ...digestsOf(desired, resource, key),
-  };
+  const { digest, stableDigest } = digestsOf(desired, resource, id, hashing);
+  return { id, key: keyOf(id), type, resource, desired, options, digest, stableDigest };
 }
 
 /** An object of a kind that the cluster lacks. Until the CRD tells its scope, one that names no namespace is shown with none. */
@@ -132,7 +146,7 @@ function unservedItem(
     const type = { ...splitApiVersion(apiVersion), kind, plural: `${kind.toLowerCase()}s`, namespaced: !!namespace };
     try {
       checkAllowed(app.policy, location, { ...id, namespace });
-      return toItem(app, desired, { ...id, namespace }, type, key);
+      return toItem(app, desired, { ...id, namespace }, type, { key });
     } catch (refusal) {
       return problemOf(refusal);
     }
@@ -155,6 +169,7 @@ function clash(a: Item, b: Item): boolean {
 
 /** Those of one name that take part in this sync. They have one inventory entry, and so one digest. */
 function itemsInSync(app: App, namesakes: Item[]): Item[] {
+  if (namesakes.length === 1) return namesakes;
   const active = app.ending ? namesakes : namesakes.filter((item) => !isDormant(item));
   if (active.length <= 1) return active.length === 1 ? active : namesakes.slice(0, 1);
   const joint = (field: 'digest' | 'stableDigest'): string => digest(active.map((item) => item[field]));
@@ -167,6 +182,7 @@ export function itemsOf(
   location: StateLocation,
   locator: Locator,
   key: Buffer | undefined,
+  cache?: DigestCache,
 ): Pick<PlanInput, 'items' | 'deleteHooks' | 'unserved' | 'errors' | 'warnings'> {
   const byKey = new Map<string, Item[]>();
   const errors: Problem[] = [];
@@ -175,10 +191,9 @@ export function itemsOf(
   const unserved: Item[] = [];
   for (const desired of app.resources) {
     const id = locator.identify(desired.resource);
-    const source = placeOf(desired);
     try {
       checkAllowed(app.policy, location, desired.createIfMissing ? { ...id, namespace: id.name } : id);
-      const item = toItem(app, desired, id, locator.typeOf(desired.resource), key);
+      const item = toItem(app, desired, id, locator.typeOf(desired.resource), { key, cache });
       if (app.release?.record.inherited) item.digest = item.stableDigest;
       const namesakes = remember(byKey, item.key, (): Item[] => []);
       const first = namesakes.find((other) => clash(other, item));
@@ -186,12 +201,12 @@ export function itemsOf(
       else if (first.desired.chartCrd && desired.chartCrd) {
         // Subcharts often bring the same CRD. Helm makes the first and skips the rest.
         const message = `${describe(id)} differs from the one in ${placeOf(first.desired)}, which is used`;
-        if (first.digest !== item.digest) warnings.push({ code: 'duplicate', message, source });
+        if (first.digest !== item.digest) warnings.push({ code: 'duplicate', message, source: placeOf(desired) });
       } else if (first.digest === item.digest) {
         warnings.push({
           code: 'duplicate',
           message: `${describe(id)} repeats the one in ${placeOf(first.desired)}`,
-          source,
+          source: placeOf(desired),
         });
       } else {
         contested.add(item.key);
@@ -199,7 +214,7 @@ export function itemsOf(
       }
     } catch (error) {
       const { code, message } = problemOf(error);
-      const problem = { code, message: `${describe(id)}: ${message}`, source };
+      const problem = { code, message: `${describe(id)}: ${message}`, source: placeOf(desired) };
       errors.push(problem);
       if (code === 'unknown-kind' && locator.mayAppear?.(desired.resource))
         unserved.push(...[unservedItem(app, location, desired, id, key, problem) ?? []].flat());

@@ -3,7 +3,7 @@ import { appsOn } from '../../model/mentions.js';
 import type { Action } from '../../model/outcome.js';
 import { type Problem, placeOf, TrueupError } from '../../model/problem.js';
 import { describe, keyOf, type Resource } from '../../model/resource.js';
-import { matchesFingerprint } from '../inventory/entry.js';
+import { hasFields, type InventoryEntry, matchesFingerprint } from '../inventory/entry.js';
 import { describeHold } from '../inventory/holds.js';
 import type { ObservedMetadata } from '../observe/metadata.js';
 import { mayLoseAutoscaler } from './autoscalers.js';
@@ -27,7 +27,7 @@ export async function planObject(
   observed: ObservedMetadata | undefined,
 ): Promise<ObjectPlan> {
   const known = input.inventory.entries.get(item.key);
-  const kept = known && { ...known, ...entryFor(item), left: undefined, stray: undefined };
+  const kept = known && keptEntry(known, item);
   const held = planIfHeld(input, item.key);
   if (held) return held;
   if (item.options.handsOff) return { entry: kept && { ...kept, fingerprint: undefined } };
@@ -57,6 +57,13 @@ export async function planObject(
     mentions,
   };
   return { ...result, warnings: [...(result.warnings ?? []), warning], unsettled: true };
+}
+
+/** The entry of an object that is not written. Mostly that is `known` itself, which spares each plan a copy of the inventory. */
+function keptEntry(known: InventoryEntry, item: Item): InventoryEntry {
+  const wanted = entryFor(item);
+  const isSame = !known.left && !known.stray && hasFields(known, wanted);
+  return isSame ? known : { ...known, ...wanted, left: undefined, stray: undefined };
 }
 
 /** Reads the live object and dry-runs its create or update. A refusal becomes a failed change. */

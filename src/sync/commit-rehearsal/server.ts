@@ -74,7 +74,7 @@ export class RehearsalServer {
       serverOf: async () => server,
       client: connect,
     });
-    const caches = [new FingerprintCache(dir), new Map(), new HoldMemory(() => {})] as const;
+    const caches = [new FingerprintCache(dir), new WeakMap(), new Map(), new HoldMemory(() => {})] as const;
     this.connection = new ClusterConnection(settings, instance, client, ...caches, aliases, connect, undefined);
   }
 

@@ -111,7 +111,7 @@ async function locateItems(
   const incoming = [...pending.flatMap(({ item }) => item?.resource ?? []), ...resources];
   const locatorBy = (discovery: Discovery): Locator => createLocator(discovery, incoming, connection.namespaceOf(app));
   const locate = (discovery: Discovery, digestKey: DigestKey | undefined): LocatedItems => ({
-    ...itemsOf(app, connection.location, locatorBy(discovery), digestKey?.bytes),
+    ...itemsOf(app, connection.location, locatorBy(discovery), digestKey?.bytes, connection.digests),
     discovery,
     digestKey,
   });
