@@ -1,7 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Readable } from 'node:stream';
-import { promisify } from 'node:util';
-import { gunzip } from 'node:zlib';
+import { gunzipSync } from 'node:zlib';
 
 /** One HTTP request, whatever the protocol's version. */
 export interface Exchange {
@@ -42,11 +41,9 @@ export async function readText({ headers, body, truncated }: Response): Promise<
     const fail = (): void => reject(body.errored ?? connectionClosed());
     if (body.destroyed) fail();
     body.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
-    // The list is emptied because Node frees a stream, and with it these listeners, late.
-    body.on('end', () => (truncated() ? fail() : resolve(Buffer.concat(chunks.splice(0)))));
+    body.on('end', () => (truncated() ? fail() : resolve(Buffer.concat(chunks))));
     body.on('close', () => body.readableEnded || fail());
   });
-  if (headers['content-encoding'] !== 'gzip') return bytes.toString();
-  // Each chunk is a trip to the thread pool and back, and the default is 16 KiB.
-  return (await promisify(gunzip)(bytes, { chunkSize: 256 * 1024 })).toString();
+  // It blocks for less time than the parsing that follows, and the asynchronous form holds on to its output for long.
+  return (headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString();
 }

@@ -7,6 +7,8 @@ const MIB = 1024 * 1024;
 /** The fewest that a server should allow, and what kube-apiserver does. */
 const STREAMS = 100;
 
+function ignore(): void {}
+
 /** One multiplexed connection. While nothing is in flight it does not keep the process alive, and soon closes. */
 export class Http2Connection {
   private readonly session: ClientHttp2Session;
@@ -25,7 +27,7 @@ export class Http2Connection {
       settings: { enablePush: false, initialWindowSize: 4 * MIB },
       maxSessionMemory: 512,
     });
-    this.session.on('error', () => {}).unref();
+    this.session.on('error', ignore).unref();
     this.session.once('connect', () => this.session.destroyed || this.session.setLocalWindowSize(64 * MIB));
     this.startPinging(timing.pingMs);
   }
@@ -50,6 +52,8 @@ export class Http2Connection {
         this.usedAt = performance.now();
         if (--this.active === 0 && !this.session.destroyed) this.session.unref();
         if (!answered) reject(connectionClosed());
+        // Node frees a stream late, and its listeners hold the request's body and the whole reply.
+        stream.removeAllListeners().on('error', ignore);
       });
       stream.on('response', (replied) => {
         [this.heard, answered] = [true, true];

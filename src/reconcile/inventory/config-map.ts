@@ -45,7 +45,7 @@ export interface InventoryConfigMap {
 
 function unpacked(parts: string[]): string {
   const packed = Buffer.concat(parts.map((part) => Buffer.from(part, 'base64')));
-  return gunzipSync(packed, { chunkSize: 64 + packed.length * 4 }).toString();
+  return gunzipSync(packed).toString();
 }
 
 /** A sync changes few entries of a large app, so the rest stay the objects that are in memory already. */
