@@ -10,7 +10,7 @@ import type { Tree, TreeEntry } from '../../sources/tree.js';
 import { joinInside, readAll, type TreeNode } from '../files.js';
 import type { RenderJob, RenderRequest } from '../types.js';
 import { markUnquoted } from '../unquoted.js';
-import { isRemote } from './address.js';
+import { type GitAddress, isRemote } from './address.js';
 import { isInline, type Kustomization, readKustomization, readPlugins } from './read.js';
 import { BUILTIN, fold, KUSTOMIZATION, rewriteReferences, type Use } from './references.js';
 import { type Located, References } from './remote.js';
@@ -26,6 +26,8 @@ export interface BuildFiles {
   /** The app's tree, with all that was fetched. */
   tree: Tree;
   pins: Pin[];
+  /** The remote bases, by the folder that each lies in. */
+  bases: ReadonlyMap<string, GitAddress>;
   /** The kustomization that the build starts from. */
   root: string;
   files: Map<string, { entry: TreeEntry; uses: Set<Use> }>;
@@ -57,7 +59,7 @@ function withSourceLine(error: TrueupError, reference: string, { source, text }:
 class Collector {
   readonly errors: TrueupError[] = [];
   readonly references: References;
-  readonly found: Omit<BuildFiles, 'tree' | 'pins' | 'root' | 'keepsOrigin'> = {
+  readonly found: Omit<BuildFiles, 'tree' | 'pins' | 'bases' | 'root' | 'keepsOrigin'> = {
     files: new Map(),
     written: new Map(),
     charts: new Map(),
@@ -162,11 +164,12 @@ export async function collectBuildFiles(
   const order = ({ source, message }: TrueupError): string => `${source} ${message}`;
   const errors = collector.errors.sort((a, b) => order(a).localeCompare(order(b)));
   if (errors.length > 0) throw errors.find((error) => error instanceof FetchError) ?? new AggregateError(errors);
-  const { mounts, pins } = collector.references;
+  const { mounts, pins, bases } = collector.references;
   return {
     ...collector.found,
     tree: mounted(request.tree, mounts),
     pins,
+    bases,
     root: root.source,
     keepsOrigin: asked.includes('originAnnotations'),
   };

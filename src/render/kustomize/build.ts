@@ -15,6 +15,7 @@ import { markUnquoted } from '../unquoted.js';
 import type { Renderer } from '../versions.js';
 import { type BuildFiles, COPIES_FOLDER, readBuildFiles } from './build-files.js';
 import { failure } from './failure.js';
+import { withRemoteOrigins } from './origins.js';
 import type { Use } from './references.js';
 import { type RenderedFile, RenderedObjects } from './rendered.js';
 
@@ -110,7 +111,10 @@ export async function build(
     });
     return readOutput(output, {
       sourceAt: () => source,
-      adapt: (value) => withoutOrigin(value, folder, buildFiles),
+      adapt(built) {
+        const { value, source } = withoutOrigin(built, folder, buildFiles);
+        return { value: withRemoteOrigins(value, buildFiles.bases), source };
+      },
       substitution: vars && { vars, secrets },
     });
   };

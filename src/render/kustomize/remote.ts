@@ -8,7 +8,7 @@ import { FetchError, type Fetcher, type PinnedFile } from '../../sources/fetcher
 import { mounted, treeOfFiles } from '../../sources/mount.js';
 import type { Tree } from '../../sources/tree.js';
 import { joinInside, locate, type TreeNode } from '../files.js';
-import { gitAddressOf, isRemote, kindOf } from './address.js';
+import { type GitAddress, gitAddressOf, isRemote, kindOf } from './address.js';
 
 /** What is fetched lies under this folder, by its address. That is how messages and reports name its files. */
 export const REMOTE_FOLDER = '.remote';
@@ -43,6 +43,8 @@ async function holdsManifests(bytes: Buffer): Promise<boolean> {
 export class References {
   readonly pins: Pin[] = [];
   readonly mounts: Record<string, Tree> = {};
+  /** Those of the mounts that are repositories. */
+  readonly bases = new Map<string, GitAddress>();
 
   constructor(private readonly fetcher: Fetcher) {}
 
@@ -72,7 +74,10 @@ export class References {
     const inside = joinInside('', path);
     const { tree, pin } = await this.fetcher.git({ url, ref });
     const found = await this.mount(`${pin.name}@${ref ?? 'HEAD'}`, tree, pin, inside);
-    if (found) return found;
+    if (found) {
+      this.bases.set(found.path.split('/', 2).join('/'), { url, ref, path });
+      return found;
+    }
     throw new TrueupError('missing-path', `${pin.name} has no ${inside} at commit ${tree.commit.slice(0, 12)}`);
   }
 

@@ -76,6 +76,28 @@ patches: [{path: "${web}/patch.yaml"}]`,
   await expect(resolve()).rejects.toMatchObject({ code: 'remote-not-found', source: 'app/kustomization.yaml:2' });
 });
 
+test('buildMetadata names the repository of a remote base, as kustomize does', async () => {
+  const library = project({
+    'base/kustomization.yaml': 'namePrefix: a-\nresources: [map.yaml]',
+    'base/map.yaml': configMap('map'),
+  });
+  library.git('tag', '1.0');
+  const host = 'https://git.example.invalid/';
+  const { render, work } = project(
+    {
+      'app/kustomization.yaml': `resources: ["${host}work//base?ref=1.0"]\nbuildMetadata: [originAnnotations, transformerAnnotations]`,
+    },
+    `[apps.app]\npath = "app"\n[[remotes]]\nurl = "${host}"\nmirror = "${library.home}/"`,
+  );
+  const local = { GIT_CONFIG_COUNT: '1', GIT_CONFIG_KEY_0: `url.${library.home}/.insteadOf`, GIT_CONFIG_VALUE_0: host };
+  const built = execFileSync('kustomize', ['build', 'app'], {
+    cwd: work,
+    encoding: 'utf8',
+    env: { ...process.env, ...local },
+  });
+  expect((await render()).object('a-map')).toEqual(parseAllDocuments(built)[0].toJS());
+});
+
 const CHART = {
   'Chart.yaml': 'apiVersion: v2\nname: echo\nversion: 1.0.0\n',
   'values.yaml': 'a: chart\nb: chart\nc: chart\n',
