@@ -21,8 +21,8 @@ function mayBeStored({ rendering, fromSecrets, varies }: BuildResult): boolean {
 
 /** The output of kustomize and Helm, by input and by build of the program. */
 export class RenderCache {
-  /** Lets the clusters of one app share a run even when its result may not be stored. */
-  private readonly running = new Map<string, Promise<BuildResult>>();
+  /** Lets apps with equal inputs share a run, even when its result may not be stored. */
+  private readonly running = new Map<string, { app: string; run: Promise<BuildResult> }>();
 
   constructor(
     private readonly store: Store,
@@ -41,18 +41,18 @@ export class RenderCache {
     return (await this.shared(digest([VERSION, renderer.name, version, input]), '', build)).rendering;
   }
 
-  private async shared(key: string, app: string, build: () => Promise<BuildResult>): Promise<BuildResult> {
-    // Each app decrypts for itself, which is how its secrets come to be hidden in what is said of it.
-    const own = `${app} ${key}`;
-    const running = this.running.get(own);
-    if (running) {
-      // Two clusters must not get the same generated password, nor the failure of each other's lookups.
-      const result = await running.catch(() => undefined);
-      return result && !result.varies ? result : build();
+  private async shared(key: string, app: string, build: () => Promise<BuildResult>, slot = key): Promise<BuildResult> {
+    const running = this.running.get(slot);
+    if (!running) {
+      const run = this.storedOrBuilt(key, build).finally(() => this.running.delete(slot));
+      this.running.set(slot, { app, run });
+      return run;
     }
-    const run = this.storedOrBuilt(key, build).finally(() => this.running.delete(own));
-    this.running.set(own, run);
-    return run;
+    const result = await running.run.catch(() => undefined);
+    // Each app decrypts for itself, which is how its secrets come to be hidden in what is said of it.
+    if (running.app !== app && (!result || result.fromSecrets)) return this.shared(key, app, build, `${app} ${key}`);
+    // Two clusters must not get the same generated password, nor the failure of each other's lookups.
+    return result && !result.varies ? result : build();
   }
 
   private async storedOrBuilt(key: string, build: () => Promise<BuildResult>): Promise<BuildResult> {

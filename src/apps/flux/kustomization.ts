@@ -151,7 +151,7 @@ async function resolve(
   };
   const variables = values && { values, strict: installation.strictSubstitution };
   const { commonMetadata, decryption } = spec;
-  return finished(await prepare(renderRequest), {
+  const resolved = finished(await prepare(renderRequest), {
     artifact,
     access,
     namespace: unit.namespace,
@@ -164,6 +164,8 @@ async function resolve(
     ],
     after: (built) => afterBuild(built, definition, spec, renderRequest, variables),
   });
+  // Each cluster has its own Secret of keys.
+  return { ...resolved, portable: !decryption?.secretRef };
 }
 
 /** With `wait`, Flux checks every object and passes over `healthChecks`. */

@@ -75,3 +75,23 @@ test('a new process lists an unchanged tree with no program, and an earlier comm
     ['shop', 'old'],
   ]);
 });
+
+test('units with equal inputs on several clusters share one build', async () => {
+  const destination = { name: '{{name}}', namespace: 'shop' };
+  const template = {
+    metadata: { name: 'web-{{name}}' },
+    spec: applicationSpec('shop', { path: 'web' }, { destination }),
+  };
+  const tree = argoTree(
+    {
+      'root/set.yaml': applicationSet('set', { generators: [{ clusters: {} }], template }),
+      'web/kustomization.yaml': 'resources: [a.yaml]',
+      'web/a.yaml': configMap('web'),
+    },
+    'cluster = "a"\n[clusters.a]\n[clusters.b]\n[clusters.c]',
+  );
+  const { PATH, builds } = await countingPath(tree.home, 'kustomize');
+  vi.stubEnv('PATH', PATH);
+  const apps = await tree.apps();
+  expect([apps['web-b'].names, apps['web-c'].names, builds()]).toEqual([['web'], ['web'], ['kustomize']]);
+});
