@@ -27,6 +27,8 @@ export interface TreeSettings {
   path: string;
   /** Argo CD's own. */
   namespace?: string;
+  /** Keys of `argocd-cm`, over those of the tree's. */
+  argocdCm?: StringMap;
   /** For Flux: the `namespace/name` of the GitRepository that is this source. */
   ownSource?: string;
   ownSourceRoot?: string;
@@ -69,7 +71,14 @@ export const fluxTreesSchema = z.record(
 
 export const argoTreesSchema = z.record(
   z.string(),
-  table({ ...treeShape, namespace: optional(namespace, "Argo CD's own, where Applications lie in others too.") }),
+  table({
+    ...treeShape,
+    namespace: optional(namespace, "Argo CD's own, where Applications lie in others too."),
+    argocd_cm: optional(
+      z.record(z.string(), z.string()),
+      'Keys of argocd-cm, over those of the one that the tree renders.',
+    ),
+  }),
 );
 
 export function resolveTrees(
@@ -84,6 +93,7 @@ export function resolveTrees(
       cluster: tree.cluster ?? defaults.cluster,
       path: posix.normalize(tree.path).replace(/\/$/, '').replace(/^\.$/, ''),
       namespace: tree.namespace,
+      argocdCm: tree.argocd_cm,
       ownSource: tree.own_source,
       ownSourceRoot: tree.own_source_root,
       skipVerify: tree.skip_verify,

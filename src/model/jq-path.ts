@@ -6,7 +6,7 @@ import { childrenOf } from './paths.js';
 type Item = { value: Json | undefined; path?: Path };
 type Filter = (input: Item) => Item[];
 
-const TOKEN = /"(?:[^"\\]|\\.)*"|\.\.|\.?[A-Za-z_]\w*|\d+|[=!]=|\S/g;
+const TOKEN = /"(?:[^"\\]|\\.)*"|\.\.|\.?[A-Za-z_]\w*|\d+|[=!<>]=|\S/g;
 const MAX_LENGTH = 1000;
 
 const TEXT_TESTS: Record<string, (text: string, part: string) => boolean> = {
@@ -14,6 +14,23 @@ const TEXT_TESTS: Record<string, (text: string, part: string) => boolean> = {
   endswith: (text, part) => text.endsWith(part),
   contains: (text, part) => text.includes(part),
 };
+
+const ORDERS: Record<string, (a: number, b: number) => boolean> = {
+  '<': (a, b) => a < b,
+  '<=': (a, b) => a <= b,
+  '>': (a, b) => a > b,
+  '>=': (a, b) => a >= b,
+};
+
+function typeOf(value: Json | undefined): string {
+  if (value === undefined || value === null) return 'null';
+  return Array.isArray(value) ? 'array' : (typeof value).replace('bigint', 'number');
+}
+
+function lengthOf(value: Json | undefined): number {
+  if (typeof value === 'number') return Math.abs(value);
+  return typeof value === 'string' ? [...value].length : childrenOf(value).length;
+}
 
 const isTrue = ({ value }: Item): boolean => value !== undefined && value !== null && value !== false;
 
@@ -70,6 +87,10 @@ class Parser {
 
   private comparison(): Filter {
     const left = this.steps(this.term());
+    const order = Object.entries(ORDERS).find(([token]) => this.takes(token))?.[1];
+    // jq puts null before every number.
+    const rank = ({ value }: Item): number => Number(value ?? Number.NEGATIVE_INFINITY);
+    if (order) return combined(left, this.steps(this.term()), (a, b) => order(rank(a), rank(b)));
     const isEqual = this.takes('==');
     if (!isEqual && !this.takes('!=')) return left;
     return combined(left, this.steps(this.term()), (a, b) => equal(a.value ?? null, b.value ?? null) === isEqual);
@@ -81,6 +102,10 @@ class Parser {
     if (token === '..') return descendants;
     if (token === '(') return this.before(')', this.pipeline());
     if (token === 'not') return (input) => [{ value: !isTrue(input) }];
+    if (token === 'type') return ({ value }) => [{ value: typeOf(value) }];
+    if (token === 'length') return ({ value }) => [{ value: lengthOf(value) }];
+    if (token === '[' && this.takes(']')) return () => [{ value: [] }];
+    if (token === '{' && this.takes('}')) return () => [{ value: {} }];
     if (/^("|\d|true$|false$|null$)/.test(token)) {
       const value: Json = JSON.parse(token);
       return () => [{ value }];
@@ -89,6 +114,8 @@ class Parser {
     const argument = this.before(')', this.pipeline());
     if (token === 'select') return (input) => (argument(input).some(isTrue) ? [input] : []);
     const self: Filter = (input) => [input];
+    if (token === 'IN')
+      return (input) => [{ value: argument(input).some(({ value }) => equal(value, input.value ?? null)) }];
     if (token === 'has') return combined(self, argument, (a, b) => at(a.value, String(b.value)) !== undefined);
     const test = Object.hasOwn(TEXT_TESTS, token) ? TEXT_TESTS[token] : undefined;
     if (!test) throw new SyntaxError();

@@ -13,6 +13,7 @@ import type { Definition, ListedUnit, ResolvedUnit, UnitGraph, UnitScope } from 
 import { type Cluster, destinationOf } from './clusters.js';
 import { Project } from './project.js';
 import { type Application, applicationSchema, outerSchema } from './schema.js';
+import type { SettingsInUse } from './settings-reader.js';
 import { type ApplicationContext, type PlacedSource, resolveSources } from './source/index.js';
 import { isKept, type SyncPolicy, syncPolicyOf } from './sync-policy.js';
 import { type ArgoUnit, argoNamespacesFor, parentOf, qualifiedName } from './unit.js';
@@ -23,6 +24,7 @@ interface Admitted {
   sources: PlacedSource[];
   destination: Cluster & { key: string };
   project: Project;
+  argocdCm: SettingsInUse;
 }
 
 async function sourcesOf(definition: Definition, { source, sources = [] }: Application): Promise<PlacedSource[]> {
@@ -36,13 +38,21 @@ async function projectOf(
   spec: Application,
   scope: UnitScope,
   namespaces: string[],
+  { settings }: SettingsInUse,
 ): Promise<Project> {
   const name = spec.project || 'default';
   // An Application may itself render its project, or the Application that does.
-  const project = (await Project.find(scope, namespaces, name)) ?? (scope.asksAgain() ? Project.open(name) : undefined);
-  if (project) return project;
-  const message = `names ${name}, and the tree has no such AppProject in ${namespaces.join(' or ')}`;
-  throw await fieldError(definition, ['spec', 'project'], message, 'missing-input');
+  const find = async (wanted: string): Promise<Project> => {
+    const found = (await Project.find(scope, namespaces, wanted)) ?? (scope.asksAgain() && Project.open(wanted));
+    if (found) return found;
+    const what = wanted === name ? name : `${name}, whose global project is ${wanted}`;
+    const message = `names ${what}, and the tree has no such AppProject in ${namespaces.join(' or ')}`;
+    throw await fieldError(definition, ['spec', 'project'], message, 'missing-input');
+  };
+  let project = await find(name);
+  for (const global of settings.globalsOf(project.labels))
+    if (global !== name) project = project.inheriting(await find(global));
+  return project;
 }
 
 /** Checks the Application against config.toml's clusters and against its project. */
@@ -57,7 +67,8 @@ async function admit(definition: Definition, scope: UnitScope, namespaces: strin
     const message = `is "${name || server}", and no cluster in config.toml has that ${name ? 'name' : 'address'}`;
     throw await fieldError(definition, ['spec', 'destination', name ? 'name' : 'server'], message, 'unknown-cluster');
   }
-  const project = await projectOf(definition, spec, scope, namespaces);
+  const argocdCm = await parentOf(scope).settingsReader.read(scope, namespaces);
+  const project = await projectOf(definition, spec, scope, namespaces, argocdCm);
   const refusal = (...field: (string | number)[]): Promise<Error> =>
     fieldError(definition, field, `is not allowed by project ${project.name}`, 'not-allowed');
   if (!namespaces.includes(definition.namespace) && !project.allowsApplicationsIn(definition.namespace))
@@ -65,7 +76,7 @@ async function admit(definition: Definition, scope: UnitScope, namespaces: strin
   if (!project.allowsDestination(destination, namespace)) throw await refusal('spec', 'destination');
   const foreign = sources.find(({ source }) => !project.allowsSource(source.repoURL));
   if (foreign) throw await refusal(...foreign.field, 'repoURL');
-  return { definition, spec, sources, destination, project };
+  return { definition, spec, sources, destination, project, argocdCm };
 }
 
 /** Of two objects with one name, Argo CD applies the last. */
@@ -86,12 +97,29 @@ function withoutRepeats(rendering: Rendering, defaultNamespace: string): Renderi
   return { ...rendering, resources: [...last.values()], warnings };
 }
 
+/** Argo CD neither applies nor prunes what its settings exclude. */
+function withoutExcluded(rendering: Rendering, { argocdCm: { settings }, destination }: Admitted): Rendering {
+  const excluded = new Set(
+    rendering.resources.filter(({ resource }) => settings.excludes(identityOf(resource), destination.server)),
+  );
+  const warnings = [...excluded].map((desired): Problem => {
+    const message = `${describe(identityOf(desired.resource))} is left out, since Argo CD excludes its kind`;
+    return { code: 'excluded', message, source: placeOf(desired) };
+  });
+  return {
+    ...rendering,
+    resources: rendering.resources.filter((desired) => !excluded.has(desired)),
+    warnings: [...rendering.warnings, ...warnings],
+    spare: (id) => (settings.excludes(id, destination.server) ? 'Argo CD excludes its kind' : undefined),
+  };
+}
+
 async function resolve(
   app: ApplicationContext,
   admitted: Admitted,
   { createsNamespace, warnings }: SyncPolicy,
 ): Promise<ResolvedUnit> {
-  const { definition, spec, destination, project } = admitted;
+  const { definition, spec, destination, project, argocdCm } = admitted;
   const { scope, namespace: name } = app;
   const { parts, fetched } = await resolveSources(app, admitted.sources);
   const mayCreate = !!name && project.allowsKind({ group: '', kind: 'Namespace', namespace: '', name }, 'cluster');
@@ -101,7 +129,7 @@ async function resolve(
       : undefined;
   const settings = [project.name, project.spec, destination.name, destination.server, name, createNamespace, warnings];
   const keyFrom = (keys: (string | undefined)[]): string | undefined =>
-    keys.includes(undefined) ? undefined : digest([JSON.stringify(settings), keys as Json]);
+    keys.includes(undefined) ? undefined : digest([JSON.stringify(settings), argocdCm.settings.key, keys as Json]);
   const trees = fetched.flatMap(({ tree }) => tree ?? []);
   return {
     inputKey: keyFrom(parts.map(({ inputKey }) => inputKey)),
@@ -112,6 +140,13 @@ async function resolve(
     inputs: parts.flatMap(({ inputs }) => inputs ?? []),
     places: parts.flatMap(({ places }) => places ?? []),
     files: trees.some(({ commit }) => commit === scope.root.commit) ? scope.root : trees[0],
+    objections: ({ resources }) =>
+      argocdCm.objections({
+        resources,
+        server: destination.server,
+        renderers: parts.flatMap(({ renderer }) => renderer ?? []),
+        projectLabels: project.labels,
+      }),
     async render() {
       const renderings = await Promise.all(parts.map((part) => part.render()));
       const joined = withoutRepeats(merged([...renderings, { warnings }]), name ?? 'default');
@@ -119,7 +154,7 @@ async function resolve(
         input: null,
         pins: [],
         paths: [],
-        run: async () => project.limit(joined, destination, name ?? 'default'),
+        run: async () => project.limit(withoutExcluded(joined, admitted), destination, name ?? 'default'),
       };
       return {
         ...(await withNamespace(job, { createNamespace, app: { name: scope.name } }).run()),
@@ -156,7 +191,7 @@ function earlierWave(graph: UnitGraph, self: ListedUnit): Dependency[] {
 export async function openApplication(definition: Definition, scope: UnitScope): Promise<ArgoUnit> {
   const argoNamespaces = argoNamespacesFor(definition, scope);
   const admitted = await admit(definition, scope, argoNamespaces);
-  const { spec, sources, destination, project } = admitted;
+  const { spec, sources, destination, project, argocdCm } = admitted;
   const namespace = spec.destination.namespace || undefined;
   const serviceAccount = project.serviceAccountFor(destination, namespace ?? '', definition.namespace);
   if (serviceAccount === '')
@@ -166,22 +201,31 @@ export async function openApplication(definition: Definition, scope: UnitScope):
       `has no service account in project ${project.name}`,
       'not-allowed',
     );
-  const rollout = parentOf(scope)?.rollout;
+  const parent = parentOf(scope);
+  const { rollout, settingsReader } = parent;
   const hasWindow = project.hasWindowFor(definition, destination, namespace ?? '');
-  const sync = await syncPolicyOf(definition, spec, hasWindow ? false : rollout?.includes(definition));
+  const sync = await syncPolicyOf(
+    definition,
+    spec,
+    argocdCm.settings.ignore,
+    hasWindow ? false : rollout?.includes(definition),
+  );
   const message = `project ${project.name} has a sync window for it, so the daemon waits for approval. Move the window to [[daemon.windows]]`;
   const warnings: Problem[] = hasWindow ? [{ code: 'sync-window', message, source: placeOf(definition) }] : [];
   const name = qualifiedName(definition, scope.settings.namespace);
+  const isUnlimited = !serviceAccount && !!project.spec.destinations?.some((each) => each.namespace === '*');
   return {
     argoNamespaces,
+    settingsReader,
     namespace,
     cluster: destination.key,
     cascades: sync.cascades,
     path: sources.find(({ source }) => source.path)?.source.path ?? sources[0]?.source.chart ?? '',
     policy: { ...sync.policy, serviceAccount },
     kept: isKept(definition.resource),
-    isUnlimited: !serviceAccount && !!project.spec.destinations?.some((each) => each.namespace === '*'),
-    isRoot: await rendersRoot(admitted, scope),
+    isUnlimited,
+    // A tenant must not be able to empty the root.
+    isRoot: (isUnlimited || parent.isUnlimited) && (await rendersRoot(admitted, scope)),
     after: (graph, self) => rollout?.before(graph, self) ?? earlierWave(graph, self),
     resolve(request, scope) {
       const asker = { scope, namespaces: argoNamespaces, project: project.name, file: placeOf(definition) };

@@ -15,7 +15,7 @@ export interface Cluster {
   key?: string;
 }
 
-function isLocal(server = ''): boolean {
+export function isLocal(server = ''): boolean {
   return /^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?$/.test(server);
 }
 

@@ -3,7 +3,7 @@ import type { Desired, Rendering } from '../../model/app.js';
 import { CLUSTER_SCOPED } from '../../model/cluster-scoped.js';
 import { listAt } from '../../model/json.js';
 import { placeOf } from '../../model/problem.js';
-import { describe, groupKind, type Identity, identityOf, type Resource } from '../../model/resource.js';
+import { describe, groupKind, type Identity, identityOf, type Resource, type StringMap } from '../../model/resource.js';
 import { readFields } from '../units/fields.js';
 import type { Definition, UnitScope } from '../units/types.js';
 import type { Cluster } from './clusters.js';
@@ -16,6 +16,16 @@ const DEFAULT_PROJECT: ProjectSpec = {
   destinations: [{ server: '*', namespace: '*' }],
   clusterResourceWhitelist: [{ group: '*', kind: '*' }],
 };
+
+const INHERITED = [
+  ...([
+    'clusterResourceWhitelist',
+    'clusterResourceBlacklist',
+    'namespaceResourceWhitelist',
+    'namespaceResourceBlacklist',
+  ] as const),
+  ...(['sourceRepos', 'destinations', 'destinationServiceAccounts', 'syncWindows'] as const),
+];
 
 const NAMESPACED_GROUPS = ['', 'apps', 'batch', 'autoscaling', 'policy', 'rbac.authorization.k8s.io', 'argoproj.io'];
 
@@ -33,6 +43,7 @@ export class Project {
   constructor(
     readonly name: string,
     readonly spec: ProjectSpec,
+    readonly labels: StringMap = {},
   ) {}
 
   /** Undefined when the tree has no such project in any of Argo CD's namespaces. */
@@ -41,7 +52,19 @@ export class Project {
     const definition = found.at(-1);
     if (!definition) return name === 'default' ? Project.open(name) : undefined;
     await readFields(definition, outerSchema);
-    return new Project(name, await readFields(definition, projectSchema, ['spec']));
+    return new Project(
+      name,
+      await readFields(definition, projectSchema, ['spec']),
+      definition.resource.metadata.labels,
+    );
+  }
+
+  /** With the lists of a global project added to its own. */
+  inheriting({ spec }: Project): Project {
+    const lists = INHERITED.flatMap((key) =>
+      spec[key]?.length ? [[key, [...(this.spec[key] ?? []), ...spec[key]]]] : [],
+    );
+    return new Project(this.name, { ...this.spec, ...Object.fromEntries(lists) }, this.labels);
   }
 
   static open(name: string): Project {

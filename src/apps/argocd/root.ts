@@ -4,23 +4,15 @@ import { digest } from '../../manifest/json.js';
 import type { ResolveRequest } from '../../model/app.js';
 import { at, listAt, stringAt } from '../../model/json.js';
 import type { Resource } from '../../model/resource.js';
-import { locate, nameWithin, parentOf, type TreeNode } from '../../render/files.js';
 import { prepare } from '../../render/index.js';
-import { CHART, isManifestName, KUSTOMIZATIONS, namesIn } from '../../render/markers.js';
-import type { Tree } from '../../sources/tree.js';
 import { keysOf } from '../keys.js';
 import type { ResolvedUnit, ResolveScope, UnitScope } from '../units/types.js';
+import { rootFiles } from './root-files.js';
+import { SettingsReader } from './settings-reader.js';
 import { type ArgoUnit, DEFAULT_NAMESPACE } from './unit.js';
 
 export function isDefinition({ apiVersion, kind }: Resource): boolean {
   return apiVersion.startsWith('argoproj.io/') && ['Application', 'ApplicationSet', 'AppProject'].includes(kind);
-}
-
-/** For a file's text, which may be a template. */
-export function mayDefine(text: string): boolean {
-  return (
-    text.includes('argoproj.io/') && /^[ \t-]*"?kind"?:\s*["']?(Application|ApplicationSet|AppProject)\b/m.test(text)
-  );
 }
 
 /** The folders below the root's that Applications render. */
@@ -33,28 +25,12 @@ function foldersOfApplications(scope: UnitScope): string[] {
   return [...new Set(folders)].filter((folder) => folder.startsWith(top) && folder !== top && folder !== './').sort();
 }
 
-/** A chart further down is some Application's, and so is a kustomization with no definition in its folder. */
-async function foldersOfOthers(tree: Tree, { real, entries }: TreeNode): Promise<string[]> {
-  const foldersWith = (names: string[]): string[] =>
-    entries.flatMap(({ path }) => (names.includes(posix.basename(path)) ? parentOf(path) : []));
-  const [charts, kustomizations] = [foldersWith([CHART]), foldersWith(KUSTOMIZATIONS)];
-  const isIn = (folders: string[], path: string): boolean => folders.some((folder) => path.startsWith(`${folder}/`));
-  const files = entries.filter(({ path }) => isManifestName(path) && isIn(kustomizations, path) && !isIn(charts, path));
-  const texts = await tree.read(files);
-  const defining = files.filter((_, i) => mayDefine(String(texts[i])));
-  const plain = kustomizations.filter((folder) => !defining.some(({ path }) => isIn([folder], path)));
-  const outermost = plain.filter((folder) => !isIn(kustomizations, folder));
-  return [...charts, ...outermost].map((folder) => `/${nameWithin(real, folder)}`);
-}
-
 async function resolve(
   { sealed, capabilities, releaseHost }: ResolveRequest,
   scope: ResolveScope,
 ): Promise<ResolvedUnit> {
-  const { settings, context, root: tree, fetcher, cluster } = scope;
-  const node = await locate(tree, settings.path);
-  const isFolder = !!node && !node.file && namesIn(node, [CHART, ...KUSTOMIZATIONS]).length === 0;
-  const isChart = !!node && namesIn(node, [CHART, ...KUSTOMIZATIONS]).at(-1) === CHART;
+  const { settings, context, root, fetcher, cluster } = scope;
+  const { tree, format, exclude } = await rootFiles(root, settings.path);
   const { revision, ...resolved } = await prepare({
     ...context.renderServices,
     tree,
@@ -68,13 +44,13 @@ async function resolve(
       name: scope.name,
       renamed: false,
       fromAppSet: false,
-      helm: isChart ? { release: settings.name, values: [], repositories: [], asTemplate: true } : undefined,
+      helm: format === 'chart' ? { release: settings.name, values: [], repositories: [], asTemplate: true } : undefined,
     },
-    exclude: isFolder ? await foldersOfOthers(tree, node) : [],
+    exclude,
     vars: settings.vars && { ...context.settings.clusters.get(cluster)?.vars, ...settings.vars, cluster },
     keys: keysOf(settings, sealed),
   });
-  if (!isFolder) return resolved;
+  if (format !== 'folder') return resolved;
   const taken = foldersOfApplications(scope);
   const isOwn = ({ source = '' }: { source?: string }): boolean => !taken.some((folder) => source.startsWith(folder));
   const keyOf = (key: string | undefined): string | undefined => key && digest([key, taken]);
@@ -95,6 +71,7 @@ export async function openRoot({ settings }: UnitScope): Promise<ArgoUnit> {
     namespace,
     argoNamespaces: [namespace],
     isUnlimited: true,
+    settingsReader: new SettingsReader(),
     path: settings.path,
     cascades: false,
     resolve,

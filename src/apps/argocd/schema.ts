@@ -85,6 +85,10 @@ export const sourceSchema = z.extend(
 
 export type Source = z.output<typeof sourceSchema>;
 
+const ignored = { jsonPointers: texts, jqPathExpressions: texts, managedFieldsManagers: texts };
+/** In `argocd-cm`, where Argo CD passes over other keys. */
+export const ignoredFields = z.partial(z.object(ignored));
+
 export const applicationSchema = z.extend(
   fields({
     source: sourceSchema,
@@ -96,17 +100,7 @@ export const applicationSchema = z.extend(
       retry: fields({ limit: z.int(), refresh: flag, backoff: noEffect }),
       managedNamespaceMetadata: fields({ labels: textMap, annotations: textMap }),
     }),
-    ignoreDifferences: z.array(
-      fields({
-        group: text,
-        kind: text,
-        name: text,
-        namespace: text,
-        jsonPointers: texts,
-        jqPathExpressions: texts,
-        managedFieldsManagers: texts,
-      }),
-    ),
+    ignoreDifferences: z.array(fields({ group: text, kind: text, name: text, namespace: text, ...ignored })),
     project: text,
     info: noEffect,
     revisionHistoryLimit: noEffect,

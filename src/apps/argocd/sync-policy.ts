@@ -34,37 +34,39 @@ export function isKept({ metadata }: Resource): boolean {
   );
 }
 
-async function ignoreRules(definition: Definition, spec: Application, isRespected: boolean): Promise<IgnoreRule[]> {
-  const rules: IgnoreRule[] = [];
-  for (const [i, rule] of (spec.ignoreDifferences ?? []).entries()) {
-    const {
-      group = '',
-      kind = '',
-      name,
-      namespace,
-      jqPathExpressions: jq = [],
-      managedFieldsManagers: managers = [],
-    } = rule;
-    const unreadable = jq.findIndex((expression) => !parseJqPath(expression));
-    if (unreadable >= 0) {
-      const field = ['spec', 'ignoreDifferences', i, 'jqPathExpressions', unreadable];
-      throw await fieldError(definition, field, 'uses more of jq than paths, "|" and select()');
-    }
-    // To Argo CD a step of `*` is a key like any other, and no object has it.
-    const pointers = (rule.jsonPointers ?? []).filter(
-      (pointer) => pointer.startsWith('/') && !/\/\*(\/|$)/.test(pointer),
-    );
-    if (pointers.length + jq.length + managers.length === 0) continue;
-    const subject = { group, kind, name: name || undefined, namespace: namespace || undefined };
-    rules.push({ ...subject, pointers, jq, managers, untilChanged: !isRespected });
+export const MORE_OF_JQ = 'uses more of jq than paths, "|" and select()';
+
+/** Undefined if it names no field. */
+export function ignoreRuleOf(written: NonNullable<Application['ignoreDifferences']>[number]): IgnoreRule | undefined {
+  const { group = '', kind = '', jqPathExpressions: jq = [], managedFieldsManagers: managers = [] } = written;
+  // To Argo CD a step of `*` is a key like any other, and no object has it.
+  const pointers = (written.jsonPointers ?? []).filter((each) => each.startsWith('/') && !/\/\*(\/|$)/.test(each));
+  if (pointers.length + jq.length + managers.length === 0) return undefined;
+  return {
+    group,
+    kind,
+    name: written.name || undefined,
+    namespace: written.namespace || undefined,
+    pointers,
+    jq,
+    managers,
+  };
+}
+
+async function ignoreRules(definition: Definition, { ignoreDifferences = [] }: Application): Promise<IgnoreRule[]> {
+  for (const [i, { jqPathExpressions = [] }] of ignoreDifferences.entries()) {
+    const unreadable = jqPathExpressions.findIndex((expression) => !parseJqPath(expression));
+    const field = ['spec', 'ignoreDifferences', i, 'jqPathExpressions', unreadable];
+    if (unreadable >= 0) throw await fieldError(definition, field, MORE_OF_JQ);
   }
-  return rules;
+  return ignoreDifferences.flatMap((written) => ignoreRuleOf(written) ?? []);
 }
 
 /** `isAutomated` is given where a set's rollout or a project's window decides in place of the Application. */
 export async function syncPolicyOf(
   definition: Definition,
   spec: Application,
+  ignoredEverywhere: IgnoreRule[],
   isAutomated?: boolean,
 ): Promise<SyncPolicy> {
   const { automated, syncOptions = [], retry } = spec.syncPolicy ?? {};
@@ -87,6 +89,7 @@ export async function syncPolicyOf(
   const automates = !!automated && automated.enabled !== false;
   const prune = automates && !!automated.prune && !has('Prune=false', 'Prune=confirm');
   const limit = retry?.limit ?? ARGO_RETRIES;
+  const ignore = [...(await ignoreRules(definition, spec)), ...ignoredEverywhere];
   const finalizers = definition.resource.metadata.finalizers ?? [];
   return {
     policy: {
@@ -97,7 +100,7 @@ export async function syncPolicyOf(
       retries: limit < 0 ? MOST_RETRIES : Math.min(limit, MOST_RETRIES),
       expectsKinds: has('SkipDryRunOnMissingResource=true') || undefined,
       recreate: has('Force=true') || undefined,
-      ignore: await ignoreRules(definition, spec, has('RespectIgnoreDifferences=true')),
+      ignore: ignore.map((rule) => ({ ...rule, untilChanged: !has('RespectIgnoreDifferences=true') })),
       helm: { hookRules: 'argocd' },
     },
     createsNamespace: has('CreateNamespace=true'),

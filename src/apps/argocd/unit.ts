@@ -1,5 +1,6 @@
 import type { Definition, Unit, UnitScope } from '../units/types.js';
 import type { Rollout } from './set/rollout.js';
+import type { SettingsReader } from './settings-reader.js';
 
 export const DEFAULT_NAMESPACE = 'argocd';
 
@@ -9,17 +10,19 @@ export interface ArgoUnit extends Unit {
   argoNamespaces: string[];
   /** It could write to any namespace, so Argo CD's is wherever it puts a definition. */
   isUnlimited: boolean;
+  settingsReader: SettingsReader;
   rollout?: Rollout;
 }
 
-export function parentOf(scope: UnitScope): ArgoUnit | undefined {
-  return scope.parent as ArgoUnit | undefined;
+/** Every definition has one, since the root has no definition. */
+export function parentOf(scope: UnitScope): ArgoUnit {
+  return scope.parent as ArgoUnit;
 }
 
 /** Without `namespace` in config.toml they are learnt from the top down, so that no tenant can add its own. */
 export function argoNamespacesFor({ namespace }: Definition, scope: UnitScope): string[] {
   if (scope.settings.namespace) return [scope.settings.namespace];
-  const { argoNamespaces = [], isUnlimited } = parentOf(scope) ?? {};
+  const { argoNamespaces, isUnlimited } = parentOf(scope);
   return isUnlimited ? [...argoNamespaces.filter((known) => known !== namespace), namespace] : argoNamespaces;
 }
 

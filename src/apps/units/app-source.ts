@@ -81,7 +81,7 @@ export async function resolveUnit(
   if (!unit || faults.length > 0) return { ...own, render: nothing(errorsOf(member)) };
   if (isReplaced) return { ...own, inputKey: digest('replaced'), render: nothing([]) };
   const inquiry = new Inquiry(tree, graph, member);
-  const { keyHoldsSecrets, files = root, render, ...resolved } = await inquiry.resolve(unit, request);
+  const { keyHoldsSecrets, files = root, render, objections, ...resolved } = await inquiry.resolve(unit, request);
   // The tree's own repository, named by its address, is pinned by the revision already.
   const isOther = ({ kind, version }: Pin): boolean => kind !== 'git' || version !== root.commit;
   const definedIn = lineageOf(member).flatMap(({ definition }) =>
@@ -95,9 +95,13 @@ export async function resolveUnit(
     localKey: keyHoldsSecrets ? resolved.inputKey : undefined,
     inputs: [...new Set([...(files.commit === root.commit ? (resolved.inputs ?? []) : []), ...definedIn])],
     async render() {
-      const rendering = applied(await render(), tree, graph, member);
+      const whole = await render();
+      const rendering = applied(whole, tree, graph, member);
+      const objected = (await objections?.(whole)) ?? [];
+      const source = member.definition && placeOf(member.definition);
+      const errors = [...rendering.errors, ...objected.map((problem) => ({ source, ...problem }))];
       const inputKey = keyHoldsSecrets ? undefined : rendering.inputKey;
-      return { ...rendering, inputKey, warnings: [...rendering.warnings, ...inquiry.warnings] };
+      return { ...rendering, inputKey, errors, warnings: [...rendering.warnings, ...inquiry.warnings] };
     },
   };
 }

@@ -132,6 +132,11 @@ export class Graph {
         else if (member.parent || !redefined.has(id)) this.add(id, wanted, member.cluster, definition, member);
       }
     }
+    const [root, ...units] = this.members.values();
+    if (root)
+      root.isReplaced = units.some(
+        ({ unit, parent, cluster }) => unit?.isRoot && (parent === root || cluster === root.cluster),
+      );
     const outside = again.filter(
       ([known, definer]) => !known.parent?.parent && definer.parent && !lineageOf(definer).includes(known),
     );
@@ -148,11 +153,12 @@ export class Graph {
     parent?.children.push(member);
   }
 
-  /** A unit may render its own definition, as a bootstrapped tree does. A longer circle is an error. */
+  /** A unit may render its own definition. Only one that renders the root's folder may render an ancestor's too. */
   private meetAgain(known: Member, definition: Definition, definer: Member): void {
     if (known === definer || !known.definition) return;
     const lineage = lineageOf(definer);
-    if (lineage.includes(known)) {
+    const repeatsRoot = definer.unit?.isRoot && isSame(known.definition, definition);
+    if (lineage.includes(known) && !repeatsRoot) {
       const names = lineage.slice(0, lineage.indexOf(known) + 1).map(({ name }) => name);
       const message = `these units define each other in a circle: ${[...names.toReversed(), known.name].join(' -> ')}`;
       definer.faults.push({ code: 'cycle', message, source: placeOf(definition) });
@@ -186,7 +192,6 @@ export class Graph {
       return name === undefined ? [] : [[idOf(definition.cluster, definition), name, definition]];
     });
     const successor = definer.parent ? undefined : units.find(([id]) => this.readings.get(id)?.unit?.isRoot);
-    definer.isReplaced = !!successor;
     if (successor) return [successor];
     const limit =
       (lineageOf(definer).length > MAX_DEPTH && `they would be nested over ${MAX_DEPTH} deep`) ||

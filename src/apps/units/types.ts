@@ -4,6 +4,7 @@ import type { Dependency, Desired, Rendering, Resolved, ResolveRequest } from '.
 import type { Path } from '../../model/json.js';
 import type { Declaration, Place } from '../../model/places.js';
 import type { Policy } from '../../model/policy.js';
+import type { Problem } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import type { Fetcher } from '../../sources/fetcher.js';
 import type { Tree } from '../../sources/tree.js';
@@ -100,6 +101,8 @@ export interface ResolvedUnit extends Omit<Resolved, 'revision' | 'render'> {
   files?: Tree;
   /** With the definitions still among the objects. */
   render(): Promise<UnitRendering>;
+  /** Errors that fail its app, and leave what it defines and makes in the tree. */
+  objections?(rendering: UnitRendering): Promise<Problem[]>;
 }
 
 /** The units of a tree, once all are known. */
@@ -132,7 +135,7 @@ export interface Unit {
   prunesChildren?: boolean;
   /** Set for a tenant. What it renders in other namespaces is no input for other units: the server may refuse it. */
   confinedTo?: string[];
-  /** It renders the tree's own path, and takes the root's place. */
+  /** It renders the tree's own path, so the root applies nothing. */
   isRoot?: boolean;
   /** What its definition says that it waits for. Its parent, and the makers of its inputs, namespaces and CRDs, go first anyway. */
   after?(graph: UnitGraph, self: ListedUnit): Dependency[];

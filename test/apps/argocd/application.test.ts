@@ -6,6 +6,7 @@ import {
   applicationSet,
   applicationSpec,
   appProject,
+  argocdCm,
   clusterSecret,
   FINALIZERS,
   IN_CLUSTER,
@@ -229,11 +230,79 @@ test('the root leaves to Applications the folders that are theirs', async () => 
   ]);
 });
 
+test('a kustomization that lists a set beside the folders that the set renders is not built', async () => {
+  const apps = await argoTree({
+    'root/kustomization.yaml': 'resources: [set.yaml, own.yaml, one]',
+    'root/set.yaml': applicationSet('all', {
+      generators: [{ git: { repoURL: URL, directories: [{ path: 'root/one' }] } }],
+      template: { metadata: { name: '{{path.basename}}' }, spec: applicationSpec('shop', { path: '{{path}}' }) },
+    }),
+    'root/own.yaml': configMap('own'),
+    'root/unlisted.yaml': configMap('unlisted'),
+    'root/one/kustomization.yaml': 'resources: [../../web/a.yaml]',
+    ...WEB,
+  }).apps();
+  expect([apps['argocd.lab'].names, apps.one.names]).toEqual([['own'], ['web']]);
+});
+
+test("an Application of a set may render the root's folder, and so the set itself", async () => {
+  const apps = await argoTree({
+    ...WEB,
+    'root/own.yaml': configMap('own'),
+    'root/set.yaml': applicationSet('all', {
+      generators: [list('root', 'web')],
+      template: { metadata: { name: '{{n}}' }, spec: applicationSpec('argocd', { path: '{{n}}' }) },
+    }),
+  }).apps();
+  expect(Object.values(apps).map(({ name, names, error }) => [name, names, error])).toEqual([
+    ['argocd.lab', [], undefined],
+    ['applicationset.all', [], undefined],
+    ['root', ['own'], undefined],
+    ['web', ['web'], undefined],
+  ]);
+});
+
+test('argocd-cm counts wherever the tree renders it, and config.toml has the last word', async () => {
+  const files = {
+    ...WEB,
+    'built/kustomization.yaml': 'resources: [../web/a.yaml]',
+    'mixed/all.yaml': [deployment('web'), statefulSet('db'), configMap('kept')],
+    'argo/cm.yaml': argocdCm({
+      'kustomize.buildOptions': '--enable-helm --enable-managedby-label',
+      'resource.inclusions': '[{kinds: [ConfigMap, Deployment]}, {kinds: ["*"], clusters: [https://elsewhere]}]',
+      'resource.customizations':
+        'ConfigMap: {ignoreDifferences: "jsonPointers: [/old]"}\n"*/*": {ignoreDifferences: "jsonPointers: [/all]"}',
+      'resource.customizations.ignoreDifferences.ConfigMap': 'jsonPointers: [/data]',
+      'resource.customizations.ignoreDifferences.apps_Deployment': 'jqPathExpressions: [repeat(.)]',
+    }),
+    'root/all.yaml': [web('web'), ...['argo', 'built', 'mixed'].map((path) => from(path, { path }))],
+  };
+  const apps = await argoTree(files).apps();
+  expect(apps.web.policy.ignore).toMatchObject([
+    { group: '', kind: 'ConfigMap', pointers: ['/data'], untilChanged: true },
+    { group: '*', kind: '*', pointers: ['/all'] },
+  ]);
+  expect([apps.web.error, apps.argo.error, apps.built.error, apps.mixed.error]).toEqual([
+    undefined,
+    undefined,
+    expect.stringMatching(/^root\/all.yaml:\d+: argocd-cm: kustomize.buildOptions has --enable-managedby-label/),
+    expect.stringContaining('apps_Deployment uses more of jq'),
+  ]);
+
+  const table = '[argocd.lab.argocd_cm]\n"resource.customizations.ignoreDifferences.apps_Deployment" = ""';
+  const { mixed, built } = await argoTree(files, `${table}\n"kustomize.enable" = "false"`).apps();
+  expect([mixed.error, mixed.names, mixed.warnings[0].code]).toEqual([undefined, ['web', 'kept'], 'excluded']);
+  expect(['StatefulSet', 'Deployment'].map((kind) => !!mixed.spare({ group: 'apps', kind }))).toEqual([true, false]);
+  expect(built.error).toContain('kustomize.enable turns off kustomize');
+});
+
 test.each([
   ['.spec.list[]?.a', ['spec.list.0.a', 'spec.list.1.a']],
   ['.spec.list[] | select(.a == "x" or (.a | startswith("z"))) | .b, .c', ['spec.list.0.b', 'spec.list.0.c']],
   ['.spec."odd.key", .spec["list"][1], .spec.["list"]', ['spec.odd.key', 'spec.list.1', 'spec.list']],
   ['.. | select(has("b") | not) | select(.a != null)', ['spec.list.1']],
+  ['.spec.list[] | select(.b > 0 and (.a | IN("x", "z")))', ['spec.list.0']],
+  ['.. | select(type == "object" and length == 1 and . != {} and .a != null)', ['spec.list.1']],
   ['.spec | keys', undefined],
   ['.spec[', undefined],
 ])('the jq path %s', (expression, paths) => {

@@ -33,3 +33,8 @@ export function clusterSecret(name: string, server: string, labels = {}, annotat
   };
   return { apiVersion: 'v1', kind: 'Secret', metadata, stringData: { name, server, config: '{}' } };
 }
+
+export function argocdCm(data: Record<string, string>) {
+  const metadata = { name: 'argocd-cm', namespace: 'argocd', labels: { 'app.kubernetes.io/part-of': 'argocd' } };
+  return { apiVersion: 'v1', kind: 'ConfigMap', metadata, data };
+}

@@ -1,6 +1,14 @@
 // One tree with every feature whose result Argo CD's own programs decide.
 import { configMap, deployment } from '../../support/index.js';
-import { application, applicationSet, applicationSpec, appProject, clusterSecret, IN_CLUSTER } from './definitions.js';
+import {
+  application,
+  applicationSet,
+  applicationSpec,
+  appProject,
+  argocdCm,
+  clusterSecret,
+  IN_CLUSTER,
+} from './definitions.js';
 
 const yaml = (name: string, more = '') => `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n${more}`;
 
@@ -58,6 +66,10 @@ function(count, name) [map(name + i, { word: std.extVar('word'), n: std.toString
   'base/web.yaml': deployment('web'),
   'extra/kustomization.yaml': 'apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [a.yaml]\n',
   'extra/a.yaml': yaml('extra'),
+  'first/excluded.yaml': [
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'excluded' } },
+    { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name: 'excluded' } },
+  ],
   'first/a.yaml': configMap('twice', { from: 'first' }),
   'second/a.yaml': configMap('twice', { from: 'second' }),
   'teams/Red_1/a.yaml': yaml('red'),
@@ -90,6 +102,12 @@ export function oracleTree({ repoURL, charts, registry, login }) {
   });
 
   const root = [
+    argocdCm({
+      'kustomize.buildOptions': '--enable-helm --load-restrictor LoadRestrictionsNone',
+      'resource.exclusions': '- {apiGroups: [""], kinds: [ServiceAccount], clusters: ["https://*"]}',
+      globalProjects: '- {projectName: narrow, labelSelector: {matchLabels: {like: narrow}}}',
+    }),
+    appProject('heir', {}, { labels: { like: 'narrow' } }),
     clusterSecret('home', IN_CLUSTER, { env: 'prod' }, { zone: 'eu-1' }),
     repository('charts', { type: 'helm', name: 'charts', enableOCI: 'true', url: `${registry}/charts` }),
     repository('artifact', { type: 'oci', url: `oci://${registry}/artifact` }),
@@ -188,7 +206,7 @@ export function oracleTree({ repoURL, charts, registry, login }) {
     app(
       'narrow',
       { path: 'first' },
-      { project: 'narrow', destination: { name: 'home', namespace: 'narrow' }, syncPolicy: { automated: {} } },
+      { project: 'heir', destination: { name: 'home', namespace: 'narrow' }, syncPolicy: { automated: {} } },
     ),
     app('narrow-kind', { path: 'plain' }, { project: 'narrow' }),
     app('outside', { path: 'first' }, { project: 'narrow' }),

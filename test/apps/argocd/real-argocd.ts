@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { configMap, crd, defer, eventually, secret, start, tempDir, writeFiles } from '../../support/index.js';
-import { appProject } from './definitions.js';
+import { crd, defer, eventually, secret, start, tempDir, writeFiles } from '../../support/index.js';
+import { appProject, argocdCm } from './definitions.js';
 
 const REPO_SERVER = ['--address=127.0.0.1', '--metrics-address=127.0.0.1', '--disable-tls', '--redis=127.0.0.1:6379'];
 const PROGRAMS = [
@@ -39,7 +39,7 @@ async function install(cluster) {
     await cluster.apply(definition);
   }
   const metadata = { namespace: 'argocd', labels: { 'app.kubernetes.io/part-of': 'argocd' } };
-  await cluster.apply(configMap('argocd-cm', { 'kustomize.buildOptions': '--enable-helm' }, metadata));
+  await cluster.apply(argocdCm({}));
   await cluster.apply(secret('argocd-secret', { 'server.secretkey': 'made-up' }, metadata));
   const all = {
     sourceRepos: ['*'],

@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { openCatalog } from '../../../src/sync/catalog.js';
 import { runPass } from '../../../src/sync/pass.js';
 import { inProcess } from '../../actions/in-process.js';
-import { configMap, createSite, secret } from '../../support/index.js';
-import { application, applicationSet, applicationSpec, FINALIZERS, URL } from '../argocd/definitions.js';
+import { configMap, createSite, deployment, rolledOut, secret } from '../../support/index.js';
+import { application, applicationSet, applicationSpec, argocdCm, FINALIZERS, URL } from '../argocd/definitions.js';
 
 async function argoSite() {
   const config = { sources: { main: { aliases: [URL] } }, argocd: { lab: { path: 'root' } } };
@@ -129,4 +129,80 @@ test('taking over from Argo CD keeps what a chart generated, and runs no hook', 
   expect(await site.pass({ takeOver: ['argocd'] })).toEqual({ db: 'synced, adopt db' });
   expect(await site.pass({ deep: true })).toEqual({ db: 'synced' });
   expect(atob((await site.get('Secret', 'db')).data.password)).toBe('abcdefgh12345678');
+});
+
+test('sync options and ignored managers do to objects what they do under Argo CD', async () => {
+  const site = await argoSite();
+  const made = `${site.name}-made`;
+  const options = (...syncOptions) => ({ syncPolicy: { automated: { prune: true, selfHeal: true }, syncOptions } });
+  const frozen = (name, key) => [`${name}/a.yaml`, { ...configMap(name, { key }), immutable: true }];
+  const marked = (option) => ({ annotations: { 'argocd.argoproj.io/sync-options': option } });
+  site.commit({
+    ...folders('creates', 'keeps', 'shares'),
+    ...Object.fromEntries([frozen('forces', 'old'), frozen('refuses', 'old')]),
+    'keeps/b.yaml': [configMap('marked', { key: 'v' }, marked('Validate=false,Prune=false')), configMap('plain')],
+    'root/a.yaml': [
+      site.unit('creates', {
+        destination: { name: 'in-cluster', namespace: made },
+        syncPolicy: {
+          ...options('CreateNamespace=true').syncPolicy,
+          managedNamespaceMetadata: { labels: { team: 'a' } },
+        },
+      }),
+      site.unit('forces', options('Replace=true', 'Force=true')),
+      site.unit('refuses', options('Replace=true')),
+      site.unit('keeps'),
+      site.unit('shares', { ...options(), ignoreDifferences: [{ kind: '*', managedFieldsManagers: ['scaler'] }] }),
+    ],
+  });
+  await site.pass();
+  expect((await site.cluster.get('Namespace', made)).metadata.labels.team).toBe('a');
+
+  await site.cluster.patch('ConfigMap', 'shares', site.namespace, { data: { key: 'theirs' } }, { manager: 'scaler' });
+  site.commit({ ...Object.fromEntries([frozen('forces', 'new'), frozen('refuses', 'new')]), 'keeps/b.yaml': null });
+  expect(await site.pass({ unattended: true })).toMatchObject({
+    forces: 'synced, replace forces',
+    refuses: 'failed',
+    keeps: 'synced, delete plain',
+    shares: 'synced',
+  });
+});
+
+test('a step of a RollingSync goes out only once the step before it is healthy', async () => {
+  const site = await argoSite();
+  const steps = ['first', 'second'].map((n) => ({ matchExpressions: [{ key: 'n', operator: 'In', values: [n] }] }));
+  site.commit({
+    ...folders('second', 'stray'),
+    'first/a.yaml': deployment('first'),
+    'root/a.yaml': applicationSet('roll', {
+      generators: [{ list: { elements: ['first', 'second', 'stray'].map((n) => ({ n })) } }],
+      strategy: { type: 'RollingSync', rollingSync: { steps } },
+      template: { metadata: { name: '{{n}}', labels: { n: '{{n}}' } }, spec: site.spec('{{n}}') },
+    }),
+  });
+  await site.pass({ apps: ['first'] });
+  const conditions = [{ type: 'Progressing', status: 'False', reason: 'ProgressDeadlineExceeded' }];
+  await site.cluster.setStatus('Deployment', 'first', site.namespace, { observedGeneration: 1, conditions });
+  expect(await site.pass({ unattended: true })).toMatchObject({ second: 'blocked' });
+  await site.cluster.setStatus('Deployment', 'first', site.namespace, rolledOut);
+  expect(await site.pass({ unattended: true })).toMatchObject({
+    second: 'synced, create second',
+    stray: 'awaiting-approval',
+  });
+});
+
+test('an argocd-cm that only the cluster has fails the apps that it has a say in, until config.toml takes its place', async () => {
+  const site = await argoSite();
+  const home = { namespace: site.namespace };
+  const data = { 'resource.exclusions': '[{kinds: [Secret]}]' };
+  await site.cluster.apply({ ...argocdCm(data), metadata: { name: 'argocd-cm', ...home } });
+  site.configure({ argocd: { lab: home } });
+  site.commit({
+    ...folders('plain', 'mixed'),
+    'mixed/b.yaml': secret('excluded', { key: 'value' }),
+    'root/a.yaml': ['plain', 'mixed'].map((name) => site.unit(name, {}, home)),
+  });
+  expect(await site.pass()).toEqual({ plain: 'synced, create plain', mixed: 'failed' });
+  site.configure({ argocd: { lab: { argocd_cm: data } } });
+  expect(await site.pass()).toEqual({ plain: 'synced', mixed: 'synced, create mixed' });
 });

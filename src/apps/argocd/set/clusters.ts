@@ -2,8 +2,9 @@ import { serialize } from '../../../manifest/json.js';
 import type { Path } from '../../../model/json.js';
 import { fieldError } from '../../units/fields.js';
 import { type Cluster, clustersOf, SECRET_TYPE, secretsOfType } from '../clusters.js';
+import { selects } from '../selector.js';
 import type { SetContext } from './context.js';
-import { flattened, normalized, type Parameters, selects } from './parameters.js';
+import { flattened, normalized, type Parameters } from './parameters.js';
 import type { Generator } from './schema.js';
 
 /** Where git and config.toml give no cluster a label, the Secrets that Argo CD left on the cluster may. */

@@ -7,10 +7,11 @@ import { messageOf } from '../../../model/problem.js';
 import type { StringMap } from '../../../model/resource.js';
 import { fieldError } from '../../units/fields.js';
 import { MAX_UNITS } from '../../units/graph.js';
+import { selects } from '../selector.js';
 import { clusterParameters } from './clusters.js';
 import type { SetContext } from './context.js';
 import { gitParameters } from './git.js';
-import { flattened, type Parameters, selects } from './parameters.js';
+import { flattened, type Parameters } from './parameters.js';
 import type { Generator } from './schema.js';
 
 export const KINDS = ['list', 'clusters', 'git', 'matrix', 'merge'] as const;

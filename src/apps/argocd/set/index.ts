@@ -18,7 +18,7 @@ import { fieldError, readFields } from '../../units/fields.js';
 import type { Definition, ResolvedUnit, UnitObject, UnitScope } from '../../units/types.js';
 import { outerSchema } from '../schema.js';
 import { isKept } from '../sync-policy.js';
-import { type ArgoUnit, argoNamespacesFor } from '../unit.js';
+import { type ArgoUnit, argoNamespacesFor, parentOf } from '../unit.js';
 import type { SetContext } from './context.js';
 import { generate, KINDS } from './generators.js';
 import type { Parameters } from './parameters.js';
@@ -129,6 +129,7 @@ export async function openSet(definition: Definition, scope: UnitScope): Promise
   return {
     argoNamespaces,
     isUnlimited: false,
+    settingsReader: parentOf(scope).settingsReader,
     namespace: definition.namespace,
     path: definition.source,
     policy: { prune: deletes, allowEmpty: true },

@@ -2,7 +2,6 @@
 import { entriesOf, type Json, type JsonObject } from '../../../model/json.js';
 import { childrenOf } from '../../../model/paths.js';
 import type { StringMap } from '../../../model/resource.js';
-import type { Selector } from './schema.js';
 
 export type Parameters = JsonObject;
 
@@ -23,18 +22,6 @@ export function flattened(value: JsonObject): StringMap {
       ? childrenOf(member).flatMap(([step, child]) => entries(child, `${name}.${step}`))
       : [[name, printed(member)]];
   return Object.fromEntries(entriesOf(value).flatMap(([key, member]) => entries(member, key)));
-}
-
-export function selects({ matchLabels = {}, matchExpressions = [] }: Selector, labels: StringMap): boolean {
-  const labelled = (key: string): string | undefined => (Object.hasOwn(labels, key) ? labels[key] : undefined);
-  return (
-    Object.entries(matchLabels).every(([key, value]) => labelled(key) === value) &&
-    matchExpressions.every(({ key, operator, values = [] }) => {
-      const value = labelled(key);
-      const holds = operator.endsWith('In') ? value !== undefined && values.includes(value) : value !== undefined;
-      return holds === (operator === 'In' || operator === 'Exists');
-    })
-  );
 }
 
 /** As a name of an object. */

@@ -1,6 +1,6 @@
 import type { Dependency } from '../../../model/app.js';
 import type { Definition, ListedUnit, UnitGraph } from '../../units/types.js';
-import { selects } from './parameters.js';
+import { selects } from '../selector.js';
 import type { SetSpec } from './schema.js';
 
 /** A set's `RollingSync`. */

@@ -2,14 +2,7 @@
 import * as z from 'zod/mini';
 import { fields, refused } from '../../units/fields.js';
 import { anyMap, flag, noEffect, text, textMap, texts } from '../schema.js';
-
-const expressions = z.array(
-  z.extend(fields({ values: texts }), { key: text, operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']) }),
-);
-
-const selector = fields({ matchLabels: textMap, matchExpressions: expressions });
-
-export type Selector = z.output<typeof selector>;
+import { expressions, selector } from '../selector.js';
 
 const template = fields({
   metadata: fields({ name: text, namespace: text, labels: textMap, annotations: textMap, finalizers: texts }),

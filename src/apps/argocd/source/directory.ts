@@ -60,6 +60,7 @@ export async function directorySource(context: SourceContext, node: TreeNode): P
   const input = [plainJob(base, plain).input, ...jobs.map((job) => job.input), pins.map(({ version }) => version)];
   return {
     inputKey: digest([VERSION, 'directory', input]),
+    renderer: jobs.length > 0 ? 'jsonnet' : undefined,
     pins,
     inputs: [node.real, ...plain.map(({ path }) => path), ...jobs.flatMap(({ paths }) => paths)],
     async render(): Promise<Rendering> {

@@ -146,6 +146,7 @@ export async function helmSource(context: SourceContext): Promise<ResolvedSource
   const isInGit = (path: string): boolean => !path.startsWith(MOUNT);
   return {
     ...resolved,
+    renderer: 'helm',
     pins: [...(resolved.pins ?? []), ...files.pins],
     inputs: resolved.inputs?.filter(isInGit),
     places: [

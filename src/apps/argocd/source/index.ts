@@ -172,7 +172,6 @@ async function resolveSource(
   const isOwn = tree.commit === scope.root.commit;
   return {
     ...resolved,
-    isChart: type === 'helm',
     inputs: isOwn ? [...(resolved.inputs ?? []), ...overrides.keys()].filter((path) => !chart || path !== '') : [],
     places: resolved.places?.filter((place) => isOwn || 'object' in place),
     async render() {
@@ -205,7 +204,7 @@ export async function resolveSources(
     if (placed.field.length > 2 && !placed.source.path && !placed.source.chart && !fetched[i]?.chart) continue;
     const part = await resolveSource({ ...app, request }, placed, fetched[i] as Fetched, refs);
     // An app remembers the generated values of one chart.
-    if (part.isChart) request = { ...request, releaseHost: undefined };
+    if (part.renderer === 'helm') request = { ...request, releaseHost: undefined };
     parts.push(part);
   }
   return { parts, fetched };

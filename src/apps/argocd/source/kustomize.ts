@@ -46,5 +46,5 @@ export async function kustomizeSource(context: SourceContext): Promise<ResolvedS
     kustomize: { edits: editsOf(context), source: definition.source },
   });
   const own = [...placeOf('patches', 'kustomize', 'patches'), ...placeOf('image-strings', 'kustomize', 'images')];
-  return { ...resolved, places: [...(resolved.places ?? []), ...own] };
+  return { ...resolved, renderer: 'kustomize', places: [...(resolved.places ?? []), ...own] };
 }

@@ -31,4 +31,4 @@ export interface SourceContext {
   placeOf(use: FieldUse, ...path: Path): Place[];
 }
 
-export type ResolvedSource = Omit<Resolved, 'revision'> & { isChart?: boolean };
+export type ResolvedSource = Omit<Resolved, 'revision'> & { renderer?: 'helm' | 'kustomize' | 'jsonnet' };

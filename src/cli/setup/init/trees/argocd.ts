@@ -1,35 +1,13 @@
 import { posix } from 'node:path';
-import { mayDefine } from '../../../../apps/argocd/root.js';
-import { at, type Json, listAt, stringAt } from '../../../../model/json.js';
-import { eachLeaf } from '../../../../model/leaves.js';
+import { fixedPart, mayDefine, pathsOf, sourcesIn } from '../../../../apps/argocd/written.js';
+import { listAt, stringAt } from '../../../../model/json.js';
 import { CHART, KUSTOMIZATIONS } from '../../../../render/markers.js';
 import type { Address, File, FoundTree, TreeFinder } from './types.js';
 
 const isWithin = (folder: string, path: string): boolean => folder === '.' || `${path}/`.startsWith(`${folder}/`);
 
-/** The folder up to its first wildcard or parameter. */
-function fixedPart(path: string): string {
-  return posix.normalize(path.replace(/[^/]*[*?{[$].*/s, '') || '.').replace(/\/$/, '');
-}
-
-/** Each mapping that has a `repoURL`: a source, or a git generator. */
-function sourcesIn({ documents }: File): Json[] {
-  const sources: Json[] = [];
-  for (const document of documents)
-    eachLeaf(
-      document,
-      (_, path) => path.at(-1) === 'repoURL' && sources.push(at(document, ...path.slice(0, -1)) ?? null),
-    );
-  return sources;
-}
-
-function pathsOf(source: Json): string[] {
-  const listed = ['directories', 'files'].flatMap((key) => listAt(source, key));
-  return [source, ...listed].flatMap((each) => stringAt(each, 'path') ?? []).map(fixedPart);
-}
-
 function addressesIn(file: File): Address[] {
-  const sources = sourcesIn(file);
+  const sources = file.documents.flatMap(sourcesIn);
   const values = sources.flatMap((source) => listAt(source, 'helm', 'valueFiles').map(String));
   const lent = (ref?: string): string[] =>
     values.filter((name) => name.startsWith(`$${ref}/`)).map((name) => fixedPart(name.replace(/^[^/]*\//, '')));
@@ -48,11 +26,27 @@ function addressesIn(file: File): Address[] {
   ];
 }
 
+/** The chart that the file is a template or the values of. */
+function chartOf(path: string, files: File[]): File | undefined {
+  return files.find((file) => {
+    const within = (name: string): string => posix.join(posix.dirname(file.path), name);
+    return (
+      posix.basename(file.path) === CHART && (path === within('values.yaml') || isWithin(within('templates'), path))
+    );
+  });
+}
+
+/** Argo CD's own chart `argocd-apps` makes definitions of its values. */
+function defines({ path, text }: File, files: File[]): boolean {
+  if (/(^|\/)\./.test(path)) return false;
+  const chart = posix.basename(path) === 'values.yaml' ? chartOf(path, files) : undefined;
+  const dependencies = listAt(chart?.documents[0], 'dependencies');
+  return mayDefine(text) || dependencies.some((each) => stringAt(each, 'name') === 'argocd-apps');
+}
+
 /** What is given to Argo CD or kubectl for this file: its chart, the kustomization that leads to it, its folder, or itself. */
 function entryFor(path: string, files: File[]): string {
-  const chart = files.find(
-    (file) => posix.basename(file.path) === CHART && isWithin(posix.join(posix.dirname(file.path), 'templates'), path),
-  );
+  const chart = chartOf(path, files);
   if (chart) return posix.dirname(chart.path);
   const seen = [path];
   for (const used of seen) {
@@ -80,7 +74,7 @@ function commonFolder([first = '.', ...others]: string[]): string {
 
 /** The tops are the folders that no definition elsewhere renders. */
 function trees(files: File[]): FoundTree[] {
-  const defining = files.filter(({ path, text }) => mayDefine(text) && !/(^|\/)\./.test(path));
+  const defining = files.filter((file) => defines(file, files));
   const entries = new Map<string, File[]>();
   for (const file of defining) {
     const entry = entryFor(file.path, files);
@@ -89,7 +83,7 @@ function trees(files: File[]): FoundTree[] {
   const renders = (from: string, to: string): boolean =>
     !!entries
       .get(from)
-      ?.flatMap(sourcesIn)
+      ?.flatMap(({ documents }) => documents.flatMap(sourcesIn))
       .flatMap(pathsOf)
       .some((path) => path !== '.' && isWithin(path, to));
   const all = [...entries.keys()];
