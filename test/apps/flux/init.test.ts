@@ -40,6 +40,21 @@ test('init finds each bootstrapped cluster, with the addresses that it needs', a
   });
 });
 
+test('init finds the clusters that only a patch or the values of a chart name, and not each folder that renders itself', async () => {
+  const { trees, remotes } = await found({
+    'apps/crds/unit.yaml': kustomization('crds', { path: './apps/crds' }),
+    'apps/crds/kustomization.yaml': { resources: ['https://files.example.invalid/a/download/v1.2.3/crds.yaml'] },
+    'patches/a.yaml': kustomization('flux-system', { path: './fleet/a' }),
+    'operator/values.yaml': { instance: { sync: { path: 'fleet/b' } } },
+    'fleet/a/kustomization.yaml': { resources: ['../../apps/crds/unit.yaml'] },
+    'fleet/b/unit.yaml': kustomization('other'),
+  });
+  expect([trees.map(({ path }) => path), remotes]).toEqual([
+    ['fleet/a', 'fleet/b'],
+    ['https://files.example.invalid/a/download'],
+  ]);
+});
+
 test('init finds a top that nothing else renders, and the source that stands for the repository', async () => {
   const fleet = from('OCIRepository', 'fleet');
   const { work, configure, apps } = fluxTree({

@@ -9,7 +9,7 @@ export interface Checkout {
   branch?: string;
   /** The files that have an apiVersion and a kind, and every chart's and kustomization's own. */
   files: string[];
-  /** The YAML files that name a repository as Argo CD does, such as a chart's values. */
+  /** The YAML files that name a repository as Argo CD or the Flux Operator's chart does, such as a chart's values. */
   withAddresses: string[];
 }
 
@@ -30,7 +30,7 @@ export async function readCheckout(cwd: string): Promise<Checkout> {
       ...['--', '*.yaml', '*.yml', '*.json'],
     ),
     ask('ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', '*Chart.yaml', '*[kK]ustomization*'),
-    ask('grep', '--untracked', '-lzF', 'repoURL', '--', '*.yaml', '*.yml'),
+    ask('grep', '--untracked', '-lzE', 'repoURL|^instance:', '--', '*.yaml', '*.yml'),
   ]);
   const files = [...new Set(`${manifests ?? ''}\0${markers ?? ''}`.split('\0'))].filter(Boolean).sort();
   const withAddresses = naming?.split('\0').filter(Boolean) ?? [];

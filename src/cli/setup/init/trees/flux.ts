@@ -40,7 +40,7 @@ function reachedFrom(paths: string[], files: File[]): string[] {
   return [...reached];
 }
 
-/** What `flux bootstrap` or the Flux Operator was given, or else each folder whose Kustomization renders that same folder. */
+/** What `flux bootstrap` or the Flux Operator was given. A folder that its own Kustomization renders is a weaker sign. */
 function declaredTops(files: File[], definitions: Written[]): string[] {
   const bootstrapped = files
     .filter(({ path, text }) => /(^|\/)flux-system\/kustomization\.yaml$/.test(path) && text.includes('gotk-sync'))
@@ -64,7 +64,13 @@ function declaredTops(files: File[], definitions: Written[]): string[] {
   const own = definitions.filter(
     (each) => each.kind === 'Kustomization' && pathOf(each) !== '.' && isWithin(pathOf(each), each.file),
   );
-  return bootstrapped.length + found.length > 0 ? [...bootstrapped, ...found] : own.map(pathOf);
+  // Often only a patch, which gives one cluster's path to a shared Kustomization.
+  const named = definitions
+    .filter(({ kind, name }) => kind === 'Kustomization' && name === 'flux-system')
+    .map(pathOf)
+    .filter((path) => path !== '.' && files.some((file) => isWithin(path, file.path)));
+  const declared = [...bootstrapped, ...found, ...named];
+  return [...declared, ...own.map(pathOf).filter((path) => declared.length === 0 || /(^|\/)clusters\//.test(path))];
 }
 
 /** Otherwise, the folders of the units that no Kustomization reaches. */

@@ -32,9 +32,14 @@ async function read(root: string, path: string): Promise<File> {
   return { path, text, documents: documents.map(({ value }) => value) };
 }
 
+/** A file's address is cut before its version, so that the next version needs no new entry. */
 function repositoryOf(reference: string): string[] {
   try {
-    return [kindOf(reference) === 'file' ? reference : gitAddressOf(reference).url];
+    return [
+      kindOf(reference) === 'file'
+        ? reference.replace(/(?<=\/\/.+)\/[^/]*\d+\.\d+[^/]*\/.*/, '')
+        : gitAddressOf(reference).url,
+    ];
   } catch {
     return [];
   }
