@@ -23,6 +23,8 @@ export interface Sources {
   serverOf(cluster: string): Promise<string | undefined>;
   /** The listing may use no key and no secret store, as with `ResolveRequest.sealed`. No cluster will be asked either. */
   sealed?: boolean;
+  /** From a daemon's last listing. An app that git cannot define just now may stay as it was, to have its drift repaired. */
+  earlier?: AppDefinition[];
 }
 
 export interface ListingContext extends Sources {

@@ -185,6 +185,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
     clusterReader: options.offline || options.sealed ? undefined : clusterReader,
     serverOf: (cluster) => session.serverOf(cluster).catch(() => undefined),
     sealed: options.sealed,
+    earlier: options.earlier,
   });
   session.describeClusters(listing.clusters ?? [], listing.unreachable);
   const { apps } = listing;

@@ -44,6 +44,8 @@ export interface CatalogOptions {
   fetch?(source: string): boolean;
   /** List the apps with no key and no secret store. */
   sealed?: boolean;
+  /** From a daemon's last listing: the apps that another app defines. They stay listed while that one is broken. */
+  earlier?: AppDefinition[];
   signal?: AbortSignal;
 }
 

@@ -68,6 +68,26 @@ function appsOf({ tree, graph, at }: ListedTree): AppSource[] {
   }));
 }
 
+/** The earlier apps that a broken unit had defined. They take no new commit, and can still be rendered at the delivered one. */
+function strandedApps({ tree, graph, at }: ListedTree): AppSource[] {
+  return (tree.context.earlier ?? []).flatMap((app) => {
+    const [id = ''] = app.origin.unit?.lineage ?? [];
+    const why = graph.members.has(id) ? undefined : whyUnlisted(app, tree, graph);
+    if (typeof why !== 'object') return [];
+    const stranded = new TrueupError(why.code, why.message, why.source);
+    return {
+      ...app,
+      after: [],
+      async resolve(request) {
+        const then = request.ref ? await at(request) : undefined;
+        const member = then?.graph.members.get(id);
+        if (!then || !member) throw stranded;
+        return resolveUnit(then.tree, then.graph, member, request);
+      },
+    };
+  });
+}
+
 export function openLister(tool: Tool, trees: TreeSettings[], cacheDir: string): Lister {
   const cache = new ContentsCache(tool, cacheDir);
 
@@ -97,8 +117,9 @@ export function openLister(tool: Tool, trees: TreeSettings[], cacheDir: string):
     );
     const listed = results.flat();
     refuseNamesakes(listed);
+    const apps = [...listed.flatMap(strandedApps), ...listed.flatMap(appsOf)];
     return {
-      apps: [...new Map(listed.flatMap(appsOf).map((app) => [appKey(app), app])).values()],
+      apps: [...new Map(apps.map((app) => [appKey(app), app])).values()],
       errors,
       retire: (orphan) => listed.map(({ tree, graph }) => retire(orphan, tree, graph)).find(Boolean),
       whyUnlisted: (orphan) => listed.map(({ tree, graph }) => whyUnlisted(orphan, tree, graph)).find(Boolean),

@@ -1,4 +1,5 @@
 import { providerUse } from '../../apps/index.js';
+import type { AppDefinition } from '../../model/app.js';
 import { remember } from '../../model/memo.js';
 import { type Problem, problemOf, TrueupError } from '../../model/problem.js';
 import { type Catalog, openCatalog } from '../../sync/catalog.js';
@@ -31,6 +32,8 @@ export class Sources {
   private readonly failures = new Map<string, { problem: Problem; attempts: number; retryAt: number }>();
   private readonly fetchers = new Map<string, () => Promise<void>>();
 
+  private earlier: AppDefinition[] = [];
+
   constructor(private readonly services: Pick<Services, 'session' | 'metrics' | 'log' | 'stopping'>) {
     this.names = providerUse(services.session.settings).sources;
   }
@@ -48,11 +51,11 @@ export class Sources {
       if (!this.names.includes(source)) return true;
       throw new TrueupError(NOT_FETCHED, `source ${source} is not fetched yet`);
     };
-    return {
-      catalog: await openCatalog(this.services.session, { fetch, signal: this.services.stopping }),
-      fetchedAt,
-      failing,
-    };
+    const { session, stopping: signal } = this.services;
+    const catalog = await openCatalog(session, { fetch, signal, earlier: this.earlier });
+    // Without `resolve`, which would keep each listing alive through the next.
+    this.earlier = catalog.apps.filter(({ parent }) => parent).map(({ resolve, ...definition }) => definition);
+    return { catalog, fetchedAt, failing };
   });
 
   problemOf(source: string): Problem | undefined {
