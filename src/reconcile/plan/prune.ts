@@ -7,7 +7,8 @@ import {
   type Target,
   type Write,
 } from '../../cluster/types.js';
-import { INSTANCE_LABEL, MARK } from '../../model/marks.js';
+import type { JsonObject } from '../../model/json.js';
+import { FIELD_MANAGER, INSTANCE_LABEL, MARK } from '../../model/marks.js';
 import { ANY_APP, appsOn } from '../../model/mentions.js';
 import { changedPaths } from '../../model/paths.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
@@ -59,16 +60,22 @@ async function planDelete(
   }
 }
 
+/** While we own a field too, the next tool's apply cannot remove it. The server takes `[{}]` for none, and passes over `[]`. */
+function withoutOurManager({ metadata: { managedFields = [] } }: Resource): JsonObject {
+  const others = managedFields.filter(({ manager }) => manager !== FIELD_MANAGER);
+  return { managedFields: others.length > 0 ? others : [{}] };
+}
+
 /**
  * Leaves the object on the cluster and removes our marks. From a shared object it removes the fields that we supplied,
- * and with `withdraws` the labels and annotations that git had set.
+ * and with `withdraws` the labels and annotations that git had set. With `handsOver` our field manager goes too.
  */
 async function planRelease(
   previewer: Previewer,
   entry: InventoryEntry,
   target: Target,
   live: Resource,
-  withdraws = false,
+  { withdraws = false, handsOver = false } = {},
 ): Promise<PlannedChange> {
   const { uid, resourceVersion, name, namespace } = live.metadata;
   const labels = { ...(withdraws && withdrawn(live, 'labels')), [INSTANCE_LABEL]: null };
@@ -86,7 +93,7 @@ async function planRelease(
     : {
         verb: 'merge-patch',
         target,
-        body: { metadata: { uid, resourceVersion, labels, annotations } },
+        body: { metadata: { uid, resourceVersion, labels, annotations, ...(handsOver && withoutOurManager(live)) } },
       };
   const { object } = await previewer.dryRun(write);
   const change = {
@@ -129,12 +136,14 @@ async function planCandidate(
     return live.metadata.deletionTimestamp ? {} : { planned: await planRelease(previewer, entry, target, live) };
   if (app.ending === 'release' || entry.chartCrd)
     return provablyOurs(input, entry, live.metadata)
-      ? { planned: await planRelease(previewer, entry, target, live) }
+      ? { planned: await planRelease(previewer, entry, target, live, { handsOver: app.ending === 'release' }) }
       : {};
 
   const skip = await pruneSkipFor(candidate, input, ownership);
   if ((entry.patched || isNode(live)) && (!skip || skip.code === 'kept'))
-    return { planned: await planRelease(previewer, entry, target, live, pruneMark(candidate) !== false) };
+    return {
+      planned: await planRelease(previewer, entry, target, live, { withdraws: pruneMark(candidate) !== false }),
+    };
   if (!skip) return { planned: await planDelete(previewer, entry, target, live) };
   const about = skip.app && { mentions: appsOn(app.cluster, [skip.app]) };
   const warnings = skip.why ? [{ ...warningOn(entry, skip.code, skip.why), ...about }] : [];

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { shardOf } from '../../../src/daemon/shard.js';
 import { daemonSite, runDaemon } from '../../daemon/harness.js';
 import { ageKey, sops } from '../../render/project.js';
 import {
@@ -197,6 +198,101 @@ test('taking over a release changes no pod template, keeps its generated values 
   expect(real.actions).toEqual(['adopt Deployment web', 'adopt Secret token']);
   expect((await site.get('Deployment', 'web')).spec.template).toEqual(before.web.spec.template);
   expect((await site.get('Secret', 'token')).data).toEqual(before.token.data);
+});
+
+test('the way back: Helm and kustomize-controller own the objects again, and remove a field that git drops', async () => {
+  const site = await fluxSite({ take_over: ['flux', 'helm'] });
+  const home = { namespace: site.name };
+  const helm = (...args: string[]) =>
+    mustRun('helm', [
+      ...args,
+      'web',
+      join(site.work, 'chart'),
+      '-n',
+      site.name,
+      '--kubeconfig',
+      site.cluster.kubeconfig,
+    ]);
+  const labels = { 'kustomize.toolkit.fluxcd.io/name': 'plain', 'kustomize.toolkit.fluxcd.io/namespace': site.name };
+  const asFlux = (data) =>
+    site.cluster.apply(configMap('plain', data, { ...home, labels }), { manager: 'kustomize-controller' });
+  const commit = (data, more = {}) =>
+    site.commit(
+      asFiles({
+        'plain/map.yaml': configMap('plain', data),
+        'chart/templates/map.yaml': configMap('web', data),
+        ...more,
+      }),
+    );
+  const live = () => Promise.all(['plain', 'web', 'later'].map((name) => site.get('ConfigMap', name)));
+  commit(
+    { a: '1' },
+    {
+      'chart/Chart.yaml': ECHO['chart/Chart.yaml'],
+      'root/units.yaml': [
+        kustomization('plain', {}, home),
+        helmRelease('web', ownChart('chart', { reconcileStrategy: 'Revision' }), home),
+      ],
+    },
+  );
+  await Promise.all([helm('install'), asFlux({ a: '1' })]);
+  commit({ a: '2', b: '2' }, { 'chart/templates/later.yaml': configMap('later') });
+  await site.report();
+  const uids = (await live()).map(({ metadata }) => metadata.uid);
+
+  site.configure({ flux: undefined });
+  // The flags are what helm-controller sets.
+  const upgrade = () => helm('upgrade', '--take-ownership', '--force-conflicts');
+  await Promise.all([upgrade(), asFlux({ a: '2', b: '2' })]);
+  const left = (await site.report(['status'])).apps.map(({ name }) => name);
+  for (const name of left) await site.report(['uninstall', '--orphan', name]);
+  commit({ a: '3' });
+  await Promise.all([upgrade(), asFlux({ a: '3' })]);
+
+  const after = await live();
+  expect(after.map(({ data, metadata }) => [data, metadata.uid])).toEqual([
+    [{ a: '3' }, uids[0]],
+    [{ a: '3' }, uids[1]],
+    [{ key: 'value' }, uids[2]],
+  ]);
+  expect([JSON.stringify(after).includes('trueup'), (await site.report(['status'])).apps]).toEqual([false, []]);
+});
+
+test('force makes an object anew when an immutable field changes', async () => {
+  const site = await fluxSite();
+  const home = { namespace: site.name };
+  const frozen = (key: string) => ({ 'app/map.yaml': { ...configMap('map', { key }), immutable: true } });
+  site.commit(asFiles({ 'root/unit.yaml': kustomization('app', {}, home), ...frozen('old') }));
+  await site.report();
+  site.commit(asFiles(frozen('new')));
+  await site.report(['sync'], { status: 1 });
+  site.commit(asFiles({ 'root/unit.yaml': kustomization('app', { force: true }, home) }));
+  expect((await site.report()).actions).toEqual(['replace ConfigMap map']);
+});
+
+test('shards share the units of a tree, and repair those of a broken parent at their delivered revision', async () => {
+  const site = await daemonSite({ app: null, config: { flux: { lab: { path: 'root' } } } });
+  const home = { namespace: site.name };
+  const shardOfUnit = (name: string) => shardOf({ name: `${site.name}.${name}`, cluster: 'lab' }, 2);
+  const candidates = Array.from({ length: 64 }, (_, i) => `unit-${i}`);
+  const names = [0, 1].map((id) => candidates.find((name) => shardOfUnit(name) === id));
+  const maps = (key: string) => Object.fromEntries(names.map((name) => [`${name}/map.yaml`, configMap(name, { key })]));
+  const units = [kustomization(names[0], {}, home), kustomization(names[1], { dependsOn: [{ name: names[0] }] }, home)];
+  site.commit(asFiles({ 'root/units.yaml': units, ...maps('old') }));
+  const shards = await Promise.all(['0', '1'].map((id) => runDaemon(site, ['--shards', '2', '--shard-id', id])));
+  const untilEach = (fields) =>
+    Promise.all(shards.map((shard, id) => shard.until({ name: `${site.name}.${names[id]}`, ...fields })));
+  await untilEach({ state: 'synced' });
+
+  site.commit(asFiles({ 'root/units.yaml': 'apiVersion: v1\nkind: [\n', ...maps('new') }));
+  await Promise.all(shards.map((shard) => shard.push()));
+  await untilEach({ errors: [{ code: 'parent-broken' }] });
+  for (const name of names) await site.edit(name, 'by hand');
+  for (const name of names) await site.untilValue(name, 'old');
+
+  site.commit(asFiles({ 'root/units.yaml': units }));
+  await Promise.all(shards.map((shard) => shard.push()));
+  for (const name of names) await site.untilValue(name, 'new');
 });
 
 test('a bootstrapped tree is decrypted with the key on the cluster, and can reach another cluster by kubeConfig', async () => {
