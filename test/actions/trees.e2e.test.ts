@@ -5,7 +5,7 @@ import { setImage } from '../../src/actions/set-containers.js';
 import { openCatalog } from '../../src/sync/catalog.js';
 import { runPass } from '../../src/sync/pass.js';
 import { asFiles, helmRelease, kustomization, source } from '../apps/flux/support.js';
-import { helmRepository } from '../sources/servers.js';
+import { helmRepository, ociRegistry } from '../sources/servers.js';
 import { createSite, mustRun, tempDir, writeFiles } from '../support/index.js';
 import { ann, inProcess } from './in-process.js';
 import { changedLines, chart, previewEdit, workload } from './support.js';
@@ -18,13 +18,13 @@ const CHART = chart(
 );
 
 /** A site with one tree at `root/`, and a repository that has the chart at 1.0.0 and 1.1.0. */
-async function treeSite(tool, filesFor) {
+async function treeSite(tool, filesFor, remotes = []) {
   const repository = await helmRepository();
   const folder = writeFiles(tempDir(), CHART);
   for (const version of ['1.0.0', '1.1.0'])
     await mustRun('helm', ['package', `${folder}/chart`, '--version', version, '--destination', repository.dir]);
   await repository.index();
-  const config = { remotes: [{ url: repository.url }], [tool]: { lab: { path: 'root' } } };
+  const config = { remotes: [{ url: repository.url }, ...remotes], [tool]: { lab: { path: 'root' } } };
   const site = await createSite({ controllers: true, app: false, config });
   site.configure({ sources: { main: { aliases: ['https://git.example.invalid/deploy'] } } });
   site.commit(asFiles(filesFor(site.namespace, repository.url)));
@@ -78,7 +78,12 @@ test('Flux: inline values, a patch for a HelmRelease in a shared base, a ConfigM
         unit('releases'),
         unit('plain', { path: './web' }),
         unit('copy', { path: './web', namePrefix: 'copy-' }),
+        unit('filled', { postBuild: { substitute: { TAG: 'v1' } } }),
       ],
+      'filled/web.yaml': idle(workload('r/web:${TAG}', { name: 'filled' })),
+      'root/rendered.yaml': release('rendered', '1.0.0', {
+        postRenderers: [{ kustomize: { images: [{ name: 'r/web', newTag: 'v1' }] } }],
+      }),
       'base/kustomization.yaml': 'resources: [prod.yaml]\n',
       'base/prod.yaml': release('prod', '1.0.x', { values: { image: { tag: 'v1' } } }),
       'elsewhere/kustomization.yaml': 'resources: [../base]\n',
@@ -107,6 +112,13 @@ test('Flux: inline values, a patch for a HelmRelease in a shared base, a ConfigM
     { 'releases/mapped-values.yaml': ['-tag: v1', '+tag: v2'] },
     [{ code: 'other-app' }],
   ]);
+
+  expect.soft(trimmed(await tree.preview('filled', 'filled', 'r/web:v2'))).toEqual({
+    'root/units.yaml': ['-TAG: v1', '+TAG: v2'],
+  });
+  expect.soft(trimmed(await tree.preview('rendered', 'rendered', 'r/web:v2'))).toEqual({
+    'root/rendered.yaml': ['-newTag: v1', '+newTag: v2'],
+  });
 
   expect(trimmed(await tree.promote('staging', 'plain'))).toEqual({
     'root/units.yaml': ['+images:', '+- name: r/web', '+newTag: v2'],
@@ -141,6 +153,9 @@ test('Argo CD: parameters, values as text, the version of a chart, and kustomize
       ),
       'root/prod.yaml': application('prod', fetched('1.0.0', { values: '# Released.\nimage:\n  tag: v1\n' })),
       'root/plain.yaml': application('plain', own({ images: ['r/web:v1'] })),
+      'root/updated.yaml': application('updated', { ...own({ namePrefix: 'updated-' }), path: 'updated' }),
+      'updated/kustomization.yaml': 'resources: [../web]\n',
+      'updated/.argocd-source-updated.yaml': 'kustomize:\n  images:\n  - r/web:v1\n',
       'web/kustomization.yaml': 'resources: [web.yaml]\n',
       'web/web.yaml': idle(workload('r/web')),
     };
@@ -154,5 +169,24 @@ test('Argo CD: parameters, values as text, the version of a chart, and kustomize
   expect(trimmed(await tree.promote('staging', 'plain'))).toEqual({
     'root/plain.yaml': ['-- r/web:v1', '+- r/web:v2'],
   });
+  expect(trimmed(await tree.preview('updated', 'updated-web', 'r/web:v2'))).toEqual({
+    'updated/.argocd-source-updated.yaml': ['-- r/web:v1', '+- r/web:v2'],
+  });
   expect([await tree.image('prod'), await tree.image('web')]).toEqual(['r/web:v2', 'r/web:v2']);
+});
+
+test("Flux: promoting a chart's version edits the tag of its OCIRepository", async () => {
+  const registry = await ociRegistry();
+  await Promise.all(['1.0.0', '1.1.0'].map((version) => registry.pushChart(version)));
+  const stage = (name, tag, namespace) => [
+    source('OCIRepository', name, { url: `${registry.url}/charts/echo`, ref: { tag } }, { namespace }),
+    helmRelease(name, { chartRef: { kind: 'OCIRepository', name } }, { namespace }),
+  ];
+  const files = (namespace) => ({
+    'root/namespace.yaml': { apiVersion: 'v1', kind: 'Namespace', metadata: { name: `${namespace}-prod` } },
+    'root/staging.yaml': stage('staging', '1.1.0', namespace),
+    'root/prod.yaml': stage('prod', '1.0.0', `${namespace}-prod`),
+  });
+  const tree = await treeSite('flux', files, registry.remotes());
+  expect(trimmed(await tree.promote('staging', 'prod'))).toEqual({ 'root/prod.yaml': ['-tag: 1.0.0', '+tag: 1.1.0'] });
 });
