@@ -71,6 +71,11 @@ test('Argo CD and trueup make the same Applications and objects, and taking them
   let theirs = [];
   const allDone = async () => {
     theirs = await listed('Application');
+    // On a busy machine Argo CD's own calls time out, and it would not try again for an hour.
+    const isStuck = ({ status }) => status?.conditions?.some(({ type }) => type === 'ComparisonError');
+    const refresh = { metadata: { annotations: { 'argocd.argoproj.io/refresh': 'hard' } } };
+    for (const { metadata } of theirs.filter((each) => isStuck(each) && !isDone(each)))
+      await cluster.patch('Application', metadata.name, 'argocd', refresh);
     return theirs.filter(isDone).length >= units.length;
   };
   // What is still amiss after this wait is told below, app by app.
