@@ -83,6 +83,15 @@ class Substitution {
   }
 }
 
+/** Pointers are stored in plain text, so each ends where its secret went in: a key below may be made of it. */
+function withSecretsFrom(substitution: Substitution, desired: Desired): Desired {
+  const marked = withSecretsAt(desired, (_, path) => isSecretAt(substitution, path));
+  if (!marked.secretAt) return marked;
+  const outermostFirst = substitution.secretAt.toSorted();
+  const cut = (pointer: string): string => outermostFirst.find((start) => pointer.startsWith(`${start}/`)) ?? pointer;
+  return { ...marked, secretAt: [...new Set(marked.secretAt.map(cut))] };
+}
+
 async function substituted(desired: Desired, variables: Variables): Promise<Partial<Rendering>> {
   const { resource, source } = desired;
   const isExempt = [resource.metadata.labels, resource.metadata.annotations].some(
@@ -94,9 +103,7 @@ async function substituted(desired: Desired, variables: Variables): Promise<Part
   const names = [...substitution.undefinedNames].join(', ');
   const message = `${describe(identityOf(resource))}: with no value, ${names} became empty`;
   return {
-    resources: resources.map((each) =>
-      withSecretsAt({ ...desired, resource: each.resource }, (_, path) => isSecretAt(substitution, path)),
-    ),
+    resources: resources.map((each) => withSecretsFrom(substitution, { ...desired, resource: each.resource })),
     errors,
     warnings: names ? [{ code: 'undefined-variable', message, source }] : [],
   };

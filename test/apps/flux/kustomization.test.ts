@@ -166,6 +166,7 @@ test('variables come from other units, reach into children, and stay secret if t
         kustomization('child', { postBuild: { substitute: { PASSED: '${B}' } } }),
       ],
       'child/map.yaml': configMap('child', { passed: '${PASSED^^}', own: '${A:=not inherited}' }),
+      'child/named.yaml': configMap('named', { '${PASSED}.conf': 'a' }),
       'defaults/map.yaml': configMap('default', { k: '${X:=used}' }),
     },
     'sops_key_file = "key"',
@@ -186,6 +187,7 @@ test('variables come from other units, reach into children, and stay secret if t
   expect(all.parent.after).toContainEqual(expect.objectContaining({ name: 'settings', needs: 'order' }));
   expect(all.child.resources).toMatchObject([
     { resource: { data: { passed: 'CORRECT-HORSE', own: 'not inherited' } }, secretAt: ['/data/passed'] },
+    { resource: { data: { 'correct-horse.conf': 'a' } }, secretAt: ['/data'] },
   ]);
   expect([all.keyed.objects.keyed.stringData.k, all.always.objects.default.data.k]).toEqual(['battery-staple', 'used']);
   expect(parse(atob(all.keyed.objects.wrapped.data.k))).toEqual({ a: 'battery-staple' });
