@@ -1,4 +1,5 @@
 // A pod reads its ConfigMaps and Secrets again whenever a container starts. Until a rollout ends, the old pods need the old ones.
+
 import { type ApiType, hasStatus, type Reader } from '../../cluster/types.js';
 import { at, type Json, listAt, numberAt, stringAt } from '../../model/json.js';
 import { groupBy } from '../../model/memo.js';
@@ -14,6 +15,7 @@ import {
 import { hasHealth } from '../health/assess.js';
 import { inParallel } from '../parallel.js';
 import { failedBy, noted } from './change.js';
+import { configReferencesIn, nameIn } from './pod-config.js';
 import type { ObjectInput, ObjectPlan } from './types.js';
 
 const PODS: ApiType = { group: '', version: 'v1', kind: 'Pod', plural: 'pods', namespaced: true };
@@ -35,24 +37,19 @@ interface Work {
 }
 
 export function configNeededBy(podSpec: Json | undefined): string[] {
-  const containers = [...listAt(podSpec, 'initContainers'), ...listAt(podSpec, 'containers')];
-  const volumes = listAt(podSpec, 'volumes');
-  const sources = [
-    ...volumes.flatMap((volume) => [volume, ...listAt(volume, 'projected', 'sources')]),
-    ...containers.flatMap((container) => listAt(container, 'envFrom')),
-    ...containers.flatMap((container) => listAt(container, 'env').map((variable) => at(variable, 'valueFrom'))),
-  ];
-  const under = (key: string): (Json | undefined)[] =>
-    sources.flatMap((source) => [key, `${key}Ref`, `${key}KeyRef`].map((field) => at(source, field)));
   const named = (kind: string, references: (Json | undefined)[]): string[] =>
     references.flatMap((reference) => {
-      const name = stringAt(reference, 'name') ?? stringAt(reference, 'secretName');
+      const name = nameIn(reference);
       return name && at(reference, 'optional') !== true ? `${kind}/${name}` : [];
     });
-  const ofDrivers = volumes.map((volume) => at(volume, 'csi', 'nodePublishSecretRef'));
+  const ofDrivers = listAt(podSpec, 'volumes').map((volume) => at(volume, 'csi', 'nodePublishSecretRef'));
   return [
-    ...named('ConfigMap', under('configMap')),
-    ...named('Secret', [...under('secret'), ...listAt(podSpec, 'imagePullSecrets'), ...ofDrivers]),
+    ...named('ConfigMap', configReferencesIn(podSpec, 'ConfigMap')),
+    ...named('Secret', [
+      ...configReferencesIn(podSpec, 'Secret'),
+      ...listAt(podSpec, 'imagePullSecrets'),
+      ...ofDrivers,
+    ]),
   ];
 }
 

@@ -1,11 +1,12 @@
 import { hash } from 'node:crypto';
 import { hasStatus, type Previewer, type Write } from '../../cluster/types.js';
-import { at, equal, type Json, listAt, stringAt } from '../../model/json.js';
+import { at, equal } from '../../model/json.js';
 import { groupBy } from '../../model/memo.js';
 import { describe, identityOf, keyOf, type Resource } from '../../model/resource.js';
 import { targetOf } from '../inventory/entry.js';
 import type { Restart } from '../inventory/record.js';
 import { changeOn, concernsObject, problemWith } from './change.js';
+import { configReferencesIn, nameIn } from './pod-config.js';
 import { RESTART_MARK } from './quirks/kept-fields.js';
 import type { Plan, PlanDependencies, PlanInput, PlannedChange } from './types.js';
 
@@ -29,19 +30,7 @@ function recycles({ live, after, change, target }: PlannedChange): boolean {
 }
 
 function uses(workload: Resource, { kind, name }: { kind: string; name: string }): boolean {
-  const pod = at(workload, 'spec', 'template', 'spec');
-  const key = kind === 'Secret' ? 'secret' : 'configMap';
-  const containers = [...listAt(pod, 'initContainers'), ...listAt(pod, 'containers')];
-  const references: (Json | undefined)[] = [
-    ...listAt(pod, 'volumes').flatMap((volume) =>
-      [volume, ...listAt(volume, 'projected', 'sources')].map((source) => at(source, key)),
-    ),
-    ...containers.flatMap((container) => listAt(container, 'envFrom').map((source) => at(source, `${key}Ref`))),
-    ...containers.flatMap((container) =>
-      listAt(container, 'env').map((variable) => at(variable, 'valueFrom', `${key}KeyRef`)),
-    ),
-  ];
-  return references.some((reference) => (stringAt(reference, 'name') ?? stringAt(reference, 'secretName')) === name);
+  return configReferencesIn(at(workload, 'spec', 'template', 'spec'), kind).some((each) => nameIn(each) === name);
 }
 
 export function restartWrite(restart: Restart): Write {
