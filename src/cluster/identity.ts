@@ -1,7 +1,5 @@
-import { type ApiType, hasStatus, type Reader } from './types.js';
-
-const NAMESPACES: ApiType = { group: '', version: 'v1', kind: 'Namespace', plural: 'namespaces', namespaced: false };
-const CONFIG_MAPS: ApiType = { group: '', version: 'v1', kind: 'ConfigMap', plural: 'configmaps', namespaced: true };
+import { CONFIG_MAPS, NAMESPACES } from './built-in.js';
+import { hasStatus, type Reader } from './types.js';
 
 /** Which cluster answered, whatever its address, and how far its storage had come. */
 export interface ClusterIdentity {

@@ -1,19 +1,11 @@
 import { numberAt, objectAt, stringAt } from '../model/json.js';
 import { FIELD_MANAGER } from '../model/marks.js';
 import type { Resource } from '../model/resource.js';
-import { type ApiType, type Client, hasStatus, type Target } from './types.js';
-
-const LEASE: ApiType = {
-  group: 'coordination.k8s.io',
-  version: 'v1',
-  kind: 'Lease',
-  plural: 'leases',
-  namespaced: true,
-};
-const NAMESPACE: ApiType = { group: '', version: 'v1', kind: 'Namespace', plural: 'namespaces', namespaced: false };
+import { LEASES, NAMESPACES } from './built-in.js';
+import { type Client, hasStatus, type Target } from './types.js';
 
 export function leaseTarget(namespace: string, name: string): Target {
-  return { type: LEASE, namespace, name };
+  return { type: LEASES, namespace, name };
 }
 
 export function holderOf(lease: Resource | undefined): string {
@@ -32,7 +24,7 @@ async function createWithNamespace(client: Client, target: Target, body: Resourc
   }
   const name = target.namespace;
   const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
-  await create(client, { type: NAMESPACE, namespace: '', name }, namespace).catch((error: unknown) => {
+  await create(client, { type: NAMESPACES, namespace: '', name }, namespace).catch((error: unknown) => {
     if (!hasStatus(error, 409)) throw error;
   });
   return create(client, target, body);

@@ -2,7 +2,6 @@
 export { applyPlan, type Execution, healthProblem, INTERRUPTED, intendedEntries } from './apply/apply.js';
 export type { HealthVerdict } from './apply/types.js';
 export { assess, assessHook, hasHealth, isCustom } from './health/assess.js';
-export { CRDS } from './health/assess-live.js';
 export { HealthCache, type JobResults } from './health/cache.js';
 export { checkHealth } from './health/check.js';
 export { awaitHealthy } from './health/wait.js';

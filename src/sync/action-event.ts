@@ -1,11 +1,10 @@
 import { hostname } from 'node:os';
-import { type ApiType, type Client, hasStatus } from '../cluster/types.js';
+import { EVENTS } from '../cluster/built-in.js';
+import { type Client, hasStatus } from '../cluster/types.js';
 import type { Logger } from '../log/logger.js';
 import { FIELD_MANAGER } from '../model/marks.js';
 import type { ActionEntry } from '../model/outcome.js';
 import { messageOf } from '../model/problem.js';
-
-export const EVENTS: ApiType = { group: '', version: 'v1', kind: 'Event', plural: 'events', namespaced: true };
 
 /** `set-image` gives `SetImage`. */
 function reasonOf(action: string): string {

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { CONFIG_MAPS } from '../../src/cluster/built-in.js';
 import { createWatchCache } from '../../src/cluster/watch-cache.js';
 import { silentLogger as log } from '../../src/log/logger.js';
-import { CONFIG_MAPS } from '../../src/reconcile/inventory/location.js';
 import { openSession } from '../../src/sync/session.js';
 import {
   configMap,

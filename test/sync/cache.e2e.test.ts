@@ -2,8 +2,8 @@ import { hash } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { CONFIG_MAPS } from '../../src/cluster/built-in.js';
 import { VERSION } from '../../src/model/version.js';
-import { CONFIG_MAPS } from '../../src/reconcile/inventory/location.js';
 import { observeMetadata } from '../../src/reconcile/observe/metadata.js';
 import { configMap, createSite } from '../support/index.js';
 

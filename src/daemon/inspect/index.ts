@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { ApiType } from '../../cluster/types.js';
+import { EVENTS, PODS } from '../../cluster/built-in.js';
 import { redactedFor } from '../../log/secrets.js';
 import type { App, AppRef } from '../../model/app.js';
 import { numberAt, stringAt } from '../../model/json.js';
@@ -14,8 +14,6 @@ import { readActions, readHistory } from '../../sync/status.js';
 import { findNode, readTree } from './tree.js';
 import type { Inspector, LogRequest, ObjectEvent } from './types.js';
 
-const EVENTS: ApiType = { group: '', version: 'v1', kind: 'Event', plural: 'events', namespaced: true };
-const PODS: ApiType = { group: '', version: 'v1', kind: 'Pod', plural: 'pods', namespaced: true };
 const MOST_EVENTS = 50;
 const LOG_TAIL = { tailLines: 200, limitBytes: 512 * 1024 };
 

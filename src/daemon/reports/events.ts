@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import pLimit from 'p-limit';
+import { EVENTS } from '../../cluster/built-in.js';
 import { type Client, hasStatus } from '../../cluster/types.js';
 import type { Logger } from '../../log/logger.js';
 import type { AppRef } from '../../model/app.js';
@@ -7,7 +8,6 @@ import type { JsonObject } from '../../model/json.js';
 import { FIELD_MANAGER } from '../../model/marks.js';
 import { remember } from '../../model/memo.js';
 import { messageOf } from '../../model/problem.js';
-import { EVENTS } from '../../sync/action-event.js';
 import type { Notification } from './notifications.js';
 import type { Notifier } from './notifier.js';
 

@@ -1,3 +1,4 @@
+import { CRDS } from '../../cluster/built-in.js';
 import { type ApiType, hasStatus, type Reader, type Target } from '../../cluster/types.js';
 import { listAt, stringAt } from '../../model/json.js';
 import type { HealthCheck } from '../../model/policy.js';
@@ -8,14 +9,6 @@ import { checkFor, expressionAssessor } from './expressions.js';
 import { seenWorkloadGeneration, WORKLOAD_NOT_SEEN, workloadOf } from './rules/argo.js';
 import { OTHER_GOALS } from './rules/conditions.js';
 import { condition, progressing, type Verdict } from './verdict.js';
-
-export const CRDS: ApiType = {
-  group: 'apiextensions.k8s.io',
-  version: 'v1',
-  kind: 'CustomResourceDefinition',
-  plural: 'customresourcedefinitions',
-  namespaced: false,
-};
 
 /** The health conditions that the kind's CRD lists among its printer columns. */
 async function printedConditions(reader: Reader, type: ApiType): Promise<string[]> {

@@ -1,12 +1,10 @@
-import { type ApiType, hasStatus, type Reader } from '../../cluster/types.js';
+import { EVENTS, PODS } from '../../cluster/built-in.js';
+import { hasStatus, type Reader } from '../../cluster/types.js';
 import { at, entriesOf, listAt, numberAt, objectAt, stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { groupKind, identityOf, type Resource } from '../../model/resource.js';
 import { podFault } from './pod-faults.js';
 import { condition, count, explain, lags, type Verdict } from './verdict.js';
-
-const PODS: ApiType = { group: '', version: 'v1', kind: 'Pod', plural: 'pods', namespaced: true };
-const EVENTS: ApiType = { group: '', version: 'v1', kind: 'Event', plural: 'events', namespaced: true };
 
 /** These tell of a pod that admission refused only in an Event. The others have a `ReplicaFailure` condition. */
 const REFUSALS_IN_EVENTS = ['StatefulSet.apps', 'DaemonSet.apps', 'Job.batch'];

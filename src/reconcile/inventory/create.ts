@@ -1,7 +1,7 @@
+import { CONFIG_MAPS, NAMESPACES, SECRETS } from '../../cluster/built-in.js';
 import { type Answer, hasStatus, type Write } from '../../cluster/types.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
-import { CONFIG_MAPS, NAMESPACES, SECRETS } from './location.js';
 
 export type Send = (write: Write) => Promise<Answer>;
 

@@ -1,8 +1,9 @@
+import { SECRETS } from '../../cluster/built-in.js';
 import { hasStatus, type Reader } from '../../cluster/types.js';
 import { stringAt } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
 import { createState, type Send } from './create.js';
-import { keyName, SECRETS, type StateLocation } from './location.js';
+import { keyName, type StateLocation } from './location.js';
 
 /** Keys the digests of secret objects, so that a digest is no way to test a guess. */
 export interface DigestKey {

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
-import type { ApiType, Target } from '../../cluster/types.js';
+import { CONFIG_MAPS } from '../../cluster/built-in.js';
+import type { Target } from '../../cluster/types.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Identity, Metadata } from '../../model/resource.js';
 
@@ -13,14 +14,6 @@ export interface StateLocation {
 export const STATE_LABEL = 'trueup.dev/state';
 /** On shards, with the inventory's name as its value. */
 export const SHARD_LABEL = 'trueup.dev/shard-of';
-
-function core(kind: string, plural: string, namespaced: boolean): ApiType {
-  return { group: '', version: 'v1', kind, plural, namespaced };
-}
-
-export const CONFIG_MAPS = core('ConfigMap', 'configmaps', true);
-export const SECRETS = core('Secret', 'secrets', true);
-export const NAMESPACES = core('Namespace', 'namespaces', false);
 
 /** Readable, yet a valid label value and unique whatever the app is called. */
 export function inventoryName({ instance }: StateLocation, app: string): string {

@@ -1,11 +1,12 @@
 // State that may hold secrets lies in Secrets of the state namespace, as gzipped JSON with a format version.
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { SECRETS } from '../../cluster/built-in.js';
 import type { Reader, Target } from '../../cluster/types.js';
 import { parseJson, serialize } from '../../manifest/json.js';
 import { type Json, stringAt } from '../../model/json.js';
 import { describe, identityOf, type Resource } from '../../model/resource.js';
 import type { Send } from './create.js';
-import { openStored, SECRETS, type StateLocation } from './location.js';
+import { openStored, type StateLocation } from './location.js';
 
 export interface SecretFormat {
   /** In the Secret's data. */

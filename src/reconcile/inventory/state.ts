@@ -1,3 +1,4 @@
+import { CONFIG_MAPS } from '../../cluster/built-in.js';
 import { hasStatus, type Query, type Reader } from '../../cluster/types.js';
 import type { Hold } from '../../model/outcome.js';
 import { TrueupError } from '../../model/problem.js';
@@ -6,7 +7,7 @@ import { type MetadataLister, metadataLister } from '../observe/metadata.js';
 import { type InventoryConfigMap, parseInventory } from './config-map.js';
 import { HoldMemory, type StoredHolds } from './hold-memory.js';
 import { inForce, openHolds } from './holds.js';
-import { CONFIG_MAPS, configMapAt, holdsName, inventoryName, STATE_LABEL, type StateLocation } from './location.js';
+import { configMapAt, holdsName, inventoryName, STATE_LABEL, type StateLocation } from './location.js';
 
 /** One installation's inventories and holds on one cluster, as of one moment. */
 export interface State {

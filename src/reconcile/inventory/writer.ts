@@ -1,3 +1,4 @@
+import { CONFIG_MAPS } from '../../cluster/built-in.js';
 import { type Client, hasStatus, type Previewer } from '../../cluster/types.js';
 import { MARK } from '../../model/marks.js';
 import { applyMergePatch } from '../../model/paths.js';
@@ -7,7 +8,7 @@ import { type ActionsChange, encodeActions } from './actions.js';
 import { encodeInventory, type InventoryConfigMap, LOCK, LOCK_WANTED } from './config-map.js';
 import { createState } from './create.js';
 import type { InventoryEntry } from './entry.js';
-import { CONFIG_MAPS, configMapAt, inventoryName, SHARD_LABEL, type StateLocation, stateMetadata } from './location.js';
+import { configMapAt, inventoryName, SHARD_LABEL, type StateLocation, stateMetadata } from './location.js';
 import type { AppRecord } from './record.js';
 import type { StateStore } from './state.js';
 

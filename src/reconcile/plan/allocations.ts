@@ -1,25 +1,8 @@
+import { AUTOSCALERS, LIMIT_RANGES, QUOTAS, SERVICE_CIDRS, SERVICES } from '../../cluster/built-in.js';
 import { type ApiType, hasStatus, type Reader } from '../../cluster/types.js';
 import type { JsonObject } from '../../model/json.js';
 import { groupBy, remember } from '../../model/memo.js';
 import type { Resource } from '../../model/resource.js';
-
-const QUOTAS: ApiType = { group: '', version: 'v1', kind: 'ResourceQuota', plural: 'resourcequotas', namespaced: true };
-const LIMIT_RANGES: ApiType = { group: '', version: 'v1', kind: 'LimitRange', plural: 'limitranges', namespaced: true };
-const SERVICES: ApiType = { group: '', version: 'v1', kind: 'Service', plural: 'services', namespaced: true };
-const SERVICE_CIDRS: ApiType = {
-  group: 'networking.k8s.io',
-  version: 'v1',
-  kind: 'ServiceCIDR',
-  plural: 'servicecidrs',
-  namespaced: false,
-};
-const AUTOSCALERS: ApiType = {
-  group: 'autoscaling',
-  version: 'v1',
-  kind: 'HorizontalPodAutoscaler',
-  plural: 'horizontalpodautoscalers',
-  namespaced: true,
-};
 
 /**
  * A dry run reserves nothing, so two changes can each pass and still not fit together. This tracks the quota, node ports

@@ -1,6 +1,6 @@
 // A pod reads its ConfigMaps and Secrets again whenever a container starts. Until a rollout ends, the old pods need the old ones.
-
-import { type ApiType, hasStatus, type Reader } from '../../cluster/types.js';
+import { JOBS, PODS, REPLICA_SETS } from '../../cluster/built-in.js';
+import { hasStatus, type Reader } from '../../cluster/types.js';
 import { at, type Json, listAt, numberAt, stringAt } from '../../model/json.js';
 import { groupBy } from '../../model/memo.js';
 import {
@@ -17,16 +17,6 @@ import { inParallel } from '../parallel.js';
 import { failedBy, noted } from './change.js';
 import { configReferencesIn, nameIn } from './pod-config.js';
 import type { ObjectInput, ObjectPlan } from './types.js';
-
-const PODS: ApiType = { group: '', version: 'v1', kind: 'Pod', plural: 'pods', namespaced: true };
-const REPLICA_SETS: ApiType = {
-  group: 'apps',
-  version: 'v1',
-  kind: 'ReplicaSet',
-  plural: 'replicasets',
-  namespaced: true,
-};
-const JOBS: ApiType = { group: 'batch', version: 'v1', kind: 'Job', plural: 'jobs', namespaced: true };
 
 /** A Pod, or what makes pods. */
 interface Work {

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CRDS } from '../../cluster/built-in.js';
 import { hasCause } from '../../cluster/causes.js';
 import { connect } from '../../cluster/connect.js';
 import type { Answer, Client, Target, Write } from '../../cluster/types.js';
@@ -8,7 +9,7 @@ import { withValue } from '../../model/paths.js';
 import { DEFAULT_POLICY } from '../../model/policy.js';
 import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
-import { awaitHealthy, CRDS, HealthCache } from '../../reconcile/index.js';
+import { awaitHealthy, HealthCache } from '../../reconcile/index.js';
 import { type Sandbox, startSandbox } from '../../sandbox/index.js';
 import { sanitize, stripServerFields } from './sanitize.js';
 

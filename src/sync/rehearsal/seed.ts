@@ -1,10 +1,10 @@
+import { CRDS, LIMIT_RANGES, NAMESPACES, PRIORITY_CLASSES, RUNTIME_CLASSES } from '../../cluster/built-in.js';
 import { listAll } from '../../cluster/list.js';
 import { ApiError, type ApiType, type Reader, type Target } from '../../cluster/types.js';
 import { equal } from '../../model/json.js';
 import { groupKind, identityOf, keyOf, type Resource } from '../../model/resource.js';
 import {
   CRD,
-  CRDS,
   crdNameOf,
   holdsData,
   inParallel,
@@ -17,23 +17,7 @@ import type { SandboxCluster } from './sandbox-cluster.js';
 import { withoutAnnotations, withoutSubresources } from './sanitize.js';
 import { isPodOrClaim, reasonToSkip } from './skip.js';
 
-const builtIn = (group: string, kind: string, plural: string, namespaced = false): ApiType => ({
-  group,
-  version: 'v1',
-  kind,
-  plural,
-  namespaced,
-});
-
-const NAMESPACES = builtIn('', 'Namespace', 'namespaces');
-
-/** Admission reads these when it judges a Pod or a claim. */
-const LIMIT_RANGES = builtIn('', 'LimitRange', 'limitranges', true);
-
-const CLASSES = [
-  builtIn('scheduling.k8s.io', 'PriorityClass', 'priorityclasses'),
-  builtIn('node.k8s.io', 'RuntimeClass', 'runtimeclasses'),
-];
+const CLASSES = [PRIORITY_CLASSES, RUNTIME_CLASSES];
 
 /** An object of the real cluster. */
 interface LiveObject {

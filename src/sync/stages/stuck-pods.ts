@@ -1,14 +1,15 @@
 // A StatefulSet never replaces a pod that is not ready, whatever its template becomes. So a rollback deletes the pods
 // that the bad release left in that state, as the Kubernetes manual tells people to ("forced rollback").
+
 import { setTimeout as sleep } from 'node:timers/promises';
+import { PODS } from '../../cluster/built-in.js';
 import { listAll } from '../../cluster/list.js';
-import { type ApiType, type Client, hasStatus, type Reader } from '../../cluster/types.js';
+import { type Client, hasStatus, type Reader } from '../../cluster/types.js';
 import { listAt, numberAt, objectAt, stringAt } from '../../model/json.js';
 import { messageOf, type Problem, TrueupError } from '../../model/problem.js';
 import { describe, groupKind, type Resource } from '../../model/resource.js';
 import type { Plan, PlannedChange } from '../../reconcile/index.js';
 
-const PODS: ApiType = { group: '', version: 'v1', kind: 'Pod', plural: 'pods', namespaced: true };
 const POLL_MS = 200;
 /** How long the controller may take to notice a new template. */
 const OBSERVE_MS = 30_000;

@@ -1,5 +1,6 @@
 // The objects that each kind of refusal depends on, such as a role or a quota. An earlier change to one may cure it.
-import { type ApiType, hasStatus, type Reader } from '../../../cluster/types.js';
+import { POLICIES, POLICY_BINDINGS } from '../../../cluster/built-in.js';
+import { hasStatus, type Reader } from '../../../cluster/types.js';
 import { at, type Json, listAt, stringAt } from '../../../model/json.js';
 import { childrenOf } from '../../../model/paths.js';
 import type { Resource } from '../../../model/resource.js';
@@ -144,19 +145,13 @@ export function inputsOf(cause: Failure['causes'][number], refused: Refused): In
   }
 }
 
-function admissionType(kind: string, plural: string): ApiType {
-  return { group: 'admissionregistration.k8s.io', version: 'v1', kind, plural, namespaced: false };
-}
-
-const POLICIES = admissionType('ValidatingAdmissionPolicy', 'validatingadmissionpolicies');
-const BINDINGS = admissionType('ValidatingAdmissionPolicyBinding', 'validatingadmissionpolicybindings');
-
 /** The objects that a policy takes its parameters from. Undefined when the policy may not be read. */
 export async function policyParameters(reader: Reader, policy: string, binding = ''): Promise<Input | undefined> {
   try {
     const found = await reader.get({ type: POLICIES, namespace: '', name: policy });
     const kind = stringAt(found, 'spec', 'paramKind', 'kind');
-    const bound = kind && binding ? await reader.get({ type: BINDINGS, namespace: '', name: binding }) : undefined;
+    const bound =
+      kind && binding ? await reader.get({ type: POLICY_BINDINGS, namespace: '', name: binding }) : undefined;
     const [name, namespace] = ['name', 'namespace'].map((field) => stringAt(bound, 'spec', 'paramRef', field));
     return found && objects(kind, { name, namespace });
   } catch (error) {

@@ -1,10 +1,9 @@
+import { PODS } from '../../../cluster/built-in.js';
 import { hasCause } from '../../../cluster/causes.js';
-import { type ApiError, type ApiType, hasStatus, type Previewer } from '../../../cluster/types.js';
+import { type ApiError, hasStatus, type Previewer } from '../../../cluster/types.js';
 import { stringAt } from '../../../model/json.js';
 import type { Resource } from '../../../model/resource.js';
 import { concernsObject } from '../change.js';
-
-const PODS: ApiType = { group: '', version: 'v1', kind: 'Pod', plural: 'pods', namespaced: true };
 
 type Trial =
   | { verdict: 'admitted' | 'no-right' }
