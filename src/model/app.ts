@@ -1,4 +1,6 @@
 import type { ClusterReader } from './cluster-reader.js';
+import { parsePointer } from './json.js';
+import { withValue } from './paths.js';
 import { mergePins, type Pin } from './pin.js';
 import type { Place } from './places.js';
 import type { AwaitedObject, Policy } from './policy.js';
@@ -29,6 +31,11 @@ export interface Desired {
   mustBeClusterScoped?: string;
   /** It lies in a chart's `crds/` folder. Several apps may bring it, and it is never pruned. */
   chartCrd?: true;
+}
+
+/** The resource without the fields that differ at each rendering, such as a chart's random password. */
+export function withoutVolatile({ resource, volatileAt = [] }: Desired): Resource {
+  return volatileAt.reduce((rest, pointer) => withValue(rest, parsePointer(pointer), null), resource);
 }
 
 export interface AppRef {

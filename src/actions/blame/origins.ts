@@ -1,11 +1,12 @@
 import { lineFinder } from '../../manifest/parse.js';
 import type { AppSource } from '../../model/app.js';
+import { withoutVolatile } from '../../model/app.js';
 import { at, equal, type Json, type Path, stringAt, toPointer } from '../../model/json.js';
 import type { CommitInfo } from '../../sources/git/types.js';
 import type { ActionContext } from '../context.js';
 import { inputsOf, walkHistory } from '../repository/commits.js';
 import { findInFile, readAll, readSource } from '../repository/files.js';
-import { type AppObject, objectIn, withoutVolatile } from '../repository/objects.js';
+import { type AppObject, objectIn } from '../repository/objects.js';
 import { differingPaths } from '../workload/compare.js';
 
 /** The commit and file that gave a field its value. */

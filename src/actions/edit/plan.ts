@@ -1,12 +1,12 @@
 // Ties a real run to the dry run that someone has read.
 import { digest, serialize } from '../../manifest/json.js';
-import { appKey } from '../../model/app.js';
+import { appKey, withoutVolatile } from '../../model/app.js';
 import { at, type Json } from '../../model/json.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
 import { type Plan, type PlannedChange, touchesSecrets } from '../../reconcile/index.js';
 import { planDigest } from '../../sync/stages/approval.js';
-import { withoutCommit, withoutVolatile } from '../repository/objects.js';
+import { withoutCommit } from '../repository/objects.js';
 import type { PreparedCommit } from './commit.js';
 import type { EditBase, EditReport } from './types.js';
 

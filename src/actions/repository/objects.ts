@@ -1,8 +1,7 @@
-import type { App, Desired, Rendering } from '../../model/app.js';
-import { equal, type Json, parsePointer } from '../../model/json.js';
-import { withValue } from '../../model/paths.js';
+import { type App, type Desired, type Rendering, withoutVolatile } from '../../model/app.js';
+import { equal, type Json } from '../../model/json.js';
 import { TrueupError } from '../../model/problem.js';
-import { describe, type Identity, identityOf, keyOf, type Resource } from '../../model/resource.js';
+import { describe, type Identity, identityOf, keyOf } from '../../model/resource.js';
 
 /** An object of a rendering. Its namespace is the app's where it names none, even at cluster scope. */
 export type AppObject = Identity & Desired;
@@ -19,11 +18,6 @@ export function objectsOf({ resources, namespace = '' }: Rendered): AppObject[] 
 
 export function objectIn(app: Rendered, identity: Identity): AppObject | undefined {
   return objectsOf(app).find((object) => keyOf(object) === keyOf(identity));
-}
-
-/** The resource without the fields that differ at each rendering, such as a chart's random password. */
-export function withoutVolatile({ resource, volatileAt = [] }: Desired): Resource {
-  return volatileAt.reduce((rest, pointer) => withValue(rest, parsePointer(pointer), null), resource);
 }
 
 /** The forms in which Flux and Argo CD write a commit into objects, the longest first. */

@@ -6,13 +6,12 @@ import { quotable } from '../../model/mentions.js';
 import type { AppOutcome, Hold, PinnedRevision } from '../../model/outcome.js';
 import { isFetched, movedPins } from '../../model/pin.js';
 import type { Problem } from '../../model/problem.js';
-import { targetOf } from '../../reconcile/index.js';
 import { shortCommit } from '../../report/words.js';
 import { changeHolds } from '../../sync/holds.js';
 import { awaitsHealth } from '../../sync/record.js';
 import { RETRIES_EXHAUSTED } from '../../sync/retries.js';
 import type { Session } from '../../sync/session.js';
-import { isAnyHookRunning } from '../../sync/stages/give-way.js';
+import { hasRunningHook } from '../../sync/stages/give-way.js';
 import { isFailureOfAttempt } from '../../sync/stages/record.js';
 import { keyOfInputs } from '../../sync/stages/rollback-pin.js';
 import { NO_ROLLBACK, readMembers } from '../../sync/status.js';
@@ -50,11 +49,6 @@ export function failedRelease(
   return hasFailed ? { ...delivered, cause: healthReason ?? cause } : undefined;
 }
 
-async function hasRunningHook(session: Session, source: AppSource): Promise<boolean> {
-  const hooks = (await readMembers(session, source)).filter(({ hook }) => hook);
-  return isAnyHookRunning(await session.clientFor(source), hooks.map(targetOf));
-}
-
 /** While git still asks for this revision, the key is made exactly as a later sync will make it to compare. */
 async function keyAt(source: AppSource, { revision, pins }: PinnedRevision): Promise<string | undefined> {
   const head = await source.resolve({ sealed: true }).catch(() => undefined);
@@ -80,7 +74,7 @@ export async function rollBackFailedRelease(
     outcome.state === 'failed' ? live?.record.state !== 'failed' : live?.record.state === 'out-of-sync';
   const failed = live && !live.pin && !isOutdated && failedRelease(outcome, live, source.policy.timeoutMs);
   // A running hook may be a migration, and to go back could prune it. The next retry asks again.
-  if (!failed || (await hasRunningHook(session, source))) return undefined;
+  if (!failed || (await hasRunningHook(session, source, await readMembers(session, source)))) return undefined;
 
   const { healthy } = live.record.revisions;
   // Inputs that do not render without a cluster differ from any that do.

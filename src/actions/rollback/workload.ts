@@ -1,4 +1,5 @@
 import type { App, AppSource } from '../../model/app.js';
+import { withoutVolatile } from '../../model/app.js';
 import { at, equal, type JsonObject } from '../../model/json.js';
 import { withValue } from '../../model/paths.js';
 import type { Pin } from '../../model/pin.js';
@@ -11,7 +12,7 @@ import { checkTemplate } from '../edit/verify.js';
 import { formatObjectName, type ObjectName } from '../object-name.js';
 import { appAt, inputsOf, lastRenderable } from '../repository/commits.js';
 import { editSources, findInFile, isConfiguration, readSource, type SourceEdit } from '../repository/files.js';
-import { type AppObject, objectIn, requireRendered, sideEffects, withoutVolatile } from '../repository/objects.js';
+import { type AppObject, objectIn, requireRendered, sideEffects } from '../repository/objects.js';
 import { findWorkload, type Workload, workloadIn } from '../workload/find.js';
 import { templateDigest, templatesIn } from '../workload/pod-template.js';
 import { revisionNumbered } from '../workload/revisions.js';

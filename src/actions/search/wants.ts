@@ -1,10 +1,11 @@
 // What an edit is to change, and what else it turns out to change.
 import type { App } from '../../model/app.js';
+import { withoutVolatile } from '../../model/app.js';
 import { at, equal, type Json, type JsonObject, listAt, objectAt, type Path, stringAt } from '../../model/json.js';
 import { changedPaths, withValue } from '../../model/paths.js';
 import { describe, keyOf } from '../../model/resource.js';
 import type { OtherUse } from '../edit/types.js';
-import { type AppObject, abbreviationsOf, objectIn, objectsOf, withoutVolatile } from '../repository/objects.js';
+import { type AppObject, abbreviationsOf, objectIn, objectsOf } from '../repository/objects.js';
 import { withEnv } from '../workload/containers.js';
 import { parseImage, piecesOf } from '../workload/image.js';
 import { type ContainerLocation, containersIn } from '../workload/pod-template.js';

@@ -1,8 +1,9 @@
+import { withoutVolatile } from '../../model/app.js';
 import { at, isObject, type Json, type Path, stringAt } from '../../model/json.js';
 import { childrenOf } from '../../model/paths.js';
 import type { Resource } from '../../model/resource.js';
 import { quantity } from '../../reconcile/index.js';
-import { type AppObject, withoutVolatile } from '../repository/objects.js';
+import type { AppObject } from '../repository/objects.js';
 import { templatesIn } from './pod-template.js';
 
 const QUANTITIES = ['limits', 'requests', 'overhead', 'sizeLimit', 'divisor'];

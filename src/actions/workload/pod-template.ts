@@ -1,8 +1,9 @@
 import { digest } from '../../manifest/json.js';
+import { withoutVolatile } from '../../model/app.js';
 import { at, isObject, type Json, listAt, objectAt, type Path, stringAt } from '../../model/json.js';
 import { childrenOf } from '../../model/paths.js';
 import { type Identity, splitApiVersion } from '../../model/resource.js';
-import { type AppObject, withoutVolatile } from '../repository/objects.js';
+import type { AppObject } from '../repository/objects.js';
 
 export interface ContainerLocation {
   name: string;

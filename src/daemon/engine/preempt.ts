@@ -1,8 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AppSource } from '../../model/app.js';
-import { targetOf } from '../../reconcile/index.js';
-import type { Session } from '../../sync/session.js';
-import { isAnyHookRunning } from '../../sync/stages/give-way.js';
+import { hasRunningHook } from '../../sync/stages/give-way.js';
 import { knownMembers } from '../live-objects.js';
 import type { RunningSync } from '../queue/work-queue.js';
 import type { Services } from './services.js';
@@ -13,11 +11,6 @@ const POLL_MS = 1000;
 async function inputOf(app: AppSource): Promise<string | undefined> {
   const resolved = await app.resolve({}).catch(() => undefined);
   return resolved?.inputKey ?? resolved?.revision;
-}
-
-async function hasRunningHook(session: Session, app: AppSource): Promise<boolean> {
-  const hooks = [...(await knownMembers(session, app)).values()].filter(({ hook }) => hook);
-  return isAnyHookRunning(await session.clientFor(app), hooks.map(targetOf));
 }
 
 /**
@@ -36,8 +29,10 @@ export class Preemptor {
     if (!sync || this.outdated.has(sync) || !after || before === after) return;
     this.outdated.add(sync);
     const isWaiting = (): boolean => !sync.isFinished() && queue.get(current).running?.phase === 'waiting';
+    const isHookRunning = async (): Promise<boolean> =>
+      hasRunningHook(session, current, [...(await knownMembers(session, current)).values()]);
     while (!sync.isFinished()) {
-      const noHookRuns = isWaiting() && !(await hasRunningHook(session, current).catch(() => true));
+      const noHookRuns = isWaiting() && !(await isHookRunning().catch(() => true));
       if (noHookRuns && isWaiting()) return queue.supersede(current);
       await sleep(POLL_MS, undefined, { signal: stopping });
     }

@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reader, Target } from '../../cluster/types.js';
+import type { AppSource } from '../../model/app.js';
 import { numberAt, stringAt } from '../../model/json.js';
 import type { Problem } from '../../model/problem.js';
 import { groupKind, type Resource } from '../../model/resource.js';
-import type { Lock } from '../../reconcile/index.js';
+import { type InventoryEntry, type Lock, targetOf } from '../../reconcile/index.js';
+import type { Session } from '../session.js';
 
 export const PREEMPTED: Problem = { code: 'preempted', message: 'The sync gave way to a rollback' };
 
@@ -17,12 +19,16 @@ function isRunning(live: Resource | undefined): boolean {
 }
 
 /** Such a hook may be a migration, and the next sync would delete it. One that cannot be read counts as running. */
-export async function isAnyHookRunning(reader: Reader, hooks: Target[]): Promise<boolean> {
+async function isAnyHookRunning(reader: Reader, hooks: Target[]): Promise<boolean> {
   const runs = hooks.filter(({ type }) => ['Job.batch', 'Pod'].includes(groupKind(type)));
   return Promise.all(runs.map((hook) => reader.get(hook))).then(
     (found) => found.some(isRunning),
     () => true,
   );
+}
+
+export async function hasRunningHook(session: Session, app: AppSource, members: InventoryEntry[]): Promise<boolean> {
+  return isAnyHookRunning(await session.clientFor(app), members.filter(({ hook }) => hook).map(targetOf));
 }
 
 /** Calls `giveWay` if a rollback asks for the lock during a wait, once none of the awaited hooks is running. */

@@ -3,10 +3,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from '../../log/logger.js';
 import { digest } from '../../manifest/json.js';
-import type { AppSource, Desired, Resolved } from '../../model/app.js';
-import { type Json, parsePointer } from '../../model/json.js';
+import { type AppSource, type Desired, type Resolved, withoutVolatile } from '../../model/app.js';
+import type { Json } from '../../model/json.js';
 import type { ActionEntry, Hold } from '../../model/outcome.js';
-import { withValue } from '../../model/paths.js';
 import { messageOf } from '../../model/problem.js';
 import { type AppRecord, masked, suspensionIn, updateActions, updateHolds } from '../../reconcile/index.js';
 import { writeActionEvent } from '../action-event.js';
@@ -20,9 +19,8 @@ export function rollbackPinIn(holds: Hold[] = []): Hold | undefined {
   return holds.find(({ failedInputs }) => failedInputs);
 }
 
-function stableContent({ resource, secretAt, volatileAt = [] }: Desired): Json {
-  const stable = volatileAt.reduce((rest, pointer) => withValue(rest, parsePointer(pointer), null), resource);
-  return masked(stable, secretAt);
+function stableContent(desired: Desired): Json {
+  return masked(withoutVolatile(desired), desired.secretAt);
 }
 
 /**
