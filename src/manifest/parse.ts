@@ -6,6 +6,7 @@ import { JsonStream } from './json-stream.js';
 import { type AppBudget, checkSize } from './limits.js';
 import { Reading } from './reading.js';
 import { firstContent, type Span, splitDocuments, withLineFeeds } from './split.js';
+import { decodeText } from './text.js';
 
 export interface Document {
   value: Json;
@@ -74,6 +75,18 @@ export async function parseDocuments(
 ): Promise<{ documents: Document[]; warnings: Problem[] }> {
   const { reading, documents } = await read(text, file, app);
   return { documents: documents.map(({ value, line }) => ({ value, line })), warnings: reading.warnings };
+}
+
+/** For when Helm or kustomize has failed. Their own YAML errors give no plain cause, and often the wrong line. */
+export async function firstSyntaxError(files: [path: string, bytes: Buffer][]): Promise<TrueupError | undefined> {
+  for (const [path, bytes] of files) {
+    try {
+      await read(decodeText(bytes, path), path);
+    } catch (error) {
+      if (hasCode(error, 'bad-yaml') || hasCode(error, 'bad-json')) return error as TrueupError;
+    }
+  }
+  return undefined;
 }
 
 /** Finds the line of a key or list item, following aliases and merges; undefined where the file has no such path. */

@@ -189,6 +189,12 @@ describe('a chart', () => {
     ]);
   });
 
+  test.each(['values.yaml', 'prod.yaml'])('gives a syntax error in %s its line and its cause', async (file) => {
+    const files = { 'app/prod.yaml': '', [`app/${file}`]: 'a: 1\nb:\u00a02\nc: 3\n' };
+    const { errors } = await chart(files, 'helm.values = ["prod.yaml"]').render();
+    expect(errors).toMatchObject([{ source: `app/${file}:2`, message: expect.stringContaining('no-break space') }]);
+  });
+
   test('needs helm, and says so', async () => {
     const { resolve, home } = chart({});
     symlinkSync(await findProgram('git'), join(home, 'git'));

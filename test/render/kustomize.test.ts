@@ -116,10 +116,18 @@ describe('a kustomization', () => {
     const { errors } = await project({
       'app/kustomization.yaml': 'resources: [../base]',
       'base/kustomization.yaml': 'resources: [../shared/a.yaml]',
-      'shared/a.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: [',
+      'shared/a.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: {}',
     }).render();
-    expect(errors).toMatchObject([{ code: 'kustomize-failed', message: expect.stringContaining('shared/a.yaml') }]);
+    expect(errors).toMatchObject([{ code: 'kustomize-failed', source: 'shared/a.yaml' }]);
     expect(errors[0].message).not.toMatch(/trueup-/);
+  });
+
+  test('gives a syntax error its line and its cause', async () => {
+    const { errors } = await project({
+      ...SIMPLE,
+      'app/a.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n\tname: a\n',
+    }).render();
+    expect(errors).toMatchObject([{ source: 'app/a.yaml:4', message: expect.stringContaining('indented with a tab') }]);
   });
 
   test('names the file that kustomize could not use', async () => {

@@ -1,5 +1,6 @@
 import { serialize } from '../../manifest/json.js';
 import { refuseLfsPointer } from '../../manifest/lfs.js';
+import { firstSyntaxError } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
 import type { Capabilities, ReleaseHost, Rendering } from '../../model/app.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
@@ -206,9 +207,14 @@ export async function template(helm: Renderer, inputs: ChartInputs, request: Ren
   );
   // Stand-ins for secrets would not fit a schema.
   const skipSchema = scan.hasExternalSchema || (request.keys.use === 'sealed' && secrets !== undefined);
-  const { rendering, varies, again } = scan.needsRelay
-    ? await renderRelayed(helm, inputs, request, command, { chart, scan, skipSchema })
-    : await renderPlain(inputs, request, command, skipSchema);
+  const rendered = scan.needsRelay
+    ? renderRelayed(helm, inputs, request, command, { chart, scan, skipSchema })
+    : renderPlain(inputs, request, command, skipSchema);
+  const { rendering, varies, again } = await rendered.catch(async (error: unknown) => {
+    const given = inputs.values.map(({ path }, i): [string, Buffer] => [path, files.get(`values-${i}`) as Buffer]);
+    const defaults = files.get('chart/values.yaml');
+    throw (await firstSyntaxError(defaults ? [[sourceOf('values.yaml'), defaults], ...given] : given)) ?? error;
+  });
   const resources = await markDerivedSecrets(markSecretValues(rendering.resources, secrets ?? []), altered, again);
   const message = 'the values were not checked against values.schema.json, which refers to something outside itself';
   const warnings: Problem[] = scan.hasExternalSchema ? [{ code: 'schema-skipped', message, source }] : [];

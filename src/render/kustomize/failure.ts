@@ -1,4 +1,4 @@
-import { parseDocuments } from '../../manifest/parse.js';
+import { firstSyntaxError, parseDocuments } from '../../manifest/parse.js';
 import { at, type Json } from '../../model/json.js';
 import { eachLeaf } from '../../model/leaves.js';
 import { TrueupError } from '../../model/problem.js';
@@ -49,6 +49,11 @@ export async function failure(
   buildFiles: BuildFiles,
   { files, secrets }: { files: ReadonlyMap<string, Buffer>; secrets: string[] },
 ): Promise<TrueupError> {
+  const documents = [...buildFiles.files].filter(([, { uses }]) => uses.has('resource') || uses.has('patch'));
+  const syntaxError = await firstSyntaxError(
+    documents.map(([name, { entry }]) => [entry.path, files.get(name) as Buffer]),
+  );
+  if (syntaxError) return syntaxError;
   const said = withoutMarks(stderr)
     .replace(/^# Warning: .*\n?/gm, '')
     .replace(new RegExp(`[^\\s'"]*${COPIES_FOLDER}/`, 'g'), '')
