@@ -41,7 +41,7 @@ test('the default list counts only while there is no pattern, and a .sourceignor
     ['a.md', 'logo.png', '.github/ci.yaml', 'x/.sops.yaml', 'x/a.md', '.gitignore'].map((path) => [path, '']),
   );
   expect(await kept(files)).toEqual(['a.md', 'x/a.md']);
-  expect(await kept({ ...files, 'x/.sourceignore': '# Notes\r\n*.md\r\n.s*\r\n' })).toEqual([
+  expect(await kept({ ...files, 'x/.sourceignore': '# Notes\r*.md\r\n.s*\r\n' })).toEqual([
     '.github/ci.yaml',
     'a.md',
     'logo.png',

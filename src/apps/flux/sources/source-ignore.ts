@@ -51,7 +51,7 @@ function patternOf(line: string, folder = ''): Pattern {
 }
 
 function patternsIn(text: string, folder = ''): Pattern[] {
-  const lines = text.split(/\r?\n/).filter((line) => !line.startsWith('#') && line.trim() !== '');
+  const lines = text.split(/\r\n?|\n/).filter((line) => !line.startsWith('#') && line.trim() !== '');
   return lines.map((line) => patternOf(line, folder));
 }
 
