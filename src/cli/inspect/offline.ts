@@ -36,7 +36,7 @@ export function defineChoice(command: Command): Command {
   return command
     .argument('[app...]', 'the apps; default: all')
     .option('--ref <ref>', "a branch, tag or commit in place of the source's own")
-    .addOption(new Option('--worktree', 'uncommitted files of a local source').conflicts('ref'));
+    .addOption(new Option('--worktree', 'the files of your checkout, committed or not').conflicts('ref'));
 }
 
 export function defineNoDecrypt(command: Command): Command {

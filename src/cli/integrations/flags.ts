@@ -102,7 +102,9 @@ export function defineFlags(command: Command, integration: Integration): Command
     .option('--external', 'only the other clusters')
     .option('--thread-pool-size <count>', 'the most requests in flight to one cluster', poolSize)
     .option('--ref <ref>', 'a branch, tag or commit in place of the configured one')
-    .addOption(new Option('--worktree', 'read uncommitted files of a local source (dry run only)').conflicts('ref'))
+    .addOption(
+      new Option('--worktree', 'read the files of your checkout, committed or not (dry run only)').conflicts('ref'),
+    )
     .option('--deep', 'ask the server about every object, whatever its fingerprint says')
     .option('--wait', 'wait until the objects are healthy, and prune only then')
     .option('--allow-mass-delete', 'prune more than the guard allows')

@@ -132,7 +132,7 @@ export default {
     command
       .argument('[apps...]', 'the apps to sync; default: all')
       .option('--ref <ref>', 'a branch, tag or commit in place of the configured one')
-      .option('--worktree', 'read uncommitted files of a local source (dry run only)')
+      .option('--worktree', 'read the files of your checkout, committed or not (dry run only)')
       .option('--deep', 'ask the server about every object, whatever its fingerprint says')
       .option('--wait', 'wait until the apps are healthy, and prune only then')
       .option(

@@ -68,7 +68,8 @@ export function unknownRef(refs: Refs, ref: string, url: string): TrueupError {
   const names = [...refs.commits.keys()].flatMap((name) => /^refs\/(?:heads|tags)\/(.*)/.exec(name)?.[1] ?? []);
   if (refs.commits.size === 0) return new TrueupError('git-ref', `${url} has no commits yet`);
   if (ref !== 'HEAD') {
-    return new TrueupError('git-ref', `${url} has no branch, tag or commit "${ref}"${didYouMean(ref, names)}`);
+    const hint = didYouMean(ref, names) || (url.startsWith('/') ? '' : ' (is it pushed?)');
+    return new TrueupError('git-ref', `${url} has no branch, tag or commit "${ref}"${hint}`);
   }
   return new TrueupError('git-ref', `${url} has no default branch: name a ref, such as "${names[0]}"`);
 }

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { lstat, readFile, readlink, realpath } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { messageOf, TrueupError, UsageError } from '../../model/problem.js';
 import { byPath, cleanPath, within } from '../paths.js';
 import type { Tree, TreeEntry } from '../tree.js';
-import type { Address } from './address.js';
+import { type Address, hostAndPath } from './address.js';
 import { blobHash } from './blobs.js';
 import { git, unlessRefused } from './run.js';
 
@@ -53,13 +53,24 @@ async function bytesOf(root: string, entry: TreeEntry): Promise<Buffer> {
   throw new Error('it changed while it was being read; run again');
 }
 
+/** The checkout that holds the working folder, if one of its remotes is this repository. */
+async function cloneOf(url: string): Promise<string | undefined> {
+  const ask = async (...args: string[]): Promise<string> =>
+    (await git(args, { cwd: process.cwd() }).catch(unlessRefused)) ?? '';
+  const root = (await ask('rev-parse', '--show-toplevel')).replace(/\n$/, '');
+  const remotes = (await ask('config', '--get-regexp', '^remote\\..*\\.url$'))
+    .split('\n')
+    .map((line) => line.replace(/^\S+ /, ''));
+  const isIt = (remote: string): boolean =>
+    hostAndPath(/^[^/]+:/.test(remote) ? remote : resolve(root, remote)) === hostAndPath(url);
+  return root && remotes.filter(Boolean).some(isIt) ? root : undefined;
+}
+
 async function rootOf({ url, transport }: Address): Promise<string> {
-  const root = transport === 'file' ? await realpath(url).catch(() => undefined) : undefined;
-  if (root && (await lstat(join(root, '.git')).catch(() => undefined))) return root;
-  throw new UsageError(
-    'git-worktree',
-    `--worktree needs a source that is the top folder of a local checkout, and ${url} is not`,
-  );
+  const isCheckout = transport === 'file' && (await lstat(join(url, '.git')).catch(() => undefined));
+  const root = isCheckout ? url : await cloneOf(url);
+  if (root) return realpath(root);
+  throw new UsageError('git-worktree', `--worktree needs a checkout of ${url}: run the command in a clone of it`);
 }
 
 /** Its `commit` is the checkout's HEAD. Files are hashed as they are asked about. */

@@ -1,6 +1,6 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createRepo, tempDir, writeFiles } from '../../support/index.js';
 import { commandsOf, contents, fileWith, open, serveHttps } from './support.js';
 
@@ -112,7 +112,11 @@ describe('the worktree', () => {
     expect(await contents(open(repo.work).worktree())).toEqual({ app: outside });
   });
 
-  test('needs a local checkout', async () => {
-    await expect(open(library.remote).worktree()).rejects.toThrow(/local checkout/);
+  test('of a remote source is the clone that the command runs in', async () => {
+    await expect(open(library.remote).worktree()).rejects.toThrow(/run the command in a clone of it/);
+    const cwd = vi.spyOn(process, 'cwd').mockReturnValue(library.work);
+    onTestFinished(() => cwd.mockRestore());
+    writeFiles(library.work, { 'new.yaml': 'not committed' });
+    expect(await contents(open(library.remote).worktree(), 'new.yaml')).toEqual({ 'new.yaml': 'not committed' });
   });
 });
