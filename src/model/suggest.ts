@@ -21,8 +21,9 @@ export function closest(typed: string, known: Iterable<string>): string | undefi
   return best;
 }
 
-/** ` (did you mean "x"?)`, or nothing when no name is near. */
+/** ` (did you mean "x"?)`, or nothing when no name is near. "api" also finds "hr.shop.api". */
 export function didYouMean(typed: string, known: Iterable<string>): string {
-  const match = closest(typed, known);
+  const names = [...known];
+  const match = names.find((name) => name.endsWith(`.${typed}`) || name.endsWith(`/${typed}`)) ?? closest(typed, names);
   return match === undefined ? '' : ` (did you mean "${match}"?)`;
 }
