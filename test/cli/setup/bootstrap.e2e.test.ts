@@ -113,7 +113,10 @@ describe("with exactly its ServiceAccount's rights", () => {
     const home = (await cluster.apply(restricted(unique('team')))).metadata.name;
     const repo = createRepo();
     repo.commit({ 'a.yaml': configMap('a') });
-    const printed = await bootstrap('--repo', repo.remote, '--namespace', home, '--single-namespace', '--shards', '1');
+    const shards = ['--shards', '1', '--shard-by', 'cluster'];
+    const printed = await bootstrap('--repo', repo.remote, '--namespace', home, '--single-namespace', ...shards);
+    const { spec } = printed.objects.find(({ kind }) => kind === 'StatefulSet');
+    expect(spec.template.spec.containers[0].args.slice(-4)).toEqual(shards);
     expect(printed.objects.filter(({ metadata }) => metadata.namespace !== home)).toEqual([]);
     const daemon = await deploy(printed, home, { HOSTNAME: 'trueup-0' });
 

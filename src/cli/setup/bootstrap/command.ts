@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { toYaml } from '../../../manifest/print.js';
+import { UsageError } from '../../../model/problem.js';
 import { VERSION } from '../../../model/version.js';
 import { parseAddress } from '../../../sources/git/address.js';
 import { type CommandSpec, EXIT } from '../../command.js';
@@ -19,6 +20,7 @@ function imageName(text: string): string {
 export default {
   define(command) {
     const shards = new Option('--shards <n>', 'run a StatefulSet of this many shards in place of the Deployment');
+    const shardBy = new Option('--shard-by <unit>', 'what the shards share out; default: app');
     command
       .requiredOption('--repo <url>', 'the repository to sync')
       .option('--ref <ref>', "a branch, tag or commit; default: the remote's HEAD")
@@ -29,7 +31,8 @@ export default {
       .option('--image <image>', 'the image that you built from the Dockerfile', imageName, `trueup:${VERSION}`)
       .option('--single-namespace', 'give it rights over that namespace only')
       .option('--cronjob', 'sync every five minutes from a CronJob in place of the daemon')
-      .addOption(shards.argParser(count).conflicts('cronjob'));
+      .addOption(shards.argParser(count).conflicts('cronjob'))
+      .addOption(shardBy.choices(['app', 'cluster']));
   },
   examples: [
     'trueup bootstrap --repo https://git.example.com/deploy.git --path apps --image example.com/trueup:1',
@@ -38,6 +41,7 @@ export default {
   ],
   async run(cli, command) {
     const flags = command.opts<Flags>();
+    if (flags.shardBy && !flags.shards) throw new UsageError('usage', '--shard-by needs --shards');
     const items = await manifestsFor(flags, await configText(flags));
     cli.show({ json: { items }, text: () => items.map((item) => toYaml(item)).join('---\n') });
 

@@ -22,6 +22,7 @@ export interface Flags {
   singleNamespace?: boolean;
   cronjob?: boolean;
   shards?: number;
+  shardBy?: 'app' | 'cluster';
 }
 
 /** The source's keys that name files in the Secret. */

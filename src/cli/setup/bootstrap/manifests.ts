@@ -18,7 +18,7 @@ function set(resource: Resource, path: Path, fields: JsonObject): void {
 }
 
 /** Each pod takes its shard from the number that ends its name. */
-function shard(deployment: Resource, shards: number): void {
+function shard(deployment: Resource, shards: number, by?: string): void {
   deployment.kind = 'StatefulSet';
   set(deployment, ['spec'], {
     replicas: shards,
@@ -27,7 +27,9 @@ function shard(deployment: Resource, shards: number): void {
     strategy: undefined,
   });
   const container = objectAt(deployment, ...CONTAINER);
-  set(deployment, CONTAINER, { args: [container?.args ?? [], '--shards', String(shards)].flat() });
+  set(deployment, CONTAINER, {
+    args: [container?.args ?? [], '--shards', String(shards), by ? ['--shard-by', by] : []].flat(),
+  });
 }
 
 /** The parts that the kustomizations in config/ are made of, filled in. */
@@ -50,7 +52,7 @@ export async function manifestsFor(flags: Flags, config: string): Promise<Resour
     if (kind === 'ConfigMap') resource.data = { 'config.toml': config };
     if (kind === 'CronJob') set(resource, ['spec', 'jobTemplate', ...CONTAINER], { image });
     if (kind === 'Deployment') set(resource, CONTAINER, { image });
-    if (kind === 'Deployment' && shards) shard(resource, shards);
+    if (kind === 'Deployment' && shards) shard(resource, shards, flags.shardBy);
   }
   return resources;
 }
