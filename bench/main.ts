@@ -6,6 +6,8 @@ import { messageOf } from '../src/model/problem.js';
 import { largeIndex, oneChart } from './cases/charts.js';
 import { daemon } from './cases/daemon.js';
 import { setImage } from './cases/edit.js';
+import { kustomizeApps } from './cases/kustomize-apps.js';
+import { longHistory } from './cases/long-history.js';
 import { manyApps, manyNamespaces } from './cases/many-apps.js';
 import { manyCommits } from './cases/many-commits.js';
 import { oneOfMany } from './cases/one-of-many.js';
@@ -20,11 +22,12 @@ import { MEASURES_MEMORY } from './command.js';
 import { FLEET_ROWS, fleet } from './fleet/index.js';
 import { buildFlux, findPeer } from './peers.js';
 import { Results, targetTable, verdictOf } from './results.js';
-import type { Bench, Case } from './types.js';
+import type { Bench, Case, Peers } from './types.js';
 
 const CASES = new Map<string, Case>([
   ['startup', startup],
   ['peers', peers],
+  ['kustomize-apps', kustomizeApps],
   ['daemon', daemon],
   ['unrelated', unrelated],
   ['tenfold', tenfold],
@@ -37,6 +40,7 @@ const CASES = new Map<string, Case>([
   ['many-namespaces', manyNamespaces],
   ['quiet-charts', quietCharts],
   ['many-commits', manyCommits],
+  ['long-history', longHistory],
   ['fleet', fleet],
   ['page', page],
   ['remote', remote],
@@ -50,6 +54,7 @@ interface Flags {
   rows: string[];
   kubectl: boolean;
   flux: boolean;
+  argocd: boolean;
   json?: string;
 }
 
@@ -73,13 +78,28 @@ function parseFlags(): Flags & { names: string[] } {
     .option('--clusters <counts>', 'fleet: its sizes, such as 100,500', (text) => text.split(',').map(positive), [100])
     .option('--rows <names>', 'fleet: the rows to run', rowNames, FLEET_ROWS)
     .option('--no-kubectl', 'leave out kubectl')
-    .option('--no-flux', "leave out Flux's engine")
+    .option('--no-flux', 'leave out Flux')
+    .option('--no-argocd', 'leave out Argo CD')
     .option('--json <file>', 'also write every sample and target there')
     .addHelpText('after', `\nCases:\n${list}`)
     .parse();
   const unknown = command.args.find((name) => !CASES.has(name));
   if (unknown) command.error(`there is no case "${unknown}":\n${list}`, { exitCode: 2 });
   return { ...command.opts<Flags>(), names: command.args.length > 0 ? command.args : [...CASES.keys()] };
+}
+
+/** Only those that the chosen cases run. */
+async function findPeers(root: string, { names, kubectl, flux, argocd }: Flags & { names: string[] }): Promise<Peers> {
+  const hasPlain = names.includes('peers') || names.includes('remote');
+  const hasApps = names.includes('kustomize-apps');
+  const kustomizeController = hasApps && flux ? await findPeer('kustomize-controller') : undefined;
+  return {
+    kubectl: hasPlain && kubectl ? await findPeer('kubectl') : undefined,
+    flux: flux && (hasPlain || (hasApps && !kustomizeController)) ? buildFlux(root) : undefined,
+    kustomizeController,
+    argocd: hasApps && argocd ? await findPeer('argocd') : undefined,
+    redis: hasApps && argocd ? await findPeer('redis-server') : undefined,
+  };
 }
 
 function describeMachine(): string {
@@ -90,14 +110,13 @@ function describeMachine(): string {
 /** Gives the exit status: 1 when a case failed to run. A missed target is a result, not a failure. */
 export async function main(root: string, scratch: string): Promise<number> {
   const flags = parseFlags();
-  const hasPeers = flags.names.some((name) => [peers, remote].some((other) => other === CASES.get(name)));
   const setting: Omit<Bench, 'record'> = {
     root,
     folder: () => mkdtempSync(join(scratch, 'd-')),
+    scale: flags.scale,
     scaled: (size) => Math.ceil(size * flags.scale),
     fleet: { clusters: flags.clusters, rows: flags.rows },
-    kubectl: hasPeers && flags.kubectl ? await findPeer('kubectl') : undefined,
-    flux: hasPeers && flags.flux ? buildFlux(root) : undefined,
+    ...(await findPeers(root, flags)),
   };
   const machine = describeMachine();
   console.log(machine);

@@ -9,6 +9,7 @@ import type { Bench } from './types.js';
 import { type Files, serviceName, times } from './workload.js';
 
 export const ONE_APP = '[apps.all]\npath = "app"\n';
+export const APP_SET = '[app_sets.services]\nglob = "app/{name}"\nname = "${name}"\n';
 
 /** trueup's short runs are sampled this often in each repeat. */
 const SAMPLES = 5;
@@ -40,7 +41,7 @@ export function trueupCommand(bench: Bench, ...args: string[]): string[] {
 /** A repository, and a config.toml that points trueup from it to a lab. */
 export class Site {
   readonly folder: string;
-  private readonly repository: string;
+  readonly repository: string;
 
   constructor(
     private readonly bench: Bench,
@@ -55,7 +56,7 @@ export class Site {
     this.configure(apps);
   }
 
-  private git(...args: string[]): string {
+  git(...args: string[]): string {
     return execFileSync('git', args, { cwd: this.repository, env: GIT_ENV, encoding: 'utf8' }).trim();
   }
 

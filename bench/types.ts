@@ -12,17 +12,25 @@ export interface Sample {
   count?: number;
 }
 
-export interface Bench {
+/** The peers' programs. One that is absent is skipped. */
+export interface Peers {
+  kubectl?: string;
+  /** The program in bench/flux. */
+  flux?: string;
+  kustomizeController?: string;
+  argocd?: string;
+  redis?: string;
+}
+
+export interface Bench extends Peers {
   root: string;
   /** A new empty folder. */
   folder(): string;
+  scale: number;
   /** A workload's size after `--scale`. */
   scaled(size: number): number;
   /** For `fleet`: its sizes, in clusters, and the rows to run on each. */
   fleet: { clusters: number[]; rows: string[] };
-  /** The peers' programs. One that is absent is skipped. */
-  kubectl?: string;
-  flux?: string;
   /** Notes a sample of the row `name`. */
   record(name: string, sample: Sample): void;
 }

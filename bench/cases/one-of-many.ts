@@ -1,11 +1,10 @@
 import { join } from 'node:path';
 import { inLab } from '../lab.js';
 import { counting, findPeer } from '../peers.js';
-import { Site } from '../site.js';
+import { APP_SET, Site } from '../site.js';
 import type { Case } from '../types.js';
 import { fileOf, namespaces, serviceName, smallApps, times } from '../workload.js';
 
-const APP_SET = '[app_sets.services]\nglob = "app/{name}"\nname = "${name}"\n';
 const CHANGED = 'one app changed';
 
 export const oneOfMany: Case = {
