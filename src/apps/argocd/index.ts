@@ -22,6 +22,7 @@ function isController(resource: Resource): boolean {
 export const argocd: Tool = {
   name: 'argocd',
   title: 'Argo CD',
+  kinds: { 'argoproj.io': ['Application', 'ApplicationSet', 'AppProject'] },
   isDefinition,
   isController,
   nameOf(definition, { namespace }) {

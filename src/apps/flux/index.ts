@@ -1,6 +1,6 @@
 import type { Tool } from '../units/types.js';
 import { openHelmRelease } from './helm-release.js';
-import { appNameOf, isController, isDefinition } from './kinds.js';
+import { appNameOf, isController, isDefinition, KINDS } from './kinds.js';
 import { openKustomization } from './kustomization.js';
 import { rootUnit } from './root.js';
 import type { FilteredTrees } from './sources/index.js';
@@ -11,6 +11,7 @@ export function openFlux(): Tool {
   return {
     name: 'flux',
     title: 'Flux',
+    kinds: KINDS,
     isDefinition,
     isController,
     nameOf: appNameOf,

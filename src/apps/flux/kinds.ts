@@ -5,6 +5,20 @@ import type { ObjectName } from '../units/types.js';
 
 export const FLUX_NAMESPACE = 'flux-system';
 
+export const KINDS = {
+  'kustomize.toolkit.fluxcd.io': ['Kustomization'],
+  'helm.toolkit.fluxcd.io': ['HelmRelease'],
+  'source.toolkit.fluxcd.io': [
+    'GitRepository',
+    'OCIRepository',
+    'HelmRepository',
+    'HelmChart',
+    'Bucket',
+    'ExternalArtifact',
+  ],
+  'source.extensions.fluxcd.io': ['ArtifactGenerator'],
+};
+
 const CONTROLLER_IMAGE =
   /\/((?:source|kustomize|helm|notification|image-reflector|image-automation)-controller|source-watcher)(?::v?(\d+)\.(\d+)\.(\d+)|[:@]|$)/;
 

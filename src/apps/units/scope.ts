@@ -15,6 +15,7 @@ import { isTenant } from '../keys.js';
 import type { ListingContext } from '../types.js';
 import { inputOf } from './contents.js';
 import type { Graph, MadeInput, Member } from './graph.js';
+import { misspeltDefinitions } from './misspelt.js';
 import type { Input, ObjectName, ResolvedUnit, ResolveScope, Tool, Unit, UnitObject, UnitScope } from './types.js';
 
 /** One tree, at one commit. */
@@ -123,7 +124,7 @@ export class Inquiry {
   }
 
   async resolve(unit: Unit, request: ResolveRequest): Promise<ResolvedUnit> {
-    const { context, settings, root, ref } = this.tree;
+    const { context, settings, root, ref, tool } = this.tree;
     const { name, definition } = this.member;
     const policy = policyOf(unit, settings);
     const own = unit.policy.serviceAccount;
@@ -157,7 +158,8 @@ export class Inquiry {
       keyHoldsSecrets: resolved.keyHoldsSecrets || !!definition?.secretAt,
       async render() {
         const rendering = await resolved.render();
-        return { ...rendering, resources: markSecretValues(rendering.resources, secrets) };
+        const errors = [...rendering.errors, ...misspeltDefinitions(rendering.resources, tool)];
+        return { ...rendering, errors, resources: markSecretValues(rendering.resources, secrets) };
       },
     };
   }

@@ -147,6 +147,8 @@ export interface Tool {
   /** The section of config.toml, and the `integration` of its apps. */
   name: TreeSettings['tool'];
   title: string;
+  /** The kinds that units are made from, by API group. A near miss of one is an error. */
+  kinds: Record<string, string[]>;
   isDefinition(resource: Resource): boolean;
   /** A workload of the tool that would reconcile beside trueup. It is left out. */
   isController(resource: Resource): boolean;
