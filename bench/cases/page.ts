@@ -27,7 +27,7 @@ const VIEWS: Record<string, [string, string]> = {
 };
 
 /** The daemon's own store, filled directly. Each app goes to five clusters first, and one in a hundred has failed. */
-export function storeOf(clusters: number): AppStore {
+function storeOf(clusters: number): AppStore {
   const names = Array.from({ length: clusters }, (_, i) => `cluster-${i}`);
   const apps = names.flatMap((cluster, place) =>
     Array.from({ length: APPS_A_CLUSTER }, (_, i): AppDefinition => {

@@ -37,7 +37,12 @@ test("the demo tours, serves its page, repairs the edit that it suggests, and to
     expect(await staging()).toMatchObject([
       { name: 'catalog', state: 'synced', health: 'healthy' },
       { name: 'checkout', state: 'awaiting-approval' },
-      { name: 'search', healthReason: expect.stringContaining('CrashLoopBackOff'), revisions: { healthy: {} } },
+      {
+        name: 'search',
+        health: 'failed',
+        healthReason: expect.stringContaining('CrashLoopBackOff'),
+        revisions: { healthy: {} },
+      },
     ]),
   );
   const post = async (path, body) => {

@@ -5,7 +5,7 @@ import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ACTION_NAMES } from '../../../src/config/daemon-sign-in.js';
-import { liveImage, webYaml } from '../../actions/support.js';
+import { container, liveImage, webYaml } from '../../actions/support.js';
 import { configMap, defer, mustRun, secret, tempDir, writeFiles } from '../../support/index.js';
 import { launchChromium, until } from '../dashboard/browser.js';
 import { daemonSite, runDaemon } from '../harness.js';
@@ -43,18 +43,26 @@ test('people sign in through a proxy, see their own apps, do each action from it
   });
   const site = await daemonSite({
     controllers: true,
-    app: { approval: true },
+    app: { cluster: 'lab', approval: true },
     daemon: { sign_in: provider.settings, actions: [...ACTION_NAMES] },
     files: {
       ...release('one'),
-      'app/web.yaml': webYaml(),
+      'app/web.yaml': webYaml({ replicas: 1 }),
+      'stages/lab/web.yaml': webYaml({ name: 'early', image: 'web:4' }),
+      'stages/late/web.yaml': webYaml({ name: 'late', image: 'web:3' }),
       'docs/web.yaml': webYaml({ name: 'docs', image: 'web:2' }),
       'extra/a.yaml': configMap('extra', { key: 'old' }),
       'payroll/a.yaml': configMap('payroll'),
     },
   });
   const other = (path) => ({ path, namespace: site.namespace });
-  site.configure({ apps: { docs: other('docs'), payroll: other('payroll'), 'shop-extra': other('extra') } });
+  const onLab = (path) => ({ ...other(path), cluster: 'lab' });
+  site.configure({ apps: { docs: onLab('docs'), payroll: onLab('payroll'), 'shop-extra': onLab('extra') } });
+  // The same server plays a second cluster.
+  site.configure({
+    clusters: { late: { kubeconfig: site.logins.lab.kubeconfig, state_namespace: `${site.stateNamespace}-late` } },
+    apps: { 'shop-staged': { ...other('stages/${cluster}'), stages: [['lab'], ['late']], approval: true } },
+  });
   writeFiles(site.dir, provider.files);
   const [daemon, browser] = await Promise.all([runDaemon(site), launchChromium()]);
   defer(() => browser.close());
@@ -80,11 +88,10 @@ test('people sign in through a proxy, see their own apps, do each action from it
 
   const bob = await signIn('bob', '');
   await until(textOf(bob)).toMatch(/Bob.*shop/s);
-  expect(await textOf(bob)()).not.toMatch(/docs|payroll|extra/);
+  expect(await textOf(bob)()).not.toMatch(/docs|payroll|extra|staged/);
   await bob.getByRole('link', { name: 'shop' }).click();
   await until(textOf(bob)).toMatch(/Bob.*Awaiting approval.*Resources/s);
   expect(await bob.locator('main .buttons button').count()).toBe(0);
-  await bob.close();
 
   const page = await signIn('ann', '?app=shop&cluster=lab');
   expect(page.url()).toBe(`${home}/?app=shop&cluster=lab`);
@@ -108,7 +115,20 @@ test('people sign in through a proxy, see their own apps, do each action from it
   await confirm('Approve', /The plan has moved.*key: "?<b>two<\/b>/s);
   await until(value).toBe('<b>two</b>');
 
+  // Only Ann's group has the right to read logs. No container runs, so the log is empty.
+  for (const [each, log] of [
+    [bob, 'Reading logs is a right of its own'],
+    [page, 'The log is empty'],
+  ]) {
+    await each.getByRole('link', { name: 'Resources' }).click();
+    await each.getByRole('link', { name: /^Pod/ }).click();
+    await until(textOf(each)).toContain(log);
+  }
+  await bob.close();
+
   await open('Promote');
+  await dialog.locator('#fromApp [value=docs]').waitFor({ state: 'attached' });
+  expect(await dialog.locator('[value=payroll]').count()).toBe(0);
   await dialog.getByLabel('From app').fill('docs');
   await confirm('Promote', /app\/web\.yaml.*\+.*web:2/s);
   expect(await liveImage(site)).toBe('web:2');
@@ -138,6 +158,25 @@ test('people sign in through a proxy, see their own apps, do each action from it
   await confirm('Sync now', /\+ +key: new/);
   expect((await site.get('ConfigMap', 'extra')).data.key).toBe('new');
 
+  // From the history, and by a commit.
+  await page.getByRole('link', { name: 'History' }).click();
+  await until(textOf(page)).toMatch(/Sync to.*by Ann/s);
+  await button(page.locator('.history'), 'Roll back').click();
+  await dialog.getByLabel('Pin it').uncheck();
+  await confirm('Roll back', /One commit goes to main.*\+ +key: old/s);
+  expect((await site.get('ConfigMap', 'extra')).data.key).toBe('old');
+
+  // From the stages, where a promotion knows the stage before.
+  await page.getByRole('link', { name: 'Stages' }).click();
+  const inStage = (index, name) => button(page.locator('.stages > li').nth(index), name).click();
+  for (const [index, image] of ['web:4', 'web:3'].entries()) {
+    await inStage(index, 'Approve');
+    await confirm('Approve', new RegExp(`image: ${image}`));
+  }
+  await inStage(1, 'Promote');
+  await confirm('Promote', /stages\/late\/web\.yaml.*\+.*web:4/s);
+  expect(container(await site.get('Deployment', 'late')).image).toBe('web:4');
+
   const tab = await page.context().newPage();
   await tab.goto(`${home}/?app=docs&cluster=lab`);
   await until(textOf(tab)).toMatch(/Ann.*docs.*Resources/s);
@@ -147,4 +186,4 @@ test('people sign in through a proxy, see their own apps, do each action from it
   await tab.getByRole('link', { name: 'Sign in to trueup' }).click();
   await tab.waitForURL(`${home}/?app=docs&cluster=lab`);
   expect(faults).toEqual([]);
-});
+}, 480_000);

@@ -26,6 +26,9 @@ export async function openFleet(cli: Cli, repository: string): Promise<Settings>
 
   await writeFile(file, config);
   for (const [app, tag] of Object.entries(RELEASES)) await setTag(join(repository, app, `${app}.yaml`), tag);
+  // By default Kubernetes takes ten minutes to call a rollout failed.
+  const search = join(repository, 'search/search.yaml');
+  await writeFile(search, (await readFile(search, 'utf8')).replace(/^spec:\n/m, '$&  progressDeadlineSeconds: 5\n'));
   await commitAndPush(repository, 'Ship 1.1 of checkout, catalog and search');
   return loadSettings(file);
 }

@@ -20,7 +20,7 @@ export function WithActions({ children }: Parent): VNode {
   );
 }
 
-function ActionButton(wish: Wish): VNode | null {
+export function ActionButton(wish: Wish): VNode | null {
   const [session, open] = [useContext(SessionContext), useContext(OpenContext)];
   const { action, app } = wish;
   const isOperator = session?.operates.some(
@@ -56,19 +56,15 @@ export function AppActions({ app }: { app: Row }): VNode | null {
 
 /** `from` is the app in the stage before. */
 export function StageActions({ app, from }: { app: Row; from?: Row }): VNode {
-  const isBroken = app.standing === 'failed' || app.standing === 'unhealthy';
+  const isUnwell = ['failed', 'unhealthy', 'progressing'].includes(app.standing);
   return (
     <div class="buttons">
       {app.state === 'awaiting-approval' && <ActionButton action="approve" app={app} />}
-      {isBroken && app.delivered && !app.held && <ActionButton action="rollback" app={app} />}
+      {isUnwell && app.delivered && !app.held && <ActionButton action="rollback" app={app} />}
       {app.held && <ActionButton action="resume" app={app} />}
       {app.state === 'synced' && !app.held && from?.health === 'healthy' && (
         <ActionButton action="promote" app={app} from={from} />
       )}
     </div>
   );
-}
-
-export function DeliveryActions({ app, revision }: { app: Row; revision: string }): VNode | null {
-  return revision === app.delivered ? null : <ActionButton action="rollback" app={app} to={revision} />;
 }

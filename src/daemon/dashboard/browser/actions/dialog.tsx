@@ -4,8 +4,11 @@ import type { ActionName } from '../../../../config/daemon-sign-in.js';
 import type { AppRef } from '../../../../model/app.js';
 import { capitalized, count } from '../../../../report/words.js';
 import type { ActionReport } from '../../../actions/wire.js';
+import type { Overview } from '../../wire.js';
+import { endpoint } from '../address.js';
 import { ChangeList, Diff } from '../changes.js';
 import { Commit, Empty, Notice, ProblemNotice, type Tone } from '../parts.js';
+import { useRemote } from '../remote.js';
 import { type Answer, usePlan } from './plan.js';
 
 /** What a button asks for. */
@@ -62,6 +65,31 @@ interface FieldsProps {
   choose(changed: Partial<Choices>): void;
 }
 
+/** For the two fields of a promotion: the apps that fit what is typed, and the clusters of the one that it names. */
+function Suggestions({ typed }: { typed: string }): VNode {
+  const { value } = useRemote<Overview>(endpoint('overview', { q: typed, by: 'team', show: 'synced' }));
+  const rows = value?.groups.flatMap((group) => group.rows) ?? [];
+  const list = (id: keyof Choices, names: string[]): VNode => (
+    <datalist id={id}>
+      {[...new Set(names)].map((name) => (
+        <option key={name} value={name} />
+      ))}
+    </datalist>
+  );
+  return (
+    <>
+      {list(
+        'fromApp',
+        rows.map(({ name }) => name),
+      )}
+      {list(
+        'fromCluster',
+        rows.filter(({ name }) => name === typed).map(({ cluster }) => cluster),
+      )}
+    </>
+  );
+}
+
 function Fields({ action, choices, choose }: FieldsProps): VNode {
   const text = (key: 'reason' | 'length' | 'fromApp' | 'fromCluster', label: string, hint?: string): VNode => (
     <label class="field">
@@ -70,6 +98,8 @@ function Fields({ action, choices, choose }: FieldsProps): VNode {
         type="text"
         value={choices[key]}
         placeholder={hint}
+        list={key}
+        autocomplete="off"
         spellcheck={key === 'reason'}
         autocapitalize="off"
         onInput={({ currentTarget }) => choose({ [key]: currentTarget.value })}
@@ -91,9 +121,10 @@ function Fields({ action, choices, choose }: FieldsProps): VNode {
       {action === 'rollback' && box('hold', 'Pin it on the cluster, and leave git as it is')}
       {action === 'rollback' && box('skipHooks', 'Run no hook, such as a migration')}
       {placesHold(action, choices) && text('reason', 'Reason', 'For whoever finds it')}
-      {placesHold(action, choices) && text('length', 'Ends after', 'Never, or such as 2h')}
+      {placesHold(action, choices) && text('length', 'Ends after', 'Such as 2h, or empty for never')}
       {action === 'promote' && text('fromApp', 'From app')}
       {action === 'promote' && text('fromCluster', 'On cluster')}
+      {action === 'promote' && <Suggestions typed={choices.fromApp} />}
     </>
   );
 }

@@ -3,7 +3,7 @@ import type { ActionEntry, Change, HistoryEntry } from '../../../../model/outcom
 import { fetchedLabels } from '../../../../model/pin.js';
 import { count, shortCommit } from '../../../../report/words.js';
 import type { Past, Row } from '../../wire.js';
-import { DeliveryActions } from '../actions/buttons.js';
+import { ActionButton } from '../actions/buttons.js';
 import { type Address, endpoint, go, hrefOf } from '../address.js';
 import { ChangeList } from '../changes.js';
 import { Age, Badge, Commit, Empty, labelOf, TableHead, WhenLoaded } from '../parts.js';
@@ -62,11 +62,14 @@ function SyncRow({
   app,
   entry,
   before,
+  latest,
   address,
 }: {
   app: Row;
   entry: HistoryEntry;
   before?: HistoryEntry;
+  /** The commit of the newest sync. The app's status may not know of that one yet. */
+  latest?: string;
   address: Address;
 }): VNode {
   const { time, ok, revision, pins, by, actor, counts, changes, error } = entry;
@@ -86,10 +89,10 @@ function SyncRow({
           <div key={change}>{change}</div>
         ))}
         {unlisted > 0 && <small>{`and ${count(unlisted, 'more change')}`}</small>}
-        <small>{[actor ? `${by}, for ${actor}` : `by ${by}`, ...fetchedLabels(pins)].join(' · ')}</small>
+        <small>{[actor ? `by ${actor}, through ${by}` : `by ${by}`, ...fetchedLabels(pins)].join(' · ')}</small>
       </td>
       <td class="buttons">
-        {ok && revision && <DeliveryActions app={app} revision={revision} />}
+        {ok && revision && revision !== latest && <ActionButton action="rollback" app={app} to={revision} />}
         {before && revision && (
           <a class="button" href={hrefOf({ ...address, from: before.time, to: time })} data-step>
             Compare
@@ -144,6 +147,7 @@ export function HistoryPanel({ app, address }: { app: Row; address: Address }): 
                       <SyncRow
                         key={entry.time}
                         {...{ app, entry, address }}
+                        latest={comparable[0]?.revision}
                         before={comparable[comparable.indexOf(entry) + 1]}
                       />
                     ),

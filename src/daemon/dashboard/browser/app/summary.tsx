@@ -71,7 +71,7 @@ export function Facts({ page: { row, status } }: { page: AppPage }): VNode {
         name="Delivered"
         of={delivered}
         absent={absent}
-        note={since(isCurrent ? 'the same objects, from' : 'delivered', delivered?.time)}
+        note={[since('delivered', delivered?.time), isCurrent && <div key="same">the same objects as wanted</div>]}
       />
       <Revision name="Last healthy" of={healthy} absent={absent} note={since('became healthy', healthy?.time)} />
     </dl>
