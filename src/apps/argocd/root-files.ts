@@ -77,7 +77,10 @@ async function withoutLists(tree: Tree, { entries }: TreeNode): Promise<Tree> {
       if (isIn(parentOf(list.path), path) && !rest?.some((name) => isIn(name, path))) dropped.add(path);
   }
   if (dropped.size === 0) return tree;
-  const kept = (await tree.list('')).filter(({ path }) => !dropped.has(path));
+  // A submodule elsewhere is not fetched for this.
+  const kept = [...(tree.withoutSubmodules?.() ?? (await tree.list(''))), ...entries].filter(
+    ({ path }) => !dropped.has(path),
+  );
   return treeOfBorrowed(tree.commit, borrowedFrom(tree, kept));
 }
 

@@ -8,6 +8,7 @@ import type { Tree } from '../../../sources/tree.js';
 import { fieldError } from '../../units/fields.js';
 import { globMatches } from '../glob.js';
 import { fetchGit } from '../source/fetch.js';
+import { fixedPart } from '../written.js';
 import type { SetContext } from './context.js';
 import { flattened, normalized, type Parameters } from './parameters.js';
 import type { Generator } from './schema.js';
@@ -21,6 +22,12 @@ function chosen(paths: string[], patterns: Patterns, matches: (pattern: string, 
     const matching = patterns.filter((pattern) => matches(pattern.path, path));
     return matching.length > 0 && matching.every(({ exclude }) => !exclude);
   });
+}
+
+/** The files that the patterns could lead to. To list the whole repository would fetch each of its submodules. */
+async function filesNear(tree: Tree, patterns: Patterns): Promise<string[]> {
+  const entries = await Promise.all(patterns.map(({ path, exclude }) => (exclude ? [] : tree.list(fixedPart(path)))));
+  return [...new Set(entries.flat().map(({ path }) => path))].sort();
 }
 
 function foldersOf(files: string[], patterns: Patterns): string[] {
@@ -81,7 +88,7 @@ export async function gitParameters(context: SetContext, git: Git, field: Path):
     throw await fieldError(context.definition, field, 'must have directories or files');
   const { tree, pin } = await fetchGit(context, git.repoURL, git.revision);
   context.pins.push(pin);
-  const paths = (await tree.list('')).map(({ path }) => path);
+  const paths = await filesNear(tree, directories.length > 0 ? directories : files);
   if (directories.length > 0) return foldersOf(paths, directories).map((folder) => parametersFor(context, git, folder));
   const found = filesOf(paths, files);
   if (tree.commit === context.scope.root.commit) context.inputs.push(...found);
