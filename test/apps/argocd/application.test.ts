@@ -41,6 +41,8 @@ spec:
   const go = { goTemplate: true, goTemplateOptions: ['missingkey=error'] };
   const apps = await argoTree({
     ...WEB,
+    'chart/Chart.yaml': 'apiVersion: v2\nname: a\nversion: 1.0.0\n',
+    'noted/kustomization.yaml': 'commonAnnotations: {a: file}',
     'escape/a.jsonnet': "importstr /* */ '../../outside'",
     'root/typo.yaml': typo,
     'root/all.yaml': [
@@ -53,6 +55,11 @@ spec:
       web('elsewhere', { destination: { server: 'https://other.example.invalid' } }),
       web('no-project', { project: 'absent' }),
       web('jq', { ignoreDifferences: [{ kind: 'A', jqPathExpressions: ['.a | repeat(.)'] }] }),
+      from('no-values', { path: 'chart', helm: { valueFiles: ['absent.yaml'] } }),
+      from('unforced', { path: 'noted', kustomize: { commonAnnotations: { a: 'app' } } }),
+      web('orphaning', { syncPolicy: { syncOptions: ['PrunePropagationPolicy=orphan'] } }),
+      set('clash', [{ matrix: { generators: [list('a'), list('b')] } }]),
+      set('first-made', [list('a')], { syncPolicy: { applicationsSync: 'create-only' } }),
       set('forge', [{ pullRequest: {} }]),
       set('twice', [list('a', 'a')]),
       set('number', [list(1)]),
@@ -72,6 +79,11 @@ spec:
     elsewhere: says('no cluster in config.toml has that address'),
     'no-project': says('the tree has no such AppProject'),
     jq: says('jqPathExpressions[0] uses more of jq'),
+    'no-values': says('valueFiles[0] names "absent.yaml"'),
+    unforced: says('already has the key "a"'),
+    orphaning: says('syncOptions[0] is not supported'),
+    clash: says('both give "n"'),
+    'first-made': says('must be sync or create-update'),
     forge: says('spec.generators[0].pullRequest is not supported'),
     twice: says('"twice-a" more than once'),
     number: says('elements[0].n must be a string'),
@@ -123,6 +135,35 @@ test("Argo CD's defaults decide: manual, with no prune, no self-heal and no casc
   const waitsFor = (name) => apps[name].after.flatMap((each) => (each.needs === 'healthy' ? each.name : []));
   expect(['roll-a', 'roll-b', 'roll-c'].map(waitsFor)).toEqual([[], ['roll-a'], ['roll-a', 'roll-b']]);
   expect([apps['roll-c'].policy.approval, apps['roll-d'].policy.approval]).toEqual([false, true]);
+});
+
+test('waves put Applications in order, a sync window makes one manual, and tagPrefix narrows a range', async () => {
+  const wave = (n) => ({ annotations: { 'argocd.argoproj.io/sync-wave': n } });
+  const everything = {
+    sourceRepos: ['*'],
+    destinations: [{ server: '*', namespace: '*' }],
+    clusterResourceWhitelist: [{ group: '*', kind: '*' }],
+  };
+  const tree = argoTree({ 'tagged/a.yaml': configMap('one') });
+  tree.git('tag', 'web/1.0.0');
+  tree.commit({ 'tagged/a.yaml': configMap('two') });
+  tree.git('tag', '1.1.0');
+  tree.commit({
+    ...WEB,
+    'root/all.yaml': [
+      web('early', {}, wave('-1')),
+      web('late', {}, wave('2')),
+      appProject('timed', { ...everything, syncWindows: [{ kind: 'deny', applications: ['win*'] }] }),
+      web('windowed', { project: 'timed' }, wave('1')),
+      from('prefixed', { path: 'tagged', targetRevision: '1.*', tagPrefix: 'web/' }),
+      set('keeping', [list('a')], { syncPolicy: { applicationsSync: 'create-update' } }),
+    ],
+  });
+  const apps = await tree.apps();
+  expect(apps.prefixed.after).toContainEqual(expect.objectContaining({ name: 'early', needs: 'order' }));
+  expect(apps.late.after).toContainEqual(expect.objectContaining({ name: 'windowed', needs: 'order' }));
+  expect(apps.windowed).toMatchObject({ policy: { approval: true }, warnings: [{ code: 'sync-window' }] });
+  expect([apps.prefixed.names, apps['applicationset.keeping'].policy.prune]).toEqual([['one'], false]);
 });
 
 test('a tenant cannot leave its project, nor the tree what config.toml grants', async () => {
@@ -230,8 +271,9 @@ test('the root leaves to Applications the folders that are theirs', async () => 
   ]);
 });
 
-test('a kustomization that lists a set beside the folders that the set renders is not built', async () => {
-  const apps = await argoTree({
+test('a kustomization that lists a set beside its folders is not built, and a submodule elsewhere is not fetched', async () => {
+  const tree = argoTree({
+    '.gitmodules': '[submodule "gone"]\npath = gone\nurl = ../gone\n',
     'root/kustomization.yaml': 'resources: [set.yaml, own.yaml, one]',
     'root/set.yaml': applicationSet('all', {
       generators: [{ git: { repoURL: URL, directories: [{ path: 'root/one' }] } }],
@@ -241,7 +283,10 @@ test('a kustomization that lists a set beside the folders that the set renders i
     'root/unlisted.yaml': configMap('unlisted'),
     'root/one/kustomization.yaml': 'resources: [../../web/a.yaml]',
     ...WEB,
-  }).apps();
+  });
+  tree.git('update-index', '--add', '--cacheinfo', `160000,${tree.first},gone`);
+  tree.git('commit', '-qm', 'Add a submodule');
+  const apps = await tree.apps();
   expect([apps['argocd.lab'].names, apps.one.names]).toEqual([['own'], ['web']]);
 });
 

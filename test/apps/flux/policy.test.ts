@@ -76,6 +76,31 @@ test("a unit has Flux's defaults, and waits for what Flux would wait for", async
   expect(all.child.policy.suspendedBy).toBe('Kustomization flux-system/paused in root/units.yaml');
 });
 
+test('a failed upgrade is retried and rolled back where helm-controller would', async () => {
+  const ENDLESS = Number.MAX_SAFE_INTEGER;
+  const cases = {
+    none: [{}, 0, 'stop'],
+    last: [{ remediation: { remediateLastFailure: true } }, 0, 'rollback'],
+    kept: [{ remediation: { retries: 2, remediateLastFailure: false } }, 2, 'stop'],
+    uninstalled: [{ remediation: { retries: 2, strategy: 'uninstall' } }, 2, 'stop'],
+    negative: [{ remediation: { retries: -1 } }, ENDLESS, 'stop'],
+    retried: [{ strategy: { name: 'RetryOnFailure' }, remediation: { retries: 2 } }, ENDLESS, 'stop'],
+  };
+  // The policy does not depend on the chart, so there is none to render.
+  const units = Object.entries(cases).map(([name, [upgrade]]) => helmRelease(name, { ...ownChart(), upgrade }));
+  const { apps } = await fluxTree({ 'root/units.yaml': units }).list();
+  expect(
+    apps
+      .slice(1)
+      .map(({ name, policy }) => [name, policy.retries, policy.onFailure])
+      .sort(),
+  ).toEqual(
+    Object.entries(cases)
+      .map(([name, [, ...wanted]]) => [`hr.flux-system.${name}`, ...wanted])
+      .sort(),
+  );
+});
+
 test('a tenant cannot reach past its account', async () => {
   const team = { namespace: 'team' };
   const binding = (namespace: string) => ({
