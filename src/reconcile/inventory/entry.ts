@@ -48,7 +48,7 @@ export function isWanted({ hook, left }: InventoryEntry): boolean {
 /** Whether `entry` has each of these fields already. */
 export function hasFields(entry: InventoryEntry, fields: Partial<InventoryEntry>): boolean {
   let name: keyof InventoryEntry;
-  for (name in fields) if (!isDeepStrictEqual(entry[name], fields[name])) return false;
+  for (name in fields) if (entry[name] !== fields[name] && !isDeepStrictEqual(entry[name], fields[name])) return false;
   return true;
 }
 

@@ -90,10 +90,11 @@ export function needsDigestKey(app: App): boolean {
   return app.resources.some(({ resource, secretAt }) => holdsSecrets(resource, secretAt));
 }
 
-type Digests = Pick<Item, 'digest' | 'stableDigest'>;
+/** The parts of an item that depend only on the object, its place and, if it holds secrets, the digest key. */
+type Normalised = Pick<Item, 'id' | 'key' | 'resource' | 'digest' | 'stableDigest'> & { digestKey?: Buffer };
 
-/** Spares a plan the hashing of objects that an earlier plan has seen. An entry lasts as long as its rendering. */
-export type DigestCache = WeakMap<Desired, Digests & { name: string; namespace: string; key?: Buffer }>;
+/** Spares a plan the copying and hashing of objects that an earlier plan has seen. An entry lasts as long as its rendering. */
+export type DigestCache = WeakMap<Desired, Normalised>;
 
 interface Hashing {
   /** Needed when the app holds secrets. */
@@ -101,25 +102,21 @@ interface Hashing {
   cache?: DigestCache;
 }
 
-function digestsOf(desired: Desired, resource: Resource, { name, namespace }: Identity, hashing: Hashing): Digests {
-  const key = holdsSecrets(resource, desired.secretAt) ? hashing.key : undefined;
-  const known = hashing.cache?.get(desired);
-  const hasSameKey = key ? known?.key?.equals(key) : !known?.key;
-  if (known?.name === name && known.namespace === namespace && hasSameKey) return known;
+function normalised(desired: Desired, id: Identity, { key, cache }: Hashing): Normalised {
+  const digestKey = holdsSecrets(desired.resource, desired.secretAt) ? key : undefined;
+  const known = cache?.get(desired);
+  const hasSameKey = digestKey ? known?.digestKey?.equals(digestKey) : !known?.digestKey;
+  if (known?.id.name === id.name && known.id.namespace === id.namespace && hasSameKey) return known;
+  const resource = normalise(desired.resource, id);
   const stable = volatilePaths(desired).reduce((result, path) => withValue(result, path, null), resource);
-  const whole = digest(resource, key);
-  const digests = {
-    digest: whole,
-    stableDigest: stable === resource ? whole : digest(stable, key),
-    name,
-    namespace,
-    key,
-  };
-  hashing.cache?.set(desired, digests);
-  return digests;
+  const whole = digest(resource, digestKey);
+  const stableDigest = stable === resource ? whole : digest(stable, digestKey);
+  const made = { id, key: keyOf(id), resource, digest: whole, stableDigest, digestKey };
+  cache?.set(desired, made);
+  return made;
 }
 
-function toItem({ policy }: App, desired: Desired, id: Identity, type: ApiType, hashing: Hashing): Item {
+function toItem({ policy }: App, desired: Desired, place: Identity, type: ApiType, hashing: Hashing): Item {
   if (desired.mustBeNamespaced && !type.namespaced) throw new TrueupError('not-allowed', desired.mustBeNamespaced);
   if (desired.mustBeClusterScoped && type.namespaced) throw new TrueupError('not-allowed', desired.mustBeClusterScoped);
   const marked = optionsOf(desired.resource.metadata, policy.helm);
@@ -127,9 +124,8 @@ function toItem({ policy }: App, desired: Desired, id: Identity, type: ApiType, 
   if (!desired.resource.metadata.name && !options.hook) {
     throw new TrueupError('no-name', 'it has no metadata.name, and only a hook can make do with generateName');
   }
-  const resource = normalise(desired.resource, id);
-  const { digest, stableDigest } = digestsOf(desired, resource, id, hashing);
-  return { id, key: keyOf(id), type, resource, desired, options, digest, stableDigest };
+  const { id, key, resource, digest, stableDigest } = normalised(desired, place, hashing);
+  return { id, key, type, resource, desired, options, digest, stableDigest };
 }
 
 /** An object of a kind that the cluster lacks. Until the CRD tells its scope, one that names no namespace is shown with none. */
