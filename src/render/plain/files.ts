@@ -42,10 +42,11 @@ async function objectsIn(
   return merged([{ warnings }, substitutedResources(documents, file, { vars, secrets })]);
 }
 
-async function load(bytes: Buffer, file: string, request: RenderRequest, budget: AppBudget): Promise<Rendering> {
+async function load(bytes: Buffer, entry: TreeEntry, request: RenderRequest, budget: AppBudget): Promise<Rendering> {
   const { vars } = request;
+  const file = entry.path;
   if (!mayBeEncrypted(bytes))
-    return vars ? objectsIn(bytes, file, budget, vars) : request.parsedFiles.load(bytes, file, budget);
+    return vars ? objectsIn(bytes, file, budget, vars) : request.parsedFiles.parse(entry, bytes, budget);
   const stored = await loadManifests(bytes, file, budget);
   // An encrypted values file is skipped like any other, and needs no key.
   if (stored.resources.length + stored.errors.length === 0) return stored;
@@ -66,7 +67,7 @@ function refuseKustomization(rendering: Rendering, file: string): Rendering {
   if (!isSkipped || !/(^|\/)kustomization\.ya?ml$/i.test(file)) return rendering;
   const message =
     "to be built, a kustomization must be named kustomization.yaml, in lower case, and the app's path must be a folder";
-  throw new TrueupError('bad-kustomization', message, file);
+  return failed(new TrueupError('bad-kustomization', message, file));
 }
 
 /** One part of a folder. All of its parts are run on one budget. */
@@ -92,17 +93,19 @@ export function plainJob(request: RenderRequest, entries: TreeEntry[]): PartJob 
           return false;
         }
       });
-      for (const batch of inBatches(readable)) {
+      const loaded = new Map<TreeEntry, Rendering>();
+      for (const { entry } of request.vars ? [] : readable) {
+        const known = request.parsedFiles.recall(entry, budget);
+        if (known) loaded.set(entry, known);
+      }
+      for (const batch of inBatches(readable.filter(({ entry }) => !loaded.has(entry)))) {
         const contents = await tree.read(batch);
-        for (const [i, { path }] of batch.entries()) {
+        for (const [i, entry] of batch.entries()) {
           if (budget.exceeded) throw budget.exceeded;
-          parts.push(
-            await load(contents[i] as Buffer, path, request, budget)
-              .then((part) => refuseKustomization(part, path))
-              .catch(failed),
-          );
+          loaded.set(entry, await load(contents[i] as Buffer, entry, request, budget).catch(failed));
         }
       }
+      for (const { entry } of readable) parts.push(refuseKustomization(loaded.get(entry) as Rendering, entry.path));
       return merged(parts);
     },
   };

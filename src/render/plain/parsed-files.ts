@@ -1,7 +1,7 @@
-import { hash } from 'node:crypto';
 import { AppBudget } from '../../manifest/limits.js';
 import { loadManifests } from '../../manifest/load.js';
 import type { Rendering } from '../../model/app.js';
+import type { TreeEntry } from '../../sources/tree.js';
 
 /** About 5,000 objects. Most are those of a rendering that is in memory anyway. */
 const MOST_BYTES = 8 * 2 ** 20;
@@ -23,7 +23,7 @@ class Tally extends AppBudget {
 }
 
 interface ParsedFile {
-  digest: string;
+  id: string;
   rendering: Rendering;
   spent: Tally['spent'];
 }
@@ -32,7 +32,7 @@ function sizeOf({ spent }: ParsedFile): number {
   return spent.values * BYTES_PER_VALUE + spent.characters;
 }
 
-/** The latest content of each manifest file, so that a commit costs the parsing of only the files that it changes. */
+/** The latest content of each manifest file, so that a commit costs the reading of only the files that it changes. */
 export class ParsedFiles {
   /** By path, least recently used first. */
   private readonly files = new Map<string, ParsedFile>();
@@ -40,18 +40,19 @@ export class ParsedFiles {
 
   constructor(private readonly mostBytes = MOST_BYTES) {}
 
-  /** As `loadManifests`. A file that is known already still counts against the budget. */
-  async load(bytes: Buffer, file: string, budget: AppBudget): Promise<Rendering> {
-    const digest = hash('sha256', bytes, 'base64');
-    const known = this.files.get(file);
-    if (known?.digest === digest) {
-      budget.spend(known.spent.values, known.spent.characters, file);
-      this.keep(file, known);
-      return known.rendering;
-    }
+  /** The file's objects, if it is known. They count against the budget as if they had been parsed. */
+  recall({ path, id }: Pick<TreeEntry, 'path' | 'id'>, budget: AppBudget): Rendering | undefined {
+    const known = this.files.get(path);
+    if (known?.id !== id) return undefined;
+    budget.spend(known.spent.values, known.spent.characters, path);
+    this.keep(path, known);
+    return known.rendering;
+  }
+
+  async parse({ path, id }: Pick<TreeEntry, 'path' | 'id'>, bytes: Buffer, budget: AppBudget): Promise<Rendering> {
     const tally = new Tally(budget);
-    const rendering = await loadManifests(bytes, file, tally);
-    if (rendering.errors.length === 0) this.keep(file, { digest, rendering, spent: tally.spent });
+    const rendering = await loadManifests(bytes, path, tally);
+    if (rendering.errors.length === 0) this.keep(path, { id, rendering, spent: tally.spent });
     return rendering;
   }
 

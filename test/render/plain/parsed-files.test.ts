@@ -4,7 +4,11 @@ import { ParsedFiles } from '../../../src/render/plain/parsed-files.js';
 
 const manifest = (value: string) =>
   Buffer.from(`apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {value: ${value}}\n`);
-const objectIn = async (files, file, value) => (await files.load(manifest(value), file, new AppBudget())).resources[0];
+async function load(files, path: string, value: string, budget = new AppBudget()) {
+  const entry = { path, id: value };
+  return files.recall(entry, budget) ?? files.parse(entry, manifest(value), budget);
+}
+const objectIn = async (files, path, value) => (await load(files, path, value)).resources[0];
 
 it('parses a file again only when its content or its path is new', async () => {
   const files = new ParsedFiles();
@@ -16,11 +20,10 @@ it('parses a file again only when its content or its path is new', async () => {
 
 it("counts a known file against its app's budget, and does not remember a refusal", async () => {
   const files = new ParsedFiles();
-  const bytes = manifest('one');
-  const tight = () => new AppBudget({ values: 1000, characters: bytes.length - 1 });
-  expect((await files.load(bytes, 'a.yaml', tight())).errors).toMatchObject([{ code: 'limit-exceeded' }]);
-  expect((await files.load(bytes, 'a.yaml', new AppBudget())).resources).toHaveLength(1);
-  await expect(files.load(bytes, 'a.yaml', tight())).rejects.toMatchObject({ code: 'limit-exceeded' });
+  const tight = () => new AppBudget({ values: 1000, characters: manifest('one').length - 1 });
+  expect((await load(files, 'a.yaml', 'one', tight())).errors).toMatchObject([{ code: 'limit-exceeded' }]);
+  expect((await load(files, 'a.yaml', 'one', new AppBudget())).resources).toHaveLength(1);
+  await expect(load(files, 'a.yaml', 'one', tight())).rejects.toMatchObject({ code: 'limit-exceeded' });
 });
 
 it('drops the file that was used longest ago once it is full', async () => {
