@@ -13,6 +13,12 @@ import { git, unlessRefused } from './run.js';
 const OPEN_FILES = 16;
 const NO_COMMIT = '0'.repeat(40);
 
+/** A file that cannot be looked at is not a deleted one. */
+function unlessMissing(error: NodeJS.ErrnoException): undefined {
+  if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(error.code ?? '')) return undefined;
+  throw error;
+}
+
 /** Tracked and untracked files but not ignored ones, with those of submodules that are checked out. */
 async function pathsIn(dir: string): Promise<string[]> {
   const list = async (...flags: string[]): Promise<string[]> =>
@@ -24,7 +30,7 @@ async function pathsIn(dir: string): Promise<string[]> {
   for (const line of staged) {
     const path = line.slice(line.indexOf('\t') + 1);
     paths.add(path);
-    if (!line.startsWith('160000') || !(await lstat(join(dir, path, '.git')).catch(() => undefined))) continue;
+    if (!line.startsWith('160000') || !(await lstat(join(dir, path, '.git')).catch(unlessMissing))) continue;
     paths.delete(path);
     for (const inner of await pathsIn(join(dir, path))) paths.add(`${path}/${inner}`);
   }
@@ -34,7 +40,7 @@ async function pathsIn(dir: string): Promise<string[]> {
 /** Undefined for a file that was deleted, or whose folder has become a link. */
 async function entryAt(root: string, path: string, commit: string): Promise<TreeEntry | undefined> {
   const file = join(root, path);
-  const stats = await lstat(file).catch(() => undefined);
+  const stats = await lstat(file).catch(unlessMissing);
   if (!stats || (await realpath(dirname(file))) !== dirname(file)) return undefined;
   if (stats.isDirectory() && (await git(['ls-files', '--stage', '--', path], { cwd: root })).startsWith('160000')) {
     throw new TrueupError('git-submodule', `submodule ${path} is not checked out: run git submodule update --init`);
@@ -67,7 +73,7 @@ async function cloneOf(url: string): Promise<string | undefined> {
 }
 
 async function rootOf({ url, transport }: Address): Promise<string> {
-  const isCheckout = transport === 'file' && (await lstat(join(url, '.git')).catch(() => undefined));
+  const isCheckout = transport === 'file' && (await lstat(join(url, '.git')).catch(unlessMissing));
   const root = isCheckout ? url : await cloneOf(url);
   if (root) return realpath(root);
   throw new UsageError('git-worktree', `--worktree needs a checkout of ${url}: run the command in a clone of it`);

@@ -104,6 +104,14 @@ describe('the worktree', () => {
     await expect(contents(before, 'app/edited')).rejects.toThrow(/changed while it was being read/);
   });
 
+  test('does not take a file that it cannot look at for a deleted one', async () => {
+    const repo = createRepo();
+    repo.commit({ 'app/file': 'x' });
+    const blob = repo.git('rev-parse', 'HEAD:app/file');
+    repo.git('update-index', '--add', '--cacheinfo', `100644,${blob},app/${'x'.repeat(300)}`);
+    await expect(contents(open(repo.work).worktree())).rejects.toThrow(/cannot read app\/x+: ENAMETOOLONG/);
+  });
+
   test('does not follow a folder that has become a link', async () => {
     const [repo, outside] = [createRepo(), writeFiles(tempDir(), { file: 'outside' })];
     repo.commit({ 'app/file': 'inside' });
