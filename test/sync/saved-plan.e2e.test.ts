@@ -64,5 +64,10 @@ describe('a saved plan', () => {
     expect((await apply(site, 2)).errors[0].code).toBe('bad-plan');
     await site.report(['--dry-run', 'sync', '--save-plan', 'plan.json'], { status: 1 });
     expect(existsSync(file)).toBe(false);
+
+    writeFileSync(file, 'an older plan');
+    writeFileSync(site.configFile, 'broken = [');
+    await site.report(['--dry-run', 'sync', '--save-plan', 'plan.json'], { status: 2 });
+    expect(existsSync(file)).toBe(false);
   });
 });

@@ -113,18 +113,16 @@ async function sync(cli: Cli, session: Session, apps: string[], flags: Flags): P
       readerFor: async ({ app }) => (await (await session.connection(app.cluster)).scopedClient(app.policy)).client,
     });
   }
-  if (flags.savePlan) await writePlan(cli, flags.savePlan, outcome.ok ? recorder?.saved() : undefined);
+  if (flags.savePlan) {
+    const plan = outcome.ok ? recorder?.saved() : undefined;
+    if (plan) await writeFile(flags.savePlan, `${JSON.stringify(plan, null, 2)}\n`).catch(cannotSave);
+    else cli.note('The plan has errors, so it was not saved.');
+  }
   return outcome;
 }
 
-/** With no plan the file goes, so that an older one cannot pass for the result of this run. */
-async function writePlan(cli: Cli, file: string, plan: SavedPlan | undefined): Promise<void> {
-  try {
-    await (plan ? writeFile(file, `${JSON.stringify(plan, null, 2)}\n`) : rm(file, { force: true }));
-  } catch (error) {
-    throw new TrueupError('cannot-write', `cannot save the plan: ${messageOf(error)}`);
-  }
-  if (!plan) cli.note('The plan has errors, so it was not saved.');
+function cannotSave(error: unknown): never {
+  throw new TrueupError('cannot-write', `cannot save the plan: ${messageOf(error)}`);
 }
 
 export default {
@@ -163,6 +161,8 @@ export default {
   async run(cli, command) {
     const flags = command.opts<Flags>();
     check(cli, command.args, flags);
+    // However this run ends, an older plan must not pass for its result.
+    if (flags.savePlan) await rm(flags.savePlan, { force: true }).catch(cannotSave);
     const settings = await settingsFor(cli, command.args, flags);
     const outcome = await withSession(cli, settings, (session) => sync(cli, session, command.args, flags));
     if (outcome.ok && outcome.apps.length === 0 && listsNoApps(settings)) {
