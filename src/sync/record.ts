@@ -238,11 +238,15 @@ export function recordBeforeApply(plan: Plan, current: AppRecord | undefined): A
   };
 }
 
+export function stateOnSuccess({ app }: Plan): 'synced' | 'out-of-sync' {
+  return app.postponed ? 'out-of-sync' : 'synced';
+}
+
 /** What is stored as the lock is released. */
 export function recordAfterApply(plan: Plan, execution: Execution, locked: AppRecord, command: string): AppRecord {
   const { app } = plan;
   const errors = [...plan.errors, ...execution.errors];
-  const state = errors.length > 0 ? 'failed' : 'synced';
+  const state = errors.length > 0 ? 'failed' : stateOnSuccess(plan);
   const sync = { revision: app.revision, pins: app.pins, state, errors, changes: execution.changes } as const;
   const actor = execution.changes.some(({ cause }) => cause !== 'drift') ? app.action?.by : undefined;
   const ended = withSync(locked, { ...sync, actor }, command, plan.inventory.record);

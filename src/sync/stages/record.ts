@@ -28,6 +28,7 @@ import {
   releaseAfter,
   rulesKeyOf,
   settledOf,
+  stateOnSuccess,
   withDefinition,
   withHealthy,
   withSync,
@@ -226,7 +227,7 @@ export function changesInventory(plan: Plan): boolean {
   };
   const release = (of: AppRecord['release']): string => JSON.stringify([of?.revision, of?.lookups, of?.secret]);
   return (
-    record.state !== 'synced' ||
+    record.state !== stateOnSuccess(plan) ||
     !!record.awaitedPlan ||
     // Promotion goes by commits, so one counts even if it changes no object.
     (!!(plan.app.publishes || plan.app.subscription) && followedCommit(plan.app.pins) !== deliveredCommit(record)) ||

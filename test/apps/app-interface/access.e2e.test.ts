@@ -71,6 +71,8 @@ openshiftServiceAccountTokens: [${accounts.map((name) => `{namespace: {$ref: /se
   await site.dev.patch('Secret', metadata.name, tools, { data }, { manager: 'kube-controller-manager' });
   await site.converge(['openshift-serviceaccount-tokens']);
   expect(await copy()).toMatchObject({ type: 'Opaque', data });
+  const { apps } = await site.report(['--cluster', 'prod', 'status']);
+  expect(apps, 'one token is still missing').toMatchObject([{ state: 'out-of-sync' }]);
   expect(site.said).not.toMatch(new RegExp(`a-made-up-token|${data.token}`));
 
   const login = await site.dev.serviceAccount(tools, 'trueup', {
