@@ -7,7 +7,6 @@ const common = {
   // These catch hangs. They are no measure of speed, which belongs to the benchmark.
   testTimeout: 240_000,
   hookTimeout: 240_000,
-  experimental: { fsModuleCache: true, fsModuleCachePath: '.cache/vitest' },
 };
 
 export default defineConfig({
