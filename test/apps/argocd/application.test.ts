@@ -188,6 +188,10 @@ test('a tenant cannot leave its project, nor the tree what config.toml grants', 
         destinations,
         destinationServiceAccounts: [{ server: '*', namespace: '*', defaultServiceAccount: 'robot' }],
       }),
+      argocdCm({ globalProjects: '- {projectName: team, labelSelector: {matchLabels: {like: team}}}' }),
+      appProject('heir', {}, { labels: { like: 'team' } }),
+      appProject('bare', {}),
+      ...['heir', 'bare'].map((project) => inTeam(project, 'web', { project })),
       inTeam('sound', 'web'),
       inTeam('smuggler', 'into-argocd'),
       inTeam('own', 'own'),
@@ -198,6 +202,10 @@ test('a tenant cannot leave its project, nor the tree what config.toml grants', 
   };
   const apps = await argoTree(files).apps();
   expect([apps.sound.error, apps.sound.resources.length, apps.smuggled]).toEqual([undefined, 1, undefined]);
+  expect([apps.heir.error, apps.bare.error]).toEqual([
+    undefined,
+    expect.stringContaining('not allowed by project bare'),
+  ]);
   expect(apps.smuggler.error).toContain('does not allow the namespace argocd');
   expect(apps.nested.error).toContain('metadata.namespace is not allowed by project default');
   expect(apps.denied.error).toContain('spec.source.repoURL is not allowed');

@@ -79,6 +79,11 @@ function(count, name) [map(name + i, { word: std.extVar('word'), n: std.toString
   'sites/us/config.json': '[{"site": {"name": "two"}}, {"site": {"name": "three"}}]',
 };
 
+export const ARGOCD_CM = argocdCm({
+  'kustomize.buildOptions': '--enable-helm --load-restrictor LoadRestrictionsNone',
+  'resource.exclusions': '- {apiGroups: [""], kinds: [ServiceAccount], clusters: ["https://*"]}',
+});
+
 /** What was at the tag v1.2.0. */
 export const TAGGED = { 'versioned/a.yaml': configMap('versioned', { at: '1.2.0' }) };
 
@@ -102,12 +107,7 @@ export function oracleTree({ repoURL, charts, registry, login }) {
   });
 
   const root = [
-    argocdCm({
-      'kustomize.buildOptions': '--enable-helm --load-restrictor LoadRestrictionsNone',
-      'resource.exclusions': '- {apiGroups: [""], kinds: [ServiceAccount], clusters: ["https://*"]}',
-      globalProjects: '- {projectName: narrow, labelSelector: {matchLabels: {like: narrow}}}',
-    }),
-    appProject('heir', {}, { labels: { like: 'narrow' } }),
+    ARGOCD_CM,
     clusterSecret('home', IN_CLUSTER, { env: 'prod' }, { zone: 'eu-1' }),
     repository('charts', { type: 'helm', name: 'charts', enableOCI: 'true', url: `${registry}/charts` }),
     repository('artifact', { type: 'oci', url: `oci://${registry}/artifact` }),
@@ -206,7 +206,7 @@ export function oracleTree({ repoURL, charts, registry, login }) {
     app(
       'narrow',
       { path: 'first' },
-      { project: 'heir', destination: { name: 'home', namespace: 'narrow' }, syncPolicy: { automated: {} } },
+      { project: 'narrow', destination: { name: 'home', namespace: 'narrow' }, syncPolicy: { automated: {} } },
     ),
     app('narrow-kind', { path: 'plain' }, { project: 'narrow' }),
     app('outside', { path: 'first' }, { project: 'narrow' }),

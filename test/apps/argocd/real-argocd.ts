@@ -4,7 +4,8 @@ import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { crd, defer, eventually, secret, start, tempDir, writeFiles } from '../../support/index.js';
-import { appProject, argocdCm } from './definitions.js';
+import { appProject } from './definitions.js';
+import { ARGOCD_CM } from './oracle-fixture.js';
 
 const REPO_SERVER = ['--address=127.0.0.1', '--metrics-address=127.0.0.1', '--disable-tls', '--redis=127.0.0.1:6379'];
 const PROGRAMS = [
@@ -39,7 +40,7 @@ async function install(cluster) {
     await cluster.apply(definition);
   }
   const metadata = { namespace: 'argocd', labels: { 'app.kubernetes.io/part-of': 'argocd' } };
-  await cluster.apply(argocdCm({}));
+  await cluster.apply(ARGOCD_CM);
   await cluster.apply(secret('argocd-secret', { 'server.secretkey': 'made-up' }, metadata));
   const all = {
     sourceRepos: ['*'],
