@@ -13,7 +13,7 @@ export default defineConfig({
   test: {
     globalSetup: ['test/support/setup/programs.ts'],
     // Most tests spend their time waiting for another process.
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       { test: { ...common, name: 'unit', include: ['test/**/*.test.ts'], exclude: ['**/*.e2e.test.ts'] } },
       {
