@@ -4,7 +4,7 @@ import { at, entriesOf, listAt, numberAt, objectAt, stringAt } from '../../model
 import { TrueupError } from '../../model/problem.js';
 import { groupKind, identityOf, type Resource } from '../../model/resource.js';
 import { podFault } from './pod-faults.js';
-import { condition, count, explain, lags, type Verdict } from './verdict.js';
+import { condition, count, explain, joinReasons, lags, type Verdict } from './verdict.js';
 
 /** These tell of a pod that admission refused only in an Event. The others have a `ReplicaFailure` condition. */
 const REFUSALS_IN_EVENTS = ['StatefulSet.apps', 'DaemonSet.apps', 'Job.batch'];
@@ -140,7 +140,7 @@ export async function diagnose(reader: Reader, workload: Resource): Promise<Diag
 export function withDiagnosis(verdict: Verdict, { pods, detail }: Diagnosis): Verdict {
   return {
     ...verdict,
-    reason: [verdict.reason, detail].filter(Boolean).join('; '),
+    reason: joinReasons(verdict.reason, detail),
     ...(pods === 'stuck' && { stuck: true }),
   };
 }

@@ -39,6 +39,11 @@ export function explain(entry: JsonObject | undefined, otherwise: string): strin
   return [stringAt(entry, 'reason'), stringAt(entry, 'message')].filter(Boolean).join(': ') || otherwise;
 }
 
+/** A controller's message may end in a full stop, which must not stand before the next reason. */
+export function joinReasons(first = '', second = ''): string {
+  return first && second ? `${first.replace(/\.$/, '')}; ${second}` : first || second;
+}
+
 export function describeCondition(entry: JsonObject): string {
   return `${entry.type} is ${entry.status} (${explain(entry, 'no reason given')})`;
 }

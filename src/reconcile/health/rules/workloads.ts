@@ -8,6 +8,7 @@ import {
   failed,
   HEALTHY,
   type HealthRule,
+  joinReasons,
   NOT_SEEN,
   paused,
   progressing,
@@ -53,7 +54,7 @@ export const deployment: HealthRule = {
   assess(resource) {
     const progress = condition(resource, 'Progressing');
     if (progress?.reason === 'ProgressDeadlineExceeded' && !isStale(resource, progress)) {
-      return failed([explain(progress, ''), replicaFailure(resource)?.reason].filter(Boolean).join('; '));
+      return failed(joinReasons(explain(progress, ''), replicaFailure(resource)?.reason));
     }
     const pending =
       replicaFailure(resource) ??
