@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { configMap, createSite, mustRun, ROOT, tempDir, writeFiles } from '../support/index.js';
@@ -8,21 +8,19 @@ const QUICK = ['--prefer-offline', '--no-audit', '--no-fund'];
 const npm = (args, cwd?) =>
   mustRun('npm', args, { cwd, env: { NODE_EXTRA_CA_CERTS: process.env.TRUEUP_TEST_NPM_AUTHORITIES || undefined } });
 
-let copy;
 let user;
 
 beforeAll(async () => {
-  // Packing builds, so it is done in a copy: other tests are running this checkout's build.
-  copy = tempDir();
+  // From a git URL, the package has to install what it needs and build itself.
+  const copy = tempDir();
   cpSync(ROOT, copy, {
     recursive: true,
     filter: (path) => !/^(node_modules|dist|\.git|\.cache)$/.test(path.slice(ROOT.length)),
   });
   for (const step of ['init', 'add .', 'commit -m copy']) await mustRun('git', step.split(' '), { cwd: copy });
-  symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
-  const tarball = (await npm(['pack', '--silent'], copy)).trim();
   user = writeFiles(tempDir(), { 'package.json': { type: 'module' } });
-  await npm(['install', ...QUICK, join(copy, tarball)], user);
+  const tarball = (await npm(['pack', '--silent', '--prefer-offline', `git+file://${copy}`], user)).trim();
+  await npm(['install', ...QUICK, `./${tarball}`], user);
 });
 
 const installed = (args) => mustRun(join(user, 'node_modules/.bin/trueup'), args, { cwd: user });
@@ -58,14 +56,6 @@ test('the package declares exactly the packages that it loads, and bundles none'
   // esbuild names each file that it takes in.
   expect(code).toMatch(/^\/\/ src\//m);
   expect(code).not.toMatch(/^\/\/ .*node_modules\//m);
-});
-
-test('a global install from a git URL builds itself and syncs', async () => {
-  const prefix = tempDir();
-  await npm(['install', '--global', '--install-links', `--prefix=${prefix}`, ...QUICK, `git+file://${copy}`]);
-  const site = await createSite({ files: { 'app/a.yaml': configMap('a') } });
-  await mustRun(join(prefix, 'bin/trueup'), ['--config', site.configFile, 'sync'], { cwd: prefix });
-  expect(await site.get('ConfigMap', 'a')).toBeDefined();
 });
 
 test('the lock file ties nobody to a registry', () => {
