@@ -54,6 +54,7 @@ export { CRD, convertsByWebhook, crdNameOf, holdsData, isFoundation, typesDefine
 export { createLocator, type Locator } from './plan/locate.js';
 export { planMarking } from './plan/marking.js';
 export { masked, touchesSecrets } from './plan/mask.js';
+export { NewNamespaces } from './plan/new-namespaces.js';
 export { contestWith } from './plan/object.js';
 export { markedApp, namesOf } from './plan/ownership.js';
 export { incomingCrd, indexPending } from './plan/pending.js';

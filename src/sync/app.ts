@@ -160,6 +160,7 @@ function applyUnderLock(
   return options.turns.during('apply', async () => {
     const lock = await lockApp(plan, digestKey, cluster, catalog, options);
     if (!lock) return undefined;
+    cluster.newNamespaces.noteCreatedBy(plan);
     await storeRelease(plan, lock, cluster);
     const execution = await applyAndPrune(plan, planner, lock, cluster, options);
     const result = await checkHealthNow(appliedResult(plan, live, execution), execution.health, cluster, options);

@@ -59,7 +59,10 @@ function savedChange(planned: PlannedChange, salt: Buffer, keyed: boolean): Save
     action: change.action,
     key,
     object: describe(change),
-    from: live && change.action !== 'hook' ? digest([live.metadata.uid ?? '', from ?? null], salt) : undefined,
+    from:
+      live && !['hook', 'create'].includes(change.action)
+        ? digest([live.metadata.uid ?? '', from ?? null], salt)
+        : undefined,
     to: item && (keyed || !secret) ? digest(item.stableDigest, salt) : undefined,
   };
 }

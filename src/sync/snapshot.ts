@@ -10,6 +10,7 @@ import {
   listStateEverywhere,
   type MarkedFinder,
   metadataLister,
+  NewNamespaces,
   type Observer,
   previewInventory,
   readKey,
@@ -34,6 +35,7 @@ interface ClusterView {
 /** One cluster during one pass. What its apps share is read once. */
 export class ClusterSnapshot {
   readonly discovery = once((): Promise<Discovery> => this.connection.client.discover({ fresh: true }));
+  readonly newNamespaces = new NewNamespaces();
   private readonly clients = new Map<ScopedClient, PassClient>();
   private readonly statePreviews = new Map<string, Promise<void>>();
   private readonly stateEverywhere = once(() =>
@@ -114,7 +116,10 @@ export class ClusterSnapshot {
     const { stateClient: client, statePreviews: previews } = this;
     const { location } = this.connection;
     const results = await Promise.allSettled([
-      remember(previews, `inventory ${hasInventory}`, () => previewInventory(client, location, app, hasInventory)),
+      remember(previews, `inventory ${hasInventory}`, async () => {
+        const { createsNamespace } = await previewInventory(client, location, app, hasInventory);
+        if (createsNamespace) this.newNamespaces.noteStateNamespace(location.namespace);
+      }),
       key && !key.stored && remember(previews, 'key', () => storeKey((write) => client.dryRun(write), location, key)),
     ]);
     // In a fixed order, so that the same refusal is reported each time.

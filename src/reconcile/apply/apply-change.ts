@@ -96,11 +96,8 @@ export function retryWindowMs(
 }
 
 /** What to report for a change that may have been planned again. */
-function reportedChange(original: PlannedChange, current: PlannedChange, plan: Plan): Change {
-  const { action, kind, name } = original.change;
-  // Taking the lock has already created the state namespace, and that still counts as this sync's create.
-  const madeEarly = action === 'create' && kind === 'Namespace' && name === plan.location.namespace;
-  return madeEarly || (original.deferred && current.change.action === action) ? original.change : current.change;
+function reportedChange(original: PlannedChange, current: PlannedChange): Change {
+  return original.deferred && current.change.action === original.change.action ? original.change : current.change;
 }
 
 /** Sends one change's writes. After a conflict, or a refusal that time may cure, it plans the object again and retries. */
@@ -139,7 +136,7 @@ export async function applyChange(
       failure = current.failure;
       if (!problem) {
         const object = await sendSteps(current, client, plan.app.policy.timeoutMs);
-        const change = Object.assign({}, reportedChange(original, current, plan), { applied: true });
+        const change = Object.assign({}, reportedChange(original, current), { applied: true });
         const lingers = !!object?.metadata.deletionTimestamp;
         if (lingers)
           change.notes = [...(change.notes ?? []), 'The deletion has begun, and the cluster has yet to finish it.'];

@@ -6,7 +6,7 @@ import { TrueupError } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { type ActionsChange, encodeActions } from './actions.js';
 import { encodeInventory, type InventoryConfigMap, LOCK, LOCK_WANTED } from './config-map.js';
-import { createState } from './create.js';
+import { createState, type Send } from './create.js';
 import type { InventoryEntry } from './entry.js';
 import { configMapAt, inventoryName, SHARD_LABEL, type StateLocation, stateMetadata } from './location.js';
 import type { AppRecord } from './record.js';
@@ -109,10 +109,15 @@ export async function previewInventory(
   location: StateLocation,
   app: string,
   exists: boolean,
-): Promise<void> {
+): Promise<{ createsNamespace: boolean }> {
   const target = configMapAt(location, inventoryName(location, app));
-  if (!exists) await createState(previewer.dryRun.bind(previewer), emptyInventory(location, app));
-  if (await previewer.can('patch', target)) return;
+  let createsNamespace = false;
+  const dryRun: Send = (write) => {
+    createsNamespace ||= write.target.type.kind === 'Namespace';
+    return previewer.dryRun(write);
+  };
+  if (!exists) await createState(dryRun, emptyInventory(location, app));
+  if (await previewer.can('patch', target)) return { createsNamespace };
   throw new TrueupError(
     'forbidden',
     `Cannot keep state in namespace "${location.namespace}": patching its ConfigMaps is forbidden. Grant that, or choose another state_namespace.`,

@@ -52,7 +52,7 @@ export async function planCreate(input: ObjectInput, dependencies: PlanDependenc
   } else ({ warnings } = await previewer.dryRun(write));
 
   const known = inventory.entries.get(item.key);
-  const planned = plannedFor(input, item, shared ? 'update' : 'create', {
+  const planned = plannedFor(input, item, shared && !item.desired.createIfMissing ? 'update' : 'create', {
     steps: shared ? [] : [{ write }],
     after: body,
     changedPaths: [[]],

@@ -90,7 +90,10 @@ export async function dryRunObject(
       if (item.options.hook) return await planHook(input, dependencies, item, live);
       const stays = live && (await planIfCrdStays(input, dependencies.ownership, item, live));
       if (stays) return stays;
-      if (live) return await planUpdate(input, dependencies, item, live, attempt < ATTEMPTS - 1);
+      if (live) {
+        const update = await planUpdate(input, dependencies, item, live, attempt < ATTEMPTS - 1);
+        return await dependencies.newNamespaces.asPreviewed(input, item, live, update);
+      }
       return (!cannotExist && planIfExpired(input, item)) || (await planCreate(input, dependencies, item));
     } catch (error) {
       if (!concernsObject(error)) throw error;

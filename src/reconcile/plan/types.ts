@@ -13,6 +13,7 @@ import type { HookEvent, Restart } from '../inventory/record.js';
 import type { Observation } from '../observe/observe.js';
 import type { AllocationTracker } from './allocations.js';
 import type { Phase } from './hook-marks.js';
+import type { NewNamespaces } from './new-namespaces.js';
 import type { Options } from './options.js';
 import type { Validators } from './schema/index.js';
 
@@ -132,6 +133,7 @@ export interface PlanDependencies {
   discovery: Discovery;
   ownership: Ownership;
   allocations: AllocationTracker;
+  newNamespaces: NewNamespaces;
 }
 
 /** All that a sync of one app would do, as plain data. */

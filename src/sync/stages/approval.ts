@@ -38,7 +38,7 @@ function essenceOf(planned: PlannedChange, { app, keyed }: Plan): Json {
   const wanted = item ? (keyed || !secret ? item.stableDigest : app.revision) : null;
   if (change.action === 'hook') return [change.action, key, wanted];
   const replaced = changedPaths.map((path) => [[...path], secret || !path.length ? null : (at(live, ...path) ?? null)]);
-  return [change.action, key, wanted, live?.metadata.uid ?? null, replaced];
+  return [change.action, key, wanted, (change.action !== 'create' && live?.metadata.uid) || null, replaced];
 }
 
 /** The same for every process that plans the same changes, and whatever a controller does to other fields. */

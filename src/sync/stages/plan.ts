@@ -67,7 +67,7 @@ export function buildPlan(
     // Started early for a first sync, because the server is slow to say that the state namespace is missing.
     if (!inventory.configMap && located.items.length > 0) previewState().catch(() => {});
 
-    const planner = { previewer, discovery, ownership, allocations };
+    const planner = { previewer, discovery, ownership, allocations, newNamespaces: cluster.newNamespaces };
     const plan = await planApp(
       {
         app,
