@@ -3,7 +3,7 @@ import { digest } from '../../manifest/json.js';
 import type { App, Desired } from '../../model/app.js';
 import { parsePointer } from '../../model/json.js';
 import { INSTANCE_LABEL, LAST_APPLIED, MARK } from '../../model/marks.js';
-import { groupBy, remember } from '../../model/memo.js';
+import { groupBy } from '../../model/memo.js';
 import { withValue } from '../../model/paths.js';
 import type { Policy } from '../../model/policy.js';
 import { type Problem, placeOf, problemOf, TrueupError } from '../../model/problem.js';
@@ -191,9 +191,9 @@ export function itemsOf(
       checkAllowed(app.policy, location, desired.createIfMissing ? { ...id, namespace: id.name } : id);
       const item = toItem(app, desired, id, locator.typeOf(desired.resource), { key, cache });
       if (app.release?.record.inherited) item.digest = item.stableDigest;
-      const namesakes = remember(byKey, item.key, (): Item[] => []);
-      const first = namesakes.find((other) => clash(other, item));
-      if (!first) namesakes.push(item);
+      const namesakes = byKey.get(item.key);
+      const first = namesakes?.find((other) => clash(other, item));
+      if (!first) byKey.set(item.key, namesakes ? [...namesakes, item] : [item]);
       else if (first.desired.chartCrd && desired.chartCrd) {
         // Subcharts often bring the same CRD. Helm makes the first and skips the rest.
         const message = `${describe(id)} differs from the one in ${placeOf(first.desired)}, which is used`;

@@ -17,6 +17,11 @@ export interface Listing {
   ids: Map<string, string>;
 }
 
+/** A part of a string keeps the whole alive, and a cache or a result may hold an id or a path for many commits. */
+function copyOf(part = ''): string {
+  return Buffer.from(part).toString();
+}
+
 export async function readListing(mirror: Mirror, commit: string): Promise<Listing> {
   const long = (await mirror.isPartial()) ? [] : ['-l'];
   const text = await mirror.run(['ls-tree', '-r', '-t', ...long, '-z', '--full-tree', commit]);
@@ -25,7 +30,8 @@ export async function readListing(mirror: Mirror, commit: string): Promise<Listi
   const folders = new Set(['']);
   // ls-tree does not print the root's id, and asking would cost another process.
   const root = createHash('sha1');
-  for (const [, mode, type, id = '', size, path = ''] of text.matchAll(/(\d+) (\w+) (\w+) *(\S*)\t([^\0]*)\0/g)) {
+  for (const [, mode, type, listedId, size, listedPath] of text.matchAll(/(\d+) (\w+) (\w+) *(\S*)\t([^\0]*)\0/g)) {
+    const [id, path] = [copyOf(listedId), copyOf(listedPath)];
     // Git itself never makes such a tree, and written to disk it could reach outside its folder.
     const parent = path.slice(0, Math.max(0, path.lastIndexOf('/')));
     if (ids.has(path) || !folders.has(parent) || isUnsafePath(path)) {
