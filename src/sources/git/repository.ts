@@ -22,8 +22,16 @@ export const TIMEOUT_MS = 60_000;
 const MAX_TREES = 8;
 const MAX_ENTRIES = 50_000;
 
-/** The most recently used trees, oldest first. */
-type Trees = Map<string, { tree: Promise<CommitTree>; entryCount: number }>;
+/** The most recently used trees, oldest first, each with the branch or tag that last led to it. */
+type Trees = Map<string, { tree: Promise<CommitTree>; entryCount: number; ref?: string }>;
+
+/** A commit that its branch has left is seldom read again. */
+function noteTip(trees: Trees, ref: string, tip: string): void {
+  for (const [commit, entry] of trees) {
+    if (commit === tip) entry.ref = ref;
+    else if (entry.ref === ref) trees.delete(commit);
+  }
+}
 
 function trim(trees: Trees): void {
   let entryCount = [...trees.values()].reduce((sum, entry) => sum + entry.entryCount, 0);
@@ -61,6 +69,7 @@ function connect(source: SourceSettings, options: RepositoryOptions): Omit<Repos
     fetch: resolver.refresh,
     async tree(ref = ownRef, signal = undefined) {
       const tree = await treeAt(trees.has(ref) ? { commit: ref } : await resolver.resolve(ref, signal));
+      if (ref !== tree.commit) noteTip(trees, ref, tree.commit);
       await checkSignature?.(tree.commit);
       return tree;
     },
