@@ -54,15 +54,23 @@ function sharing(list: InventoryEntry[], earlier: InventoryEntry[]): InventoryEn
   for (const entry of earlier) byUid.set(entry.uid, entry);
   return list.map((entry) => {
     const known = byUid.get(entry.uid);
-    return known && hasFields(known, entry) && hasFields(entry, known) ? known : entry;
+    return known && known !== entry && hasFields(known, entry) && hasFields(entry, known) ? known : entry;
   });
 }
 
+/** What unpacking would give, without unpacking the entries that came from an earlier unpacking. */
+function asStored(written: InventoryEntry[], earlier: InventoryEntry[]): InventoryEntry[] {
+  const stored = new Set(earlier);
+  return written.map((entry) => (stored.has(entry) ? entry : JSON.parse(JSON.stringify(entry))));
+}
+
+/** `written` are the entries that this process has just stored in the object. */
 export function parseInventory(
   object: Resource,
   location: StateLocation,
   reader: Reader,
   lastUnpacked: InventoryEntry[] = [],
+  written?: InventoryEntry[],
 ): InventoryConfigMap {
   const { name, uid = '', resourceVersion = '', annotations } = object.metadata;
   const what = `The inventory in ConfigMap ${location.namespace}/${name}`;
@@ -95,6 +103,10 @@ export function parseInventory(
   }
 
   let entries: Promise<InventoryEntry[]> | undefined;
+  if (written && plain === undefined && lastUnpacked.length > 0) {
+    [lastUnpacked, inline] = [sharing(asStored(written, lastUnpacked), lastUnpacked), undefined];
+    entries = Promise.resolve(lastUnpacked);
+  }
   const stored = openStored<StoredRecord & { version: number }>(stringAt(object, 'data', RECORD), what, RECORD_VERSION);
   return {
     name,

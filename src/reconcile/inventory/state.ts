@@ -5,6 +5,7 @@ import { TrueupError } from '../../model/problem.js';
 import type { Metadata, Resource } from '../../model/resource.js';
 import { type MetadataLister, metadataLister } from '../observe/metadata.js';
 import { type InventoryConfigMap, parseInventory } from './config-map.js';
+import type { InventoryEntry } from './entry.js';
 import { HoldMemory, type StoredHolds } from './hold-memory.js';
 import { inForce, openHolds } from './holds.js';
 import { configMapAt, holdsName, inventoryName, STATE_LABEL, type StateLocation } from './location.js';
@@ -41,12 +42,12 @@ export class StateStore {
     readonly holdMemory = new HoldMemory(),
   ) {}
 
-  /** Caches a state object that was just read or written. */
-  learn(object: Resource): CachedObject {
+  /** Caches a state object that was just read, or written with these entries. */
+  learn(object: Resource, written?: InventoryEntry[]): CachedObject {
     const { name, uid = '', resourceVersion = '' } = object.metadata;
     const known = this.cache.get(name);
     if (known?.uid === uid && known.resourceVersion === resourceVersion) return known;
-    const cached = { uid, resourceVersion, content: this.open(object, known?.content) };
+    const cached = { uid, resourceVersion, content: this.open(object, known?.content, written) };
     this.cache.set(name, cached);
     return cached;
   }
@@ -141,12 +142,16 @@ export class StateStore {
     return all;
   }
 
-  private open(object: Resource, before?: CachedObject['content']): CachedObject['content'] {
+  private open(
+    object: Resource,
+    before?: CachedObject['content'],
+    written?: InventoryEntry[],
+  ): CachedObject['content'] {
     const unpacked = before && 'lastUnpacked' in before ? before.lastUnpacked() : undefined;
     try {
       return object.metadata.name === holdsName(this.location)
         ? openHolds(object)
-        : parseInventory(object, this.location, this.reader, unpacked);
+        : parseInventory(object, this.location, this.reader, unpacked, written);
     } catch (error) {
       if (error instanceof TrueupError) return error;
       throw error;

@@ -54,7 +54,7 @@ export async function writeInventory(
   } catch (error) {
     if (!hasStatus(error, 404, 409)) throw error;
   }
-  return written && (store.learn(written).content as InventoryConfigMap);
+  return written && (store.learn(written, change.entries).content as InventoryConfigMap);
 }
 
 /** Deletes the shards of an inventory that `keep` does not name. Only the holder of its lock may. */

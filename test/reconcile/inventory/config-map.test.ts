@@ -25,3 +25,19 @@ it("shares with an inventory's last version the entries that are equal, and no o
   expect(entries).toEqual(wanted);
   expect(entries.at(-1)).toBe(same);
 });
+
+it('gives the writer of a large inventory the very entries that a reader gets', async () => {
+  const { app, location } = inputOf();
+  const objectWith = (entries) => {
+    const { fields } = encodeInventory(location, 'shop', withDefinition(undefined, app), entries);
+    return applyMergePatch({ metadata: { name: 'shop' } }, fields);
+  };
+  const many = Array.from({ length: 200 }, (_, i) => ({ kind: 'ConfigMap', name: `c${i}`, uid: `u${i}`, digest: 'a' }));
+  const [changed, copied, , ...rest] = await parseInventory(objectWith(many), location, undefined).entries();
+  const added = { kind: 'Secret', name: 'new', uid: undefined, secretAt: ['/a'] };
+  const written = [{ ...changed, digest: undefined, left: true }, { ...copied, hook: undefined }, ...rest, added];
+  const object = objectWith(written);
+  const forWriter = await parseInventory(object, location, undefined, [changed, copied, ...rest], written).entries();
+  expect(forWriter).toStrictEqual(await parseInventory(object, location, undefined).entries());
+  expect(forWriter[1]).toBe(copied);
+});
