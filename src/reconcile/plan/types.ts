@@ -13,7 +13,6 @@ import type { HookEvent, Restart } from '../inventory/record.js';
 import type { Observation } from '../observe/observe.js';
 import type { AllocationTracker } from './allocations.js';
 import type { Phase } from './hook-marks.js';
-import type { NewNamespaces } from './new-namespaces.js';
 import type { Options } from './options.js';
 import type { Validators } from './schema/index.js';
 
@@ -133,7 +132,10 @@ export interface PlanDependencies {
   discovery: Discovery;
   ownership: Ownership;
   allocations: AllocationTracker;
-  newNamespaces: NewNamespaces;
+  /** The namespaces that this pass creates. */
+  newNamespaces: {
+    asPreviewed(input: ObjectInput, item: Item, live: Resource, result: ObjectPlan): Promise<ObjectPlan>;
+  };
 }
 
 /** All that a sync of one app would do, as plain data. */
