@@ -18,6 +18,7 @@ import {
   fromJson,
   itemsOf,
   type Named,
+  typeOf,
   type Value,
 } from './values.js';
 
@@ -60,9 +61,13 @@ function urlunescape(text: Value): string {
   return asString(text).replace(/(%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll('%', ''), 'hex').toString());
 }
 
+/** As in qontract-reconcile, an item may be a tuple, but not a list or a dict: the order within those would count. */
 function hashList(list: Value): string {
+  const items = itemsOf(list);
+  const nested = items.map(typeOf).find((type) => type === 'a list' || type === 'a dict');
+  if (nested) fail(`hash_list() takes a flat list, but an item is ${nested}`);
   return createHash('sha256')
-    .update(`a${itemsOf(list).map(textOf).sort().join('')}`)
+    .update(`a${items.map(textOf).sort().join('')}`)
     .digest('hex');
 }
 
