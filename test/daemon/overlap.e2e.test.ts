@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { configMap, eventually, faultProxy, job, sharedCluster } from '../support/index.js';
+import { configMap, deployment, eventually, faultProxy, job, sharedCluster } from '../support/index.js';
 import { daemonSite, runDaemon } from './harness.js';
 
 const withValue = (key: string) => ({ 'app/a.yaml': configMap('a', { key }) });
@@ -105,6 +105,27 @@ it('follows a force-push back, also when someone else syncs it first', async () 
   await daemon.waitForLog(({ msg, trigger }) => msg === 'pass ended' && ['moved', 'drift'].includes(trigger));
   expect((await site.get('ConfigMap', 'a')).data.key).toBe('good');
   await daemon.until({ state: 'synced', revision: good });
+});
+
+it('fetches the commit that someone else synced while the app waited for a dependency, and ended blocked', async () => {
+  const site = await daemonSite({ files: { ...withValue('first'), 'db/db.yaml': deployment('db') } });
+  site.configure({
+    apps: { db: { path: 'db', namespace: site.namespace }, shop: { depends_on: ['db'], timeout: '1h' } },
+  });
+  await site.report(['sync', 'db']);
+  const daemon = await runDaemon(site);
+  await daemon.until({ activity: { phase: 'waiting' } });
+
+  const broken = site.commit({ 'app/a.yaml': 'a: [\n' });
+  await site.report(['sync', 'shop'], { status: 1 });
+  const stalled = { type: 'Progressing', status: 'False', reason: 'ProgressDeadlineExceeded' };
+  const { generation } = (await site.get('Deployment', 'db')).metadata;
+  await site.cluster.setStatus('Deployment', 'db', site.namespace, {
+    observedGeneration: generation,
+    conditions: [stalled],
+  });
+  await daemon.waitForLog(({ app, state }) => app === 'shop' && state === 'blocked');
+  await daemon.waitForLog(({ app, revision }) => app === 'shop' && revision === broken);
 });
 
 it('lets a hook that is running finish before the next commit, but not one that cannot start', async () => {

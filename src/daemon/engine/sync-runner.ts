@@ -115,24 +115,27 @@ export class SyncRunner {
   }
 
   private syncEnded(app: AppDefinition, trigger: Trigger, outcome: AppOutcome | undefined, aborted: boolean): void {
-    const listed = this.apps.listed.get(app.name);
+    const { apps } = this;
+    const listed = apps.listed.get(app.name);
     this.services.blocked.syncEnded(app, listed !== undefined && outcome?.state === 'blocked');
     // An app that left the config during its sync was passed over by that sweep.
     if (!listed) this.sweepOrphans();
-    else if (outcome && wasOvertaken(outcome)) this.apps.refetch(app.name);
-    else if (outcome) this.followUp(listed, outcome, trigger);
-    else if (!aborted) this.services.store.remove(app);
+    else if (outcome && wasOvertaken(outcome)) apps.refetch(app.name);
+    else {
+      // The sync saw that someone else has synced the app. However it ended, no other can start before a fetch.
+      if (apps.activeTerm() && !apps.isFresh(listed.app, listed.snapshot)) apps.refetch(app.name);
+      if (outcome) this.followUp(listed, outcome, trigger);
+      else if (!aborted) this.services.store.remove(app);
+    }
     this.resumeStatus(app);
   }
 
   private followUp(listed: ListedApp, ended: AppOutcome, trigger: Trigger): void {
     const outcome = withoutInterruption(ended);
     const { apps } = this;
-    const { app, snapshot, closedReason } = listed;
+    const { app, closedReason } = listed;
     // The rollback's commit has yet to be fetched, and a retry without it would take the lock again.
     if (wasPreempted(ended)) apps.refetchBeforeSync(app.name);
-    // Someone else synced the app meanwhile, so its retry could not start before the next fetch.
-    if (outcome.state === 'failed' && apps.activeTerm() && !apps.isFresh(app, snapshot)) apps.refetch(app.name);
     // The plan that waits was made before this repair. Only once, or a fight with a controller would have no backoff.
     const wasRepaired = outcome.state === 'awaiting-approval' && outcome.changes.some(({ applied }) => applied);
     if (wasRepaired && trigger !== 'retry') apps.enqueue(app.name, 'retry');
@@ -200,7 +203,8 @@ export class SyncRunner {
     const { store, log } = this.services;
     const wrote = outcome.changes.some(({ applied }) => applied);
     // A held or orphaned app reports its inventory's commit, which this daemon may not have fetched.
-    if (!outcome.holds && outcome.state !== 'orphaned')
+    // A sync that failed before it had a commit leaves the inventory's as it was.
+    if (outcome.revision && !outcome.holds && outcome.state !== 'orphaned')
       this.apps.guard.recordOwnSync(app.name, fetchedKey(outcome), wrote);
     logOutcome(log, outcome, trigger, store.get(app)?.outcome);
     const led = this.apps.term?.signal.aborted === false;
