@@ -10,7 +10,7 @@ import { fromJson } from '../jinja/values.js';
 import type { Secrets } from '../providers/secrets.js';
 import { variablesOf } from '../providers/variables.js';
 import type { Deployment, Saas } from './deployments.js';
-import type { Layer, SaasFile } from './schemas.js';
+import type { Layer } from './schemas.js';
 
 // What an object may hold. Parameters that name each other can double in size at each step.
 const MAX_LENGTH = 2 ** 21;
@@ -54,8 +54,8 @@ async function templated(text: string, place: FilePosition, { deployment, data }
   }
 }
 
-function isAllowed(path: string, { allowedSecretParameterPaths: allowed }: SaasFile): boolean {
-  return !allowed || allowed.some((folder) => `${posix.normalize(path)}/`.startsWith(posix.join(folder, '/')));
+function isAllowed(path: string, allowed: string[]): boolean {
+  return allowed.some((folder) => `${posix.normalize(path)}/`.startsWith(posix.join(folder, '/')));
 }
 
 async function secretOf(
@@ -65,7 +65,12 @@ async function secretOf(
 ): Promise<Value> {
   const { place, version } = secret;
   const [path, field] = [await fill(secret.path, place), await fill(secret.field, place)];
-  if (!isAllowed(path, deployment.file))
+  const allowed = deployment.file.allowedSecretParameterPaths;
+  if (allowed.length === 0) {
+    const message = `the saas file needs allowedSecretParameterPaths to read the secret "${path}"`;
+    throw new Fault('secret-refused', message, within(deployment.file.place, 'allowedSecretParameterPaths'));
+  }
+  if (!isAllowed(path, allowed))
     throw new Fault('secret-refused', `"${path}" is not under allowedSecretParameterPaths`, place);
   const stored = await secrets
     .run(async () => secrets.one(path, field, version))

@@ -89,7 +89,7 @@ export const saasFile = {
   managedResourceTypes: required(list(text)),
   managedResourceNames,
   imagePatterns: list(text),
-  allowedSecretParameterPaths: optional(list(text)),
+  allowedSecretParameterPaths: list(text),
   use_channel_in_image_tag: bool,
   validateTargetsInApp: bool,
   clusterAdmin: bool,

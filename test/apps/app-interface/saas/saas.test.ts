@@ -131,6 +131,17 @@ test.each([
     /not under allowedSecretParameterPaths/,
     only({ secretParameters: [secretParameter('A')] }, { allowedSecretParameterPaths: ['sho'] }),
   ],
+  [
+    /saas.yml:\d+ the saas file needs allowedSecretParameterPaths/,
+    only({ secretParameters: [secretParameter('A')] }, { allowedSecretParameterPaths: undefined }),
+  ],
+  [
+    /needs allowedSecretParameterPaths to read the secret "shop\/db"/,
+    {
+      ...only({}, { allowedSecretParameterPaths: [] }),
+      'data/env-stage.yml': { ...fleet()['data/env-stage.yml'], secretParameters: [secretParameter('A')] },
+    },
+  ],
   [/allow_namespaces .* leave out lab\/stage/, only({ secretParameters: [secretParameter('A', 'shop/theirs')] })],
   [/has no "word" at "shop\/none"/, only({ secretParameters: [secretParameter('A', 'shop/none')] })],
   [/cannot call vault/, only({ parameters: { A: '{{{ vault("shop/db", "word") }}}' } })],

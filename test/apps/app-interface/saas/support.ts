@@ -38,6 +38,7 @@ export function saasFile(targets, file = {}, resourceTemplate = {}) {
     name: 'shop',
     managedResourceTypes: ['ConfigMap', 'Secret', 'Deployment.apps'],
     imagePatterns: ['quay.io/shop/'],
+    allowedSecretParameterPaths: ['shop', 'secret'],
     resourceTemplates: [{ name: 'web', url: URL, path: '/web.yml', targets, ...resourceTemplate }],
     ...file,
   };
