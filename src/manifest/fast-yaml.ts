@@ -1,7 +1,7 @@
 import { type Json, type JsonObject, setOwn } from '../model/json.js';
+import { KUBECTL, type YamlDialect } from './dialect.js';
 import { LONGEST_PLAIN_KEY } from './json.js';
 import { type Budget, MAX_DEPTH } from './limits.js';
-import { plainKey, plainValue } from './plain.js';
 import { blockScalar, doubleQuoted, foldLines, singleQuoted } from './scalars.js';
 
 // The YAML that nearly all manifests are written in, read many times faster than the general parser can.
@@ -36,6 +36,7 @@ class FastReader {
   constructor(
     private readonly text: string,
     private readonly budget: Budget,
+    private readonly dialect: YamlDialect,
   ) {}
 
   document(): Json {
@@ -115,7 +116,7 @@ class FastReader {
       giveUpUnless(this.at - start <= LONGEST_PLAIN_KEY);
       giveUpUnless(quoted ? !this.text.slice(start, this.at).includes('\n') : text !== '<<');
       this.at++;
-      return quoted ? text : orGiveUp(plainKey(text));
+      return quoted ? text : orGiveUp(this.dialect.key(text));
     }
     this.at = start;
     return undefined;
@@ -189,7 +190,7 @@ class FastReader {
       // A comment ends the scalar, so no more of it may follow one.
       giveUpUnless(this.indent <= parentIndent || !this.text.slice(end, this.at).includes('#'));
     } while (this.indent > parentIndent);
-    return orGiveUp(plainValue(foldLines(this.text.slice(start, end))));
+    return orGiveUp(this.dialect.value(foldLines(this.text.slice(start, end))));
   }
 
   private literal(parentIndent: number): string {
@@ -214,7 +215,7 @@ class FastReader {
       this.budget.spend();
       if (this.atQuote()) return this.quoted();
       giveUpUnless(this.atPlain());
-      return orGiveUp(plainValue(this.until(FLOW_PLAIN_STOP)));
+      return orGiveUp(this.dialect.value(this.until(FLOW_PLAIN_STOP)));
     }
     this.count(depth);
     const close = open === '[' ? ']' : '}';
@@ -238,11 +239,11 @@ class FastReader {
 }
 
 /** One document that ends with a line feed. Undefined when it needs the general parser. */
-export function readUsualYaml(text: string, budget: Budget): Json | undefined {
+export function readUsualYaml(text: string, budget: Budget, dialect: YamlDialect = KUBECTL): Json | undefined {
   if (/[\u2028\u2029]/.test(text)) return undefined;
   const before = budget.values;
   try {
-    return new FastReader(text, budget).document();
+    return new FastReader(text, budget, dialect).document();
   } catch (error) {
     if (error !== GIVE_UP) throw error;
     budget.rewind(before);

@@ -45,6 +45,7 @@ class GeneralReader {
     if (isAlias(node)) return this.copy(this.anchorOf(node).value ?? null, depth, node);
     this.reading.budget.spend();
     if (!node) return null;
+    this.checkTag(node);
     const anchor = this.define(node);
     if (isScalar(node)) {
       if (inFlow) this.checkFlowScalar(node);
@@ -59,6 +60,11 @@ class GeneralReader {
 
   private checkDepth(depth: number, node: ParsedNode): void {
     if (depth >= MAX_DEPTH) throw overLimit(TOO_DEEP, this.reading.placeAt(this.offsetOf(node)));
+  }
+
+  private checkTag(node: ParsedNode): void {
+    if (node.tag && !this.reading.dialect.allowsTag(node.tag))
+      this.refuse(node, 'the tag is not supported here; a value that starts with "!" needs quotes');
   }
 
   /** Where kubectl and the YAML standard read the same text differently, it is refused. */
@@ -113,6 +119,7 @@ class GeneralReader {
   private key(written: ParsedNode, inFlow: boolean): string {
     const node = isAlias(written) ? this.anchorOf(written).node : written;
     if (!isScalar(node)) this.refuse(written, 'a key cannot be a mapping or a list');
+    this.checkTag(node);
     if (inFlow) this.checkFlowScalar(written);
     if (written.anchor) this.value(written, 0, inFlow);
     const key = this.scalars.key(node);
@@ -120,12 +127,13 @@ class GeneralReader {
     return key;
   }
 
-  /** Unlike the standard's, kubectl's `<<` overrides the keys before it. */
-  private merge(object: JsonObject, { key, value }: Entry, depth: number, inFlow: boolean): void {
+  /** Unlike the standard's, kubectl's `<<` overrides the keys before it, which are in `own`. */
+  private merge(object: JsonObject, own: Set<string>, { key, value }: Entry, depth: number, inFlow: boolean): void {
     const merged = this.value(value, depth, inFlow);
     for (const from of isSeq(value) && Array.isArray(merged) ? merged.toReversed() : [merged]) {
       if (!isObject(from)) this.refuse(key, '"<<" takes a mapping or a list of mappings');
       for (const [name, member] of entriesOf(from)) {
+        if (own.has(name) && !this.reading.dialect.mergeOverrides) continue;
         setOwn(object, name, member);
         this.place(object, name, this.places?.get(from)?.get(name));
       }
@@ -139,7 +147,7 @@ class GeneralReader {
       // The library would drop whatever follows a "? " key without a colon.
       if (entry.srcToken?.value && !entry.value) this.refuse(entry.key, 'not valid YAML: a colon is missing');
       if (isScalar(entry.key) && this.scalars.isMergeKey(entry.key)) {
-        this.merge(object, entry, depth, inFlow);
+        this.merge(object, seen, entry, depth, inFlow);
         continue;
       }
       const key = this.key(entry.key, inFlow);
@@ -152,7 +160,7 @@ class GeneralReader {
   }
 }
 
-/** Any one YAML document, as kubectl reads it. With `places`, it also notes where everything stands. */
+/** Any one YAML document, in the reading's dialect. With `places`, it also notes where everything stands. */
 export function readAnyYaml(reading: Reading, span: Span, places?: Places): Json {
   return new GeneralReader(reading, span, places).value(composeTree(reading, span), 0, false);
 }

@@ -1,6 +1,5 @@
 import { type Json, type JsonObject, setOwn } from '../model/json.js';
 import { MAX_DEPTH, overLimit, TOO_DEEP } from './limits.js';
-import { fromJsonNumber } from './number.js';
 import type { Reading } from './reading.js';
 import { hasHalfCharacter } from './scalars.js';
 
@@ -45,8 +44,8 @@ export class JsonStream {
   private word(): Json {
     WORD.lastIndex = this.at;
     const word = WORD.exec(this.reading.text)?.[0] ?? this.refuse('a value is due here');
-    const value: Json = /^[tfn]/.test(word) ? JSON.parse(word) : fromJsonNumber(word);
-    if (typeof value === 'number' && !Number.isFinite(value)) {
+    const value: Json | undefined = /^[tfn]/.test(word) ? JSON.parse(word) : this.reading.dialect.jsonNumber(word);
+    if (value === undefined || (typeof value === 'number' && !Number.isFinite(value))) {
       // Not a matter of syntax: read as YAML instead, it would turn into a string.
       throw this.reading.error('not valid JSON: the number is too large', this.at, 'limit-exceeded');
     }

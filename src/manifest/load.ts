@@ -2,6 +2,7 @@ import type { Rendering } from '../model/app.js';
 import { isObject, type Json, type JsonObject, type Path, stringAt } from '../model/json.js';
 import { type Problem, placeOf, problemOf } from '../model/problem.js';
 import { describe } from '../model/resource.js';
+import type { YamlDialect } from './dialect.js';
 import { IN_LFS, LFS_HEADER } from './lfs.js';
 import { type AppBudget, checkSize } from './limits.js';
 import { type Document, type LineFinder, lineFinder, parseDocuments } from './parse.js';
@@ -103,14 +104,19 @@ export function resourcesOf(documents: readonly Document[], file: string): Rende
 }
 
 /** The objects in a YAML or JSON file. Bad input comes back in `errors`. */
-export async function loadManifests(bytes: Uint8Array, file: string, app?: AppBudget): Promise<Rendering> {
+export async function loadManifests(
+  bytes: Uint8Array,
+  file: string,
+  app?: AppBudget,
+  dialect?: YamlDialect,
+): Promise<Rendering> {
   try {
     checkSize(bytes.length, file);
     const text = decodeText(bytes, file);
-    const { documents, warnings } = await parseDocuments(text, file, app);
+    const { documents, warnings } = await parseDocuments(text, file, app, dialect);
     let rendering = collect(documents, file);
     // The line of a single field costs a second, slower parse.
-    if (rendering.errors.length > 0) rendering = collect(documents, file, await lineFinder(text));
+    if (rendering.errors.length > 0) rendering = collect(documents, file, await lineFinder(text, dialect));
     return { ...rendering, warnings: [...warnings, ...rendering.warnings] };
   } catch (error) {
     return { resources: [], errors: [{ source: file, ...problemOf(error) }], warnings: [] };

@@ -1,5 +1,6 @@
 import { at, type Json, type Path } from '../model/json.js';
 import { type Problem, TrueupError } from '../model/problem.js';
+import type { YamlDialect } from './dialect.js';
 import { readUsualYaml } from './fast-yaml.js';
 import type { Places } from './general-yaml.js';
 import { JsonStream } from './json-stream.js';
@@ -19,8 +20,8 @@ interface Parsed {
   documents: (Document & { span: Span })[];
 }
 
-function readJson(text: string, file: string, app?: AppBudget): Parsed {
-  const reading = new Reading(text, file, app);
+function readJson(text: string, file: string, app?: AppBudget, dialect?: YamlDialect): Parsed {
+  const reading = new Reading(text, file, app, dialect);
   const stream = new JsonStream(reading);
   const documents: Parsed['documents'] = [];
   while (stream.peek()) {
@@ -33,15 +34,15 @@ function readJson(text: string, file: string, app?: AppBudget): Parsed {
   return { reading, documents };
 }
 
-async function readYaml(text: string, file: string, app?: AppBudget): Promise<Parsed> {
-  const reading = new Reading(withLineFeeds(text), file, app);
+async function readYaml(text: string, file: string, app?: AppBudget, dialect?: YamlDialect): Promise<Parsed> {
+  const reading = new Reading(withLineFeeds(text), file, app, dialect);
   const documents: Parsed['documents'] = [];
   for (const span of splitDocuments(reading)) {
     reading.budget.spendOnDocument();
     const content = firstContent(span.source);
     if (content < 0) continue;
     const line = reading.lineAt(span.start + content);
-    let value = readUsualYaml(span.source, reading.budget);
+    let value = readUsualYaml(span.source, reading.budget, dialect);
     if (value === undefined) value = (await import('./general-yaml.js')).readAnyYaml(reading, span);
     if (value !== null) documents.push({ value, line, span });
   }
@@ -53,27 +54,28 @@ function hasCode(error: unknown, code: string): boolean {
 }
 
 /** As for kubectl, the content decides and not the file's name: what starts as JSON and is not may still be YAML. */
-async function read(text: string, file: string, app?: AppBudget): Promise<Parsed> {
+async function read(text: string, file: string, app?: AppBudget, dialect?: YamlDialect): Promise<Parsed> {
   checkSize(text.length, file);
   app?.spend(0, text.length, file);
-  if (!/^\s*[{[]/.test(text)) return readYaml(text, file, app);
+  if (!/^\s*[{[]/.test(text)) return readYaml(text, file, app, dialect);
   try {
-    return readJson(text, file, app);
+    return readJson(text, file, app, dialect);
   } catch (jsonError) {
     if (!hasCode(jsonError, 'bad-json')) throw jsonError;
-    return readYaml(text, file, app).catch((yamlError: unknown) => {
+    return readYaml(text, file, app, dialect).catch((yamlError: unknown) => {
       throw /^[\s[]*\{\s*"/.test(text) && !/^---/m.test(text) ? jsonError : yamlError;
     });
   }
 }
 
-/** The YAML or JSON documents of a file as kubectl reads them, less the empty ones. Rejects with file and line. */
+/** The YAML or JSON documents of a file, less the empty ones, by default as kubectl reads them. Rejects with file and line. */
 export async function parseDocuments(
   text: string,
   file: string,
   app?: AppBudget,
+  dialect?: YamlDialect,
 ): Promise<{ documents: Document[]; warnings: Problem[] }> {
-  const { reading, documents } = await read(text, file, app);
+  const { reading, documents } = await read(text, file, app, dialect);
   return { documents: documents.map(({ value, line }) => ({ value, line })), warnings: reading.warnings };
 }
 
@@ -93,13 +95,16 @@ export async function firstSyntaxError(files: [path: string, bytes: Buffer][]): 
 export type LineFinder = (documentIndex: number, path: Path) => number | undefined;
 
 /** For text that `parseDocuments` takes. It parses once, however many lines are asked for. */
-export async function lineFinder(text: string): Promise<LineFinder> {
-  const [{ reading, documents }, { readAnyYaml }] = await Promise.all([read(text, ''), import('./general-yaml.js')]);
+export async function lineFinder(text: string, dialect?: YamlDialect): Promise<LineFinder> {
+  const [{ reading, documents }, { readAnyYaml }] = await Promise.all([
+    read(text, '', undefined, dialect),
+    import('./general-yaml.js'),
+  ]);
   const places: Places = new WeakMap();
   const placed = new Map<Span, Json>();
   const place = (span: Span): Json => {
     try {
-      return readAnyYaml(new Reading(reading.text, ''), span, places);
+      return readAnyYaml(new Reading(reading.text, '', undefined, dialect), span, places);
     } catch (error) {
       // It is too large for the general parser, or JSON that is not YAML.
       if (error instanceof TrueupError) return null;

@@ -4,7 +4,7 @@ import { fromFloat, fromInteger, INT64_MAX, isInt64 } from './number.js';
 
 export type Scalar = null | boolean | number | bigint | string;
 
-function spelt(words: string, value: Scalar): [string, Scalar][] {
+export function spelt(words: string, value: Scalar): [string, Scalar][] {
   return words.split(' ').map((word) => [word, value]);
 }
 

@@ -1,4 +1,5 @@
 import { type Problem, TrueupError } from '../model/problem.js';
+import { KUBECTL, type YamlDialect } from './dialect.js';
 import { type AppBudget, Budget } from './limits.js';
 
 const MAX_WARNINGS = 20;
@@ -16,6 +17,7 @@ export class Reading {
     readonly text: string,
     private readonly file: string,
     app?: AppBudget,
+    readonly dialect: YamlDialect = KUBECTL,
   ) {
     this.budget = new Budget(file, app);
   }

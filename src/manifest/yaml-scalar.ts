@@ -1,5 +1,5 @@
 import type { Scalar as ScalarNode } from 'yaml';
-import { plainKey, plainValue, type Scalar } from './plain.js';
+import type { Scalar } from './plain.js';
 import type { Reading } from './reading.js';
 import { blockScalar, doubleQuoted, foldLines, singleQuoted } from './scalars.js';
 import type { Span } from './split.js';
@@ -19,7 +19,7 @@ function decodeBinary(text: string): string | undefined {
   return Buffer.from(decoded).toString('base64') === base64 ? decoded : undefined;
 }
 
-/** Gives the general parser's scalars the meaning that they have for kubectl. */
+/** Gives the general parser's scalars the meaning that they have in the file's dialect. */
 export class ScalarReader {
   constructor(
     private readonly reading: Reading,
@@ -65,14 +65,15 @@ export class ScalarReader {
       };
     }
     const fits = TYPED[node.tag ?? ''];
-    if (fits && !fits(plainValue(text))) this.refuse(node, 'the value is not of the type that its tag names');
+    if (fits && !fits(this.reading.dialect.value(text)))
+      this.refuse(node, 'the value is not of the type that its tag names');
     return { text, resolves: fits !== undefined || (!node.tag && (node.type ?? 'PLAIN') === 'PLAIN') };
   }
 
   value(node: ScalarNode.Parsed): Scalar {
     const { text, resolves } = this.read(node);
-    const value = resolves ? plainValue(text) : text;
-    return value === undefined ? this.refuse(node, 'JSON has no infinity and no NaN; put the value in quotes') : value;
+    const value = resolves ? this.reading.dialect.value(text) : text;
+    return value === undefined ? this.refuse(node, this.reading.dialect.badValue) : value;
   }
 
   key(node: ScalarNode.Parsed): string {
@@ -80,8 +81,8 @@ export class ScalarReader {
     // Text pasted from a web page. It would quietly become a key of the mapping above.
     if (resolves && text[0] === '\u00a0')
       this.refuse(node, 'not valid YAML: the line is indented with no-break spaces');
-    const key = resolves ? plainKey(text) : text;
-    return key ?? this.refuse(node, 'a key cannot be null or an integer over 63 bits; put it in quotes');
+    const key = resolves ? this.reading.dialect.key(text) : text;
+    return key ?? this.refuse(node, this.reading.dialect.badKey);
   }
 
   isMergeKey(node: ScalarNode.Parsed): boolean {

@@ -45,9 +45,9 @@ export default async function setup() {
     return join(home, 'bin');
   }
 
-  // The `helm` above is the newest. Helm 3, and the Python that has Jinja2, are on no PATH.
+  // The `helm` above is the newest. Helm 3, and the Python that has Jinja2 and PyYAML, are on no PATH.
   env.TRUEUP_TEST_HELM_3 ??= await apart('helm-3', 'helm', 'kubernetes-helm=3.19');
-  env.TRUEUP_TEST_JINJA2 ??= await apart('jinja2', 'python3', 'python=3.12', 'jinja2=3.1');
+  env.TRUEUP_TEST_JINJA2 ??= await apart('jinja2-pyyaml', 'python3', 'python=3.12', 'jinja2=3.1', 'pyyaml=6.0');
   if (!findProgram('vault', pathFolders(env))) env.PATH += delimiter + (await apart('vault', 'vault', 'vault'));
   if (!['argocd', 'redis-server'].every((name) => findProgram(name, pathFolders(env))))
     env.PATH += delimiter + (await apart('argocd', 'argocd', 'argocd-cli=3.4', 'redis-server'));

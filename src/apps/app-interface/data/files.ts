@@ -1,5 +1,7 @@
+import { KUBECTL, type YamlDialect } from '../../../manifest/dialect.js';
 import { budgetOfSharedFile, checkSize } from '../../../manifest/limits.js';
 import { parseDocuments } from '../../../manifest/parse.js';
+import { PYYAML } from '../../../manifest/pyyaml.js';
 import { decodeText } from '../../../manifest/text.js';
 import { isObject, type JsonObject } from '../../../model/json.js';
 import { TrueupError } from '../../../model/problem.js';
@@ -13,8 +15,13 @@ export type DataFile = { path: string; text: string } & (
   | { fault: Fault }
 );
 
+/** qontract-reconcile's bundler picks its parser by the file's name. */
+export function dialectOf(path: string): YamlDialect {
+  return /\.json$/i.test(path) ? { ...PYYAML, jsonNumber: KUBECTL.jsonNumber } : PYYAML;
+}
+
 async function documentOf(path: string, text: string): Promise<{ schema: string; raw: JsonObject }> {
-  const { documents, warnings } = await parseDocuments(text, path, budgetOfSharedFile(text));
+  const { documents, warnings } = await parseDocuments(text, path, budgetOfSharedFile(text), dialectOf(path));
   const [first, second] = documents;
   const refuse = (message: string, line = 1): TrueupError => new TrueupError('bad-data', message, `${path}:${line}`);
   // The first of two `roles:` would vanish, and that would read as a removal.

@@ -5,7 +5,7 @@ import { type Problem, TrueupError } from '../../../model/problem.js';
 import type { Tree, TreeEntry } from '../../../sources/tree.js';
 import { duplicates, invalidateDuplicates } from './duplicates.js';
 import { type Fault, type FilePosition, ifValid } from './fault.js';
-import { type DataFile, readDataFiles } from './files.js';
+import { type DataFile, dialectOf, readDataFiles } from './files.js';
 import { type Folder, readFolder } from './links.js';
 import { type Bot, type Cluster, FIELDS, type Namespace, OTHER_SCHEMA, SCHEMA, type User } from './schemas.js';
 import { type Context, fill, flag } from './shapes.js';
@@ -82,7 +82,7 @@ function link(files: Map<string, DataFile>, referredTo: Data['referredTo'], reso
 function locator(files: Map<string, DataFile>): Data['problemOf'] {
   const finders = new Map<string, Promise<LineFinder>>();
   const lineAt = async ({ file, path }: FilePosition): Promise<number | undefined> => {
-    const find = await remember(finders, file, () => lineFinder(files.get(file)?.text ?? ''));
+    const find = await remember(finders, file, () => lineFinder(files.get(file)?.text ?? '', dialectOf(file)));
     // A field that is missing is reported at what should hold it.
     for (let length = path.length; length > 0; length--) {
       const line = find(0, path.slice(0, length));

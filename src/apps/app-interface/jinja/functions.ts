@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { parseJson } from '../../../manifest/json.js';
-import type { Json } from '../../../model/json.js';
+import { TrueupError } from '../../../model/problem.js';
 import { allowSize } from './budget.js';
 import { type Builtin, builtin, callable, table } from './builtin.js';
 import { fail } from './error.js';
@@ -91,22 +91,24 @@ export const FUNCTIONS = table<Callable>({
 });
 
 /** What is parsed already passes through, since labels are a dict here and JSON text in qontract-reconcile. */
-function reading(format: string, parse: (text: string) => Json): Builtin {
+function reading(format: string, parse: (text: string) => Value): Builtin {
   return builtin('', (text) => {
     if (text instanceof Map) return new Map(text);
     const source = asString(text);
     try {
-      return fromJson(parse(source));
-    } catch {
-      return fail(`the text is not valid ${format}`);
+      return parse(source);
+    } catch (error) {
+      // The YAML reader's messages never quote the text.
+      const cause = error instanceof TrueupError ? `: ${error.message.replace(/^not valid YAML: /, '')}` : '';
+      return fail(`the text is not valid ${format}${cause}`);
     }
   });
 }
 
 /** The filters that qontract-reconcile adds to Jinja2's. */
-export function qontractFilters(parseYaml: (text: string) => Json): Record<string, Builtin> {
+export function qontractFilters(parseYaml: (text: string) => Value): Record<string, Builtin> {
   return {
-    json_to_dict: reading('JSON', parseJson),
+    json_to_dict: reading('JSON', (text) => fromJson(parseJson(text))),
     yaml_to_dict: reading('YAML', parseYaml),
     flatten_dict: builtin('parent_key? sep?', flatten),
     urlescape: builtin('safe?', urlescape),

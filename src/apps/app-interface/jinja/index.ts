@@ -1,4 +1,3 @@
-import type { Json } from '../../../model/json.js';
 import { TrueupError } from '../../../model/problem.js';
 import { callable } from './builtin.js';
 import { fail, TemplateError, WithheldError } from './error.js';
@@ -24,7 +23,7 @@ interface TemplateResult {
   secretAffectsAll: boolean;
 }
 
-async function yamlParser(template: string): Promise<(text: string) => Json> {
+async function yamlParser(template: string): Promise<(text: string) => Value> {
   if (!template.includes('yaml_to_dict')) return () => fail('yaml_to_dict must be named in the template');
   return (await import('./yaml.js')).parseYaml;
 }

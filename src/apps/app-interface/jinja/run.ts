@@ -1,4 +1,3 @@
-import type { Json } from '../../../model/json.js';
 import { didYouMean } from '../../../model/suggest.js';
 import { attributeAlone } from './access.js';
 import { Budget } from './budget.js';
@@ -37,7 +36,7 @@ export class Run extends Budget {
   private depth = 0;
   private readonly filters: Map<string, Builtin>;
 
-  constructor(parseYaml: (text: string) => Json) {
+  constructor(parseYaml: (text: string) => Value) {
     super();
     this.filters = table({
       ...SCALAR_FILTERS,

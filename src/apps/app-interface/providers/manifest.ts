@@ -1,4 +1,5 @@
 import { loadManifests } from '../../../manifest/load.js';
+import { PYYAML } from '../../../manifest/pyyaml.js';
 import type { Rendering } from '../../../model/app.js';
 import { entriesOf, objectAt } from '../../../model/json.js';
 import { withValue } from '../../../model/paths.js';
@@ -6,7 +7,7 @@ import { type Problem, placeOf } from '../../../model/problem.js';
 
 /** A provider's file must yield an object: one that was skipped would read as a removal. */
 export async function manifestsIn(bytes: Uint8Array, file: string): Promise<Rendering> {
-  const { resources, errors, warnings } = await loadManifests(bytes, file);
+  const { resources, errors, warnings } = await loadManifests(bytes, file, undefined, PYYAML);
   const skipped = warnings.filter(({ code }) => code === 'not-a-manifest');
   errors.push(...skipped.map((problem) => ({ ...problem, message: problem.message.replace(/^skipped: /, '') })));
   if (resources.length + errors.length === 0)

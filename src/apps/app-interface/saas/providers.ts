@@ -1,13 +1,14 @@
 // A resource template's objects, from its repository at one commit.
 import { AppBudget } from '../../../manifest/limits.js';
 import { loadManifests } from '../../../manifest/load.js';
+import { PYYAML } from '../../../manifest/pyyaml.js';
 import type { Rendering, ResolveRequest } from '../../../model/app.js';
 import type { Json, JsonObject } from '../../../model/json.js';
 import type { Pin } from '../../../model/pin.js';
 import { filesIn, joinInside, locate, missingPath, readOne, type TreeNode } from '../../../render/files.js';
 import { prepare } from '../../../render/index.js';
 import { CHART, isManifestName, namesIn } from '../../../render/markers.js';
-import { type Parameter, processTemplate, readTemplate } from '../../../render/openshift-template.js';
+import { type Parameter, processTemplate } from '../../../render/openshift-template.js';
 import { failed, merged } from '../../../render/rendering.js';
 import type { RenderServices } from '../../../render/types.js';
 import type { Fetcher } from '../../../sources/fetcher.js';
@@ -18,6 +19,7 @@ import type { Secrets } from '../providers/secrets.js';
 import type { Deployment, Saas } from './deployments.js';
 import { pinImage } from './images.js';
 import { parametersOf, textOf } from './parameters.js';
+import { templateIn } from './template-file.js';
 
 const HASH_LENGTH = 7;
 /** What `helm template` calls a release that is given no name, as qontract-reconcile gives none. */
@@ -72,7 +74,7 @@ async function addDigests(job: Job, given: Map<string, Parameter>, declared: str
 
 async function fromTemplate(job: Job, { file }: TreeNode): Promise<Rendering> {
   if (!file) throw wrongPath(job, 'a file');
-  const template = await readTemplate(await readOne(job.tree, file), file.path);
+  const template = await templateIn(await readOne(job.tree, file), file.path);
   const given = new Map<string, Parameter>([['COMMIT_SHA', { value: job.tree.commit }]]);
   for (const [name, { value, withoutSecrets }] of await parametersOf(job))
     given.set(name, { value: textOf(value), secret: withoutSecrets !== undefined });
@@ -88,7 +90,7 @@ async function fromDirectory(job: Job, node: TreeNode): Promise<Rendering> {
   const files = await filesIn(job.tree, node, (name) => /\.(md|png|svg|jpe?g)$/i.test(name));
   const parts = await Promise.all(
     files.map(async ({ name, entry }) => {
-      const rendering = await loadManifests(await readOne(job.tree, entry), entry.path, budget);
+      const rendering = await loadManifests(await readOne(job.tree, entry), entry.path, budget, PYYAML);
       return isManifestName(name) || rendering.resources.length > 0 ? rendering : {};
     }),
   );
