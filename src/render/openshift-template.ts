@@ -1,4 +1,5 @@
 // OpenShift templates, as `oc process --local --ignore-unknown-parameters` reads them.
+import type { YamlDialect } from '../manifest/dialect.js';
 import { parseJson } from '../manifest/json.js';
 import { AppBudget, checkSize } from '../manifest/limits.js';
 import { resourcesOf } from '../manifest/load.js';
@@ -59,12 +60,12 @@ export interface Template {
 /** A parameter that oc would generate has no value. */
 type Values = Map<string, Parameter | undefined>;
 
-export async function readTemplate(bytes: Buffer, file: string): Promise<Template> {
+export async function readTemplate(bytes: Buffer, file: string, dialect?: YamlDialect): Promise<Template> {
   checkSize(bytes.length, file);
   const text = decodeText(bytes, file);
-  const { documents, warnings } = await parseDocuments(text, file);
+  const { documents, warnings } = await parseDocuments(text, file, undefined, dialect);
   const locate = async (path: Path): Promise<string> =>
-    placeOf({ source: file, line: (await lineFinder(text))(0, path) ?? 1 });
+    placeOf({ source: file, line: (await lineFinder(text, dialect))(0, path) ?? 1 });
   const refuse = async (message: string, ...path: Path): Promise<TrueupError> =>
     new TrueupError('template', message, await locate(path));
   const body = documents[0]?.value;

@@ -8,7 +8,7 @@ import type { Pin } from '../../../model/pin.js';
 import { filesIn, joinInside, locate, missingPath, readOne, type TreeNode } from '../../../render/files.js';
 import { prepare } from '../../../render/index.js';
 import { CHART, isManifestName, namesIn } from '../../../render/markers.js';
-import { type Parameter, processTemplate } from '../../../render/openshift-template.js';
+import { type Parameter, processTemplate, readTemplate } from '../../../render/openshift-template.js';
 import { failed, merged } from '../../../render/rendering.js';
 import type { RenderServices } from '../../../render/types.js';
 import type { Fetcher } from '../../../sources/fetcher.js';
@@ -19,7 +19,6 @@ import type { Secrets } from '../providers/secrets.js';
 import type { Deployment, Saas } from './deployments.js';
 import { pinImage } from './images.js';
 import { parametersOf, textOf } from './parameters.js';
-import { templateIn } from './template-file.js';
 
 const HASH_LENGTH = 7;
 /** What `helm template` calls a release that is given no name, as qontract-reconcile gives none. */
@@ -74,7 +73,7 @@ async function addDigests(job: Job, given: Map<string, Parameter>, declared: str
 
 async function fromTemplate(job: Job, { file }: TreeNode): Promise<Rendering> {
   if (!file) throw wrongPath(job, 'a file');
-  const template = await templateIn(await readOne(job.tree, file), file.path);
+  const template = await readTemplate(await readOne(job.tree, file), file.path, PYYAML);
   const given = new Map<string, Parameter>([['COMMIT_SHA', { value: job.tree.commit }]]);
   for (const [name, { value, withoutSecrets }] of await parametersOf(job))
     given.set(name, { value: textOf(value), secret: withoutSecrets !== undefined });
