@@ -65,6 +65,22 @@ test('a resource and a rendered template are read as PyYAML reads them, and a .j
   expect(apps['dev resources/new'].resources.map(({ resource }) => resource.n)).toEqual([MEANT, [1000, 'y']]);
 });
 
+test("a template loops over a data file's mapping in the bundler's sorted order", async () => {
+  const keys = (mapping: string): string => `{% for key in ${mapping} %}{{ key }}, {% endfor %}`;
+  const { apps, errors } = await listFixture({
+    'resources/a.j2': object('ConfigMap', `[${keys('env')}${keys('resource.namespace.labels')}]`),
+    'data/new.yml': `$schema: /openshift/namespace-1.yml
+name: new
+labels: {zone: a, area: b}
+cluster: {$ref: /clusters/dev.yml}
+managedResourceTypes: [ConfigMap]
+openshiftResources:
+- {provider: resource-template, path: /a.j2, variables: {env: {port: 1, Zone: 2, host: 3}}}`,
+  });
+  expect(errors).toEqual([]);
+  expect(apps['dev resources/new'].resources[0].resource.n).toEqual(['Zone', 'host', 'port', 'area', 'zone']);
+});
+
 test('a fault under a key such as y is reported at its line', async () => {
   const file = 'data/new.yml';
   const start = { [file]: FIXTURE['data/services/edge/prod.yml'].replace(/^(name|labels):.*\n/gm, '') };

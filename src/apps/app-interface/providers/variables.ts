@@ -1,4 +1,5 @@
-import { entriesOf, type JsonObject, stringAt } from '../../../model/json.js';
+import { canonical, parseJson } from '../../../manifest/json.js';
+import { type JsonObject, stringAt } from '../../../model/json.js';
 import { attempt, Fault, within } from '../data/fault.js';
 import type { Data } from '../data/load.js';
 import type { Entry } from '../data/providers.js';
@@ -8,8 +9,13 @@ import { asDict, type Dict, fromJson, JsonDict, Unreadable, type Value } from '.
 // qontract-reconcile's GraphQL server gives these as JSON text, and as None when they are absent.
 const JSON_FIELDS = ['labels', 'parameters', 'variables'];
 
+/** qontract-reconcile's bundler sorts every mapping, and a template that loops over one shows its order. */
+function bundled(object: JsonObject): Dict {
+  return asDict(fromJson(parseJson(canonical(object))));
+}
+
 function documentOf(raw: JsonObject): Dict {
-  const dict = asDict(fromJson({ labels: null, ...raw }));
+  const dict = bundled({ labels: null, ...raw });
   for (const key of JSON_FIELDS) {
     const value = dict.get(key);
     if (value instanceof Map) dict.set(key, new JsonDict(value));
@@ -40,7 +46,7 @@ export function variablesOf(
   const seen = documentOf(namespace.raw)
     .set(
       'labels',
-      field(() => new JsonDict(Object.entries(namespace.labels))),
+      field(() => new JsonDict(bundled(namespace.labels))),
     )
     .set('cluster', documentOf(namespace.cluster.raw))
     .set(
@@ -53,6 +59,6 @@ export function variablesOf(
       'app',
       field(() => appAt(app, namespace, data)),
     );
-  const own = entriesOf(entry.variables).map(([name, value]): [string, Value] => [name, fromJson(value)]);
+  const own = [...bundled(entry.variables)].map(([name, value]): [string, Value] => [String(name), value]);
   return new Map(own).set('resource', documentOf(entry.raw).set('namespace', seen));
 }
