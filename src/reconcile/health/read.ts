@@ -2,6 +2,7 @@ import { type ApiType, hasStatus, type Reader, type Target } from '../../cluster
 import { INSTANCE_LABEL } from '../../model/marks.js';
 import { groupBy } from '../../model/memo.js';
 import { groupKind, keyOf, type Resource } from '../../model/resource.js';
+import { inParallel } from '../parallel.js';
 
 /** Up to this many objects of a kind are cheaper to ask for by name. */
 const FEW = 3;
@@ -55,7 +56,7 @@ async function readKind(reader: Reader, targets: Group, visit: Visit, listed = 0
       }
     }
   }
-  await Promise.all([...left.values()].map(async (target) => visit(target, await reader.get(target))));
+  await inParallel([...left.values()], async (target) => visit(target, await reader.get(target)));
 }
 
 /**
