@@ -33,6 +33,11 @@ export interface Desired {
   chartCrd?: true;
 }
 
+/** Whether its app makes the object where it is missing. */
+export function mayCreate({ sharedAs, createIfMissing }: Desired): boolean {
+  return sharedAs === undefined || !!createIfMissing;
+}
+
 /** The resource without the fields that differ at each rendering, such as a chart's random password. */
 export function withoutVolatile({ resource, volatileAt = [] }: Desired): Resource {
   return volatileAt.reduce((rest, pointer) => withValue(rest, parsePointer(pointer), null), resource);

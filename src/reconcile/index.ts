@@ -41,7 +41,7 @@ export {
 export { createObserver, type Observation, type Observer } from './observe/observe.js';
 export { inParallel } from './parallel.js';
 export { AllocationTracker } from './plan/allocations.js';
-export { applyOf, concernsObject, problemWith, unjudgedNote } from './plan/change.js';
+export { applyOf, concernsObject, problemWith, startingObject, unjudgedNote } from './plan/change.js';
 export { quantity } from './plan/checks/quantity.js';
 export { add as addUsage, claimUsage, podUsage, type Usage, usageOf } from './plan/checks/usage.js';
 export { comparable, diffOf } from './plan/diff.js';

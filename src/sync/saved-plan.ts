@@ -6,7 +6,7 @@ import { withValue } from '../model/paths.js';
 import { movedPins, PENDING, type Pin } from '../model/pin.js';
 import { type Problem, UsageError } from '../model/problem.js';
 import { describe, keyOf } from '../model/resource.js';
-import { comparable, type Plan, type PlannedChange, touchesSecrets } from '../reconcile/index.js';
+import { comparable, type Plan, type PlannedChange, startingObject, touchesSecrets } from '../reconcile/index.js';
 import type { Catalog } from './catalog.js';
 import { outcomeOf } from './outcome.js';
 import { runPass } from './pass.js';
@@ -50,7 +50,8 @@ export interface SavedPlan {
 }
 
 function savedChange(planned: PlannedChange, salt: Buffer, keyed: boolean): SavedChange {
-  const { change, key, live, item } = planned;
+  const { change, key, item } = planned;
+  const live = startingObject(planned);
   const secret = touchesSecrets(planned);
   // The salt is in the file, so a secret's content must stay out of what is digested.
   const from =
@@ -59,10 +60,7 @@ function savedChange(planned: PlannedChange, salt: Buffer, keyed: boolean): Save
     action: change.action,
     key,
     object: describe(change),
-    from:
-      live && !['hook', 'create'].includes(change.action)
-        ? digest([live.metadata.uid ?? '', from ?? null], salt)
-        : undefined,
+    from: live && digest([live.metadata.uid ?? '', from ?? null], salt),
     to: item && (keyed || !secret) ? digest(item.stableDigest, salt) : undefined,
   };
 }

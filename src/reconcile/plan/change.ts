@@ -24,6 +24,11 @@ export function deleteOf(target: Target, { metadata }: Resource, pinned = true):
   return { verb: 'delete', target, uid: metadata.uid ?? '', resourceVersion, propagation: 'Background' };
 }
 
+/** The object that a change starts from. A `create` has none, even if another app of its pass has made the namespace since. */
+export function startingObject({ change, live }: PlannedChange): Resource | undefined {
+  return change.action === 'create' || change.action === 'hook' ? undefined : live;
+}
+
 /** An item's inventory entry. Without `live` it only records that the object is about to be written. */
 export function entryFor(item: Item, live?: Resource, known?: InventoryEntry): InventoryEntry {
   const { id, type, desired, options, digest } = item;

@@ -1,3 +1,4 @@
+import { mayCreate } from '../../model/app.js';
 import { remember } from '../../model/memo.js';
 import type { Resource } from '../../model/resource.js';
 import { plannedFor, secretPointers } from './change.js';
@@ -26,8 +27,7 @@ export class NewNamespaces {
 
   /** `result`, or a `create` in its place if the item is a namespace that another part of this pass has just created. */
   async asPreviewed(input: ObjectInput, item: Item, live: Resource, result: ObjectPlan): Promise<ObjectPlan> {
-    const { sharedAs, createIfMissing } = item.desired;
-    const creators = isNamespace(item) && (!sharedAs || createIfMissing) ? this.creators.get(item.id.name) : undefined;
+    const creators = isNamespace(item) && mayCreate(item.desired) ? this.creators.get(item.id.name) : undefined;
     const isByOthers = [...(creators ?? [])].some((creator) => creator !== input.app.name);
     if (!isByOthers || result.unsettled || result.planned?.change.takenFrom) return result;
     const diff = await diffOf(undefined, item.resource, secretPointers(input, item));

@@ -1,6 +1,6 @@
 // The step on one cluster: bring its sandbox to the base, then sync the head.
 import { ApiError } from '../../cluster/types.js';
-import type { AppSource, Desired } from '../../model/app.js';
+import { type AppSource, type Desired, mayCreate } from '../../model/app.js';
 import { at, type JsonObject, objectAt, stringAt } from '../../model/json.js';
 import { groupBy } from '../../model/memo.js';
 import type { Progress } from '../../model/outcome.js';
@@ -93,8 +93,7 @@ function touchedApp(app: AppSource, side: Side, { inherited, touched }: TouchedS
 
 /** The namespaces that objects are put in, or add to, and that none of `definers` makes. */
 function undefinedNamespaces(users: Located[], definers: Located[]): string[] {
-  const makes = ({ kind, desired }: Located): boolean =>
-    kind === 'Namespace' && (!desired.sharedAs || !!desired.createIfMissing);
+  const makes = ({ kind, desired }: Located): boolean => kind === 'Namespace' && mayCreate(desired);
   const made = new Set(['', ...definers.filter(makes).map(({ name }) => name)]);
   const used = new Set(users.map(({ kind, name, namespace }) => (kind === 'Namespace' ? name : namespace)));
   return [...used].filter((name) => !made.has(name));

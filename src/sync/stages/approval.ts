@@ -12,6 +12,7 @@ import {
   type Plan,
   type PlannedChange,
   type StateStore,
+  startingObject,
   touchesSecrets,
   writeInventory,
 } from '../../reconcile/index.js';
@@ -33,12 +34,13 @@ export function needsApproval({ app, holds, changes }: Plan): boolean {
 
 /** The digest is shown and stored, so a secret's value goes into it only through the cluster's own key. */
 function essenceOf(planned: PlannedChange, { app, keyed }: Plan): Json {
-  const { change, key, item, live, changedPaths = [] } = planned;
+  const { change, key, item, changedPaths = [] } = planned;
+  const live = startingObject(planned);
   const secret = touchesSecrets(planned);
   const wanted = item ? (keyed || !secret ? item.stableDigest : app.revision) : null;
   if (change.action === 'hook') return [change.action, key, wanted];
   const replaced = changedPaths.map((path) => [[...path], secret || !path.length ? null : (at(live, ...path) ?? null)]);
-  return [change.action, key, wanted, (change.action !== 'create' && live?.metadata.uid) || null, replaced];
+  return [change.action, key, wanted, live?.metadata.uid ?? null, replaced];
 }
 
 /** The same for every process that plans the same changes, and whatever a controller does to other fields. */
