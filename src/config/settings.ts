@@ -77,6 +77,8 @@ export interface AppSettings {
     generated?: 'keep' | 'renew';
     /** As `helm template` has it: always an install, and `lookup` finds nothing. Generated values are still kept. */
     asTemplate?: boolean;
+    /** Its output is read by PyYAML's rules, as qontract-reconcile reads it. */
+    pyyaml?: boolean;
     repositories: string[];
   };
   policy: Policy;

@@ -1,3 +1,4 @@
+import type { YamlDialect } from '../manifest/dialect.js';
 import { resourcesOf } from '../manifest/load.js';
 import { type Document, parseDocuments } from '../manifest/parse.js';
 import { decodeText } from '../manifest/text.js';
@@ -13,17 +14,21 @@ interface OutputReader {
   /** A document as it is to be applied, and its own file if it names one; undefined to leave it out. */
   adapt(value: Json): { value: Json; source?: string } | undefined;
   substitution?: Substitution;
+  dialect?: YamlDialect;
 }
 
 /** What a program printed. Its line numbers mean nothing to the user, so none is passed on. */
-export async function readOutput(output: Buffer, { sourceAt, adapt, substitution }: OutputReader): Promise<Rendering> {
+export async function readOutput(
+  output: Buffer,
+  { sourceAt, adapt, substitution, dialect }: OutputReader,
+): Promise<Rendering> {
   const withSourceLine = (problem: Problem): Problem & { source: string } => ({
     ...problem,
     source: sourceAt(Number(/:(\d+)$/.exec(problem.source ?? '')?.[1] ?? 0)),
   });
   let parsed: { documents: Document[]; warnings: Problem[] };
   try {
-    parsed = await parseDocuments(decodeText(output, 'output'), 'output');
+    parsed = await parseDocuments(decodeText(output, 'output'), 'output', undefined, dialect);
   } catch (error) {
     const { code, message, source } = withSourceLine(problemOf(error));
     throw new TrueupError(code, `in what it renders to, ${message}`, source);

@@ -91,6 +91,7 @@ export async function chartJob(request: RenderRequest, node: TreeNode): Promise<
     name,
     namespace,
     asTemplate: app.helm?.asTemplate,
+    pyyaml: app.helm?.pyyaml,
     renews: app.helm?.generated === 'renew' || undefined,
     files: [...chart.files].map(([file, { path, id }]) => [file, path, id]),
     values: values.map(({ path, id }) => [path, id]),

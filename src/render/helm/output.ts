@@ -1,3 +1,4 @@
+import type { YamlDialect } from '../../manifest/dialect.js';
 import type { Desired, Rendering } from '../../model/app.js';
 import { type Json, stringAt } from '../../model/json.js';
 import { eachLeaf } from '../../model/leaves.js';
@@ -37,7 +38,11 @@ export function skippedHooks(stderr: string, source: string): Problem[] {
 }
 
 /** `sourceOf` turns a name in the chart, such as `templates/web.yaml`, into a path in the repository. */
-export async function readTemplated(output: Buffer, sourceOf: (name: string) => string): Promise<Rendering> {
+export async function readTemplated(
+  output: Buffer,
+  sourceOf: (name: string) => string,
+  dialect?: YamlDialect,
+): Promise<Rendering> {
   let source = sourceOf('Chart.yaml');
   const crdFiles = new Set<string>();
   const sources = output
@@ -50,7 +55,11 @@ export async function readTemplated(output: Buffer, sourceOf: (name: string) => 
       return source;
     });
   const sourceAt = (line: number): string => sources[line - 1] ?? sourceOf('Chart.yaml');
-  const rendering = await readOutput(output, { sourceAt, adapt: (value) => (isTest(value) ? undefined : { value }) });
+  const rendering = await readOutput(output, {
+    sourceAt,
+    dialect,
+    adapt: (value) => (isTest(value) ? undefined : { value }),
+  });
   const resources = rendering.resources.map(
     (desired): Desired => (crdFiles.has(desired.source) ? { ...desired, chartCrd: true } : desired),
   );

@@ -1,6 +1,7 @@
 // One run of `helm template`.
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, relative, sep } from 'node:path';
+import type { YamlDialect } from '../../manifest/dialect.js';
 import { overLimit } from '../../manifest/limits.js';
 import type { Capabilities, Rendering } from '../../model/app.js';
 import { TrueupError } from '../../model/problem.js';
@@ -31,6 +32,7 @@ export interface HelmCommand extends Pick<RenderServices, 'scratch'> {
   /** The chart's Chart.yaml in the repository. */
   source: string;
   sourceOf(name: string): string;
+  dialect?: YamlDialect;
   /** Makes the error for what Helm said when it failed. */
   failure(stderr: string): TrueupError;
 }
@@ -46,8 +48,12 @@ export type Replaced = [string, Buffer][];
 /** `answers` is called for each start of Helm, since there may be two. */
 export type RunChart = (revision: ReleaseRevision, answers: () => Answers, replaced?: Replaced) => Promise<Run>;
 
-async function renderingOf(output: Buffer, stderr: string, { source, sourceOf }: HelmCommand): Promise<Rendering> {
-  return merged([await readTemplated(output, sourceOf), { warnings: skippedHooks(stderr, source) }]);
+async function renderingOf(
+  output: Buffer,
+  stderr: string,
+  { source, sourceOf, dialect }: HelmCommand,
+): Promise<Rendering> {
+  return merged([await readTemplated(output, sourceOf, dialect), { warnings: skippedHooks(stderr, source) }]);
 }
 
 /** For a chart that needs no relay. */

@@ -1,6 +1,7 @@
 import { serialize } from '../../manifest/json.js';
 import { refuseLfsPointer } from '../../manifest/lfs.js';
 import { firstSyntaxError } from '../../manifest/parse.js';
+import { PYYAML } from '../../manifest/pyyaml.js';
 import { decodeText } from '../../manifest/text.js';
 import type { Capabilities, ReleaseHost, Rendering } from '../../model/app.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
@@ -195,6 +196,7 @@ export async function template(helm: Renderer, inputs: ChartInputs, request: Ren
     secrets,
     source,
     sourceOf,
+    dialect: request.app.helm?.pyyaml ? PYYAML : undefined,
     failure: (stderr) => failure(stderr, inputs, sourceOf),
   };
   const inChart = [...files].flatMap(

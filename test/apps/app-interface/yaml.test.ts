@@ -14,6 +14,8 @@ let list;
 beforeAll(async () => {
   const code = codeRepo({
     'plain/a.yml': object('ConfigMap', WRITTEN),
+    'chart/Chart.yaml': 'apiVersion: v2\nname: a\nversion: 1.0.0\n',
+    'chart/templates/a.yaml': object('ConfigMap', WRITTEN),
     'written.yml': `${TEMPLATE}objects:\n- ${object('ConfigMap', WRITTEN)}`,
     'filled.yml': `${TEMPLATE}objects:\n- ${object('ConfigMap', '"${{A}}"')}`,
     'number.yml': `${TEMPLATE}# A comment.\n- name: B\n  value: 1:30\nobjects: []`,
@@ -35,6 +37,7 @@ resourceTemplates:
 
 test.each([
   ['a saas directory', 'provider: directory, path: /plain'],
+  ["a chart's output", 'provider: helm, path: /chart'],
   ['an OpenShift template', 'path: /written.yml'],
   ['a data file', `path: /filled.yml, parameters: {A: ${WRITTEN}}`],
 ])('%s is read as PyYAML reads it', async (_, fields) => {

@@ -116,7 +116,7 @@ async function fromChart(job: Job, node: TreeNode): Promise<Rendering> {
     exclude: [],
     app: {
       name: deployment.name,
-      helm: { release: RELEASE, values: [], set, crds: 'skip', asTemplate: true, repositories: [] },
+      helm: { release: RELEASE, values: [], set, crds: 'skip', asTemplate: true, pyyaml: true, repositories: [] },
       renamed: false,
       fromAppSet: false,
     },
