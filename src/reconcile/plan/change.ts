@@ -29,9 +29,8 @@ export function startingObject({ change, live }: PlannedChange): Resource | unde
   return change.action === 'create' || change.action === 'hook' ? undefined : live;
 }
 
-/** An item's inventory entry. Without `live` it only records that the object is about to be written. */
-export function entryFor(item: Item, live?: Resource, known?: InventoryEntry): InventoryEntry {
-  const { id, type, desired, options, digest } = item;
+/** The fields of an item's inventory entry that git alone decides. */
+export function fieldsFromGit({ id, type, desired, options }: Item): InventoryEntry {
   return {
     group: id.group,
     kind: id.kind,
@@ -45,6 +44,14 @@ export function entryFor(item: Item, live?: Resource, known?: InventoryEntry): I
     prune: options.handsOff ? false : options.prune,
     hook: options.hook && true,
     chartCrd: desired.chartCrd,
+  };
+}
+
+/** An item's inventory entry. Without `live` it only records that the object is about to be written. */
+export function entryFor(item: Item, live?: Resource, known?: InventoryEntry): InventoryEntry {
+  const { type, desired, digest } = item;
+  return {
+    ...fieldsFromGit(item),
     ...(item.patches && { patched: true }),
     ...(live && {
       uid: live.metadata.uid,

@@ -21,7 +21,7 @@ import { isStateObject, SHARD_LABEL, STATE_LABEL, type StateLocation } from '../
 import { phasesIn, runTogether } from './hook-marks.js';
 import type { Locator } from './locate.js';
 import { holdsSecrets } from './mask.js';
-import { optionsOf } from './options.js';
+import { type Options, optionsOf } from './options.js';
 import { quirksOf } from './quirks/index.js';
 import type { Item, PlanInput } from './types.js';
 
@@ -90,11 +90,8 @@ export function needsDigestKey(app: App): boolean {
   return app.resources.some(({ resource, secretAt }) => holdsSecrets(resource, secretAt));
 }
 
-/** The parts of an item that depend only on the object, its place and, if it holds secrets, the digest key. */
-type Normalised = Pick<Item, 'id' | 'key' | 'resource' | 'digest' | 'stableDigest'> & { digestKey?: Buffer };
-
-/** Spares a plan the copying and hashing of objects that an earlier plan has seen. An entry lasts as long as its rendering. */
-export type DigestCache = WeakMap<Desired, Normalised>;
+/** Spares a plan the making of items that an earlier plan has made. An entry lasts as long as its rendering. */
+export type DigestCache = WeakMap<Desired, { item: Item; digestKey?: Buffer }>;
 
 interface Hashing {
   /** Needed when the app holds secrets. */
@@ -102,18 +99,19 @@ interface Hashing {
   cache?: DigestCache;
 }
 
-function normalised(desired: Desired, id: Identity, { key, cache }: Hashing): Normalised {
+function hashedItem(desired: Desired, id: Identity, type: ApiType, options: Options, { key, cache }: Hashing): Item {
   const digestKey = holdsSecrets(desired.resource, desired.secretAt) ? key : undefined;
   const known = cache?.get(desired);
   const hasSameKey = digestKey ? known?.digestKey?.equals(digestKey) : !known?.digestKey;
-  if (known?.id.name === id.name && known.id.namespace === id.namespace && hasSameKey) return known;
+  if (known?.item.id.name === id.name && known.item.id.namespace === id.namespace && hasSameKey)
+    return known.item.type === type && known.item.options === options ? known.item : { ...known.item, type, options };
   const resource = normalise(desired.resource, id);
   const stable = volatilePaths(desired).reduce((result, path) => withValue(result, path, null), resource);
   const whole = digest(resource, digestKey);
   const stableDigest = stable === resource ? whole : digest(stable, digestKey);
-  const made = { id, key: keyOf(id), resource, digest: whole, stableDigest, digestKey };
-  cache?.set(desired, made);
-  return made;
+  const item = { id, key: keyOf(id), type, resource, desired, options, digest: whole, stableDigest };
+  cache?.set(desired, { item, digestKey });
+  return item;
 }
 
 function toItem({ policy }: App, desired: Desired, place: Identity, type: ApiType, hashing: Hashing): Item {
@@ -124,8 +122,7 @@ function toItem({ policy }: App, desired: Desired, place: Identity, type: ApiTyp
   if (!desired.resource.metadata.name && !options.hook) {
     throw new TrueupError('no-name', 'it has no metadata.name, and only a hook can make do with generateName');
   }
-  const { id, key, resource, digest, stableDigest } = normalised(desired, place, hashing);
-  return { id, key, type, resource, desired, options, digest, stableDigest };
+  return hashedItem(desired, place, type, options, hashing);
 }
 
 /** An object of a kind that the cluster lacks. Until the CRD tells its scope, one that names no namespace is shown with none. */
@@ -189,8 +186,8 @@ export function itemsOf(
     const id = locator.identify(desired.resource);
     try {
       checkAllowed(app.policy, location, desired.createIfMissing ? { ...id, namespace: id.name } : id);
-      const item = toItem(app, desired, id, locator.typeOf(desired.resource), { key, cache });
-      if (app.release?.record.inherited) item.digest = item.stableDigest;
+      const made = toItem(app, desired, id, locator.typeOf(desired.resource), { key, cache });
+      const item = app.release?.record.inherited ? { ...made, digest: made.stableDigest } : made;
       const namesakes = byKey.get(item.key);
       const first = namesakes?.find((other) => clash(other, item));
       if (!first) byKey.set(item.key, namesakes ? [...namesakes, item] : [item]);

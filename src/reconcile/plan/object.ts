@@ -7,7 +7,7 @@ import { hasFields, type InventoryEntry, matchesFingerprint } from '../inventory
 import { describeHold } from '../inventory/holds.js';
 import type { ObservedMetadata } from '../observe/metadata.js';
 import { mayLoseAutoscaler } from './autoscalers.js';
-import { concernsObject, entryFor, failed, plannedFor, secretPointers, targetFor } from './change.js';
+import { concernsObject, entryFor, failed, fieldsFromGit, plannedFor, secretPointers, targetFor } from './change.js';
 import { isSkippedCrd, planIfCrdStays } from './chart-crds.js';
 import { planCreate } from './create.js';
 import { diffOf } from './diff.js';
@@ -61,7 +61,7 @@ export async function planObject(
 
 /** The entry of an object that is not written. Mostly that is `known` itself, which spares each plan a copy of the inventory. */
 function keptEntry(known: InventoryEntry, item: Item): InventoryEntry {
-  const wanted = entryFor(item);
+  const wanted = fieldsFromGit(item);
   const isSame = !known.left && !known.stray && hasFields(known, wanted);
   return isSame ? known : { ...known, ...wanted, left: undefined, stray: undefined };
 }

@@ -16,21 +16,21 @@ import type { Phase } from './hook-marks.js';
 import type { Options } from './options.js';
 import type { Validators } from './schema/index.js';
 
-/** A desired object with its API type and namespace resolved, normalised, and without trueup's labels and annotations. */
+/** A desired object with its API type and namespace resolved, normalised, and without trueup's labels and annotations. Plans share it. */
 export interface Item {
-  id: Identity;
-  key: string;
-  type: ApiType;
-  resource: Resource;
-  desired: Desired;
-  options: Options;
-  digest: string;
+  readonly id: Identity;
+  readonly key: string;
+  readonly type: ApiType;
+  readonly resource: Resource;
+  readonly desired: Desired;
+  readonly options: Options;
+  readonly digest: string;
   /** The digest without generated values, which a preview and the sync after it each make for themselves. */
-  stableDigest: string;
+  readonly stableDigest: string;
   /** It was found to set only some fields of an object that somebody else made. */
-  patches?: true;
+  readonly patches?: true;
   /** The cluster lacks its kind, so `type` is a guess. This has the item for each scope, or why that scope is refused. */
-  unserved?: { error: Problem; namespaced: Item | Problem; clusterScoped: Item | Problem };
+  readonly unserved?: { error: Problem; namespaced: Item | Problem; clusterScoped: Item | Problem };
 }
 
 export interface Step {
