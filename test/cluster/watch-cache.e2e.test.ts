@@ -61,9 +61,14 @@ it('lists for each answer where it may not watch, and does not ask again for a l
   for (const _ of [1, 2]) await expect(cache.read(CONFIG_MAPS, {})).rejects.toMatchObject({ status: 403 });
   expect(login.events()).toHaveLength(1);
 
-  await cache.read(CONFIG_MAPS, { namespace });
-  await eventually(() => cache.count().down === 1);
+  const untilRefused = async () => {
+    await cache.read(CONFIG_MAPS, { namespace });
+    await eventually(() => cache.count().down === 1);
+  };
+  await untilRefused();
   await cluster.apply(configMap('a'), { namespace });
+  // The cache also lists unasked, and such a list may have begun before the write.
+  await untilRefused();
   expect([...(await cache.read(CONFIG_MAPS, { namespace })).keys()]).toEqual([`${namespace}/a`]);
 });
 
