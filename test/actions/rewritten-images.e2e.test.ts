@@ -1,32 +1,19 @@
-import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { createServer } from 'node:https';
-import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { isRewriteOf } from '../../src/actions/workload/rewritten-images.js';
+import { ADMISSION, serveWebhook } from '../support/admission.js';
 import { createSite, defer, deployment, eventually } from '../support/index.js';
 import { headOf, liveImage } from './support.js';
 
 /** A mutating webhook for the site's Deployments. `webhook.rewrite` maps the first container's image. */
 async function imageWebhook(site, rewrite) {
-  const [key, cert] = ['key', 'crt'].map((suffix) => join(site.dir, `webhook.${suffix}`));
-  const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=webhook -addext subjectAltName=IP:127.0.0.1'.split(' ');
-  execFileSync('openssl', [...request, '-keyout', key, '-out', cert], { stdio: 'ignore' });
   const webhook = { rewrite };
-  const server = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, async (incoming, reply) => {
-    const { request, ...review } = await json(incoming);
-    const value = webhook.rewrite(request.object.spec.template.spec.containers[0].image);
-    const patch = btoa(JSON.stringify([{ op: 'replace', path: '/spec/template/spec/containers/0/image', value }]));
-    const response = { uid: request.uid, allowed: true, patchType: 'JSONPatch', patch };
-    reply.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify({ ...review, response }));
+  const clientConfig = await serveWebhook(site.cluster, ({ object }) => {
+    const value = webhook.rewrite(object.spec.template.spec.containers[0].image);
+    return [{ op: 'replace', path: '/spec/template/spec/containers/0/image', value }];
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  defer(() => void server.close());
   const kind = 'MutatingWebhookConfiguration';
   await site.cluster.apply({
-    apiVersion: 'admissionregistration.k8s.io/v1',
+    apiVersion: ADMISSION,
     kind,
     metadata: { name: site.name },
     webhooks: [
@@ -34,7 +21,7 @@ async function imageWebhook(site, rewrite) {
         name: 'mirror.example.com',
         admissionReviewVersions: ['v1'],
         sideEffects: 'None',
-        clientConfig: { url: `https://127.0.0.1:${server.address().port}/`, caBundle: readFileSync(cert, 'base64') },
+        clientConfig,
         namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': site.namespace } },
         rules: [
           { apiGroups: ['apps'], apiVersions: ['v1'], resources: ['deployments'], operations: ['CREATE', 'UPDATE'] },

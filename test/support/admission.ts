@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
+import { STAYS_OPEN } from './keep-alive.js';
 import { defer } from './scratch.js';
 
 export const ADMISSION = 'admissionregistration.k8s.io/v1';
@@ -11,7 +12,7 @@ export const ADMISSION = 'admissionregistration.k8s.io/v1';
  */
 export async function serveWebhook({ info: { caFile } }, decide) {
   const tls = { cert: readFileSync(caFile), key: readFileSync(caFile.replace(/crt$/, 'key')) };
-  const server = createServer(tls, async (incoming, outgoing) => {
+  const server = createServer({ ...tls, ...STAYS_OPEN }, async (incoming, outgoing) => {
     const { request, ...review } = await json(incoming);
     const verdict = await decide(request);
     const response = Array.isArray(verdict)

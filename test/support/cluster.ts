@@ -7,6 +7,7 @@ import { NO_CONTROLLER_MANAGER } from '../../src/sandbox/index.js';
 import { type PodState, podStatus } from '../../src/sandbox/pod-status.js';
 import { followAudit } from './audit.js';
 import { eventually } from './eventually.js';
+import { CLOSES_FIRST } from './keep-alive.js';
 import { namespace as namespaceManifest } from './manifests.js';
 import { mustRun } from './process.js';
 import { defer, tempDir, unique } from './scratch.js';
@@ -27,7 +28,7 @@ export class Cluster {
   constructor(readonly info) {
     this.server = info.server;
     this.kubeconfig = info.kubeconfig;
-    this.#agent = new Agent({ keepAlive: true, maxSockets: 8, ca: readFileSync(info.caFile) });
+    this.#agent = new Agent({ ...CLOSES_FIRST, maxSockets: 8, ca: readFileSync(info.caFile) });
   }
 
   /** Any request; any status is a result. */

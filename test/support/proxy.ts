@@ -5,6 +5,7 @@ import { Agent, createServer, request } from 'node:https';
 import { pipeline } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CLOSES_FIRST, STAYS_OPEN } from './keep-alive.js';
 import { defer } from './scratch.js';
 
 export interface ProxiedRequest {
@@ -59,7 +60,7 @@ export async function faultProxy(
 ) {
   const { caFile } = cluster.info;
   const tls = { cert: readFileSync(caFile), key: readFileSync(caFile.replace(/crt$/, 'key')) };
-  const agent = new Agent({ keepAlive: true, ca: tls.cert });
+  const agent = new Agent({ ...CLOSES_FIRST, ca: tls.cert });
   const sockets = new Set();
   const replies = new Map();
 
@@ -97,7 +98,9 @@ export async function faultProxy(
     incoming.stream?.on('error', () => {});
     handle(incoming, outgoing).catch(() => outgoing.destroy());
   };
-  const server = http2 ? createSecureServer({ ...tls, allowHTTP1: true }, listener) : createServer(tls, listener);
+  const server = http2
+    ? createSecureServer({ ...tls, allowHTTP1: true }, listener)
+    : createServer({ ...tls, ...STAYS_OPEN }, listener);
   server.on('secureConnection', (socket) => {
     proxy.connections++;
     sockets.add(socket.on('error', () => {}).on('close', () => sockets.delete(socket)));

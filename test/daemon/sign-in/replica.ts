@@ -3,9 +3,6 @@ import { startDaemon } from '../../../src/daemon/daemon.js';
 import { silentLogger } from '../../../src/log/logger.js';
 import { defer } from '../../support/index.js';
 
-/** On a busy machine the server may close an idle connection just as it is used again. */
-const ONCE = { connection: 'close' };
-
 /** A daemon in this process. */
 export async function startReplica(site, options = {}) {
   const load = () => loadSettings(site.configFile);
@@ -14,12 +11,11 @@ export async function startReplica(site, options = {}) {
   return {
     url: daemon.url,
     reload: () => daemon.reload(load),
-    get: (path: string, headers = {}) =>
-      fetch(daemon.url + path, { headers: { ...ONCE, ...headers }, redirect: 'manual' }),
+    get: (path: string, headers = {}) => fetch(daemon.url + path, { headers, redirect: 'manual' }),
     async post(path: string, body: unknown, headers = {}) {
       const response = await fetch(daemon.url + path, {
         method: 'POST',
-        headers: { ...ONCE, 'content-type': 'application/json', ...headers },
+        headers: { 'content-type': 'application/json', ...headers },
         body: typeof body === 'string' ? body : JSON.stringify(body),
       });
       const text = await response.text();

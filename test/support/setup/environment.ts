@@ -1,4 +1,5 @@
 import { devNull } from 'node:os';
+import { Agent, setGlobalDispatcher } from 'undici';
 import { afterAll, vi } from 'vitest';
 import { forgetSecrets } from '../../../src/log/secrets.js';
 import { cleanUp, tempDir } from '../scratch.js';
@@ -24,6 +25,9 @@ Object.assign(process.env, {
   GIT_COMMITTER_NAME: 'test',
   GIT_COMMITTER_EMAIL: 'test@example.invalid',
 });
+
+// Each fetch of a test takes a new connection, since a daemon soon closes an idle one: see keep-alive.ts.
+setGlobalDispatcher(new Agent({ pipelining: 0 }));
 
 // The next file runs in the same process.
 afterAll(async () => {
