@@ -1,6 +1,6 @@
 // What YAML means to PyYAML's `safe_load`, once Python has written the result as JSON.
-// A date, `=` and `<<` stay text. They have no other meaning to keep: Python fails on them.
-import type { YamlDialect } from './dialect.js';
+// A date, `!!binary`, `=` and `<<` are text. They have no other meaning to keep: Python fails on them.
+import { STANDARD, type YamlDialect } from './dialect.js';
 import { fromFloat, fromInteger, isInt64 } from './number.js';
 import { type Scalar, spelt } from './plain.js';
 
@@ -15,8 +15,11 @@ const INTEGER = /^[-+]?(?:0b[01_]+|0x[\da-fA-F_]+|0[0-7_]*|[1-9][\d_]*(?::[0-5]?
 const FLOAT = /^(?:[-+]?\d[\d_]*\.|\.\d)[\d_]*(?:[eE][-+]\d+)?$/;
 const BASE_60_FLOAT = /^[-+]?\d[\d_]*(?::[0-5]?\d)+\.[\d_]*$/;
 const NOT_FINITE = /^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
-/** Under any other tag PyYAML fails, makes what JSON cannot hold, or reads the text by other rules. */
-const TAG = /^tag:yaml\.org,2002:(?:str|int|bool|null|map|seq|merge)$/;
+/** Under a tag, Python's own `int` and `float` read the digits, and they take more spellings. */
+const TAGGED_OCTAL = /^[-+]?0[oO][0-7]+$/;
+const TAGGED_FLOAT = /^[-+]?(?:\d+:)*(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?$/;
+/** Under any other tag PyYAML fails, or makes a collection of another shape than the one written. */
+const TAG = /^(?:!|tag:yaml\.org,2002:(?:str|int|float|bool|null|binary|timestamp|map|seq|merge))$/;
 /** BigInt takes quadratic time. */
 const MAX_DIGITS = 1000;
 
@@ -44,40 +47,51 @@ function floatOf(text: string): number | undefined {
   return text[0] === '-' ? -size : size;
 }
 
-/** An unquoted scalar, with integers as bigint and floats as number. Undefined for a number that cannot be kept. */
-export function pythonScalar(text: string): Scalar | undefined {
+/** A scalar, with integers as bigint and floats as number. Undefined for a number that cannot be kept. */
+export function pythonScalar(text: string, tag?: string): Scalar | undefined {
+  if (tag === `${STANDARD}float`) {
+    const digits = text.replaceAll('_', '');
+    return TAGGED_FLOAT.test(digits) ? floatOf(digits) : undefined;
+  }
+  if (tag === `${STANDARD}int`) {
+    const digits = text.replaceAll('_', '');
+    return INTEGER.test(digits) || TAGGED_OCTAL.test(digits) ? integerOf(digits) : undefined;
+  }
   if (WORDS.has(text)) return WORDS.get(text);
   if (INTEGER.test(text)) return integerOf(text);
   if (FLOAT.test(text) || BASE_60_FLOAT.test(text)) return floatOf(text);
   return NOT_FINITE.test(text) ? undefined : text;
 }
 
-function value(text: string): Scalar | undefined {
-  const scalar = pythonScalar(text);
+function value(text: string, tag?: string): Scalar | undefined {
+  const scalar = pythonScalar(text, tag);
   if (typeof scalar === 'bigint') return fromInteger(scalar);
   return typeof scalar === 'number' ? fromFloat(scalar) : scalar;
 }
 
-/** Undefined where Python would write an exponent or a negative zero. */
-function floatKey(float: number): string | undefined {
-  const size = Math.abs(float);
-  if (!Object.is(float, 0) && (size < 1e-4 || size >= 1e16)) return undefined;
-  return Number.isInteger(float) ? `${float}.0` : String(float);
+/** A float as Python writes it. */
+export function floatText(value: number): string {
+  if (!Number.isFinite(value)) return String(value).toLowerCase().replace('inity', '');
+  if (Object.is(value, -0)) return '-0.0';
+  const size = Math.abs(value);
+  if (size >= 1e16 || (size > 0 && size < 1e-4)) return value.toExponential().replace(/(e[-+])(\d)$/, '$10$2');
+  return Number.isInteger(value) ? value.toFixed(1) : String(value);
 }
 
-function key(text: string): string | undefined {
-  const scalar = pythonScalar(text);
-  if (scalar === undefined || scalar === null) return undefined;
-  return typeof scalar === 'number' ? floatKey(scalar) : String(scalar);
+function key(text: string, tag?: string): string | undefined {
+  const scalar = pythonScalar(text, tag);
+  if (scalar === undefined) return undefined;
+  return typeof scalar === 'number' ? floatText(scalar) : String(scalar);
 }
 
 export const PYYAML: YamlDialect = {
   value,
   badValue: 'a number must be finite, and an integer must fit in 64 bits; put the value in quotes',
   key,
-  badKey: 'a key cannot be null, or a very large or very small number; put it in quotes',
+  badKey: 'a number must be finite, and an integer must fit in 64 bits; put the key in quotes',
   // To PyYAML, JSON is YAML, in which 1e3 is a string.
   jsonNumber: value,
   mergeOverrides: false,
+  bareTagResolves: true,
   allowsTag: (tag) => TAG.test(tag),
 };

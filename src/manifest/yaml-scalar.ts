@@ -1,16 +1,16 @@
 import type { Scalar as ScalarNode } from 'yaml';
+import { STANDARD } from './dialect.js';
 import type { Scalar } from './plain.js';
 import type { Reading } from './reading.js';
 import { blockScalar, doubleQuoted, foldLines, singleQuoted } from './scalars.js';
 import type { Span } from './split.js';
-
-const STANDARD = 'tag:yaml.org,2002:';
 
 const TYPED: Record<string, (value: Scalar | undefined) => boolean> = {
   [`${STANDARD}null`]: (value) => value === null,
   [`${STANDARD}bool`]: (value) => typeof value === 'boolean',
   [`${STANDARD}int`]: (value) => typeof value === 'bigint' || Number.isInteger(value),
   [`${STANDARD}float`]: (value) => typeof value === 'bigint' || typeof value === 'number',
+  [`${STANDARD}timestamp`]: (value) => typeof value === 'string',
 };
 
 function decodeBinary(text: string): string | undefined {
@@ -65,14 +65,16 @@ export class ScalarReader {
       };
     }
     const fits = TYPED[node.tag ?? ''];
-    if (fits && !fits(this.reading.dialect.value(text)))
+    const { dialect } = this.reading;
+    if (fits && !fits(dialect.value(text, node.tag)))
       this.refuse(node, 'the value is not of the type that its tag names');
-    return { text, resolves: fits !== undefined || (!node.tag && (node.type ?? 'PLAIN') === 'PLAIN') };
+    const unquoted = node.tag ? node.tag === '!' && dialect.bareTagResolves : (node.type ?? 'PLAIN') === 'PLAIN';
+    return { text, resolves: fits !== undefined || unquoted };
   }
 
   value(node: ScalarNode.Parsed): Scalar {
     const { text, resolves } = this.read(node);
-    const value = resolves ? this.reading.dialect.value(text) : text;
+    const value = resolves ? this.reading.dialect.value(text, node.tag) : text;
     return value === undefined ? this.refuse(node, this.reading.dialect.badValue) : value;
   }
 
@@ -81,7 +83,7 @@ export class ScalarReader {
     // Text pasted from a web page. It would quietly become a key of the mapping above.
     if (resolves && text[0] === '\u00a0')
       this.refuse(node, 'not valid YAML: the line is indented with no-break spaces');
-    const key = resolves ? this.reading.dialect.key(text) : text;
+    const key = resolves ? this.reading.dialect.key(text, node.tag) : text;
     return key ?? this.refuse(node, this.reading.dialect.badKey);
   }
 

@@ -94,6 +94,10 @@ test('a fault under a key such as y is reported at its line', async () => {
 
 test("yaml_to_dict gives Python's values, and refuses a time", async () => {
   expect(await ours("{{ '[n, 1e3, 1:30, 1.0]' | yaml_to_dict }}")).toEqual({ output: "['n', '1e3', 90, 1.0]" });
+  expect(await ours("{{ '[!!float 010, !!timestamp 2030-01-31]' | yaml_to_dict | join(' ') }}")).toEqual({
+    output: '10.0 2030-01-31',
+  });
+  expect((await ours("{{ '!!binary aGk=' | yaml_to_dict }}")).error).toMatch(/tag is not supported/);
   expect((await ours("{{ '2030-01-31T10:00:00Z' | yaml_to_dict }}")).error).toMatch(
     /a date with a time.* needs quotes/,
   );

@@ -15,6 +15,7 @@ import {
   asString,
   type Callable,
   type Dict,
+  defined,
   fromJson,
   itemsOf,
   type Named,
@@ -64,8 +65,10 @@ function urlunescape(text: Value): string {
 /** As in qontract-reconcile, an item may be a tuple, but not a list or a dict: the order within those would count. */
 function hashList(list: Value): string {
   const items = itemsOf(list);
-  const nested = items.map(typeOf).find((type) => type === 'a list' || type === 'a dict');
-  if (nested) fail(`hash_list() takes a flat list, but an item is ${nested}`);
+  const nested = items
+    .map(defined)
+    .find((item) => item instanceof Map || (Array.isArray(item) && !Object.isFrozen(item)));
+  if (nested) fail(`hash_list() takes a flat list, but an item is ${typeOf(nested)}`);
   return createHash('sha256')
     .update(`a${items.map(textOf).sort().join('')}`)
     .digest('hex');

@@ -1,3 +1,4 @@
+import { floatText } from '../../../manifest/pyyaml.js';
 import { allowSize } from './budget.js';
 import { fail } from './error.js';
 import { defined, JsonDict, order, typeOf, type Value } from './values.js';
@@ -20,14 +21,6 @@ export function reprOf(value: Value): string {
   if (known instanceof Map) return `{${[...known].map((pair) => pair.map(reprOf).join(': ')).join(', ')}}`;
   const items = known.map(reprOf).join(', ');
   return Object.isFrozen(known) ? `(${items}${known.length === 1 ? ',' : ''})` : `[${items}]`;
-}
-
-function floatText(value: number): string {
-  if (!Number.isFinite(value)) return String(value).toLowerCase().replace('inity', '');
-  if (Object.is(value, -0)) return '-0.0';
-  const size = Math.abs(value);
-  if (size >= 1e16 || (size > 0 && size < 1e-4)) return value.toExponential().replace(/(e[-+])(\d)$/, '$10$2');
-  return Number.isInteger(value) ? value.toFixed(1) : String(value);
 }
 
 const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t', '\\': '\\\\' };

@@ -36,11 +36,15 @@ export class Group extends Array<Value> {
   }
 }
 
-export function fromJson(json: Json): Value {
-  if (typeof json === 'number') return Number.isSafeInteger(json) ? BigInt(json) : json;
+export function fromJson(json: Json, fromNumber: (number: number) => Value = wholeAsInteger): Value {
+  if (typeof json === 'number') return fromNumber(json);
   if (typeof json !== 'object' || json === null) return json;
-  if (Array.isArray(json)) return json.map(fromJson);
-  return new Map(entriesOf(json).map(([key, value]) => [key, fromJson(value)]));
+  if (Array.isArray(json)) return json.map((item) => fromJson(item, fromNumber));
+  return new Map(entriesOf(json).map(([key, value]) => [key, fromJson(value, fromNumber)]));
+}
+
+function wholeAsInteger(number: number): Value {
+  return Number.isSafeInteger(number) ? BigInt(number) : number;
 }
 
 export function tupleOf(...items: Value[]): Value[] {
