@@ -141,6 +141,7 @@ test.each([
   [`${HEAD}v: [a:]`, '5: inside brackets, a value that'],
   [`${HEAD}v:\n  ? 'a' b`, '6: not valid YAML: a colon is missing'],
   [`${HEAD}v: !!int a`, '5: the value is not of the type'],
+  [`${HEAD}v: !!timestamp 1`, '5: the value is not of the type'],
   [`${HEAD}v: !!binary 4oI=`, '5: !!binary must hold UTF-8'],
   [JSON_TEXT.replace('"v1",', '"v1"'), '3: not valid JSON: "," or "}" is due here'],
   [`${JSON_TEXT}\n{"a":`, '11: not valid JSON: a value is due here'],

@@ -177,6 +177,22 @@ test('people sign in through a proxy, see their own apps, do each action from it
   await confirm('Promote', /stages\/late\/web\.yaml.*\+.*web:4/s);
   expect(container(await site.get('Deployment', 'late')).image).toBe('web:4');
 
+  // A release that crashes in the first stage is rolled back there. Once resumed, it waits for approval again.
+  const crashing = webYaml({ name: 'early', image: 'web:crash', replicas: 1 });
+  site.pull();
+  site.commit({ 'stages/lab/web.yaml': crashing.replace('spec:', 'spec:\n  progressDeadlineSeconds: 1') });
+  await daemon.push();
+  await inStage(0, 'Approve');
+  await confirm('Approve', /image: web:crash/);
+  await daemon.until({ name: 'shop-staged', cluster: 'lab', health: 'failed' });
+  await inStage(0, 'Roll back');
+  await confirm('Roll back', /Hold shop-staged at.*\+ +-? *image: web:4/s);
+  expect(container(await site.get('Deployment', 'early')).image).toBe('web:4');
+  await inStage(0, 'Resume');
+  await confirm('Resume', /by Ann/);
+  await button(page.locator('.stages > li').first(), 'Approve').waitFor();
+  for (const name of ['early', 'late']) expect(container(await site.get('Deployment', name)).image).toBe('web:4');
+
   const tab = await page.context().newPage();
   await tab.goto(`${home}/?app=docs&cluster=lab`);
   await until(textOf(tab)).toMatch(/Ann.*docs.*Resources/s);
