@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { approve } from '../../src/actions/approve.js';
-import { configMap, createSite, faultProxy, secret, sharedCluster } from '../support/index.js';
+import { configMap, createSite, faultProxy, namespace, secret, sharedCluster } from '../support/index.js';
 import { ann, bob, inProcess } from './in-process.js';
 
 const shop = { app: 'shop', clusters: [], dryRun: false };
@@ -111,4 +111,15 @@ test('--all fails for a cluster that cannot be planned, and approves the others'
     { cluster: 'eu', ok: true },
     { cluster: 'us', state: 'failed' },
   ]);
+});
+
+test('the plan that waits after the pass in which a dependency made its namespace can be approved', async () => {
+  const site = await approvalSite();
+  const later = `${site.namespace}-later`;
+  site.commit({ 'spaces/later.yaml': namespace(later) });
+  site.configure({ apps: { shop: { namespace: later, depends_on: ['spaces'] }, spaces: { path: 'spaces' } } });
+  const { approval } = await site.daemonPass();
+  expect(await site.approve()).toMatchObject({ plan: approval.plan, result: 'approved' });
+  expect(await site.daemonPass()).toMatchObject({ state: 'synced' });
+  expect((await site.cluster.get('ConfigMap', 'settings', later)).data).toEqual({ key: '1' });
 });
