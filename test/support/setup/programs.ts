@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdtempSync, realpathSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { findConda, installFromConda } from '../../../src/sandbox/conda.js';
@@ -54,5 +55,6 @@ export default async function setup() {
 
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'trueup-test-')));
   env.TRUEUP_TEST_SCRATCH = scratch;
-  return () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+  // It takes many seconds, and vitest must go on hearing from the workers that it is ending.
+  return () => rm(scratch, { recursive: true, force: true, maxRetries: 3 });
 }
