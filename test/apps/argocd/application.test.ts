@@ -349,6 +349,63 @@ test('argocd-cm counts wherever the tree renders it, and config.toml has the las
   expect(built.error).toContain('kustomize.enable turns off kustomize');
 });
 
+const ECHO = {
+  'chart/Chart.yaml': 'apiVersion: v2\nname: echo\nversion: 1.0.0\n',
+  'chart/values.yaml': 'enabled: true\nreplicas: 3\n',
+  'chart/templates/a.yaml':
+    'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ .Release.Name }}}\ndata: {v: {{ toJson .Values | quote }}}\n',
+};
+const valuesOf = ({ resources }) => JSON.parse(resources.find(({ sharedAs }) => !sharedAs).resource.data.v);
+
+test("values that only turn things off are honoured, but a set's template cannot hold a null", async () => {
+  const source = (valuesObject) => ({ path: 'chart', helm: { valuesObject } });
+  const apps = await argoTree({
+    ...ECHO,
+    'root/all.yaml': [
+      from('zero', source({ enabled: false, replicas: 0 })),
+      from('unset', source({ replicas: null })),
+      from('silent', {
+        path: 'chart',
+        kustomize: { images: [] },
+        directory: { recurse: false, jsonnet: { libs: [] } },
+      }),
+      applicationSet('all', {
+        generators: [list('made')],
+        template: {
+          metadata: { name: '{{n}}' },
+          spec: applicationSpec('shop', source({ replicas: null, n: '{{n}}' })),
+        },
+      }),
+    ],
+  }).apps();
+  expect([apps.zero, apps.unset, apps.silent, apps.made].map(valuesOf)).toEqual([
+    { enabled: false, replicas: 0 },
+    { enabled: true },
+    { enabled: true, replicas: 3 },
+    { enabled: true, replicas: 3, n: 'made' },
+  ]);
+});
+
+test("an override file may spell a field in any case, as Image Updater does, and a value's key keeps its own", async () => {
+  const apps = await argoTree({
+    ...ECHO,
+    'chart/.argocd-source-web.yaml': {
+      helm: {
+        releaseName: null,
+        valuesobject: { Values: 1 },
+        parameters: [{ name: 'tag', value: '12', forcestring: true }],
+      },
+    },
+    'chart/.argocd-source-typo.yaml': { helm: { parameter: [] } },
+    'root/all.yaml': ['web', 'typo'].map((name) => from(name, { path: 'chart', helm: { releaseName: 'kept' } })),
+  }).apps();
+  expect([apps.web.names, valuesOf(apps.web)]).toEqual([
+    ['kept'],
+    { enabled: true, replicas: 3, Values: 1, tag: '12' },
+  ]);
+  expect(apps.typo.error).toContain('helm.parameter is not a known field');
+});
+
 test.each([
   ['.spec.list[]?.a', ['spec.list.0.a', 'spec.list.1.a']],
   ['.spec.list[] | select(.a == "x" or (.a | startswith("z"))) | .b, .c', ['spec.list.0.b', 'spec.list.0.c']],

@@ -42,7 +42,8 @@ const SOURCES = {
   ...under('overridden', CHART),
   'overridden/.argocd-source.yaml':
     'path: nowhere\nhelm:\n  releaseName: renamed\n  parameters: [{name: a, value: first}]\n',
-  'overridden/.argocd-source-overridden.yaml': 'helm:\n  parameters: [{name: b, value: second}]\n',
+  'overridden/.argocd-source-overridden.yaml':
+    'helm:\n  releaseName: null\n  parameters: [{name: b, value: "2", forcestring: true}]\n',
   ...under('both', { ...CHART, 'kustomization.yaml': 'resources: [a.yaml]\n', 'a.yaml': yaml('kustomized') }),
   ...under('plain', {
     'a.yaml': yaml('a', '  namespace: default\n'),
@@ -161,6 +162,7 @@ export function oracleTree({ repoURL, charts, registry, login }) {
       apiVersions: ['made.up/v1'],
     }),
     helm('helm-skips', { skipCrds: true, skipSchemaValidation: true, skipTests: true }, 'strict'),
+    helm('helm-off', { valuesObject: { a: false, b: { c: 0, d: '' }, kept: null } }),
     app('overridden', { path: 'overridden' }),
     app('both', { path: 'both', helm: {} }),
     app('kustomize', {
@@ -218,7 +220,7 @@ export function oracleTree({ repoURL, charts, registry, login }) {
         },
         { list: { elements: [], elementsYaml: '- "n": c\n', template: { metadata: { name: 'own-{{n}}' }, spec: {} } } },
       ],
-      ...echo('list-{{ n }}', { '{{n}}': '{{values.v}} {{unknown}}' }),
+      ...echo('list-{{ n }}', { '{{n}}': '{{values.v}} {{unknown}}', kept: null }),
     }),
     applicationSet('folders', {
       generators: [git({ ...teams, values: { where: '{{path}}' } })],

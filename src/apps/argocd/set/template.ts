@@ -1,5 +1,5 @@
 // Fills a set's parameters into each string and each key of a value, one by one.
-import { type Json, own, type Path } from '../../../model/json.js';
+import { entriesOf, isObject, type Json, own, type Path } from '../../../model/json.js';
 import { mapText } from '../../../model/leaves.js';
 import { GoTemplateError, runGoTemplates } from '../../../render/helm/go-templates.js';
 import type { RenderServices } from '../../../render/types.js';
@@ -21,7 +21,20 @@ function plain(text: string, parameters: Parameters): string {
   });
 }
 
+/** Argo CD's copy leaves out a null in a mapping. So a template's `valuesObject` cannot unset a value of the chart. */
+function withoutNulls(value: Json): Json {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isObject(value)) return value;
+  const present = entriesOf(value).filter(([, member]) => member !== null);
+  return Object.fromEntries(present.map(([key, member]) => [key, withoutNulls(member)]));
+}
+
 export function fillerFor(definition: Definition, spec: SetSpec, services: RenderServices): Fill {
+  const fill = textFillerFor(definition, spec, services);
+  return (value, sets, field) => fill(withoutNulls(value) as typeof value, sets, field);
+}
+
+function textFillerFor(definition: Definition, spec: SetSpec, services: RenderServices): Fill {
   if (!spec.goTemplate)
     return async (value, sets) => sets.map((set) => mapText(value, (text) => plain(text, set)) as typeof value);
   const isStrict = spec.goTemplateOptions?.at(-1) === 'missingkey=error';

@@ -1,23 +1,20 @@
 // An Application's sources, each rendered as Argo CD's repo server would.
-import { parseDocuments } from '../../../manifest/parse.js';
-import { decodeText } from '../../../manifest/text.js';
 import type { ResolveRequest } from '../../../model/app.js';
-import { isObject, type Json, type JsonObject, type Path } from '../../../model/json.js';
-import { applyMergePatch } from '../../../model/paths.js';
+import { isObject, type JsonObject, type Path } from '../../../model/json.js';
 import type { FieldUse, Place } from '../../../model/places.js';
-import type { Resource } from '../../../model/resource.js';
-import { joinInside, locate, missingPath, readOne, type TreeNode } from '../../../render/files.js';
+import { joinInside, locate, missingPath, type TreeNode } from '../../../render/files.js';
 import { CHART, KUSTOMIZATIONS, namesIn } from '../../../render/markers.js';
 import type { Tree } from '../../../sources/tree.js';
 import { keysOf } from '../../keys.js';
-import { fieldError, readFields } from '../../units/fields.js';
+import { fieldError } from '../../units/fields.js';
 import { secretValuesIn } from '../../units/scope.js';
 import type { Definition } from '../../units/types.js';
-import { type Source, sourceSchema } from '../schema.js';
+import type { Source } from '../schema.js';
 import { directorySource } from './directory.js';
 import { type Asker, type Fetched, fetchSource } from './fetch.js';
 import { helmSource } from './helm.js';
 import { kustomizeSource } from './kustomize.js';
+import { overridden } from './overrides.js';
 import type { ResolvedSource, SourceContext } from './types.js';
 
 const TYPES = ['helm', 'kustomize', 'directory'] as const;
@@ -61,35 +58,6 @@ function expanderFor(
   ).set('$', '$');
   return (text) =>
     text.replace(/\$(?:\{([^}]*)\}|\{|([*#$@!?\d-]|\w+))/g, (_, braced, bare) => known.get(braced ?? bare) ?? '');
-}
-
-function isBlank(value: Json | undefined): boolean {
-  return typeof value === 'object' && value !== null ? Object.values(value).every(isBlank) : !value;
-}
-
-/** The source with the overrides that lie in its folder, and the files that hold them. */
-async function overridden(
-  app: ApplicationContext,
-  written: Source,
-  tree: Tree,
-  folder: string,
-): Promise<[Source, Map<string, JsonObject>]> {
-  // Argo CD drops a `helm`, `kustomize` or `directory` that says nothing.
-  let source = Object.fromEntries(Object.entries(written).filter(([, value]) => !isBlank(value as Json))) as Source;
-  const files = new Map<string, JsonObject>();
-  for (const name of ['.argocd-source.yaml', `.argocd-source-${app.name}.yaml`]) {
-    const entry = (await locate(tree, joinInside(folder, name)))?.file;
-    if (!entry) continue;
-    const { path: file } = entry;
-    const patch = (await parseDocuments(decodeText(await readOne(tree, entry), file), file)).documents[0]?.value;
-    if (!isObject(patch)) continue;
-    const resource = applyMergePatch(source as JsonObject, patch) as Resource;
-    const inFile = { ...app.definition, resource, line: 1, written: { tree, file, kind: '', name: '', path: [] } };
-    const { repoURL, path, chart, targetRevision } = source;
-    source = { ...(await readFields(inFile, sourceSchema)), repoURL, path, chart, targetRevision };
-    files.set(file, patch);
-  }
-  return [source, files];
 }
 
 async function typeOf(
