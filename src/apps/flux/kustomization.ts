@@ -4,7 +4,7 @@ import type { KustomizeEdits } from '../../model/kustomize.js';
 import { applyMergePatch } from '../../model/paths.js';
 import type { Policy } from '../../model/policy.js';
 import { TrueupError } from '../../model/problem.js';
-import { describe } from '../../model/resource.js';
+import { describe, type Resource, type StringMap, without } from '../../model/resource.js';
 import { locate, missingPath } from '../../render/files.js';
 import { prepare } from '../../render/index.js';
 import { isRemote } from '../../render/kustomize/address.js';
@@ -118,6 +118,13 @@ async function afterBuild(
   return { ...rendering, resources };
 }
 
+/** Under Flux, the units that share an object overwrite each other's `commonMetadata` in turn, so none can rely on its own. */
+export function withoutCommon(resource: Resource, common: KustomizationSpec['commonMetadata'] = {}): Resource {
+  const own = (field: 'labels' | 'annotations'): StringMap =>
+    without(resource.metadata[field], new Set(Object.keys(common[field] ?? {}))) ?? {};
+  return { ...resource, metadata: { ...resource.metadata, labels: own('labels'), annotations: own('annotations') } };
+}
+
 async function resolve(
   definition: Definition,
   spec: KustomizationSpec,
@@ -165,7 +172,7 @@ async function resolve(
     after: (built) => afterBuild(built, definition, spec, renderRequest, variables),
   });
   // Each cluster has its own Secret of keys.
-  return { ...resolved, portable: !decryption?.secretRef };
+  return { ...resolved, portable: !decryption?.secretRef, comparable: (each) => withoutCommon(each, commonMetadata) };
 }
 
 /** With `wait`, Flux checks every object and passes over `healthChecks`. */

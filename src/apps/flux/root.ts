@@ -8,7 +8,7 @@ import { keysOf } from '../keys.js';
 import type { Unit, UnitRendering, UnitScope } from '../units/types.js';
 import { installationIn } from './installation.js';
 import { FLUX_NAMESPACE, isDefinition } from './kinds.js';
-import { NO_HELM_CHARTS } from './kustomization.js';
+import { NO_HELM_CHARTS, withoutCommon } from './kustomization.js';
 import { withVariables } from './post-build.js';
 import { type FilteredTrees, isOwnSource, isTopOfTree, Sources } from './sources/index.js';
 import { finished } from './unit.js';
@@ -65,13 +65,14 @@ export function rootUnit({ settings }: UnitScope, filtered: FilteredTrees): Unit
         return values.size > 0 && !isReplaced ? withVariables(built, { values, strict: true }) : built;
       };
       const resolved = await prepareWith(keysOf(settings, request.sealed));
-      return finished(resolved, {
+      const unit = finished(resolved, {
         artifact,
         access: {},
         namespace: FLUX_NAMESPACE,
         input: [vars ?? null, settings.ownSource ?? null, settings.ownSourceRoot ?? null],
         after,
       });
+      return { ...unit, comparable: withoutCommon };
     },
   };
 }

@@ -4,7 +4,7 @@ import { digest, parseJson, serialize } from '../../manifest/json.js';
 import { entriesOf, type Json, objectAt, stringAt } from '../../model/json.js';
 import { once } from '../../model/memo.js';
 import { TrueupError } from '../../model/problem.js';
-import { groupKind, identityOf, isSecret, type Resource } from '../../model/resource.js';
+import { groupKind, identityOf, isSecret, keyOf, type Resource } from '../../model/resource.js';
 import { VERSION } from '../../model/version.js';
 import { openStore, type Store } from '../../sources/store.js';
 import type { Input, ResolvedUnit, Tool, UnitObject, UnitRendering } from './types.js';
@@ -21,11 +21,15 @@ interface Contents {
   /** How many objects it applies. */
   objects: number;
   keepsChildren?: boolean;
+  /** By key, the objects that another unit may render too. On disk, one that holds a secret has null. */
+  digests?: Record<string, string | null>;
 }
 
 export interface KnownContents extends Contents {
   /** The inputs with none abridged. It may have to render the unit. */
   wholeInputs(): Promise<UnitObject[]>;
+  /** The digests with none missing. It renders the unit. */
+  wholeDigests(): Promise<Contents['digests']>;
 }
 
 function isInput({ apiVersion, kind, roleRef }: Resource): boolean {
@@ -52,7 +56,18 @@ function madeBy(resource: Resource): string[] {
   return [`${stringAt(resource, 'spec', 'names', 'kind')}.${stringAt(resource, 'spec', 'group')}`];
 }
 
-function contentsOf({ resources, errors, keepsChildren }: UnitRendering, tool: Tool): Contents {
+function digestsOf(objects: UnitObject[], comparable: ResolvedUnit['comparable']): Contents['digests'] {
+  const entries = objects.flatMap(({ resource }) =>
+    comparable && resource.metadata.name ? [[keyOf(identityOf(resource)), digest(comparable(resource))]] : [],
+  );
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+function contentsOf(
+  { resources, errors, keepsChildren }: UnitRendering,
+  comparable: ResolvedUnit['comparable'],
+  tool: Tool,
+): Contents {
   if (errors.length > 0)
     throw new AggregateError(errors.map(({ code, message, source }) => new TrueupError(code, message, source)));
   const objects = resources.filter(({ resource }) => !tool.isDefinition(resource));
@@ -64,11 +79,12 @@ function contentsOf({ resources, errors, keepsChildren }: UnitRendering, tool: T
     uses: [...new Set(used.flat())],
     objects: objects.length,
     keepsChildren,
+    digests: digestsOf(objects, comparable),
   };
 }
 
 /** No secret is written to disk. */
-function abridged(contents: Contents): Contents {
+function abridged(contents: Contents, { resources }: UnitRendering): Contents {
   const inputs = contents.inputs.map((input) => {
     const { apiVersion, kind, metadata } = input.resource;
     const isOpen = !isSecret(input.resource) && !input.secretAt && !input.volatileAt;
@@ -76,7 +92,12 @@ function abridged(contents: Contents): Contents {
     const { name, namespace, labels } = metadata;
     return { ...input, resource: { apiVersion, kind, metadata: { name, namespace, labels } }, abridged: true };
   });
-  return { ...contents, inputs };
+  const digests = contents.digests && { ...contents.digests };
+  for (const { resource, secretAt } of resources) {
+    const key = keyOf(identityOf(resource));
+    if (digests?.[key] && (isSecret(resource) || secretAt)) digests[key] = null;
+  }
+  return { ...contents, inputs, digests };
 }
 
 /** A provider has one for its session. In memory it keeps what the last two listings used. */
@@ -97,19 +118,24 @@ export class ContentsCache {
   }
 
   /** Throws the errors of a unit that does not render. */
-  async of({ inputKey, keyHoldsSecrets, render }: ResolvedUnit): Promise<KnownContents> {
+  async of({ inputKey, keyHoldsSecrets, comparable, render }: ResolvedUnit): Promise<KnownContents> {
     const key = inputKey && digest([VERSION, this.tool.name, inputKey]);
     const rendered = once(async () => {
-      const contents = contentsOf(await render(), this.tool);
+      const rendering = await render();
+      const contents = contentsOf(rendering, comparable, this.tool);
       if (!key) return contents;
       this.current.set(key, contents);
       const isOpen = !keyHoldsSecrets && contents.definitions.every(({ secretAt }) => !secretAt);
-      if (isOpen) await this.store.put(key, Buffer.from(serialize(abridged(contents) as unknown as Json)));
+      if (isOpen) await this.store.put(key, Buffer.from(serialize(abridged(contents, rendering) as unknown as Json)));
       return contents;
     });
     const contents = (key && (await this.known(key))) || (await rendered());
     const isWhole = contents.inputs.every((input) => !input.abridged);
-    return { ...contents, wholeInputs: async () => (isWhole ? contents : await rendered()).inputs };
+    return {
+      ...contents,
+      wholeInputs: async () => (isWhole ? contents : await rendered()).inputs,
+      wholeDigests: async () => (await rendered()).digests,
+    };
   }
 
   private async known(key: string): Promise<Contents | undefined> {

@@ -5,21 +5,16 @@ import { mentionsOf } from '../../model/mentions.js';
 import { placeOf, TrueupError } from '../../model/problem.js';
 import { describe } from '../../model/resource.js';
 import type { Lister, Listing, ListingContext } from '../types.js';
-import { appDefinition, inheritedPins, resolveUnit } from './app-source.js';
+import { appDefinition, type Discovered, inheritedPins, resolveUnit } from './app-source.js';
 import { ContentsCache } from './contents.js';
 import { discover } from './discover.js';
-import { errorsOf, type Graph, lineageOf, type Member } from './graph.js';
+import { errorsOf, lineageOf, type Member } from './graph.js';
 import { dependenciesIn } from './order.js';
 import { retire, treeName, whyUnlisted } from './removal.js';
-import type { TreeAt } from './scope.js';
+import { sharedObjectsIn } from './shared.js';
 import type { Tool } from './types.js';
 
 type Version = Pick<ResolveRequest, 'ref' | 'pins' | 'sealed'>;
-
-interface Discovered {
-  tree: TreeAt;
-  graph: Graph;
-}
 
 interface ListedTree extends Discovered {
   /** The same tree at another commit, since a unit's definition is of its commit too. */
@@ -53,17 +48,18 @@ function missingAt({ tree, graph }: Discovered, member: Member): TrueupError {
   );
 }
 
-function appsOf({ tree, graph, at }: ListedTree): AppSource[] {
-  const after = dependenciesIn(graph);
+function appsOf(listed: ListedTree): AppSource[] {
+  const { graph, shared, at } = listed;
+  const after = dependenciesIn(graph, shared);
   return [...graph.members.values()].map((member) => ({
-    ...appDefinition(tree, member, after),
+    ...appDefinition(listed, member, after),
     async resolve(request) {
       const inherited = inheritedPins(member).map(({ name }) => name);
       const pins = request.pins?.filter(({ name }) => inherited.includes(name));
       const then = await at({ ref: request.ref, sealed: request.sealed, pins });
       const same = then.graph.members.get(member.id);
       if (!same) throw missingAt(then, member);
-      return resolveUnit(then.tree, then.graph, same, request);
+      return resolveUnit(then, same, request);
     },
   }));
 }
@@ -82,7 +78,7 @@ function strandedApps({ tree, graph, at }: ListedTree): AppSource[] {
         const then = request.ref ? await at(request) : undefined;
         const member = then?.graph.members.get(id);
         if (!then || !member) throw stranded;
-        return resolveUnit(then.tree, then.graph, member, request);
+        return resolveUnit(then, member, request);
       },
     };
   });
@@ -97,7 +93,8 @@ export function openLister(tool: Tool, trees: TreeSettings[], cacheDir: string):
       const root = await context.tree(settings.source, ref);
       return remember(versions, JSON.stringify([root.commit, pins, sealed]), async () => {
         const tree = { tool, settings, context, root, ref, pins, sealed };
-        return { tree, graph: await discover(tree, cache) };
+        const graph = await discover(tree, cache);
+        return { tree, graph, shared: await sharedObjectsIn(graph) };
       });
     };
     return { ...(await at({ sealed: context.sealed })), at };

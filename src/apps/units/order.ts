@@ -15,7 +15,10 @@ function declaredBy(member: Member, graph: Graph): Dependency[] {
  * What each unit goes after, by id. A preview plans a unit on top of those, and so knows the namespaces and CRDs that
  * they make. A mere order is dropped where it would close a circle, the weakest reason first.
  */
-export function dependenciesIn(graph: Graph): Map<string, Dependency[]> {
+export function dependenciesIn(
+  graph: Graph,
+  shared?: ReadonlyMap<string, ReadonlyMap<string, Member>>,
+): Map<string, Dependency[]> {
   const members = [...graph.members.values()];
   const after = new Map(members.map((member) => [appKey(member), [] as Dependency[]]));
   const leadsTo = (from: AppRef, goal: AppRef): boolean => {
@@ -49,5 +52,22 @@ export function dependenciesIn(graph: Graph): Map<string, Dependency[]> {
   order((member) => declared.get(member) ?? []);
   // A parent that waits for its objects' health may need its children for that. It may also make a child's account.
   order(({ parent, unit }) => (parent && (!parent.unit?.policy.wait || unit?.policy.serviceAccount) ? [parent] : []));
+  order(({ id }) => [...new Set(shared?.get(id)?.values())]);
   return new Map(members.map((member) => [member.id, after.get(appKey(member)) ?? []]));
+}
+
+/** The units, each after all that it goes after. */
+export function syncOrder(graph: Graph): Member[] {
+  const after = dependenciesIn(graph);
+  const unvisited = new Map([...graph.members.values()].map((member) => [appKey(member), member]));
+  const ordered: Member[] = [];
+  const visit = (app: AppRef): void => {
+    const member = unvisited.get(appKey(app));
+    if (!member) return;
+    unvisited.delete(appKey(app));
+    for (const earlier of after.get(member.id) ?? []) visit(earlier);
+    ordered.push(member);
+  };
+  for (const member of graph.members.values()) visit(member);
+  return ordered;
 }

@@ -99,6 +99,8 @@ export interface ResolvedUnit extends Omit<Resolved, 'revision' | 'render'> {
   keyHoldsSecrets?: boolean;
   /** The files that the `source` of its objects names. Default: `root`. */
   files?: Tree;
+  /** Set if its tool lets other units apply the same objects. It gives the part of one in which they must agree. */
+  comparable?(resource: Resource): Resource;
   /** With the definitions still among the objects. */
   render(): Promise<UnitRendering>;
   /** Errors that fail its app, and leave what it defines and makes in the tree. */

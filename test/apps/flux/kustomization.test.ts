@@ -249,9 +249,18 @@ test('what cannot be honoured fails that unit alone, with its field and line', a
     'root/units.yaml': [
       kustomization('strict', { path: 'fine', postBuild: { substitute: { OTHER: 'a' } } }),
       controller('kustomize-controller', 'v1.8.5'),
+      controller('source-controller', 'v1.8.5'),
     ],
   });
   const { strict, 'flux.lab': root } = await apps();
   expect([strict.objects.fine.data, strict.warnings[0].code]).toEqual([{ k: 'a' }, 'undefined-variable']);
-  expect([root.resources, root.warnings[0].code]).toEqual([[], 'controller-left-out']);
+  expect(root).toMatchObject({
+    resources: [],
+    warnings: [
+      {
+        code: 'controller-left-out',
+        message: expect.stringMatching(/kustomize-controller, .*source-controller are left out/),
+      },
+    ],
+  });
 });

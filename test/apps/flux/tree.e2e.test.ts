@@ -258,6 +258,29 @@ test('the way back: Helm and kustomize-controller own the objects again, and rem
   expect([JSON.stringify(after).includes('trueup'), (await site.report(['status'])).apps]).toEqual([false, []]);
 });
 
+test('an object that two Kustomizations render is deleted only when both have dropped it', async () => {
+  const site = await fluxSite();
+  const home = { namespace: site.name };
+  site.commit(
+    asFiles({
+      'root/units.yaml': [kustomization('a', {}, home), kustomization('b', {}, home)],
+      'a/own.yaml': configMap('a'),
+      'b/own.yaml': configMap('b'),
+      'b/both.yaml': configMap('both'),
+    }),
+  );
+  const uid = async () => (await site.cluster.get('ConfigMap', 'both', site.name))?.metadata.uid;
+  await site.converge();
+  const first = await uid();
+  for (const content of [configMap('both'), null]) {
+    site.commit(asFiles({ 'a/both.yaml': content }));
+    await site.report();
+    expect(await uid()).toBe(first);
+  }
+  site.commit({ 'b/both.yaml': null });
+  expect((await site.report()).actions).toEqual(['delete ConfigMap both']);
+});
+
 test('force makes an object anew when an immutable field changes', async () => {
   const site = await fluxSite();
   const home = { namespace: site.name };
