@@ -46,7 +46,7 @@ async function projectOf(
     const found = (await Project.find(scope, namespaces, wanted)) ?? (scope.asksAgain() && Project.open(wanted));
     if (found) return found;
     const what = wanted === name ? name : `${name}, whose global project is ${wanted}`;
-    const message = `names ${what}, and the tree has no such AppProject in ${namespaces.join(' or ')}`;
+    const message = `names ${what}, and the tree has no such AppProject in ${namespaces.join(' or ')}. If a unit renders it, that unit or one above it fails`;
     throw await fieldError(definition, ['spec', 'project'], message, 'missing-input');
   };
   let project = await find(name);
@@ -64,7 +64,10 @@ async function admit(definition: Definition, scope: UnitScope, namespaces: strin
   if (!name === !server) throw await fieldError(definition, ['spec', 'destination'], 'must have either name or server');
   const destination = await destinationOf(scope, namespaces, { name, server });
   if (!destination) {
-    const message = `is "${name || server}", and no cluster in config.toml has that ${name ? 'name' : 'address'}`;
+    const remedy = name
+      ? `name. Add [clusters.${name}], with its context`
+      : 'address. Add one under [clusters] whose kubeconfig has it';
+    const message = `is "${name || server}", and no cluster in config.toml has that ${remedy}`;
     throw await fieldError(definition, ['spec', 'destination', name ? 'name' : 'server'], message, 'unknown-cluster');
   }
   const argocdCm = await parentOf(scope).settingsReader.read(scope, namespaces);

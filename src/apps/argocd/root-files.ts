@@ -2,13 +2,13 @@
 import { posix } from 'node:path';
 import { parseDocuments } from '../../manifest/parse.js';
 import { decodeText } from '../../manifest/text.js';
-import { isObject, type Json, listAt } from '../../model/json.js';
+import { isObject, type Json, listAt, stringAt } from '../../model/json.js';
 import { locate, nameWithin, parentOf, readOne, type TreeNode } from '../../render/files.js';
 import { CHART, isManifestName, KUSTOMIZATIONS, namesIn } from '../../render/markers.js';
 import { unlessUnavailable } from '../../sources/fetcher.js';
 import { borrowedFrom, treeOfBorrowed } from '../../sources/mount.js';
 import type { Tree, TreeEntry } from '../../sources/tree.js';
-import { mayDefine, pathsOf, sourcesIn } from './written.js';
+import { mayDefine, pathsOf, sourcesIn, sourcesOfApplication } from './written.js';
 
 export interface RootFiles {
   tree: Tree;
@@ -16,6 +16,9 @@ export interface RootFiles {
   /** For a folder. */
   exclude: string[];
 }
+
+/** Whether an address is that of the tree's own source. */
+type IsOwnUrl = (url: string) => boolean;
 
 /** These change no object that a kustomization lists. */
 const INERT_KEYS = ['apiVersion', 'kind', 'metadata', 'resources', 'generatorOptions'];
@@ -50,19 +53,40 @@ async function restOfList(tree: Tree, entries: TreeEntry[], list: TreeEntry): Pr
   return rest.length < listed.length ? rest : undefined;
 }
 
+/**
+ * The folders that the Applications in these files render from outside. What counts in one is for that Application
+ * to say, by its revision, its `exclude` or its patches. Of Applications that only render each other, none goes first.
+ */
+async function renderedFolders(tree: Tree, files: TreeEntry[], isOwnUrl: IsOwnUrl): Promise<string[]> {
+  const linksIn = async (entry: TreeEntry): Promise<{ file: string; folder: string }[]> =>
+    (await documentsIn(tree, entry))
+      .flatMap(sourcesOfApplication)
+      .filter((source) => isOwnUrl(stringAt(source, 'repoURL') ?? ''))
+      .flatMap((source) => stringAt(source, 'path') || [])
+      .map((path) => ({ file: entry.path, folder: posix.join('.', path, '/').slice(0, -1) }))
+      .filter(({ file, folder }) => folder !== '.' && !isIn(folder, file));
+  const links = (await Promise.all(files.map(linksIn))).flat();
+  const tops = links.filter(({ file }) => !links.some(({ folder }) => isIn(folder, file)));
+  const folders = new Set(tops.map(({ folder }) => folder));
+  for (const reached of folders) for (const { file, folder } of links) if (isIn(reached, file)) folders.add(folder);
+  return [...folders];
+}
+
 /** A chart further down is some Application's, and so is a kustomization with no definition in its folder. */
-async function foldersOfOthers(tree: Tree, entries: TreeEntry[]): Promise<string[]> {
+async function foldersOfOthers(tree: Tree, { entries }: TreeNode, isOwnUrl: IsOwnUrl): Promise<string[]> {
   const foldersWith = (names: string[]): string[] =>
     entries.flatMap((entry) => (isNamed(entry, names) ? parentOf(entry.path) : []));
   const [charts, kustomizations] = [foldersWith([CHART]), foldersWith(KUSTOMIZATIONS)];
   const isUnder = (folders: string[], path: string): boolean => folders.some((folder) => path.startsWith(`${folder}/`));
-  const files = entries.filter(
-    ({ path }) => isManifestName(path) && isUnder(kustomizations, path) && !isUnder(charts, path),
-  );
+  const files = entries.filter(({ path }) => isManifestName(path) && !isUnder(charts, path));
   const texts = await tree.read(files);
   const defining = files.filter((_, i) => mayDefine(String(texts[i])));
   const plain = kustomizations.filter((folder) => !defining.some(({ path }) => isUnder([folder], path)));
-  return [...charts, ...plain.filter((folder) => !isUnder(kustomizations, folder))];
+  const unbuilt = defining.filter(({ path }) => !isUnder(kustomizations, path));
+  const rendered = (await renderedFolders(tree, unbuilt, isOwnUrl)).filter((folder) =>
+    entries.some(({ path }) => isUnder([folder], path)),
+  );
+  return [...charts, ...[...plain, ...rendered].filter((folder) => !isUnder(kustomizations, folder))];
 }
 
 /** The tree in which each such list has given way to the rest of what it lists. */
@@ -84,12 +108,12 @@ async function withoutLists(tree: Tree, { entries }: TreeNode): Promise<Tree> {
   return treeOfBorrowed(tree.commit, borrowedFrom(tree, kept));
 }
 
-export async function rootFiles(whole: Tree, path: string): Promise<RootFiles> {
+export async function rootFiles(whole: Tree, path: string, isOwnUrl: IsOwnUrl): Promise<RootFiles> {
   const top = await locate(whole, path);
   const tree = top && !top.file ? await withoutLists(whole, top) : whole;
   const node = await locate(tree, path);
   const marker = node && namesIn(node, [CHART, ...KUSTOMIZATIONS]).at(-1);
   if (!node || node.file || marker) return { tree, format: marker === CHART ? 'chart' : 'other', exclude: [] };
-  const others = await foldersOfOthers(tree, node.entries);
+  const others = await foldersOfOthers(tree, node, isOwnUrl);
   return { tree, format: 'folder', exclude: others.map((folder) => `/${nameWithin(node.real, folder)}`) };
 }

@@ -25,6 +25,13 @@ export function sourcesIn(document: Json): Json[] {
   return sources;
 }
 
+/** None for another kind of object. */
+export function sourcesOfApplication(document: Json): Json[] {
+  if (stringAt(document, 'kind') !== 'Application') return [];
+  const sources = listAt(document, 'spec', 'sources');
+  return sources.length > 0 ? sources : [at(document, 'spec', 'source') ?? null];
+}
+
 /** The folders in or under which a source or a git generator reads. */
 export function pathsOf(source: Json): string[] {
   const listed = ['directories', 'files'].flatMap((key) => listAt(source, key));

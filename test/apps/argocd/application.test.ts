@@ -43,12 +43,14 @@ spec:
     ...WEB,
     'chart/Chart.yaml': 'apiVersion: v2\nname: a\nversion: 1.0.0\n',
     'noted/kustomization.yaml': 'commonAnnotations: {a: file}',
+    'unbuilt/kustomization.yaml': 'apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n',
     'escape/a.jsonnet': "importstr /* */ '../../outside'",
     'root/typo.yaml': typo,
     'root/all.yaml': [
       web('sound'),
       from('plugin', { path: 'web', plugin: {} }),
       from('two-types', { path: 'web', helm: { releaseName: 'a' }, directory: { recurse: true } }),
+      from('unbuilt', { path: 'unbuilt', directory: { recurse: true } }),
       from('no-path', { path: 'webb' }),
       from('jsonnet', { path: 'escape' }),
       from('unlisted', { repoURL: 'https://charts.example.invalid', chart: 'a' }),
@@ -73,6 +75,7 @@ spec:
     typo: 'root/typo.yaml:10: Application argocd/typo: spec.source.helm.valuesFiles is not a known field (did you mean "valueFiles"?)',
     plugin: expect.stringMatching(/^root\/all.yaml:\d+: .*spec.source.plugin is not supported/),
     'two-types': says('spec.source.directory cannot be given with helm'),
+    unbuilt: says('Argo CD would apply this kustomization as an object'),
     'no-path': says('did you mean "web"'),
     jsonnet: says('leads outside the repository'),
     unlisted: says('no [[remotes]] entry covers'),
@@ -277,6 +280,38 @@ test('the root leaves to Applications the folders that are theirs', async () => 
     ['own'],
     ['plain'],
   ]);
+});
+
+test('an Application decides which definitions in its folder count, and fails alone', async () => {
+  const apps = await argoTree({
+    ...WEB,
+    'root/top.yaml': [
+      from('apps', { path: './root/apps/', directory: { exclude: 'retired.yaml' } }),
+      from('broken', { path: 'root/broken' }),
+      from('foreign', { repoURL: 'https://other.example.invalid/a.git', path: 'root/namesake' }),
+    ],
+    'root/apps/live.yaml': web('live'),
+    'root/apps/retired.yaml': web('retired'),
+    'root/apps/disabled/a.yaml': web('disabled'),
+    'root/broken/kustomization.yaml': 'resources: [a.yaml, absent.yaml]',
+    'root/broken/a.yaml': web('unreached'),
+    'root/namesake/a.yaml': web('namesake'),
+    'root/self/all.yaml': from('self', { path: 'root/self' }),
+  }).apps();
+  expect(Object.fromEntries(Object.values(apps).map(({ name, error }) => [name, !error]))).toEqual({
+    'argocd.lab': true,
+    apps: true,
+    live: true,
+    broken: false,
+    foreign: false,
+    namesake: true,
+    self: true,
+  });
+});
+
+test('a path that defines nothing gets a warning', async () => {
+  const apps = await argoTree({ 'root/a.yaml': configMap('own') }).apps();
+  expect(apps['argocd.lab'].warnings).toMatchObject([{ code: 'empty', source: 'root' }]);
 });
 
 test('a kustomization that lists a set beside its folders is not built, and a submodule elsewhere is not fetched', async () => {

@@ -13,6 +13,8 @@ import { globMatches } from '../glob.js';
 import type { ResolvedSource, SourceContext } from './types.js';
 
 const SKIP_MARK = '+argocd:skip-file-rendering';
+const NOT_BUILT =
+  'the Application reads plain files, so Argo CD would apply this kustomization as an object, and fail. Exclude it, or point a source with no directory key at its folder';
 
 /** As Argo CD walks: a link to a file is followed, and a link to a folder, or to nothing, is not. */
 async function filesOf({ tree, source: { directory = {} } }: SourceContext, node: TreeNode): Promise<FoundFile[]> {
@@ -65,7 +67,11 @@ export async function directorySource(context: SourceContext, node: TreeNode): P
     inputs: [node.real, ...plain.map(({ path }) => path), ...jobs.flatMap(({ paths }) => paths)],
     async render(): Promise<Rendering> {
       const parts = [plainJob(base, await meant(plain)).run(new AppBudget()), ...jobs.map((job) => job.run())];
-      return merged(await Promise.all(parts.map((part) => part.catch(failed))));
+      const rendering = merged(await Promise.all(parts.map((part) => part.catch(failed))));
+      const errors = rendering.errors.map((error) =>
+        error.code === 'bad-kustomization' ? { ...error, message: NOT_BUILT } : error,
+      );
+      return { ...rendering, errors };
     },
   };
 }
