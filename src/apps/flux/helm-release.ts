@@ -180,6 +180,7 @@ async function resolve(
   });
   const warnings = [...chart.warnings, ...testWarnings(definition, spec)];
   return finished(resolved, {
+    scope,
     artifact: chart,
     access,
     namespace,

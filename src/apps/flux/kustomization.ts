@@ -159,6 +159,7 @@ async function resolve(
   const variables = values && { values, strict: installation.strictSubstitution };
   const { commonMetadata, decryption } = spec;
   const resolved = finished(await prepare(renderRequest), {
+    scope,
     artifact,
     access,
     namespace: unit.namespace,

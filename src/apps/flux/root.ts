@@ -66,6 +66,7 @@ export function rootUnit({ settings }: UnitScope, filtered: FilteredTrees): Unit
       };
       const resolved = await prepareWith(keysOf(settings, request.sealed));
       const unit = finished(resolved, {
+        scope,
         artifact,
         access: {},
         namespace: FLUX_NAMESPACE,

@@ -12,6 +12,7 @@ import { describe, identityOf } from '../../model/resource.js';
 import type { Definition, ResolvedUnit, UnitScope } from '../units/types.js';
 import { type Access, trespasses } from './access.js';
 import { groupOf, isOperatorKind } from './kinds.js';
+import { unreadSyncPatches } from './operator-sync.js';
 import type { FluxUnit } from './readiness.js';
 import type { KustomizationSpec } from './schemas.js';
 import { type Artifact, type Reference, referenceAt } from './sources/artifact.js';
@@ -93,6 +94,7 @@ function withoutEffect({ resources }: Rendering): Problem[] {
 }
 
 interface Finishing {
+  scope: UnitScope;
   artifact: Artifact;
   access: Access;
   /** For definitions that name none. */
@@ -107,7 +109,7 @@ interface Finishing {
 /** The unit's rendering, with its files named as people know them. */
 export function finished(
   resolved: Resolved,
-  { artifact, access, namespace, input, holdsSecrets, places = [], after }: Finishing,
+  { scope, artifact, access, namespace, input, holdsSecrets, places = [], after }: Finishing,
 ): ResolvedUnit {
   const { files, pathOf } = artifact;
   const renamed = <T extends { source?: string }>(item: T): T =>
@@ -127,6 +129,7 @@ export function finished(
     keyHoldsSecrets: holdsSecrets,
     pins: mergePins(resolved.pins, artifact.pins),
     places: [...(resolved.places ?? []).map(moved), ...places],
+    objections: (rendering) => unreadSyncPatches(rendering, scope),
     async render() {
       const built = await resolved.render();
       const rendering = { ...built, resources: built.resources.map(renamed), errors: built.errors.map(renamed) };

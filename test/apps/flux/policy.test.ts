@@ -172,3 +172,30 @@ test.each([
 ])('the target %j selects: %s', (target, selects) => {
   expect(parseSelector(target)?.(deployment('web', {}, { labels: { tier: 'a', size: '2' } }))).toBe(selects);
 });
+
+test("a FluxInstance's patch of its sync objects is an error where it would change the result", async () => {
+  const adding = (kind: string, field: string) => ({
+    target: { kind },
+    patch: JSON.stringify([{ op: 'add', path: `/spec/${field}`, value: {} }]),
+  });
+  const patches = [
+    adding('Deployment', 'template'),
+    adding('Kustomization', 'decryption'),
+    adding('(GitRepository|OCIRepository)', 'verify'),
+    { patch: JSON.stringify({ kind: 'Kustomization', metadata: { name: 'flux-system' }, spec: { postBuild: {} } }) },
+  ];
+  const { apps, commit } = fluxTree({
+    'root/units.yaml': kustomization('operator'),
+    'operator/instance.yaml': {
+      apiVersion: 'fluxcd.controlplane.io/v1',
+      kind: 'FluxInstance',
+      metadata: { name: 'flux', namespace: 'flux-system' },
+      spec: { sync: { kind: 'GitRepository', path: 'root' }, kustomize: { patches } },
+    },
+  });
+  const said = async () => (await apps()).operator.errors.map(({ message }) => /patches.*? of \w+/.exec(message)?.[0]);
+  const verify = 'patches[2] sets spec.verify of GitRepository';
+  expect(await said()).toEqual([verify, 'patches[3] sets spec.postBuild of Kustomization']);
+  commit({ 'root/self.yaml': kustomization('flux-system', { path: 'root' }) });
+  expect(await said()).toEqual([verify]);
+});
