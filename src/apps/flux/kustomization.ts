@@ -241,7 +241,11 @@ export async function openKustomization(
   const remote = spec.components?.findIndex(isRemote) ?? -1;
   if (remote >= 0) throw await fieldError(definition, ['spec', 'components', remote], 'must be a path in the source');
   const installation = installationIn(scope, 'kustomize-controller');
-  const access = await accessOf(definition, spec, scope, installation);
+  const isRoot = await rendersRoot(definition, spec, scope, installation);
+  const granted = await accessOf(definition, spec, scope, installation);
+  // Whoever can write the files at the top of the tree can define anything, so to confine them would protect nothing.
+  const isOwners = isRoot && isOwnSource(referenceAt(definition, SOURCE_REF).to, scope, installation);
+  const access = isOwners ? { ...granted, confinedTo: undefined } : granted;
   const namespace = spec.targetNamespace || definition.namespace;
   const readiness = { ...checksOf(spec, definition.namespace), dependsOn: await dependsOnOf(definition, spec, scope) };
   const suspendedBy = suspensionOf(definition, referenceAt(definition, SOURCE_REF), scope);
@@ -257,7 +261,7 @@ export async function openKustomization(
     cascades: !suspendedBy && (deletionPolicy === 'MirrorPrune' ? spec.prune : deletionPolicy !== 'Orphan'),
     kept: hasMark(definition, 'prune', 'disabled'),
     prunesChildren: spec.prune && !suspendedBy,
-    isRoot: await rendersRoot(definition, spec, scope, installation),
+    isRoot,
     after: dependenciesOf,
     resolve: (request, inner) =>
       resolve(definition, spec, unit, access, new Sources(inner, request, installation, filtered)),

@@ -199,3 +199,18 @@ test("a FluxInstance's patch of its sync objects is an error where it would chan
   commit({ 'root/self.yaml': kustomization('flux-system', { path: 'root' }) });
   expect(await said()).toEqual([verify]);
 });
+
+test('the Kustomization for the top of the tree is no tenant, though its account is bound outside git', async () => {
+  const account = { serviceAccountName: 'automation' };
+  const { apps } = fluxTree({
+    ...EMPTY,
+    'root/units.yaml': [
+      kustomization('top', { path: 'root', ...account }),
+      kustomization('team', account, { namespace: 'team' }),
+    ],
+    'team/units.yaml': empty('stray'),
+  });
+  const all = await apps();
+  expect(all.top.policy.serviceAccount).toBe('flux-system/automation');
+  expect(errorsOf(all)).toEqual({ 'team.team': [expect.objectContaining({ code: 'not-allowed' })] });
+});
