@@ -112,11 +112,23 @@ describe('a kustomization', () => {
     expect(errors).toMatchObject([{ code: 'bad-kustomization', source: 'app/kustomization.yaml:2' }]);
   });
 
+  test.each([
+    ['"a,b"', 'holds a comma, which kustomize cannot take'],
+    ['[a]', 'must be a string, not a mapping or a list'],
+    ['""', 'is missing'],
+  ])("gives the name %s its line, in place of kustomize's trace", async (name, why) => {
+    const { errors } = await project({
+      'app/kustomization.yaml': 'namespace: shop\nresources: [a.yaml]',
+      'app/a.yaml': `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n`,
+    }).render();
+    expect(errors).toMatchObject([{ message: `ConfigMap: metadata.name ${why}`, source: 'app/a.yaml:4' }]);
+  });
+
   test("passes on kustomize's complaint with the repository's own paths", async () => {
     const { errors } = await project({
       'app/kustomization.yaml': 'resources: [../base]',
       'base/kustomization.yaml': 'resources: [../shared/a.yaml]',
-      'shared/a.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: {}',
+      'shared/a.yaml': 'apiVersion: v1\nmetadata: {name: a}',
     }).render();
     expect(errors).toMatchObject([{ code: 'kustomize-failed', source: 'shared/a.yaml' }]);
     expect(errors[0].message).not.toMatch(/trueup-/);

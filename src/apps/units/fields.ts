@@ -13,6 +13,8 @@ import type { Definition } from './types.js';
 
 const MAX_ERRORS = 20;
 
+type Located = Pick<Definition, 'written' | 'line'>;
+
 /** A mapping with no other keys than these, all of them optional. For an unknown key, its message lists the known ones. */
 export function fields<Shape extends z.core.$ZodLooseShape>(
   shape: Shape,
@@ -29,7 +31,7 @@ export function refused(why: string): z.ZodMiniNever {
 }
 
 /** The line of the field, or of the nearest field around it that the file has: a patch may have added the rest. */
-async function lineOf({ written, line }: Definition, field: Path): Promise<number | undefined> {
+async function lineOf({ written, line }: Located, field: Path): Promise<number | undefined> {
   const entry = written.tree && (await locate(written.tree, written.file))?.file;
   if (!written.tree || !entry) return line;
   const text = decodeText(await readOne(written.tree, entry), written.file);
@@ -52,7 +54,7 @@ async function lineOf({ written, line }: Definition, field: Path): Promise<numbe
 }
 
 /** `file:line` of a field. */
-async function placeOfField(definition: Definition, path: Path): Promise<string> {
+export async function placeOfField(definition: Located, path: Path): Promise<string> {
   return placeOf({ source: definition.written.file, line: await lineOf(definition, path) });
 }
 

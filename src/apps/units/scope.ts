@@ -158,7 +158,8 @@ export class Inquiry {
       keyHoldsSecrets: resolved.keyHoldsSecrets || !!definition?.secretAt,
       async render() {
         const rendering = await resolved.render();
-        const errors = [...rendering.errors, ...misspeltDefinitions(rendering.resources, tool)];
+        const misspelt = await misspeltDefinitions(rendering.resources, tool, resolved.files ?? root);
+        const errors = [...rendering.errors, ...misspelt];
         return { ...rendering, errors, resources: markSecretValues(rendering.resources, secrets) };
       },
     };

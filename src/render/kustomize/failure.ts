@@ -1,11 +1,11 @@
-import { firstSyntaxError, parseDocuments } from '../../manifest/parse.js';
-import { at, type Json } from '../../model/json.js';
+import { firstSyntaxError, lineFinder, parseDocuments } from '../../manifest/parse.js';
+import { at, type Json, stringAt } from '../../model/json.js';
 import { eachLeaf } from '../../model/leaves.js';
-import { TrueupError } from '../../model/problem.js';
+import { placeOf, TrueupError } from '../../model/problem.js';
 import { withoutValues } from '../../secrets/sops/trace.js';
 import { withoutMarks } from '../unquoted.js';
 import { type BuildFiles, COPIES_FOLDER } from './build-files.js';
-import { fold } from './references.js';
+import { fold, type Use } from './references.js';
 
 const EACH_BASE =
   /accumulating resources: accumulation err='accumulating resources from '[^']*': '[^']*' must resolve to a file': recursed accumulation of path '[^']*': /g;
@@ -42,6 +42,39 @@ async function plainSecrets(buildFiles: BuildFiles, files: ReadonlyMap<string, B
   return (await Promise.all(lists)).flat();
 }
 
+/** Kustomize keeps an object's earlier names, namespaces and kinds as lists with commas between, and crashes if these differ in length. */
+const CRASH_BY_COMMA = /^panic: number of previous names/m;
+const NO_NAME = /missing metadata\.name in object/;
+
+/** The field behind one of these two failures, for which kustomize prints its own data structures and no line. */
+async function badName(stderr: string, files: [path: string, bytes: Buffer][]): Promise<TrueupError | undefined> {
+  const faultIn = (value: Json): [field: string, why: string] | undefined => {
+    const kind = stringAt(value, 'kind');
+    if (!kind || kind.endsWith('List')) return undefined;
+    const name = at(value, 'metadata', 'name') ?? '';
+    if (NO_NAME.test(stderr) && (name === '' || typeof name === 'object'))
+      return ['name', `${kind}: metadata.name ${name ? 'must be a string, not a mapping or a list' : 'is missing'}`];
+    const field = ['name', 'namespace'].find((key) => stringAt(value, 'metadata', key)?.includes(','));
+    if (!field || !CRASH_BY_COMMA.test(stderr)) return undefined;
+    return [field, `${kind}: metadata.${field} holds a comma, which kustomize cannot take`];
+  };
+  if (!NO_NAME.test(stderr) && !CRASH_BY_COMMA.test(stderr)) return undefined;
+  for (const [source, bytes] of files) {
+    const { documents } = await parseDocuments(bytes.toString(), source).catch(() => ({ documents: [] }));
+    for (const [index, { value, line }] of documents.entries()) {
+      const [field, why] = faultIn(value) ?? [];
+      if (!field || !why) continue;
+      const find = await lineFinder(bytes.toString());
+      return new TrueupError(
+        'kustomize-failed',
+        why,
+        placeOf({ source, line: find(index, ['metadata', field]) ?? line }),
+      );
+    }
+  }
+  return undefined;
+}
+
 /** Kustomize names files by where they lie in the scratch folder, and repeats itself for each level of bases. */
 export async function failure(
   stderr: string,
@@ -49,12 +82,14 @@ export async function failure(
   buildFiles: BuildFiles,
   { files, secrets }: { files: ReadonlyMap<string, Buffer>; secrets: string[] },
 ): Promise<TrueupError> {
-  const documents = [...buildFiles.files].filter(([, { uses }]) => uses.has('resource') || uses.has('patch'));
-  const syntaxError = await firstSyntaxError(
-    documents.map(([name, { entry }]) => [entry.path, files.get(name) as Buffer]),
-  );
-  if (syntaxError) return syntaxError;
+  const usedAs = (...wanted: Use[]): [string, Buffer][] =>
+    [...buildFiles.files]
+      .filter(([, { uses }]) => wanted.some((use) => uses.has(use)))
+      .map(([name, { entry }]) => [entry.path, files.get(name) as Buffer]);
+  const ours = (await firstSyntaxError(usedAs('resource', 'patch'))) ?? (await badName(stderr, usedAs('resource')));
+  if (ours) return ours;
   const said = withoutMarks(stderr)
+    .replace(/\s*^goroutine \d+ \[.*/ms, '')
     .replace(/^# Warning: .*\n?/gm, '')
     .replace(new RegExp(`[^\\s'"]*${COPIES_FOLDER}/`, 'g'), '')
     .replaceAll(`${scratch}/`, '')

@@ -18,8 +18,11 @@ test.each([
   [argocd, 'argoproject.io/v1alpha1', 'ApplicationSet', 'web', 'is argoproj.io, not'],
   [argocd, 'argoproj.io/v1alpha1', 'Rollout', 'web', undefined],
   [argocd, 'app.k8s.io/v1beta1', 'Application', 'web', undefined],
-])('only a near miss of a definition is refused (%#)', (tool, apiVersion, kind, name, says) => {
-  const errors = misspeltDefinitions([{ resource: { apiVersion, kind, metadata: { name } }, source: 'a.yaml' }], tool);
+])('only a near miss of a definition is refused (%#)', async (tool, apiVersion, kind, name, says) => {
+  const errors = await misspeltDefinitions(
+    [{ resource: { apiVersion, kind, metadata: { name } }, source: 'a.yaml' }],
+    tool,
+  );
   expect(errors.map(({ message }) => message)).toEqual(says ? [expect.stringContaining(says)] : []);
 });
 
@@ -28,7 +31,5 @@ test('a misspelt kind fails the unit that renders it, so that the release does n
     'root/a.yaml': kustomization('shop'),
     'shop/web.yaml': { ...helmRelease('web', ownChart()), kind: 'Helmrelease' },
   }).apps();
-  expect(apps.shop.errors).toMatchObject([
-    { code: 'bad-definition', source: expect.stringContaining('shop/web.yaml') },
-  ]);
+  expect(apps.shop.errors).toMatchObject([{ code: 'bad-definition', source: 'shop/web.yaml:2' }]);
 });
