@@ -1,4 +1,5 @@
 // The one place that fetches what files name.
+import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { parseRemoteAddress, type RemoteAddress } from '../config/address.js';
 import type { Settings, SourceSettings } from '../config/settings.js';
@@ -95,6 +96,8 @@ export class Remotes {
 
   /** A fetcher that resolves each moving name once. */
   forPass({ sources, signal }: PassOptions): Fetcher {
+    // Each request under way listens to it.
+    if (signal) setMaxListeners(0, signal);
     const shared = oncePerPass();
     const storedLogins = once(async () => new (await this.kinds()).StoredLogins());
 
