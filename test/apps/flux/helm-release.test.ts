@@ -261,3 +261,19 @@ test('charts and manifests come from repositories and registries, with the login
     '3.0.0 default',
   ]);
 });
+
+test("an OCIRepository's digest beats its tag, and gives the chart's version its suffix", async () => {
+  const registry = await ociRegistry();
+  await registry.pushChart('1.0.0');
+  await registry.pushChart('2.0.0');
+  const release = (ref) => ({
+    'root/all.yaml': [
+      source('OCIRepository', 'echo', { url: `${registry.url}/charts/echo`, ref }),
+      helmRelease('web', { chartRef: { kind: 'OCIRepository', name: 'echo' } }),
+    ],
+  });
+  const { apps, commit } = fluxTree(release({ tag: '1.0.0' }), toml({ remotes: registry.remotes() }));
+  const { digest } = (await apps())['hr.flux-system.web'].pins.find(({ kind }) => kind === 'chart');
+  commit(release({ tag: '2.0.0', digest }));
+  expect(dataOf((await apps())['hr.flux-system.web']).key).toBe(`1.0.0+${digest.slice(7, 19)} default`);
+});
