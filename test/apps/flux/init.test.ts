@@ -3,7 +3,7 @@ import { readCheckout } from '../../../src/cli/setup/init/checkout.js';
 import { configText } from '../../../src/cli/setup/init/text.js';
 import { findTrees } from '../../../src/cli/setup/init/trees/index.js';
 import { configMap } from '../../support/index.js';
-import { errorsOf, fluxTree, kustomization, source } from './support.js';
+import { errorsOf, fluxTree, helmRelease, kustomization, source } from './support.js';
 
 const found = async (files) => findTrees(await readCheckout(fluxTree(files).work));
 const from = (kind: string, name: string) => ({ sourceRef: { kind, name } });
@@ -73,4 +73,21 @@ test('init finds a top that nothing else renders, and the source that stands for
   configure(table);
   const all = await apps();
   expect([errorsOf(all), all.child.resources[0].source]).toEqual([{}, 'k8s/child/map.yaml']);
+});
+
+test('init offers, as a comment, to skip the signatures that trueup cannot check', async () => {
+  const keyless = { provider: 'cosign' };
+  const signed = (name: string, verify) =>
+    source('OCIRepository', name, { url: `oci://registry.example.invalid/${name}`, verify });
+  const trees = await found({
+    'root/all.yaml': [
+      signed('keyless', keyless),
+      signed('keyed', { secretRef: { name: 'keys' } }),
+      source('HelmRepository', 'shelf', { url: 'oci://registry.example.invalid/charts/' }),
+      helmRelease('web', { chart: { spec: { chart: 'web', ...from('HelmRepository', 'shelf'), verify: keyless } } }),
+    ],
+  });
+  expect(configText({ url: 'work', repository: 'fleet', folders: [], ...trees })).toContain(
+    '# skip_verify = [ "oci://registry.example.invalid/charts/web", "oci://registry.example.invalid/keyless" ]\n',
+  );
 });

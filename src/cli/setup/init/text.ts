@@ -30,16 +30,22 @@ function commented(text: string): string {
   return text.replace(/^(?=.)/gm, '# ');
 }
 
+/** Only a person may decide to drop a signature check. */
+function offerToSkip(urls: string[] = []): string {
+  const why = 'trueup cannot check the signatures of these sources, so their units fail. To use them unverified:\n';
+  return urls.length > 0 ? commented(why + stringify({ skip_verify: urls })) : '';
+}
+
 function treeSections({ repository, trees, remotes }: Findings): string[] {
   const names = namesOf(
     repository,
     trees.map(({ path }) => ({ path: path.replace(/(\/application)?\.(ya?ml|json)$/, '') })),
   );
-  const tables = trees.map(({ tool, title, path, rival, keys }, index) => {
+  const tables = trees.map(({ tool, title, path, rival, keys, unverifiable }, index) => {
     const text = section(`${tool}.${names[index]}`, { path, ...keys });
     if (rival)
       return commented(`It is like ${JSON.stringify(rival)}, so it may be meant for another cluster.\n${text}`);
-    return `# A tree for ${title}, as it stands. To take its objects over, add: take_over = ["${tool}"]\n${text}`;
+    return `# A tree for ${title}, as it stands. To take its objects over, add: take_over = ["${tool}"]\n${text}${offerToSkip(unverifiable)}`;
   });
   const entries = remotes.map((url) => section('[remotes]', { url }));
   const note = '# What its files fetch. A server may send trueup on to another host, which then needs an entry too.\n';

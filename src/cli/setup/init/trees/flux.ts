@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { at, type Json, listAt, stringAt } from '../../../../model/json.js';
 import { KUSTOMIZATIONS } from '../../../../render/markers.js';
+import { withoutCredentials } from '../../../../sources/git/address.js';
 import type { Address, File, FoundTree, TreeFinder } from './types.js';
 
 interface Written {
@@ -113,6 +114,22 @@ function ownSourceKeys(path: string, files: File[], definitions: Written[]): Fou
   return undefined;
 }
 
+/** A signature by a cosign key is the only kind that trueup checks for a source. */
+function unverifiableIn(definitions: Written[]): string[] {
+  const urlsOf = (kind: string, name: string | undefined): string[] =>
+    definitions.flatMap((each) =>
+      each.kind === kind && each.name === name ? (stringAt(each.document, 'spec', 'url') ?? []) : [],
+    );
+  const urls = definitions.flatMap(({ kind, document }) => {
+    const spec = at(document, 'spec', 'chart', 'spec') ?? at(document, 'spec');
+    const hasKey = stringAt(spec, 'verify', 'secretRef', 'name') && stringAt(spec, 'verify', 'provider') !== 'notation';
+    if (!at(spec, 'verify') || (hasKey && kind !== 'GitRepository')) return [];
+    const chartIn = (url: string): string => `${url.replace(/\/$/, '')}/${stringAt(spec, 'chart')}`;
+    return stringAt(spec, 'url') ?? urlsOf('HelmRepository', stringAt(spec, 'sourceRef', 'name')).map(chartIn);
+  });
+  return [...new Set(urls.map(withoutCredentials))].sort();
+}
+
 /** Flux runs one tree on a cluster, so each further one is for another. */
 function trees(files: File[]): FoundTree[] {
   const definitions = definitionsIn(files);
@@ -120,10 +137,12 @@ function trees(files: File[]): FoundTree[] {
   const declared = declaredTops(files, definitions);
   const all = [...new Set(declared.length > 0 ? declared : unreachedTops(files, definitions))].sort();
   const tops = all.filter((path) => !all.some((other) => other !== path && isWithin(other, path)));
+  const unverifiable = unverifiableIn(definitions);
   return tops.map((path, i) => ({
     path,
     rival: i > 0 ? tops[0] : undefined,
     keys: ownSourceKeys(path, files, definitions),
+    unverifiable,
   }));
 }
 

@@ -15,6 +15,8 @@ export interface FoundTree {
   rival?: string;
   /** More keys for its table. */
   keys?: Record<string, string | undefined>;
+  /** The addresses of sources whose signatures trueup cannot check. */
+  unverifiable?: string[];
 }
 
 /** An address that a definition fetches from. */
