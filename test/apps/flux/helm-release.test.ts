@@ -207,7 +207,7 @@ test('charts and manifests come from repositories and registries, with the login
         ],
         ...Object.entries(selectors).flatMap(([name, layerSelector]) => [
           source('OCIRepository', name, { url: `${registry.url}/layers`, layerSelector, ignore: 'more.yaml' }),
-          kustomization(name, { path: '.', sourceRef: { kind: 'OCIRepository', name } }),
+          kustomization(name, { path: '.', targetNamespace: name, sourceRef: { kind: 'OCIRepository', name } }),
         ]),
         ...Object.entries({ signed: { semver: '*', semverFilter: '^1' }, unsigned: { tag: '2.0.0' } }).flatMap(
           ([name, ref]) => [
