@@ -76,6 +76,7 @@ test("a GitRepository follows its strongest ref, and its artifact is Flux's", as
         source('GitRepository', name, { url, ...spec }),
         kustomization(name, {
           sourceRef: { kind: 'GitRepository', name },
+          targetNamespace: name,
           path: /sparse|ignoring/.test(name) ? './' : 'app',
         }),
       ]),
