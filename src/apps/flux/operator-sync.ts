@@ -1,17 +1,28 @@
 // The Flux Operator makes the source and the Kustomization for the top of the tree, and a FluxInstance may patch them.
-// That FluxInstance is found only by rendering the tree, so it cannot decide how the tree is rendered.
+// That FluxInstance is found only by rendering the tree, so it cannot decide how the top is rendered.
 import { parseDocuments } from '../../manifest/parse.js';
 import type { Desired, Rendering } from '../../model/app.js';
 import { entriesOf, type Json, listAt, objectAt, stringAt } from '../../model/json.js';
 import { type Problem, placeOf } from '../../model/problem.js';
 import { describe, identityOf } from '../../model/resource.js';
 import { parseSelector } from '../../model/selector.js';
+import { within } from '../../sources/paths.js';
 import type { ObjectName, UnitScope } from '../units/types.js';
 import { FLUX_NAMESPACE, isOperatorKind } from './kinds.js';
 import { skipsVerification } from './sources/logins.js';
+import { keptFiles } from './sources/source-ignore.js';
 
 const SOURCE_FIELDS = ['verify', 'include', 'ignore', 'recurseSubmodules', 'sparseCheckout'];
 const IDLE_UNIT_FIELDS = ['interval', 'retryInterval', 'timeout', 'decryption', 'wait', 'deletionPolicy'];
+
+/** One field of `spec` that a patch sets. */
+interface PatchedField {
+  object: ObjectName;
+  /** The patch's place in the list. */
+  index: number;
+  field: string;
+  value: Json | undefined;
+}
 
 /** The fields of `spec` that a JSON patch or a merge patch sets. */
 function fieldsSetBy(patch: Json | undefined): [string, Json | undefined][] {
@@ -29,41 +40,71 @@ function isAimedAt({ kind, name }: ObjectName, target: Json | undefined, patch: 
   return !!selector.kind && !!parseSelector(selector)?.({ apiVersion: '', kind, metadata: { name } });
 }
 
-function isHonoured(kind: string, [field, value]: [string, Json | undefined], url: string, scope: UnitScope): boolean {
-  const { settings, context } = scope;
-  if (field === 'verify') {
-    const { cosignKeyFile, allowedSignersFile } = context.settings.sources.get(settings.source) ?? {};
-    return !!(cosignKeyFile || allowedSignersFile) || skipsVerification(scope, url);
-  }
-  if (kind !== 'Kustomization') return !SOURCE_FIELDS.includes(field);
-  if (field === 'postBuild') return Object.keys(settings.vars ?? {}).length > 0;
-  return IDLE_UNIT_FIELDS.includes(field) || (field === 'prune' && value === true);
-}
-
-async function faultsOf(instance: Desired, scope: UnitScope): Promise<Problem[]> {
-  const { resource, source } = instance;
+/** An object that the tree defines is read from there, so its patches do not count. */
+async function fieldsPatchedBy({ resource, source }: Desired, scope: UnitScope): Promise<PatchedField[]> {
   const sync = objectAt(resource, 'spec', 'sync');
   const { namespace = FLUX_NAMESPACE } = resource.metadata;
   const made = (sync ? ['Kustomization', stringAt(sync, 'kind') ?? ''] : [])
     .map((kind) => ({ kind, namespace, name: stringAt(sync, 'name') || namespace }))
     .filter((object) => !scope.find(object));
-  const faults: Problem[] = [];
-  for (const [index, entry] of listAt(resource, 'spec', 'kustomize', 'patches').entries()) {
+  const lists = listAt(resource, 'spec', 'kustomize', 'patches').map(async (entry, index) => {
     const parsed = await parseDocuments(stringAt(entry, 'patch') ?? '', source).catch(() => undefined);
     const patch = parsed?.documents[0]?.value;
-    for (const object of made.filter((each) => isAimedAt(each, objectAt(entry, 'target'), patch))) {
-      const [field] =
-        fieldsSetBy(patch).find((each) => !isHonoured(object.kind, each, stringAt(sync, 'url') ?? '', scope)) ?? [];
-      if (!field) continue;
-      const message = `${describe(identityOf(resource))}: spec.kustomize.patches[${index}] sets spec.${field} of ${describe(object)}, which trueup reads only from git. Write that object out at the top of the tree`;
-      faults.push({ code: 'bad-definition', message, source: placeOf(instance) });
-    }
+    return made
+      .filter((object) => isAimedAt(object, objectAt(entry, 'target'), patch))
+      .flatMap((object) => fieldsSetBy(patch).map(([field, value]) => ({ object, index, field, value })));
+  });
+  return (await Promise.all(lists)).flat();
+}
+
+function ignoreIn({ object, field, value }: PatchedField): string | undefined {
+  return object.kind === 'GitRepository' && field === 'ignore' && typeof value === 'string' ? value : undefined;
+}
+
+/** The `ignore` that a FluxInstance gives its GitRepository. */
+export async function patchedIgnore(scope: UnitScope): Promise<string | undefined> {
+  const lists = await Promise.all(scope.all('FluxInstance').map((instance) => fieldsPatchedBy(instance, scope)));
+  return lists
+    .flat()
+    .flatMap((patched) => ignoreIn(patched) ?? [])
+    .at(-1);
+}
+
+/** The top of the tree is read before the FluxInstance is known, and so without its `ignore`. */
+async function sparesTop(ignore: string, { root, settings }: UnitScope): Promise<boolean> {
+  const entries = await root.list('');
+  const manifestsWith = async (patterns: string): Promise<string> =>
+    within(await keptFiles(root, entries, patterns), settings.path)
+      .flatMap(({ path }) => (/\.ya?ml$/.test(path) ? path : []))
+      .join('\n');
+  return (await manifestsWith(ignore)) === (await manifestsWith(''));
+}
+
+async function isHonoured(patched: PatchedField, { resource }: Desired, scope: UnitScope): Promise<boolean> {
+  const { settings, context } = scope;
+  const { object, field, value } = patched;
+  const ignore = ignoreIn(patched);
+  if (ignore !== undefined) return sparesTop(ignore, scope);
+  if (field === 'verify') {
+    const { cosignKeyFile, allowedSignersFile } = context.settings.sources.get(settings.source) ?? {};
+    const url = stringAt(resource, 'spec', 'sync', 'url') ?? '';
+    return !!(cosignKeyFile || allowedSignersFile) || skipsVerification(scope, url);
   }
-  return faults;
+  if (object.kind !== 'Kustomization') return !SOURCE_FIELDS.includes(field);
+  if (field === 'postBuild') return Object.keys(settings.vars ?? {}).length > 0;
+  return IDLE_UNIT_FIELDS.includes(field) || (field === 'prune' && value === true);
 }
 
 /** An error for each such patch that would change the result. */
 export async function unreadSyncPatches({ resources }: Rendering, scope: UnitScope): Promise<Problem[]> {
-  const instances = resources.filter(({ resource }) => isOperatorKind(resource, 'FluxInstance'));
-  return (await Promise.all(instances.map((instance) => faultsOf(instance, scope)))).flat();
+  const faults: Problem[] = [];
+  for (const instance of resources.filter(({ resource }) => isOperatorKind(resource, 'FluxInstance'))) {
+    for (const patched of await fieldsPatchedBy(instance, scope)) {
+      if (await isHonoured(patched, instance, scope)) continue;
+      const { index, field, object } = patched;
+      const message = `${describe(identityOf(instance.resource))}: spec.kustomize.patches[${index}] sets spec.${field} of ${describe(object)}, which trueup reads only from git. Write that object out at the top of the tree`;
+      faults.push({ code: 'bad-definition', message, source: placeOf(instance) });
+    }
+  }
+  return faults;
 }

@@ -173,31 +173,44 @@ test.each([
   expect(parseSelector(target)?.(deployment('web', {}, { labels: { tier: 'a', size: '2' } }))).toBe(selects);
 });
 
+const adding = (kind: string, field: string, value: unknown = {}) => ({
+  target: { kind },
+  patch: JSON.stringify([{ op: 'add', path: `/spec/${field}`, value }]),
+});
+const withInstance = (...patches: object[]) => ({
+  'root/units.yaml': kustomization('operator'),
+  'operator/instance.yaml': {
+    apiVersion: 'fluxcd.controlplane.io/v1',
+    kind: 'FluxInstance',
+    metadata: { name: 'flux', namespace: 'flux-system' },
+    spec: { sync: { kind: 'GitRepository', path: 'root' }, kustomize: { patches } },
+  },
+});
+
 test("a FluxInstance's patch of its sync objects is an error where it would change the result", async () => {
-  const adding = (kind: string, field: string) => ({
-    target: { kind },
-    patch: JSON.stringify([{ op: 'add', path: `/spec/${field}`, value: {} }]),
-  });
-  const patches = [
-    adding('Deployment', 'template'),
-    adding('Kustomization', 'decryption'),
-    adding('(GitRepository|OCIRepository)', 'verify'),
-    { patch: JSON.stringify({ kind: 'Kustomization', metadata: { name: 'flux-system' }, spec: { postBuild: {} } }) },
-  ];
-  const { apps, commit } = fluxTree({
-    'root/units.yaml': kustomization('operator'),
-    'operator/instance.yaml': {
-      apiVersion: 'fluxcd.controlplane.io/v1',
-      kind: 'FluxInstance',
-      metadata: { name: 'flux', namespace: 'flux-system' },
-      spec: { sync: { kind: 'GitRepository', path: 'root' }, kustomize: { patches } },
-    },
-  });
+  const { apps, commit } = fluxTree(
+    withInstance(
+      adding('Deployment', 'template'),
+      adding('Kustomization', 'decryption'),
+      adding('(GitRepository|OCIRepository)', 'verify'),
+      { patch: JSON.stringify({ kind: 'Kustomization', metadata: { name: 'flux-system' }, spec: { postBuild: {} } }) },
+    ),
+  );
   const said = async () => (await apps()).operator.errors.map(({ message }) => /patches.*? of \w+/.exec(message)?.[0]);
   const verify = 'patches[2] sets spec.verify of GitRepository';
   expect(await said()).toEqual([verify, 'patches[3] sets spec.postBuild of Kustomization']);
   commit({ 'root/self.yaml': kustomization('flux-system', { path: 'root' }) });
   expect(await said()).toEqual([verify]);
+});
+
+test('the ignore that a FluxInstance gives its GitRepository holds for the units, and may not reach the top', async () => {
+  const { apps, commit } = fluxTree({
+    ...withInstance(adding('GitRepository', 'ignore', 'draft.yaml')),
+    'operator/draft.yaml': configMap('draft'),
+  });
+  expect((await apps()).operator).toMatchObject({ resources: [], errors: [] });
+  commit({ 'root/draft.yaml': configMap('top') });
+  expect((await apps()).operator.errors).toMatchObject([{ message: expect.stringContaining('sets spec.ignore') }]);
 });
 
 test('the Kustomization for the top of the tree is no tenant, though its account is bound outside git', async () => {

@@ -12,6 +12,7 @@ import { atField, fieldError, readFields } from '../../units/fields.js';
 import type { Definition, ObjectName, ResolveScope, UnitScope } from '../../units/types.js';
 import type { Installation } from '../installation.js';
 import { FLUX_NAMESPACE } from '../kinds.js';
+import { patchedIgnore } from '../operator-sync.js';
 import { type GitRepositorySpec, gitRepositorySpec, ociRepositorySpec } from '../schemas.js';
 import { type Artifact, inSource, type Reference, referenceAt, type SourceContext } from './artifact.js';
 import { chartArtifact } from './chart.js';
@@ -95,19 +96,19 @@ export class Sources {
     if (definition?.kind === 'GitRepository') return this.git(definition, isOwn, next);
     if (definition && !isOwn) return this.oci(definition);
     if (definition) await this.checkOwnArtifact(definition);
-    return this.own(inSource(this.scope.settings.ownSourceRoot));
+    return this.own(inSource(this.scope.settings.ownSourceRoot), await patchedIgnore(this.scope));
   }
 
   /** A folder of the tree's own source, where no GitRepository says more about it. */
-  async own(folder: string, commit?: string): Promise<Artifact> {
+  async own(folder: string, ignore?: string, commit?: string): Promise<Artifact> {
     const files = await this.ownTree(commit);
-    const tree = await this.filter(files, {}, folder);
+    const tree = await this.filter(files, { ignore }, folder);
     return {
       tree,
       pins: [],
       files,
       pathOf: (path) => inSource(`${folder}/${path}`),
-      at: (other) => this.own(folder, other),
+      at: (other) => this.own(folder, ignore, other),
     };
   }
 
