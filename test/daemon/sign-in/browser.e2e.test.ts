@@ -66,7 +66,8 @@ test('people sign in through a proxy, see their own apps, do each action from it
   writeFiles(site.dir, provider.files);
   const [daemon, browser] = await Promise.all([runDaemon(site), launchChromium()]);
   defer(() => browser.close());
-  replicas.push(daemon.url, (await runDaemon(site)).url);
+  const daemons = [daemon, await runDaemon(site)];
+  replicas.push(...daemons.map(({ url }) => url));
 
   const faults = [];
   async function signIn(user, query) {
@@ -168,7 +169,8 @@ test('people sign in through a proxy, see their own apps, do each action from it
 
   // From the stages, where a promotion knows the stage before.
   await page.getByRole('link', { name: 'Stages' }).click();
-  const inStage = (index, name) => button(page.locator('.stages > li').nth(index), name).click();
+  const stage = (index) => page.locator('.stages > li').nth(index);
+  const inStage = (index, name) => button(stage(index), name).click();
   for (const [index, image] of ['web:4', 'web:3'].entries()) {
     await inStage(index, 'Approve');
     await confirm('Approve', new RegExp(`image: ${image}`));
@@ -181,16 +183,16 @@ test('people sign in through a proxy, see their own apps, do each action from it
   const crashing = webYaml({ name: 'early', image: 'web:crash', replicas: 1 });
   site.pull();
   site.commit({ 'stages/lab/web.yaml': crashing.replace('spec:', 'spec:\n  progressDeadlineSeconds: 1') });
-  await daemon.push();
+  for (const each of daemons) await each.push();
   await inStage(0, 'Approve');
   await confirm('Approve', /image: web:crash/);
-  await daemon.until({ name: 'shop-staged', cluster: 'lab', health: 'failed' });
+  await until(() => stage(0).innerText()).toMatch(/ProgressDeadlineExceeded/);
   await inStage(0, 'Roll back');
   await confirm('Roll back', /Hold shop-staged at.*\+ +-? *image: web:4/s);
   expect(container(await site.get('Deployment', 'early')).image).toBe('web:4');
   await inStage(0, 'Resume');
   await confirm('Resume', /by Ann/);
-  await button(page.locator('.stages > li').first(), 'Approve').waitFor();
+  await button(stage(0), 'Approve').waitFor();
   for (const name of ['early', 'late']) expect(container(await site.get('Deployment', name)).image).toBe('web:4');
 
   const tab = await page.context().newPage();
