@@ -25,6 +25,8 @@ export interface TreeSettings {
   /** The cluster that the tool would run on. */
   cluster: string;
   path: string;
+  /** For Argo CD: further tops of the same tree. */
+  morePaths?: string[];
   /** Argo CD's own. */
   namespace?: string;
   /** Keys of `argocd-cm`, over those of the tree's. */
@@ -73,6 +75,7 @@ export const argoTreesSchema = z.record(
   z.string(),
   table({
     ...treeShape,
+    more_paths: optional(z.array(inRepository), 'Further tops of the same tree, each read as `path` is.'),
     namespace: optional(namespace, "Argo CD's own, where Applications lie in others too."),
     argocd_cm: optional(
       z.record(z.string(), z.string()),
@@ -80,6 +83,10 @@ export const argoTreesSchema = z.record(
     ),
   }),
 );
+
+function normalPath(path: string): string {
+  return posix.normalize(path).replace(/\/$/, '').replace(/^\.$/, '');
+}
 
 export function resolveTrees(
   config: Partial<Record<TreeSettings['tool'], z.output<typeof argoTreesSchema> & z.output<typeof fluxTreesSchema>>>,
@@ -91,7 +98,8 @@ export function resolveTrees(
       name,
       source: tree.source ?? defaults.source,
       cluster: tree.cluster ?? defaults.cluster,
-      path: posix.normalize(tree.path).replace(/\/$/, '').replace(/^\.$/, ''),
+      path: normalPath(tree.path),
+      morePaths: tree.more_paths?.map(normalPath),
       namespace: tree.namespace,
       argocdCm: tree.argocd_cm,
       ownSource: tree.own_source,

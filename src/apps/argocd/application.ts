@@ -169,6 +169,8 @@ async function resolve(
 
 /** Whether it renders the very folder that config.toml names, as an app of apps that manages itself does. */
 async function rendersRoot({ sources }: Admitted, { context, settings }: UnitScope): Promise<boolean> {
+  // It cannot stand in for the other paths.
+  if (settings.morePaths?.length) return false;
   const fetcher = context.fetcher.for({ tenant: true, own: { source: settings.source } });
   for (const { source } of sources) {
     if (source.chart || source.path === undefined || joinInside('', source.path) !== settings.path) continue;

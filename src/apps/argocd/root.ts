@@ -1,10 +1,13 @@
 // The top of the tree: what someone once gave to `kubectl apply`, or to the first Application.
 import { posix } from 'node:path';
 import { digest } from '../../manifest/json.js';
-import type { ResolveRequest } from '../../model/app.js';
-import { stringAt } from '../../model/json.js';
+import type { Rendering, ResolveRequest } from '../../model/app.js';
+import { type Json, stringAt } from '../../model/json.js';
+import { mergePins } from '../../model/pin.js';
+import type { Problem } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { prepare } from '../../render/index.js';
+import { merged } from '../../render/rendering.js';
 import { hostAndPath } from '../../sources/git/address.js';
 import { keysOf } from '../keys.js';
 import type { ResolvedUnit, ResolveScope, UnitScope } from '../units/types.js';
@@ -17,12 +20,15 @@ export function isDefinition({ apiVersion, kind }: Resource): boolean {
   return apiVersion.startsWith('argoproj.io/') && ['Application', 'ApplicationSet', 'AppProject'].includes(kind);
 }
 
-/** The folders below the root's that Applications render. */
-function foldersOfApplications(scope: UnitScope): string[] {
+/** The folders at or below `path` that Applications render. */
+function foldersOfApplications(scope: UnitScope, path: string): string[] {
   const sources = scope.all('Application').flatMap(({ resource }) => sourcesOfApplication(resource));
-  const folders = sources.flatMap((source) => stringAt(source, 'path') ?? []).map((path) => posix.join(path, '/'));
-  const top = posix.join(scope.settings.path, '/').replace(/^\/$/, '');
-  return [...new Set(folders)].filter((folder) => folder.startsWith(top) && folder !== top && folder !== './').sort();
+  const folders = sources.flatMap((source) => stringAt(source, 'path') ?? []).map((each) => posix.join(each, '/'));
+  return [...new Set(folders)].filter((folder) => folder.startsWith(folderOf(path)) && folder !== './').sort();
+}
+
+function folderOf(path: string): string {
+  return posix.join(path, '/').replace(/^\/$/, '');
 }
 
 function isOwnUrl({ context, settings }: UnitScope, url: string): boolean {
@@ -33,16 +39,17 @@ function isOwnUrl({ context, settings }: UnitScope, url: string): boolean {
 async function resolveFiles(
   { sealed, capabilities, releaseHost }: ResolveRequest,
   scope: ResolveScope,
+  path: string,
 ): Promise<ResolvedUnit> {
   const { settings, context, root, fetcher, cluster } = scope;
-  const { tree, format, exclude } = await rootFiles(root, settings.path, (url) => isOwnUrl(scope, url));
+  const { tree, format, exclude } = await rootFiles(root, path, (url) => isOwnUrl(scope, url));
   const { revision, ...resolved } = await prepare({
     ...context.renderServices,
     tree,
     fetcher,
     capabilities,
     releaseHost,
-    path: settings.path,
+    path,
     include: [],
     namespace: settings.namespace ?? DEFAULT_NAMESPACE,
     app: {
@@ -55,10 +62,15 @@ async function resolveFiles(
     vars: settings.vars && { ...context.settings.clusters.get(cluster)?.vars, ...settings.vars, cluster },
     keys: keysOf(settings, sealed),
   });
-  if (format !== 'folder') return resolved;
-  const taken = foldersOfApplications(scope);
-  const isOwn = ({ source = '' }: { source?: string }): boolean => !taken.some((folder) => source.startsWith(folder));
-  const keyOf = (key: string | undefined): string | undefined => key && digest([key, taken]);
+  // An Application that renders the only path takes the root's place altogether.
+  const isOneOfSeveral = !!settings.morePaths?.length;
+  if (format !== 'folder' && !isOneOfSeveral) return resolved;
+  const rendered = foldersOfApplications(scope, path);
+  const isTaken = isOneOfSeveral && rendered.includes(folderOf(path));
+  const taken = format === 'folder' ? rendered.filter((folder) => folder !== folderOf(path)) : [];
+  const isOwn = ({ source = '' }: { source?: string }): boolean =>
+    !isTaken && !taken.some((folder) => source.startsWith(folder));
+  const keyOf = (key: string | undefined): string | undefined => key && digest([key, taken, isTaken]);
   return {
     ...resolved,
     inputKey: keyOf(resolved.inputKey),
@@ -70,18 +82,32 @@ async function resolveFiles(
   };
 }
 
-/** A tree with no definition would otherwise pass for a sound one. */
 async function resolve(request: ResolveRequest, scope: ResolveScope): Promise<ResolvedUnit> {
-  const resolved = await resolveFiles(request, scope);
-  const { name, path } = scope.settings;
+  const { name, path, morePaths = [] } = scope.settings;
+  const paths = [...new Set([path, ...morePaths])];
+  // An app remembers the generated values of one chart.
+  const parts = await Promise.all(
+    paths.map((each, i) => resolveFiles(i === 0 ? request : { ...request, releaseHost: undefined }, scope, each)),
+  );
+  const keyFrom = (keys: (string | undefined)[]): string | undefined =>
+    keys.includes(undefined) ? undefined : digest(keys as Json);
+  // A path with no definition would otherwise pass for a sound one.
+  const warningsOf = ({ errors, resources }: Rendering, i: number): Problem[] => {
+    if (errors.length > 0 || resources.some(({ resource }) => isDefinition(resource))) return [];
+    const message = `no Application, ApplicationSet or AppProject comes out of it. Is it the right path for [argocd.${name}]?`;
+    return [{ code: 'empty', message, source: paths[i] || '.' }];
+  };
   return {
-    ...resolved,
+    inputKey: keyFrom(parts.map(({ inputKey }) => inputKey)),
+    pins: mergePins(...parts.map(({ pins }) => pins)),
+    inputs: parts.flatMap(({ inputs }) => inputs ?? []),
+    places: parts.flatMap(({ places }) => places ?? []),
     async render() {
-      const rendering = await resolved.render();
-      if (rendering.errors.length > 0 || rendering.resources.some(({ resource }) => isDefinition(resource)))
-        return rendering;
-      const message = `no Application, ApplicationSet or AppProject comes out of it. Is it the right path for [argocd.${name}]?`;
-      return { ...rendering, warnings: [...rendering.warnings, { code: 'empty', message, source: path || '.' }] };
+      const renderings = await Promise.all(parts.map((part) => part.render()));
+      return {
+        ...merged([...renderings, { warnings: renderings.flatMap(warningsOf) }]),
+        inputKey: keyFrom(renderings.map(({ inputKey }, i) => inputKey ?? parts[i]?.inputKey)),
+      };
     },
   };
 }

@@ -309,6 +309,28 @@ test('an Application decides which definitions in its folder count, and fails al
   });
 });
 
+test('more_paths share their projects, and one that an Application renders is not applied twice', async () => {
+  const team = { sourceRepos: ['*'], destinations: [{ server: '*', namespace: '*' }] };
+  const apps = await argoTree(
+    {
+      ...WEB,
+      'root/all.yaml': [
+        application('self', applicationSpec('argocd', { path: 'root' })),
+        configMap('managed'),
+        web('web', { project: 'team' }),
+      ],
+      'projects/kustomization.yaml': 'resources: [all.yaml]',
+      'projects/all.yaml': [appProject('team', team), configMap('own')],
+    },
+    'more_paths = ["./projects/"]',
+  ).apps();
+  expect(Object.values(apps).map(({ name, names, error, parent }) => [name, names, error, parent?.name])).toEqual([
+    ['argocd.lab', ['own'], undefined, undefined],
+    ['self', ['managed'], undefined, 'argocd.lab'],
+    ['web', ['web'], undefined, 'self'],
+  ]);
+});
+
 test('a path that defines nothing gets a warning', async () => {
   const apps = await argoTree({ 'root/a.yaml': configMap('own') }).apps();
   expect(apps['argocd.lab'].warnings).toMatchObject([{ code: 'empty', source: 'root' }]);

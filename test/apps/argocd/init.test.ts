@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { readCheckout } from '../../../src/cli/setup/init/checkout.js';
 import { findTrees } from '../../../src/cli/setup/init/trees/index.js';
 import { configMap } from '../../support/index.js';
-import { URL } from './definitions.js';
+import { application, applicationSpec, appProject, URL } from './definitions.js';
 import { argoTree } from './tree.js';
 
 test('init finds a tree whose definitions are values of the chart argocd-apps', async () => {
@@ -18,4 +18,43 @@ test('init finds a tree whose definitions are values of the chart argocd-apps', 
     aliases: [URL],
     remotes: [repository],
   });
+});
+
+const app = (name, path, more = {}) => application(name, applicationSpec('shop', { path }, more));
+const found = async (files) => findTrees(await readCheckout(argoTree(files).work));
+const chart = (folder, name, path) => ({
+  [`${folder}/Chart.yaml`]: { apiVersion: 'v2', name, version: '1.0.0' },
+  [`${folder}/templates/a.yaml`]: `{{- if true }}\napiVersion: argoproj.io/v1alpha1\nkind: Application\nspec:\n  source:\n    path: ${path}\n{{- end }}`,
+});
+
+test('init passes over values that hold a definition, and over a folder that a template renders', async () => {
+  const { trees } = await found({
+    'terraform/values.yaml': { extraObjects: [app('root', 'bootstrap')] },
+    ...chart('bootstrap', 'root', 'sets'),
+    'sets/a.yaml': app('web', 'web'),
+  });
+  expect(trees).toMatchObject([{ path: 'bootstrap' }]);
+});
+
+test('init makes one tree of tops that share projects, and loses no chart in a common folder', async () => {
+  const { trees } = await found({
+    'deploy/apps/a.yaml': app('web', 'web', { project: 'team' }),
+    'deploy/apps/nested/a.yaml': app('nested', 'web'),
+    'deploy/projects/a.yaml': appProject('team', {}),
+    ...chart('deploy/system', 'system', 'dns'),
+  });
+  expect(trees).toMatchObject([{ path: 'deploy/apps', keys: { more_paths: ['deploy/projects', 'deploy/system'] } }]);
+});
+
+test('a common folder stands for its tops, unless it would pass over one that is in use', async () => {
+  const listed = { 'deploy/a/kustomization.yaml': 'resources: [on.yaml]', 'deploy/a/on.yaml': app('on', 'web') };
+  const projects = { 'deploy/projects/a.yaml': appProject('team', {}) };
+  const off = await found({ ...listed, ...projects, 'deploy/a/off.yaml': app('off', 'web') });
+  expect(off.trees).toMatchObject([{ path: 'deploy' }]);
+  const beside = await found({
+    ...projects,
+    'deploy/web/kustomization.yaml': 'resources: []',
+    'deploy/web/app.yaml': app('web', 'deploy/web'),
+  });
+  expect(beside.trees).toMatchObject([{ path: 'deploy/projects', keys: { more_paths: ['deploy/web/app.yaml'] } }]);
 });

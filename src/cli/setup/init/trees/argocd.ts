@@ -36,12 +36,22 @@ function chartOf(path: string, files: File[]): File | undefined {
   });
 }
 
-/** Argo CD's own chart `argocd-apps` makes definitions of its values. */
-function defines({ path, text }: File, files: File[]): boolean {
+/** A chart may make definitions of its values, as Argo CD's own `argocd-apps` does. Values for a chart elsewhere define nothing here. */
+function defines({ path, text, documents }: File, files: File[]): boolean {
   if (/(^|\/)\./.test(path)) return false;
   const chart = posix.basename(path) === 'values.yaml' ? chartOf(path, files) : undefined;
   const dependencies = listAt(chart?.documents[0], 'dependencies');
-  return mayDefine(text) || dependencies.some((each) => stringAt(each, 'name') === 'argocd-apps');
+  if (dependencies.some((each) => stringAt(each, 'name') === 'argocd-apps')) return true;
+  if (chart || documents.length === 0) return mayDefine(text);
+  return documents
+    .flatMap((document) => [document, ...listAt(document, 'items')])
+    .some((each) => mayDefine(`apiVersion: ${stringAt(each, 'apiVersion')}\nkind: ${stringAt(each, 'kind')}`));
+}
+
+/** The folders that a file's definitions render. A template cannot be parsed, but may still spell one out. */
+function renderedBy({ text, documents }: File): string[] {
+  if (documents.length > 0) return documents.flatMap(sourcesIn).flatMap(pathsOf);
+  return [...text.matchAll(/^[ \t-]*path: *["']?([^\s"']+)/gm)].map(([, path = '']) => fixedPart(path));
 }
 
 /** What is given to Argo CD or kubectl for this file: its chart, the kustomization that leads to it, its folder, or itself. */
@@ -83,8 +93,7 @@ function trees(files: File[]): FoundTree[] {
   const renders = (from: string, to: string): boolean =>
     !!entries
       .get(from)
-      ?.flatMap(({ documents }) => documents.flatMap(sourcesIn))
-      .flatMap(pathsOf)
+      ?.flatMap(renderedBy)
       .some((path) => path !== '.' && isWithin(path, to));
   const all = [...entries.keys()];
   // A file that is an entry by itself lies beside a kustomization that leaves it out.
@@ -107,12 +116,48 @@ function trees(files: File[]): FoundTree[] {
       .slice(0, i)
       .find((other) => namesIn(other).some((name) => name.startsWith('Application') && namesIn(path).includes(name))),
   }));
-  // Projects count only in their own tree, so folders side by side become one.
+  const hasProjects = defining.some(({ text }) => /\bkind"?:\s*["']?AppProject\b/.test(text));
+  // Its folder's kustomization leaves this file out, and it renders neither that folder nor definitions. It has probably been switched off.
+  const isIdle = (top: string): boolean => {
+    const paths = entries.get(top)?.flatMap((file) => (file.path === top ? renderedBy(file) : [])) ?? [];
+    const isElsewhere = (path: string): boolean => !isWithin(posix.dirname(top), path);
+    return paths.length > 0 && paths.every(isElsewhere) && !all.some((to) => renders(top, to));
+  };
+  return joined(found, files, hasProjects, isIdle);
+}
+
+/** Projects count only in their own tree, so tops side by side become one. */
+function joined(
+  found: FoundTree[],
+  files: File[],
+  hasProjects: boolean,
+  isIdle: (top: string) => boolean,
+): FoundTree[] {
+  const tops = found.flatMap(({ path, rival }) => (rival ? [] : path));
+  const [path, ...others] = tops;
+  if (!path || others.length === 0) return found;
+  const holds = (folder: string, names: string[]): boolean =>
+    files.some((file) => names.some((name) => file.path === posix.join(folder, name)));
+  const isBuilt = (folder: string): boolean => holds(folder, [CHART, ...KUSTOMIZATIONS]);
+  // A folder's reading passes over a chart, and over all that a kustomization leaves out.
+  const isRead = (top: string, folder: string): boolean => {
+    if (!isWithin(folder, top) || isBuilt(folder) || holds(top, [CHART])) return false;
+    for (let above = posix.dirname(top); above !== '.' && isWithin(folder, above); above = posix.dirname(above))
+      if (isBuilt(above)) return false;
+    return true;
+  };
   const common = commonFolder(tops);
-  const isPlain = !files.some(({ path }) => [CHART, ...KUSTOMIZATIONS].some((name) => path === `${common}/${name}`));
-  return found.length > 1 && common !== '.' && isPlain && !found.some(({ rival }) => rival)
-    ? [{ path: common }]
-    : found;
+  const rivals = found.filter(({ rival }) => rival);
+  if (
+    common !== '.' &&
+    rivals.length === 0 &&
+    !isBuilt(common) &&
+    tops.every((top) => isIdle(top) || isRead(top, common))
+  )
+    return [{ path: common }];
+  if (!hasProjects) return found;
+  const [first = path, ...more] = tops.filter((top) => !tops.some((other) => other !== top && isRead(top, other)));
+  return [{ path: first, keys: { more_paths: more } }, ...rivals];
 }
 
 export const argocd: TreeFinder = {

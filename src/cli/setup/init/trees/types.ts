@@ -14,7 +14,7 @@ export interface FoundTree {
   /** A tree that defines the same units, so that the two are meant for different clusters. */
   rival?: string;
   /** More keys for its table. */
-  keys?: Record<string, string | undefined>;
+  keys?: Record<string, string | string[] | undefined>;
   /** The addresses of sources whose signatures trueup cannot check. */
   unverifiable?: string[];
 }
