@@ -26,6 +26,7 @@ export const clusterSchema = table({
     "The API server's --service-node-port-range.",
   ),
   vars: optional(variables, "Values for ${name} in an app's keys and manifests."),
+  aliases: optional(z.array(text), "Other names and addresses by which Argo CD's Applications mean this cluster."),
   labels: optional(
     z.record(z.string(), z.string()),
     "For an ApplicationSet's clusters generator, as on a cluster Secret.",
@@ -41,6 +42,7 @@ export function resolveCluster(name: string, cluster: z.output<typeof clusterSch
     stateNamespace: cluster.state_namespace,
     nodePortRange: portsOf(cluster.node_port_range),
     vars: cluster.vars ?? {},
+    aliases: cluster.aliases,
     labels: cluster.labels,
     annotations: cluster.annotations,
   };

@@ -34,6 +34,8 @@ export interface ClusterSettings {
   /** A rehearsal's sandbox. Nothing there ever becomes healthy, so waves and hooks do not wait. */
   runsNothing?: true;
   vars: StringMap;
+  /** Names and addresses that Argo CD has for it. */
+  aliases?: string[];
   /** As on an Argo CD cluster Secret. */
   labels?: StringMap;
   annotations?: StringMap;

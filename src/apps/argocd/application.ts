@@ -66,7 +66,7 @@ async function admit(definition: Definition, scope: UnitScope, namespaces: strin
   if (!destination) {
     const remedy = name
       ? `name. Add [clusters.${name}], with its context`
-      : 'address. Add one under [clusters] whose kubeconfig has it';
+      : 'address. Add one under [clusters], with it in the kubeconfig or in aliases';
     const message = `is "${name || server}", and no cluster in config.toml has that ${remedy}`;
     throw await fieldError(definition, ['spec', 'destination', name ? 'name' : 'server'], message, 'unknown-cluster');
   }

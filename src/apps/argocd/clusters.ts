@@ -1,4 +1,5 @@
 // The clusters that Argo CD would know, and which of them are in config.toml.
+import { TrueupError } from '../../model/problem.js';
 import type { Resource, StringMap } from '../../model/resource.js';
 import type { Input, UnitScope } from '../units/types.js';
 
@@ -21,7 +22,13 @@ export function isLocal(server = ''): boolean {
 
 async function keyFor(scope: UnitScope, { name, server }: Partial<Cluster>): Promise<string | undefined> {
   if (isLocal(server) || (!server && name === IN_CLUSTER.name)) return scope.cluster;
-  return scope.clusterFor({ name, server });
+  const isMeant = (alias: string): boolean => alias === name || alias.replace(/\/$/, '') === server?.replace(/\/$/, '');
+  const aliased = [...scope.context.settings.clusters.values()].filter(({ aliases }) => aliases?.some(isMeant));
+  if (aliased.length > 1) {
+    const message = `${aliased.map((each) => `[clusters.${each.name}]`).join(' and ')} in config.toml each have an alias for ${name || server}`;
+    throw new TrueupError('unknown-cluster', message);
+  }
+  return aliased[0]?.name ?? scope.clusterFor({ name, server });
 }
 
 /** In one of Argo CD's namespaces. */

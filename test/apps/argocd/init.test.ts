@@ -1,5 +1,7 @@
+import { parse } from 'smol-toml';
 import { expect, test } from 'vitest';
 import { readCheckout } from '../../../src/cli/setup/init/checkout.js';
+import { configText } from '../../../src/cli/setup/init/text.js';
 import { findTrees } from '../../../src/cli/setup/init/trees/index.js';
 import { configMap } from '../../support/index.js';
 import { application, applicationSpec, appProject, URL } from './definitions.js';
@@ -57,4 +59,30 @@ test('a common folder stands for its tops, unless it would pass over one that is
     'deploy/web/app.yaml': app('web', 'deploy/web'),
   });
   expect(beside.trees).toMatchObject([{ path: 'deploy/projects', keys: { more_paths: ['deploy/web/app.yaml'] } }]);
+});
+
+test('init writes a cluster for each destination, with a context of its own, and an alias leads to it', async () => {
+  const address = 'https://eu.example.invalid:6443';
+  const files = {
+    'web/a.yaml': configMap('web'),
+    'root/all.yaml': [
+      app('here', 'web'),
+      app('named', 'web', { destination: { name: 'us' } }),
+      app('addressed', 'web', { destination: { server: address } }),
+    ],
+  };
+  const text = configText({ ...(await found(files)), url: URL, repository: URL, folders: [] });
+  expect(parse(text)).toMatchObject({
+    clusters: {
+      default: {},
+      us: { context: 'us' },
+      'eu-example-invalid-6443': { context: address, aliases: [address] },
+    },
+    argocd: { root: { cluster: 'default' } },
+  });
+  const clusters = `cluster = "hub"\n[clusters.hub]\naliases = ["us"]\n[clusters.eu]\naliases = ["${address}/"]`;
+  const { here, named, addressed } = await argoTree(files, clusters).apps();
+  expect([here, named, addressed].map(({ cluster, error }) => error ?? cluster)).toEqual(['hub', 'hub', 'eu']);
+  const twice = await argoTree(files, `${clusters}\n[clusters.other]\naliases = ["us"]`).apps();
+  expect(twice.named.error).toContain('each have an alias for us');
 });

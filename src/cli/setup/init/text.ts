@@ -1,4 +1,5 @@
 import { stringify } from 'smol-toml';
+import { DEFAULT_CLUSTER } from '../../../config/schema.js';
 import { appNameOf, asAppName } from '../app-name.js';
 import type { Folder } from './folders.js';
 import type { Trees } from './trees/index.js';
@@ -36,13 +37,28 @@ function offerToSkip(urls: string[] = []): string {
   return urls.length > 0 ? commented(why + stringify({ skip_verify: urls })) : '';
 }
 
-function treeSections({ repository, trees, remotes }: Findings): string[] {
+/** Each names a context, so that its apps never go to whichever one is current. `argocd cluster add` names a cluster after its context. */
+function clusterSections(destinations: string[]): string[] {
+  const taken = new Set([DEFAULT_CLUSTER, ...destinations]);
+  return destinations.map((destination) => {
+    const note = '# A destination of the Applications. Check that this is its context.\n';
+    if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/i.test(destination))
+      return note + section(`clusters.${destination}`, { context: destination });
+    const wanted = asAppName(destination.replace(/^https?:\/\//, ''));
+    let name = wanted;
+    for (let n = 2; taken.has(name); n++) name = asAppName(`${wanted}-${n}`);
+    taken.add(name);
+    return note + section(`clusters.${name}`, { context: destination, aliases: [destination] });
+  });
+}
+
+function treeSections({ repository, trees, remotes }: Findings, cluster?: string): string[] {
   const names = namesOf(
     repository,
     trees.map(({ path }) => ({ path: path.replace(/(\/application)?\.(ya?ml|json)$/, '') })),
   );
   const tables = trees.map(({ tool, title, path, rival, keys, unverifiable }, index) => {
-    const text = section(`${tool}.${names[index]}`, { path, ...keys });
+    const text = section(`${tool}.${names[index]}`, { path, ...keys, cluster });
     if (rival)
       return commented(`It is like ${JSON.stringify(rival)}, so it may be meant for another cluster.\n${text}`);
     return `# A tree for ${title}, as it stands. To take its objects over, add: take_over = ["${tool}"]\n${text}${offerToSkip(unverifiable)}`;
@@ -54,14 +70,22 @@ function treeSections({ repository, trees, remotes }: Findings): string[] {
 
 export function configText(findings: Findings): string {
   const { url, repository, ref, context, namespace, folders, aliases } = findings;
+  const others = clusterSections(findings.destinations.filter((name) => name !== DEFAULT_CLUSTER));
+  const own = others.length > 0 ? DEFAULT_CLUSTER : undefined;
   const names = namesOf(repository, folders);
   const apps = folders.map(({ rival, ...keys }, index) => {
-    const text = section(`apps.${names[index]}`, { ...keys, namespace });
+    const text = section(`apps.${names[index]}`, { ...keys, namespace, cluster: own });
     const why = `It has the same base as ${JSON.stringify(rival)}, so it may be meant for another cluster.\n`;
     return rival ? commented(why + text) : text;
   });
   const cluster = context
     ? `# Named, so that switching kubectl's context never sends these apps elsewhere.\n${section('clusters.default', { context })}`
-    : '# The cluster is found as kubectl finds it. To pin one:\n# [clusters.default]\n# context = "prod"\n';
-  return [section('sources.main', { url, ref, aliases }), cluster, ...apps, ...treeSections(findings)].join('\n');
+    : `# The cluster is found as kubectl finds it. To pin one:\n${own ? '' : '# '}[clusters.default]\n# context = "prod"\n`;
+  return [
+    section('sources.main', { url, ref, aliases }),
+    cluster,
+    ...others,
+    ...apps,
+    ...treeSections(findings, own),
+  ].join('\n');
 }

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
+import { isLocal } from '../../../../apps/argocd/clusters.js';
 import { fixedPart, mayDefine, pathsOf, sourcesIn } from '../../../../apps/argocd/written.js';
-import { listAt, stringAt } from '../../../../model/json.js';
+import { at, listAt, stringAt } from '../../../../model/json.js';
 import { CHART, KUSTOMIZATIONS } from '../../../../render/markers.js';
 import type { Address, File, FoundTree, TreeFinder } from './types.js';
 
@@ -160,9 +161,20 @@ function joined(
   return [{ path: first, keys: { more_paths: more } }, ...rivals];
 }
 
+/** Those that are spelt out. */
+function destinations(files: File[]): string[] {
+  const documents = files.filter(({ path }) => !/(^|\/)\./.test(path)).flatMap((file) => file.documents);
+  const written = documents
+    .filter((each) => stringAt(each, 'apiVersion')?.startsWith('argoproj.io/'))
+    .map((each) => at(each, 'spec', 'destination') ?? at(each, 'spec', 'template', 'spec', 'destination'))
+    .flatMap((each) => stringAt(each, 'name') || stringAt(each, 'server') || []);
+  return [...new Set(written)].filter((each) => each !== 'in-cluster' && !isLocal(each) && !/[{$<]/.test(each)).sort();
+}
+
 export const argocd: TreeFinder = {
   tool: 'argocd',
   title: 'Argo CD',
   trees,
+  destinations,
   addresses: (files) => files.flatMap(addressesIn),
 };

@@ -21,6 +21,8 @@ export interface Trees {
   /** Other addresses by which the files name this repository. */
   aliases: string[];
   remotes: string[];
+  /** Names and addresses of further clusters. */
+  destinations: string[];
 }
 
 /** A file that cannot be read is left for the first sync to report. */
@@ -96,5 +98,6 @@ export async function findTrees(checkout: Checkout, only?: string[]): Promise<Tr
     trees,
     aliases: [...new Map(aliases.map((url) => [hostAndPath(url), withoutCredentials(url)])).values()].sort(),
     remotes: [...new Set(prefixes)].sort(),
+    destinations: used.flatMap((finder) => finder.destinations?.(files) ?? []),
   };
 }

@@ -34,4 +34,6 @@ export interface TreeFinder {
   title: string;
   trees(files: File[]): FoundTree[];
   addresses(files: File[]): Address[];
+  /** The names and addresses of the clusters that it deploys to, beside its own. */
+  destinations?(files: File[]): string[];
 }
