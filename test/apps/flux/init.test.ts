@@ -68,6 +68,9 @@ test('init finds a top that nothing else renders, and the source that stands for
     folders: [],
     ...(await findTrees(await readCheckout(work))),
   });
+  expect((await findTrees(await readCheckout(work), ['k8s/clusters/a'])).trees).toMatchObject([
+    { keys: { own_source_root: 'k8s' } },
+  ]);
   const table = text.slice(text.indexOf('[flux.')).trim();
   expect(table).toBe('[flux.a]\npath = "k8s/clusters/a"\nown_source = "flux-system/fleet"\nown_source_root = "k8s"');
   configure(table);
@@ -90,4 +93,18 @@ test('init offers, as a comment, to skip the signatures that trueup cannot check
   expect(configText({ url: 'work', repository: 'fleet', folders: [], ...trees })).toContain(
     '# skip_verify = [ "oci://registry.example.invalid/charts/web", "oci://registry.example.invalid/keyless" ]\n',
   );
+});
+
+test('init allows the files that generators and patches fetch', async () => {
+  const { remotes } = await found({
+    'root/unit.yaml': kustomization('app'),
+    'app/kustomization.yaml': {
+      configMapGenerator: [{ name: 'boards', files: ['a.json=https://boards.example.invalid/a/b/c/download'] }],
+      patchesStrategicMerge: ['https://files.example.invalid/patch.yaml', 'kind: A\nurl: https://a.invalid/?ref=b'],
+    },
+  });
+  expect(remotes).toEqual([
+    'https://boards.example.invalid/a/b/c/download',
+    'https://files.example.invalid/patch.yaml',
+  ]);
 });

@@ -4,9 +4,10 @@ import { join, posix } from 'node:path';
 import { addressName, parseRemoteAddress } from '../../../../config/address.js';
 import { parseDocuments } from '../../../../manifest/parse.js';
 import { decodeText } from '../../../../manifest/text.js';
-import { listAt, stringAt } from '../../../../model/json.js';
+import { isObject, listAt, stringAt } from '../../../../model/json.js';
 import { inParallel } from '../../../../reconcile/index.js';
 import { gitAddressOf, isRemote, kindOf } from '../../../../render/kustomize/address.js';
+import { KUSTOMIZATION, rewriteReferences } from '../../../../render/kustomize/references.js';
 import { CHART, KUSTOMIZATIONS } from '../../../../render/markers.js';
 import { hostAndPath, withoutCredentials } from '../../../../sources/git/address.js';
 import type { Checkout } from '../checkout.js';
@@ -35,10 +36,10 @@ async function read(root: string, path: string): Promise<File> {
 }
 
 /** A file's address is cut before its version, so that the next version needs no new entry. */
-function repositoryOf(reference: string): string[] {
+function repositoryOf(reference: string, isFile: boolean): string[] {
   try {
     return [
-      kindOf(reference) === 'file'
+      isFile || kindOf(reference) === 'file'
         ? reference.replace(/(?<=\/\/.+)\/[^/]*\d+\.\d+[^/]*\/.*/, '')
         : gitAddressOf(reference).url,
     ];
@@ -48,15 +49,25 @@ function repositoryOf(reference: string): string[] {
 }
 
 /** What kustomizations and charts fetch, whichever tool renders them. */
-function renderersAddresses({ path, documents: [document] }: File): Address[] {
+async function renderersAddresses({ path, documents: [document] }: File): Promise<Address[]> {
   const name = posix.basename(path);
   const each = (list: string, key: string): string[] =>
     listAt(document, list).flatMap((item) => stringAt(item, key) ?? []);
   if (name === CHART) return each('dependencies', 'repository').map((url) => ({ url }));
-  if (!KUSTOMIZATIONS.includes(name)) return [];
-  const named = ['resources', 'bases', 'components', 'crds'].flatMap((key) => listAt(document, key).map(String));
-  const remote = [...named, ...each('patches', 'path'), ...each('helmCharts', 'valuesFile')].filter(isRemote);
-  return [...remote.flatMap(repositoryOf), ...each('helmCharts', 'repo')].map((url) => ({ url }));
+  if (!KUSTOMIZATIONS.includes(name) || !isObject(document)) return [];
+  const urls = each('helmCharts', 'repo');
+  await rewriteReferences(
+    document,
+    { ...KUSTOMIZATION, helmcharts: { valuesfile: 'config' } },
+    async (written, use) => {
+      const reference = use.endsWith('data') ? written.slice(written.indexOf('=') + 1) : written;
+      // Text with white space in it is written in place.
+      if (isRemote(reference) && !/\s/.test(reference.trim()))
+        urls.push(...repositoryOf(reference, use !== 'resource'));
+      return written;
+    },
+  );
+  return urls.map((url) => ({ url }));
 }
 
 function isOwn({ root, remote }: Checkout, { url, paths = [] }: Address): boolean {
@@ -76,12 +87,17 @@ export async function findTrees(checkout: Checkout, only?: string[]): Promise<Tr
   const within = (folder: string): File[] =>
     files.filter(({ path }) => folder === '.' || `${path}/`.startsWith(`${folder}/`));
   const trees = FINDERS.flatMap(({ tool, title, trees }) => {
-    const found = only ? only.filter((path) => trees(within(path)).length > 0).map((path) => ({ path })) : trees(files);
+    const all = trees(files);
+    const named = (path: string): FoundTree => {
+      const { rival, ...known } = all.find((tree) => tree.path === path) ?? { path };
+      return known;
+    };
+    const found = only?.filter((path) => trees(within(path)).length > 0).map(named) ?? all;
     return found.map((tree) => ({ ...tree, tool, title }));
   });
   const used = FINDERS.filter((finder) => trees.some(({ tool }) => tool === finder.tool));
-  const named =
-    used.length > 0 ? [...used.flatMap((finder) => finder.addresses(files)), ...files.flatMap(renderersAddresses)] : [];
+  const rendered = used.length > 0 ? await Promise.all(files.map(renderersAddresses)) : [];
+  const named = [...used.flatMap((finder) => finder.addresses(files)), ...rendered.flat()];
   const byUrl = new Map<string, string[]>();
   for (const { url, paths = [] } of named) {
     if (!/[{$]/.test(url) && parseRemoteAddress(url)) byUrl.set(url, [...(byUrl.get(url) ?? []), ...paths]);
