@@ -48,6 +48,11 @@ export function movedPins(before: Pin[], now: Pin[]): (Pin & { from: string; fro
   });
 }
 
+/** Whether an app with these pins holds a chart, and so may depend on what its cluster serves. */
+export function usesHelm(pins: Pin[] = []): boolean {
+  return pins.some(({ kind, name }) => kind === 'renderer' && name === 'helm');
+}
+
 /** Whether it is of something that was fetched beside the app's own source. */
 export function isFetched({ kind, ref }: Pin): boolean {
   return kind === 'chart' || kind === 'file' || (['git', 'oci'].includes(kind) && ref !== undefined);

@@ -18,6 +18,7 @@ import { checkRetries } from './retries.js';
 import { actionsIn, withAction } from './stages/actions.js';
 import { applyAndPrune, lockApp } from './stages/apply.js';
 import { checkApproval } from './stages/approval.js';
+import { earlierChangesToSee } from './stages/earlier-apps.js';
 import type { Gates } from './stages/gate.js';
 import { awaitHealth, checkHealthNow } from './stages/health.js';
 import {
@@ -32,7 +33,7 @@ import {
 import { claimInventory } from './stages/ownership.js';
 import { type BuiltPlan, buildPlan, hasWork, mayProceed, withErrors } from './stages/plan.js';
 import { cacheFingerprints, changesInventory, recordApplied, recordUnapplied } from './stages/record.js';
-import { mayLookUpEarlierApps, storeRelease } from './stages/release.js';
+import { storeRelease } from './stages/release.js';
 import { liftLapsedPin } from './stages/rollback-pin.js';
 import { checkSelfHeal } from './stages/self-heal.js';
 import type { AppOptions } from './types.js';
@@ -64,9 +65,10 @@ export async function syncApp(app: AppSource, options: AppOptions, shared: SyncD
 
       // Check ownership against the other apps on this cluster.
       const { owners, warnings } = await ownership.claim(app, desired, found.stored.inventory);
-      if (!earlier && mayLookUpEarlierApps(app, inputs, desired)) {
+      const unseen = earlier ? undefined : await earlierChangesToSee(app, inputs, desired, gates, options);
+      if (unseen) {
         // A chart looks again once the apps that go first have ended. That is no failed attempt.
-        earlier = await gates.pendingChanges(app);
+        earlier = unseen;
         attempt--;
         continue;
       }

@@ -17,6 +17,7 @@ import { didYouMean } from '../model/suggest.js';
 import { type Inventory, type PlannedChange, readInventory } from '../reconcile/index.js';
 import type { Repository } from '../sources/git/types.js';
 import type { Tree } from '../sources/tree.js';
+import { capabilitiesOf, withPendingCrds } from './capabilities.js';
 import { openClusterReader } from './cluster-reader.js';
 import { openReleaseHost } from './release-host.js';
 import { createRepositoryCheck, type RepositoryCheck } from './same-repository.js';
@@ -28,8 +29,10 @@ interface LoadOptions extends Pick<ResolveRequest, 'ref' | 'pins' | 'onProgress'
   offline?: boolean;
   /** A sync gives the inventory that it plans against. Without it a chart is rendered as its current revision, never the next. */
   inventory?: Inventory;
-  /** The changes of earlier apps that the server does not show yet. A chart's lookups see them. */
+  /** The changes of earlier apps that the server does not show yet. A chart's lookups and capabilities see them. */
   pending?: PlannedChange[];
+  /** In place of what the cluster served when this catalog first asked. */
+  served?: () => Promise<Capabilities>;
 }
 
 /** Every app, at one commit for each source and ref. */
@@ -71,12 +74,6 @@ function rememberUnlessFailed<V>(map: Map<string, Promise<V>>, key: string, make
       throw error;
     }),
   );
-}
-
-async function capabilitiesOf(session: Session, cluster: string): Promise<Capabilities> {
-  const client = await session.client(cluster);
-  const [kubeVersion, { apiVersions }] = await Promise.all([client.serverVersion(), client.discover()]);
-  return { kubeVersion, apiVersions: apiVersions.toSorted() };
 }
 
 /** For work that needs no git otherwise: a provider may find clusters that config.toml does not. */
@@ -148,7 +145,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
   };
 
   const capabilitiesFor = (cluster: string): Promise<Capabilities> =>
-    rememberUnlessFailed(capabilities, cluster, () => capabilitiesOf(session, cluster));
+    rememberUnlessFailed(capabilities, cluster, () => session.client(cluster).then(capabilitiesOf));
 
   const clusterReader: Sources['clusterReader'] = (app) => ({
     capabilities: () => capabilitiesFor(app.cluster),
@@ -157,7 +154,15 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
 
   function resolve(
     app: AppSource,
-    { ref, pins, onProgress, offline, inventory, pending }: LoadOptions = {},
+    {
+      ref,
+      pins,
+      onProgress,
+      offline,
+      inventory,
+      pending = [],
+      served = () => capabilitiesFor(app.cluster),
+    }: LoadOptions = {},
   ): Promise<Resolved> {
     if (ref !== undefined) exact.add(ref);
     const releaseHost = async (): Promise<ReleaseHost> => {
@@ -172,7 +177,7 @@ export async function openCatalog(session: Session, options: CatalogOptions = {}
       delivered: inventory?.record?.revisions?.delivered?.pins,
       onProgress,
       releaseHost: offline ? undefined : releaseHost,
-      capabilities: offline ? undefined : () => capabilitiesFor(app.cluster),
+      capabilities: offline ? undefined : async () => withPendingCrds(await served(), pending),
       live: offline ? undefined : openClusterReader(app, session, { confined: false }),
     });
   }

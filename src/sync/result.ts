@@ -4,10 +4,9 @@ import type { AppDefinition, Resolved } from '../model/app.js';
 import type { AppOutcome } from '../model/outcome.js';
 import { mergePins, movedPins, type Pin } from '../model/pin.js';
 import { type Problem, problemOf, TrueupError } from '../model/problem.js';
-import { groupKind, keyOf } from '../model/resource.js';
+import { keyOf } from '../model/resource.js';
 import {
   type AppRecord,
-  CRD,
   type Execution,
   INTERRUPTED,
   type InventoryEntry,
@@ -19,6 +18,7 @@ import {
   type Plan,
   type PlannedChange,
 } from '../reconcile/index.js';
+import { changesCrd } from './capabilities.js';
 import { appOutcome, holdFields } from './outcome.js';
 import { revisionsFor } from './record.js';
 import { planDigest, waitingFields } from './stages/approval.js';
@@ -129,7 +129,7 @@ function resultOfPlan(plan: Plan, live: Observation, dryRun: boolean, fields: Pa
     entries,
     live: unchangedSince(dryRun ? entries : plan.entries, live),
     // After a real run only a CRD is still pending: the server takes a moment to serve it.
-    pending: outcome.ok ? plan.changes.filter(({ target }) => dryRun || groupKind(target.type) === CRD) : [],
+    pending: outcome.ok ? plan.changes.filter((planned) => dryRun || changesCrd(planned)) : [],
     restarts: plan.restarts,
   };
 }

@@ -1,7 +1,7 @@
 import type { AppSettings } from '../../config/settings.js';
 import type { AppDefinition, AppSource, Dependency, Resolved, ResolveRequest } from '../../model/app.js';
 import { remember } from '../../model/memo.js';
-import { mergePins, sourcePin } from '../../model/pin.js';
+import { mergePins, sourcePin, usesHelm } from '../../model/pin.js';
 import type { Place } from '../../model/places.js';
 import { TrueupError } from '../../model/problem.js';
 import { didYouMean } from '../../model/suggest.js';
@@ -121,7 +121,7 @@ async function resolvePlacement(
     releaseHost,
   });
   // A chart learns of its cluster in ways that the input key leaves out.
-  resolved.portable = !app.helm && !resolved.pins?.some(({ kind, name }) => kind === 'renderer' && name === 'helm');
+  resolved.portable = !app.helm && !usesHelm(resolved.pins);
   if (!app.source && chart) return { ...resolved, revision: chart.tree.commit };
   return {
     ...resolved,

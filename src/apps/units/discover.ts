@@ -1,6 +1,8 @@
 // Renders the units of a tree until no new one appears, and none would read anything else than it did.
+
 import pLimit from 'p-limit';
 import { equal } from '../../model/json.js';
+import { usesHelm } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import { failed } from '../../render/rendering.js';
 import type { ContentsCache } from './contents.js';
@@ -36,12 +38,11 @@ async function render(
   const attempt = async (capabilities?: Parameters<Unit['resolve']>[0]['capabilities']): Promise<Rendered> => {
     const resolved = await inquiry.resolve(unit, { ...request, capabilities });
     const { files = tree.root, pins, places } = resolved;
-    const isChart = pins?.some(({ kind, name }) => kind === 'renderer' && name === 'helm');
     const rendered = await cache.of(resolved).then(
       (contents): Rendered => ({ contents, errors: [], files, pins, places }),
       (error: unknown): Rendered => ({ errors: failed(error).errors }),
     );
-    if (capabilities || !isChart || rendered.contents?.definitions.length === 0) return rendered;
+    if (capabilities || !usesHelm(pins) || rendered.contents?.definitions.length === 0) return rendered;
     const cluster = unit.cluster ?? member.definition?.cluster ?? tree.settings.cluster;
     const reader = tree.context.clusterReader?.({ name: member.name, cluster, policy: policyOf(unit, tree.settings) });
     return reader ? attempt(reader.capabilities) : rendered;

@@ -1,6 +1,7 @@
 import type { AppRef, AppSource, Rendering, Resolved } from '../../model/app.js';
 import { groupBy } from '../../model/memo.js';
 import type { AppOutcome, Change } from '../../model/outcome.js';
+import { usesHelm } from '../../model/pin.js';
 import { TrueupError } from '../../model/problem.js';
 import { describe, splitApiVersion } from '../../model/resource.js';
 import { failed, merged } from '../../render/rendering.js';
@@ -73,7 +74,7 @@ async function findingsOf(
   }
   changes.push(...newlyAbsent(before, after));
   const unchanged = Math.max(0, after.resources.length - all.filter(({ action }) => action !== 'delete').length);
-  const asksCluster = !!to.pins?.some(({ kind, name }) => kind === 'renderer' && name === 'helm');
+  const asksCluster = usesHelm(to.pins);
   const touched =
     rehearsing && all.length + changes.length > 0
       ? { base: before, head: after, asksCluster, inputs: to.inputs ?? [''] }

@@ -1,5 +1,12 @@
 import type { ApiError } from '../../cluster/types.js';
-import { type AppSource, appKey, assembleApp, type Desired, type Rendering } from '../../model/app.js';
+import {
+  type AppSource,
+  appKey,
+  assembleApp,
+  type Capabilities,
+  type Desired,
+  type Rendering,
+} from '../../model/app.js';
 import { remember } from '../../model/memo.js';
 import type { AppOutcome, Change, Progress } from '../../model/outcome.js';
 import { type Problem, TrueupError } from '../../model/problem.js';
@@ -66,8 +73,11 @@ export class SideSync {
   constructor(private readonly options: SideOptions) {
     const apps = new Map(options.apps.map((app) => [appKey(app), this.inSandbox(app)]));
     const all = [...apps.values()];
+    const served = (): Promise<Capabilities> => options.server.capabilities();
     this.catalog = {
       ...options.catalog,
+      resolve: (app, how) => options.catalog.resolve(app, { ...how, served }),
+      load: (app, how) => options.catalog.load(app, { ...how, served }),
       apps: all,
       errors: [],
       retire: undefined,
@@ -153,7 +163,7 @@ export class SideSync {
 
   /** The app as an administrator would sync it, once it is resumed, to a server on which nothing becomes healthy. */
   private inSandbox(app: AppSource): AppSource {
-    const { side, server } = this.options;
+    const { side } = this.options;
     const { serviceAccount, admin, soakMs, suspendedBy, ...policy } = app.policy;
     const forgiving = side === 'base' && { onError: 'continue' as const, allowEmpty: true };
     return {
@@ -161,9 +171,8 @@ export class SideSync {
       policy: { ...policy, ...forgiving, wait: false, timeoutMs: TIMEOUT_MS },
       after: app.after.map((dependency) => ({ ...dependency, needs: 'order' })),
       resolve: async (request) => {
-        const capabilities = (): ReturnType<RehearsalServer['capabilities']> => server.capabilities();
         // Only a chart asks the sandbox. What controllers would have made is not there for anything else to read.
-        const inputs = await app.resolve({ ...request, capabilities, live: undefined, sealed: true });
+        const inputs = await app.resolve({ ...request, live: undefined, sealed: true });
         const { revision, pins, render } = inputs;
         // What goes to the sandbox differs from pass to pass.
         const inputKey = `${side} ${this.passes}`;

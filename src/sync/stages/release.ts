@@ -1,18 +1,7 @@
 // Stores what a chart generated. It is written before any object that holds it, so that a sync which stops half way
 // leaves no value that the next one does not know.
-import type { App, AppDefinition, Resolved } from '../../model/app.js';
 import { deleteStateSecret, type Lock, type Plan, storeMemory } from '../../reconcile/index.js';
 import type { ClusterSnapshot } from '../snapshot.js';
-
-/** Whether a chart may need what the apps before it make. One that fails may have failed for want of it. */
-export function mayLookUpEarlierApps(
-  { after }: AppDefinition,
-  inputs: Resolved | undefined,
-  desired: App | undefined,
-): boolean {
-  const looksUp = (desired ?? inputs)?.pins?.some(({ kind }) => kind === 'lookup');
-  return after.length > 0 && (!!looksUp || !!desired?.errors.some(({ code }) => code === 'helm-failed'));
-}
 
 /** Throws where the real write would be refused. */
 export async function previewRelease(

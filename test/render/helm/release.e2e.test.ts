@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { configMap, job, rule, secret, writes } from '../../support/index.js';
+import { configMap, crd, defer, eventuallyPasses, job, rule, secret, unique, writes } from '../../support/index.js';
 import { countingPath } from '../project.js';
 import { chartSite, holder, warningsOf, workload } from './charts.js';
 
@@ -122,5 +122,35 @@ test('a chart finds what the app that it depends on makes, in the preview and in
     expect(preview.actions).toEqual([`${action} ConfigMap facts`, `${action} ConfigMap seen`]);
     await site.report(['sync', '--plan', plan]);
     expect(await site.data('seen')).toEqual({ zone });
+  }
+});
+
+test('a chart sees the CRDs that the app that it depends on adds and drops, in the preview and in the same sync', async () => {
+  const group = `${unique()}.example.com`;
+  const has = (api) => `{{ .Capabilities.APIVersions.Has "${group}/${api}" }}`;
+  const site = await chartSite(
+    { seen: holder('ConfigMap', 'seen', `apis: "${['v1', 'v1/Widget', 'v2', 'v2/Widget'].map(has).join(' ')}"`) },
+    {},
+    { app: { depends_on: ['base'] } },
+  );
+  site.configure({ apps: { base: { path: 'base' } } });
+  const widgets = crd(group);
+  defer(() => site.cluster.delete(widgets.kind, widgets.metadata.name));
+  const [v1] = widgets.spec.versions;
+  const movedOn = [
+    { ...v1, served: false },
+    { ...v1, name: 'v2', storage: false },
+  ];
+  for (const [versions, action, apis] of [
+    [[v1], 'create', 'true true false false'],
+    [movedOn, 'update', 'false false true true'],
+  ]) {
+    site.commit({ 'base/crd.yaml': { ...widgets, spec: { ...widgets.spec, versions } } });
+    const preview = await site.report(['--dry-run', 'sync']);
+    expect(preview.actions).toEqual([`${action} ConfigMap seen`, `${action} ${widgets.kind} ${widgets.metadata.name}`]);
+    expect((await site.report()).actions).toEqual(preview.actions);
+    expect(await site.data('seen')).toEqual({ apis });
+    // A busy server lists a CRD a moment after it has stored it.
+    await eventuallyPasses(async () => expect((await site.report(['--dry-run', 'sync'])).actions).toEqual([]));
   }
 });
