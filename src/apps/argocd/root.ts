@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { digest } from '../../manifest/json.js';
 import type { Rendering, ResolveRequest } from '../../model/app.js';
 import { type Json, stringAt } from '../../model/json.js';
-import { mergePins } from '../../model/pin.js';
+import { mergePins, usesHelm } from '../../model/pin.js';
 import type { Problem } from '../../model/problem.js';
 import type { Resource } from '../../model/resource.js';
 import { prepare } from '../../render/index.js';
@@ -85,10 +85,12 @@ async function resolveFiles(
 async function resolve(request: ResolveRequest, scope: ResolveScope): Promise<ResolvedUnit> {
   const { name, path, morePaths = [] } = scope.settings;
   const paths = [...new Set([path, ...morePaths])];
-  // An app remembers the generated values of one chart.
-  const parts = await Promise.all(
-    paths.map((each, i) => resolveFiles(i === 0 ? request : { ...request, releaseHost: undefined }, scope, each)),
-  );
+  const parts: ResolvedUnit[] = [];
+  for (const each of paths) {
+    // An app remembers the generated values of one chart.
+    const releaseHost = parts.some(({ pins }) => usesHelm(pins)) ? undefined : request.releaseHost;
+    parts.push(await resolveFiles({ ...request, releaseHost }, scope, each));
+  }
   const keyFrom = (keys: (string | undefined)[]): string | undefined =>
     keys.includes(undefined) ? undefined : digest(keys as Json);
   // A path with no definition would otherwise pass for a sound one.
