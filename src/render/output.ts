@@ -7,6 +7,7 @@ import type { Json } from '../model/json.js';
 import { type Problem, problemOf, TrueupError } from '../model/problem.js';
 import { merged } from './rendering.js';
 import { type Substitution, substitutedResources } from './substitute.js';
+import { unfilledResources } from './unfilled.js';
 
 interface OutputReader {
   /** The file behind a line of the output. */
@@ -14,13 +15,15 @@ interface OutputReader {
   /** A document as it is to be applied, and its own file if it names one; undefined to leave it out. */
   adapt(value: Json): { value: Json; source?: string } | undefined;
   substitution?: Substitution;
+  /** The caller fills variables in later. */
+  unfilled?: boolean;
   dialect?: YamlDialect;
 }
 
 /** What a program printed. Its line numbers mean nothing to the user, so none is passed on. */
 export async function readOutput(
   output: Buffer,
-  { sourceAt, adapt, substitution, dialect }: OutputReader,
+  { sourceAt, adapt, substitution, unfilled, dialect }: OutputReader,
 ): Promise<Rendering> {
   const withSourceLine = (problem: Problem): Problem & { source: string } => ({
     ...problem,
@@ -37,7 +40,9 @@ export async function readOutput(
     const adapted = adapt(document.value);
     if (!adapted) return {};
     const [documents, file] = [[{ value: adapted.value, line: 0 }], adapted.source ?? sourceAt(document.line)];
-    const part = substitution ? substitutedResources(documents, file, substitution) : resourcesOf(documents, file);
+    const asWritten = (): Rendering =>
+      unfilled ? unfilledResources(adapted.value, file) : resourcesOf(documents, file);
+    const part = substitution ? substitutedResources(documents, file, substitution) : asWritten();
     return { ...part, resources: part.resources.map(({ resource, source }) => ({ resource, source })) };
   });
   return merged([...parts, { warnings: parsed.warnings.map(withSourceLine) }]);

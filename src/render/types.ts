@@ -29,6 +29,8 @@ export interface KustomizeRequest {
   edits?: KustomizeEdits;
   /** A folder without a kustomization gets the one that Flux would make. */
   generate?: boolean;
+  /** The caller fills variables in after the build, and then calls `withIdentitiesChecked`. */
+  unfilled?: boolean;
   /** The error to give for `helmCharts`. */
   refusesCharts?: string;
   /** The file that asks for this. */

@@ -10,6 +10,7 @@ import { prepare } from '../../render/index.js';
 import { isRemote } from '../../render/kustomize/address.js';
 import { failed, merged } from '../../render/rendering.js';
 import type { RenderRequest } from '../../render/types.js';
+import { withIdentitiesChecked } from '../../render/unfilled.js';
 import { FetchError, type Fetcher } from '../../sources/fetcher.js';
 import { atField, fieldError, readFields } from '../units/fields.js';
 import { secretValuesIn } from '../units/scope.js';
@@ -108,7 +109,7 @@ async function afterBuild(
     failed,
   );
   const plain = merged([{ ...built, resources: [], errors }, opened]);
-  const rendering = variables ? await withVariables(plain, variables) : plain;
+  const rendering = withIdentitiesChecked(variables ? await withVariables(plain, variables) : plain);
   const metadata = spec.commonMetadata;
   if (!metadata) return rendering;
   const resources = rendering.resources.map((each) => ({
@@ -153,7 +154,7 @@ async function resolve(
     exclude: [],
     app: { name: scope.name, renamed: false, fromAppSet: false },
     fetcher: fetcherFor(scope, installation),
-    kustomize: { edits, generate: true, refusesCharts: NO_HELM_CHARTS, source: definition.source },
+    kustomize: { edits, generate: true, unfilled: true, refusesCharts: NO_HELM_CHARTS, source: definition.source },
     secretsInEdits: secretValuesIn(definition).filter((text) => written.includes(JSON.stringify(text).slice(1, -1))),
   };
   const variables = values && { values, strict: installation.strictSubstitution };

@@ -3,6 +3,7 @@ import type { Rendering, Resolved } from '../../model/app.js';
 import { stringAt } from '../../model/json.js';
 import type { Resource } from '../../model/resource.js';
 import { prepare } from '../../render/index.js';
+import { withIdentitiesChecked } from '../../render/unfilled.js';
 import type { SopsKeys } from '../../secrets/sops/open.js';
 import { keysOf } from '../keys.js';
 import type { Unit, UnitRendering, UnitScope } from '../units/types.js';
@@ -54,15 +55,15 @@ export function rootUnit({ settings }: UnitScope, filtered: FilteredTrees): Unit
           include: [],
           exclude: [],
           app: { name: scope.name, renamed: false, fromAppSet: false },
-          kustomize: { generate: true, refusesCharts: NO_HELM_CHARTS, source: path || '.' },
+          kustomize: { generate: true, unfilled: true, refusesCharts: NO_HELM_CHARTS, source: path || '.' },
         });
       const values = new Map(Object.entries(vars ?? {}).map(([name, text]) => [name, { text, isSecret: false }]));
       const after = async (built: Rendering): Promise<Rendering> => {
         const lacksKeys =
           built.errors.length > 0 && built.errors.every(({ code }) => /^(sops-|missing-program)/.test(code));
         if (lacksKeys) return (await successorOnly(await prepareWith({ use: 'sealed' }), scope)) ?? built;
-        const isReplaced = built.resources.some(({ resource }) => takesOver(resource, scope));
-        return values.size > 0 && !isReplaced ? withVariables(built, { values, strict: true }) : built;
+        if (built.resources.some(({ resource }) => takesOver(resource, scope))) return built;
+        return withIdentitiesChecked(values.size > 0 ? await withVariables(built, { values, strict: true }) : built);
       };
       const resolved = await prepareWith(keysOf(settings, request.sealed));
       const unit = finished(resolved, {

@@ -116,6 +116,7 @@ export async function build(
         return { value: withRemoteOrigins(value, buildFiles.bases), source };
       },
       substitution: vars && { vars, secrets },
+      unfilled: request.kustomize?.unfilled,
     });
   };
   const run = async (replaced: [string, Buffer][]): Promise<Rendering> => {

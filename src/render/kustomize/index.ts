@@ -51,6 +51,7 @@ async function buildOf(request: RenderRequest, folder: string, buildFiles: Build
     charts: charts.length > 0 ? charts.map(([name, job]) => [name, job.input]) : undefined,
     root: buildFiles.root,
     keepsOrigin: buildFiles.keepsOrigin,
+    unfilled: request.kustomize?.unfilled,
   };
   const kustomize = await findKustomize();
   return {

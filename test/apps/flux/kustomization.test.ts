@@ -196,6 +196,24 @@ test('variables come from other units, reach into children, and stay secret if t
   expect([errorsOf(sealed), sealed.parent.objects.shown.data.b]).toEqual([{}, expect.stringMatching(/^is sealed/)]);
 });
 
+test("an object's name is checked once its variables are filled in, also at the top of the tree", async () => {
+  const postBuild = { substitute: { DOMAIN: 'shop.example' } };
+  const exempt = { annotations: { 'kustomize.toolkit.fluxcd.io/substitute': 'disabled' } };
+  const { apps } = fluxTree({
+    'root/units.yaml': [
+      kustomization('flux-system', { path: 'root', postBuild }),
+      kustomization('unfilled', { postBuild }),
+      configMap('${DOMAIN/./-}-tls', {}, { namespace: '${DOMAIN%%.*}' }),
+    ],
+    'unfilled/map.yaml': configMap('${DOMAIN/./-}', {}, exempt),
+  });
+  const all = await apps();
+  expect(all['flux-system'].objects['shop-example-tls'].metadata.namespace).toBe('shop');
+  expect(errorsOf(all)).toEqual({
+    unfilled: [expect.objectContaining({ code: 'bad-manifest', source: 'unfilled/map.yaml' })],
+  });
+});
+
 test('what cannot be honoured fails that unit alone, with its field and line', async () => {
   const { recipient } = await ageKey();
   const faulty = {
