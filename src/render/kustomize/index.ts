@@ -97,7 +97,7 @@ async function rootKustomization(request: RenderRequest, node: TreeNode): Promis
   const root =
     kustomize.generate && namesIn(node, KUSTOMIZATIONS).length === 0
       ? { name: 'kustomization.yaml', source: kustomize.source, text: '', value: generatedKustomization(node) }
-      : await readKustomization(tree, node);
+      : await readKustomization(tree, node, kustomize.generate ? {} : undefined);
   const edits = await withoutMissingComponents(request, node.real, kustomize.edits ?? {});
   // Flux does this so that kustomize does not call the file empty, and the annotation reaches the cluster.
   const isBare = kustomize.generate && 'entry' in root && listAt(root.value, 'resources').length === 0;

@@ -39,7 +39,12 @@ function checkKeys(value: JsonObject, file: string): void {
   }
 }
 
-export async function readKustomization(tree: Tree, folder: TreeNode): Promise<Kustomization & { entry: TreeEntry }> {
+/** `blank` stands for a file that is empty, or all comments. Without it, that is an error. */
+export async function readKustomization(
+  tree: Tree,
+  folder: TreeNode,
+  blank?: JsonObject,
+): Promise<Kustomization & { entry: TreeEntry }> {
   const [name, second] = namesIn(folder, KUSTOMIZATIONS);
   if (!name) throw refusal(`the folder ${folder.real || '.'} has no kustomization.yaml`);
   const path = joinInside(folder.real, name);
@@ -50,7 +55,7 @@ export async function readKustomization(tree: Tree, folder: TreeNode): Promise<K
   const { documents, warnings } = await parseDocuments(text, entry.path);
   // With a key written twice, as after a bad merge, one list of resources would be dropped and pruned.
   if (warnings[0]) throw refusal(warnings[0].message.replace(/;[^;]*$/, ''), warnings[0].source);
-  const value = documents[0]?.value;
+  const value = documents[0]?.value ?? blank;
   if (!isObject(value) || documents.length > 1) throw refusal('it must be one document of keys and values', entry.path);
   checkKeys(value, entry.path);
   return { name, entry, source: entry.path, text, value };

@@ -214,6 +214,15 @@ test("an object's name is checked once its variables are filled in, also at the 
   });
 });
 
+test('a kustomization that is all comments renders nothing, whatever lies beside it', async () => {
+  const { apps } = fluxTree({
+    'root/units.yaml': kustomization('off'),
+    'off/kustomization.yaml': '# resources: [map.yaml]\n',
+    'off/map.yaml': configMap('map'),
+  });
+  expect((await apps()).off).toMatchObject({ resources: [], errors: [], policy: { allowEmpty: false } });
+});
+
 test('what cannot be honoured fails that unit alone, with its field and line', async () => {
   const { recipient } = await ageKey();
   const faulty = {
