@@ -8,6 +8,8 @@ export interface Installation {
   /** The GitRepository that the Flux Operator makes for the repository itself. */
   syncName?: string;
   defaultServiceAccount?: string;
+  /** The Secret with the age keys of a Kustomization that names none. */
+  sopsAgeSecret?: string;
   noCrossNamespaceRefs: boolean;
   noRemoteBases: boolean;
   strictSubstitution: boolean;
@@ -77,6 +79,7 @@ export function installationIn(scope: Pick<UnitScope, 'all' | 'find'>, controlle
     namespace,
     syncName,
     defaultServiceAccount: valuesOf('--default-service-account').at(-1) || undefined,
+    sopsAgeSecret: valuesOf('--sops-age-secret').at(-1) || undefined,
     noCrossNamespaceRefs: valuesOf('--no-cross-namespace-refs').at(-1) === 'true',
     noRemoteBases: valuesOf('--no-remote-bases').at(-1) === 'true',
     strictSubstitution: gate('StrictPostBuildSubstitutions', release >= 9),

@@ -146,7 +146,7 @@ async function resolve(
   const written = JSON.stringify(edits);
   const renderRequest: RenderRequest = {
     ...scope.context.renderServices,
-    ...decryptionKeys(spec, definition, unit, request, scope),
+    ...decryptionKeys(spec, definition, unit, request, scope, installation),
     tree,
     path: unit.path,
     namespace: unit.namespace,
@@ -174,7 +174,11 @@ async function resolve(
     after: (built) => afterBuild(built, definition, spec, renderRequest, variables),
   });
   // Each cluster has its own Secret of keys.
-  return { ...resolved, portable: !decryption?.secretRef, comparable: (each) => withoutCommon(each, commonMetadata) };
+  return {
+    ...resolved,
+    portable: !renderRequest.moreKeys && !decryption?.secretRef,
+    comparable: (each) => withoutCommon(each, commonMetadata),
+  };
 }
 
 /** With `wait`, Flux checks every object and passes over `healthChecks`. */

@@ -11,6 +11,7 @@ import { keysOf } from '../keys.js';
 import { inputOf } from '../units/contents.js';
 import { policyOf } from '../units/scope.js';
 import type { Definition, Input, Unit, UnitScope } from '../units/types.js';
+import type { Installation } from './installation.js';
 import type { KustomizationSpec } from './schemas.js';
 
 export function isSecretAt({ secretAt = [] }: Pick<Desired, 'secretAt'>, path: Path): boolean {
@@ -34,11 +35,14 @@ export function decryptionKeys(
   unit: Pick<Unit, 'policy' | 'confinedTo'>,
   { sealed }: ResolveRequest,
   { settings, context, rendered }: UnitScope,
+  installation: Installation,
 ): Pick<RenderRequest, 'keys' | 'moreKeys'> {
   if (!decryption) return { keys: { use: 'off' } };
-  const name = decryption.secretRef?.name;
+  const { secretRef } = decryption;
+  const name = secretRef?.name ?? installation.sopsAgeSecret;
   if (sealed || !name) return { keys: keysOf(settings, sealed) };
-  const { namespace, cluster } = definition;
+  const { cluster } = definition;
+  const { namespace } = secretRef ? definition : installation;
   const secret = { kind: 'Secret', namespace, name };
   // Not through `input`, which waits for other units: the one that renders this Secret often needs it to do so.
   const read = once(async () => {
@@ -50,7 +54,10 @@ export function decryptionKeys(
     const { data = {} } = made ?? (live && inputOf({ resource: live })) ?? {};
     return Object.entries(data).flatMap(([key, text]) => (key.endsWith('.agekey') ? text : []));
   });
-  return { keys: unit.confinedTo ? { use: 'none' } : keysOf(settings), moreKeys: { name: describe(secret), read } };
+  return {
+    keys: unit.confinedTo && secretRef ? { use: 'none' } : keysOf(settings),
+    moreKeys: { name: describe(secret), read },
+  };
 }
 
 /** Flux also decrypts a whole encrypted file that a Secret holds as one of its values. */

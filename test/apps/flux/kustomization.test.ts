@@ -223,6 +223,20 @@ test('a kustomization that is all comments renders nothing, whatever lies beside
   expect((await apps()).off).toMatchObject({ resources: [], errors: [], policy: { allowEmpty: false } });
 });
 
+test('a Kustomization that names no Secret for its keys gets that of --sops-age-secret', async () => {
+  const { identity, recipient } = await ageKey();
+  const login = stringify(secret('login', { k: 'correct-horse' }));
+  const { apps } = fluxTree({
+    'root/units.yaml': [
+      controller('kustomize-controller', 'v1.7.0', '--sops-age-secret=age'),
+      secret('age', { 'all.agekey': identity }, inFlux),
+      kustomization('locked', { decryption: { provider: 'sops' } }, { namespace: 'shop' }),
+    ],
+    'locked/login.yaml': sops('secret.yaml', login, '--age', recipient, '--encrypted-regex', '^stringData$'),
+  });
+  expect((await apps())['shop.locked'].objects.login.stringData).toEqual({ k: 'correct-horse' });
+});
+
 test('what cannot be honoured fails that unit alone, with its field and line', async () => {
   const { recipient } = await ageKey();
   const faulty = {
