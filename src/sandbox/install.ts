@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { accessSync, constants, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, renameSync, statSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
 
@@ -37,10 +37,15 @@ export async function installAt(prefix: string, fill: (folder: string) => Promis
   try {
     await fill(folder);
     const names = await readdir(join(folder, 'bin'));
-    // Another process was quicker, and may be running its copy.
-    if (names.every((name) => isProgram(join(prefix, 'bin', name)))) return;
-    await rm(prefix, { recursive: true, force: true });
-    await rename(folder, prefix);
+    // A rename replaces no folder that has files, so of several processes only one succeeds.
+    await rename(folder, prefix).catch((error: unknown) => {
+      if (!existsSync(prefix)) throw error;
+      // Another process was quicker, and may be running its copy.
+      if (names.every((name) => isProgram(join(prefix, 'bin', name)))) return;
+      // A broken or older installation gives way. No wait may come between the look and the swap.
+      renameSync(prefix, join(scratch, 'old'));
+      renameSync(folder, prefix);
+    });
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { chmodSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { findProgram, pathFolders } from '../../src/sandbox/install.js';
+import { findProgram, installAt, pathFolders } from '../../src/sandbox/install.js';
 import { findControlPlane, programCache } from '../../src/sandbox/programs.js';
 import { defer, mustRun, tempDir, writeFiles } from '../support/index.js';
 
@@ -69,6 +69,22 @@ test('two first starts at once both get a whole installation', async () => {
   const [first, second] = await Promise.all([findControlPlane({ env, archive }), findControlPlane({ env, archive })]);
   expect(first).toEqual(second);
   expect(readdirSync(programCache(env))).toEqual(['kubernetes-1.34']);
+});
+
+test('of several installations at once the first stays, since it may be running, and a broken one gives way', async () => {
+  for (let round = 0; round < 20; round++) {
+    const prefix = join(tempDir(), 'set');
+    if (round % 2) writeFiles(prefix, { 'bin/leftover': '' });
+    const install = async (_, i) => {
+      await installAt(prefix, async (folder) => {
+        mkdirSync(join(folder, 'bin'), { recursive: true });
+        writeFileSync(join(folder, 'bin/etcd'), `copy ${i}`, { mode: 0o755 });
+      });
+      return readFileSync(join(prefix, 'bin/etcd'), 'utf8');
+    };
+    expect(new Set(await Promise.all(Array.from({ length: 6 }, install))).size).toBe(1);
+    expect(readdirSync(join(prefix, 'bin'))).toEqual(['etcd']);
+  }
 });
 
 test('an archive with the wrong checksum leaves nothing behind', async () => {
