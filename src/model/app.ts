@@ -95,6 +95,17 @@ export interface RequestedAction {
   approval?: string;
 }
 
+/** An object that an app renders too, and leaves to another. Its namespace is as written, since only a server knows each kind's scope. */
+export interface LeftObject {
+  id: Identity;
+  owner: AppRef;
+}
+
+export function isSameObject({ id }: LeftObject, other: Identity): boolean {
+  const inNamespace = !id.namespace || !other.namespace || id.namespace === other.namespace;
+  return inNamespace && id.group === other.group && id.kind === other.kind && id.name === other.name;
+}
+
 /** What is known of an app on a cluster without rendering it. */
 export interface AppDefinition extends AppRef {
   integration: string;
@@ -107,6 +118,8 @@ export interface AppDefinition extends AppRef {
   schedule?: string;
   policy: Policy;
   after: Dependency[];
+  /** No app prunes these, and this one delivers nothing new until their owners have applied them. */
+  leftToOthers?: LeftObject[];
   /** The app whose rendering defines this one. */
   parent?: AppRef;
   /** Other apps take commits from it by promotion, so its record keeps which were healthy, and for how long. */

@@ -1,5 +1,5 @@
 import type { Discovery } from '../cluster/types.js';
-import type { App, AppDefinition, AppSource } from '../model/app.js';
+import { type App, type AppDefinition, type AppSource, isSameObject } from '../model/app.js';
 import { groupBy, once, remember } from '../model/memo.js';
 import type { Hold } from '../model/outcome.js';
 import { groupKind, type Identity, keyOf } from '../model/resource.js';
@@ -107,7 +107,10 @@ export class OwnershipIndex {
       hasInventory: async (name) => (await fetchInventory(name)) !== undefined,
       withholds: (name, key) => this.whyKeeps(name, key),
       nextOwner: async (id) => {
-        const wanting = (await this.allWanted()).wanted.get(keyOf(id))?.filter(({ name }) => isOther(name)) ?? [];
+        const applying = (await this.allWanted()).wanted.get(keyOf(id)) ?? [];
+        // The app that they leave it to may be held at a commit without it, or be uninstalled.
+        const sharing = this.apps().filter(({ leftToOthers }) => leftToOthers?.some((left) => isSameObject(left, id)));
+        const wanting = [...applying, ...sharing].filter(({ name }) => isOther(name));
         return (await this.thatMayWrite(wanting, id))[0]?.name;
       },
       possibleHeir: async (id) => {

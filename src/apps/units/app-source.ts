@@ -16,7 +16,7 @@ import { describe, identityOf, keyOf } from '../../model/resource.js';
 import { definitionOf, errorsOf, type Graph, lineageOf, type Member } from './graph.js';
 import { unitOrigin } from './removal.js';
 import { Inquiry, policyOf, type TreeAt } from './scope.js';
-import type { SharedObjects } from './shared.js';
+import { objectsLeftBy, type SharedObjects } from './shared.js';
 import type { UnitRendering } from './types.js';
 
 export interface Discovered {
@@ -49,6 +49,7 @@ export function appDefinition(
     source: settings.source,
     origin: { url: context.urlOf(settings.source), path: unit?.path ?? '', unit: unitOrigin(tree, member) },
     namespace: unit?.namespace,
+    leftToOthers: objectsLeftBy(member, shared),
     parent: parent && { name: parent.name, cluster: parent.cluster },
     policy: { ...policy, allowEmpty: policy.allowEmpty || mayApplyNothing, wait: policy.wait && !holdsChildBack },
     ...(policy.allowNamespaces && { scope: { namespaces: policy.allowNamespaces } }),

@@ -1,7 +1,8 @@
 // Flux lets several units apply one object, and trueup gives each object one owner. Where they all ask for the same, the first applies it.
+import type { LeftObject } from '../../model/app.js';
 import { CLUSTER_SCOPED } from '../../model/cluster-scoped.js';
 import { groupBy, remember } from '../../model/memo.js';
-import { groupKind, identityFrom, keyOf } from '../../model/resource.js';
+import { groupKind, type Identity, identityFrom, keyOf } from '../../model/resource.js';
 import { errorsOf, type Graph, type Member } from './graph.js';
 import { syncOrder } from './order.js';
 
@@ -14,10 +15,19 @@ interface Claim {
   key: string;
 }
 
-function targetOf({ member: { cluster, unit }, key }: Claim): string {
+function identityIn({ member: { unit }, key }: Claim): Identity {
   const id = identityFrom(key);
-  const namespace = CLUSTER_SCOPED.includes(groupKind(id)) ? '' : id.namespace || (unit?.namespace ?? '');
-  return `${cluster} ${keyOf({ ...id, namespace })}`;
+  return { ...id, namespace: CLUSTER_SCOPED.includes(groupKind(id)) ? '' : id.namespace || (unit?.namespace ?? '') };
+}
+
+function targetOf(claim: Claim): string {
+  return `${claim.member.cluster} ${keyOf(identityIn(claim))}`;
+}
+
+export function objectsLeftBy(member: Member, shared: SharedObjects): LeftObject[] | undefined {
+  const owners = shared.get(member.id);
+  if (!owners) return undefined;
+  return [...owners].map(([key, { name, cluster }]) => ({ id: identityIn({ member, key }), owner: { name, cluster } }));
 }
 
 async function versionOf({ member, key }: Claim): Promise<string | undefined> {

@@ -170,6 +170,7 @@ export class SideSync {
       ...app,
       policy: { ...policy, ...forgiving, wait: false, timeoutMs: TIMEOUT_MS },
       after: app.after.map((dependency) => ({ ...dependency, needs: 'order' })),
+      leftToOthers: undefined,
       resolve: async (request) => {
         // Only a chart asks the sandbox. What controllers would have made is not there for anything else to read.
         const inputs = await app.resolve({ ...request, live: undefined, sealed: true });

@@ -1,10 +1,18 @@
 import { setMaxListeners } from 'node:events';
 import { redactedFor } from '../../log/secrets.js';
-import { type AppDefinition, type AppRef, type AppSource, appKey, type Dependency } from '../../model/app.js';
+import {
+  type AppDefinition,
+  type AppRef,
+  type AppSource,
+  appKey,
+  type Dependency,
+  isSameObject,
+  type LeftObject,
+} from '../../model/app.js';
 import { remember } from '../../model/memo.js';
 import { ANY_APP, mentionsOf } from '../../model/mentions.js';
 import type { Problem } from '../../model/problem.js';
-import { describe } from '../../model/resource.js';
+import { describe, identityOf } from '../../model/resource.js';
 import {
   type AppRecord,
   describeHold,
@@ -88,6 +96,16 @@ function whyNotReady(
   return undefined;
 }
 
+/** Whether its owner has yet to apply an object as git has it. `isPreview`: the real run would sync the owner first. */
+function isUnapplied(left: LeftObject, { outcome, entries }: AppResult, isPreview: boolean): boolean {
+  const change = outcome.changes.find(({ apiVersion, kind, namespace, name }) =>
+    isSameObject(left, identityOf({ apiVersion, kind, metadata: { namespace, name } })),
+  );
+  if (change) return !change.applied && !(isPreview && outcome.state === 'out-of-sync');
+  // An owner that is in sync has no entry for an object that is marked to be ignored.
+  return !entries.some((entry) => isSameObject(left, entry)) && (!outcome.ok || !!outcome.holds?.length);
+}
+
 /** The apps that `whyNotReady` tells of besides the dependency: those of its error, or the ancestor that suspends it. */
 function mentionsIn({ app, outcome }: AppResult): AppRef[] {
   if (!outcome.ok) return outcome.errors.slice(0, 1).flatMap(mentionsOf);
@@ -153,7 +171,10 @@ export class Gates {
         }),
     });
     if (promotion.blocker && signal?.aborted) return { blocker: INTERRUPTED };
-    if (promotion.blocker || !needsGate(plan)) return promotion;
+    if (promotion.blocker) return promotion;
+    const unapplied = await this.checkLeftObjects(plan, dryRun);
+    if (unapplied) return { blocker: signal?.aborted ? INTERRUPTED : unapplied };
+    if (!needsGate(plan)) return promotion;
     const awaited = app.after.filter(({ needs }) => needs === 'healthy' || needs === 'applied');
     const dependencies = [...awaited, ...this.stagesBefore(app)];
     // The first dependency that blocks ends the wait for the others.
@@ -176,6 +197,19 @@ export class Gates {
       }),
     );
     return blocker ? { blocker } : (longestSoak ?? { waited: promotion.waited || waits.some(Boolean) });
+  }
+
+  /** Holds back even an empty plan, since the app is not in sync without the objects that it leaves to others. */
+  private async checkLeftObjects({ app, inventory }: Plan, dryRun: boolean): Promise<Problem | undefined> {
+    if (sameInput({ app, inventory }) || app.errors.length > 0) return undefined;
+    for (const left of app.leftToOthers ?? []) {
+      // An owner that does not go first may be waiting for this app.
+      const dependency = app.after.find((each) => appKey(each) === appKey(left.owner));
+      const owner = dependency && this.catalog.find(dependency);
+      if (owner && isUnapplied(left, await this.others.resultOf(owner), dryRun && this.others.isSelected(owner)))
+        return blockedBy(app, dependency, { why: `has yet to apply ${describe(left.id)} for both` });
+    }
+    return undefined;
   }
 
   /** Every earlier stage, so that a stage with nothing to change cannot let a failed rollout through. */

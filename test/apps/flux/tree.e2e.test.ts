@@ -281,6 +281,46 @@ test('an object that two Kustomizations render is deleted only when both have dr
   expect((await site.report()).actions).toEqual(['delete ConfigMap both']);
 });
 
+async function sharingSite(files = {}) {
+  const site = await fluxSite();
+  const units = (spec = {}) => ({
+    'root/units.yaml': [
+      kustomization('a', spec, { namespace: site.name }),
+      kustomization('b', {}, { namespace: site.name }),
+    ],
+  });
+  const own = { 'a/own.yaml': configMap('a'), 'b/own.yaml': configMap('b') };
+  site.commit(asFiles({ ...units(), ...own, 'b/both.yaml': configMap('both'), ...files }));
+  return { site, units, a: `${site.name}.a`, b: `${site.name}.b` };
+}
+
+test('a Kustomization is not synced while the owner of an object that it shares has yet to apply it', async () => {
+  const { site, units, a, b } = await sharingSite({ 'a/both.yaml': configMap('both') });
+  const stateOfB = async (args: string[]) =>
+    (await site.report(args, { status: 1 })).apps.find(({ name }) => name === b);
+  const blocked = { state: 'blocked', reason: expect.stringContaining(`app "${a}", which has yet to apply ConfigMap`) };
+  expect(await stateOfB(['sync', b])).toMatchObject(blocked);
+  await site.converge();
+
+  const changed = configMap('both', { k: 'changed' });
+  site.commit(
+    asFiles({ ...units({ dependsOn: [{ name: 'absent' }] }), 'a/both.yaml': changed, 'b/both.yaml': changed }),
+  );
+  for (const args of [['--dry-run', 'sync'], ['sync'], ['sync']]) expect(await stateOfB(args)).toMatchObject(blocked);
+  site.commit(asFiles(units()));
+  expect((await site.converge()).real.actions).toEqual(['update ConfigMap both']);
+});
+
+test('an owner that is held at a commit without a shared object does not delete it', async () => {
+  const { site, a } = await sharingSite();
+  await site.report();
+  site.commit(asFiles({ 'a/both.yaml': configMap('both'), 'a/own.yaml': configMap('a', { k: 'changed' }) }));
+  await site.report();
+  expect((await site.report(['rollback', a, '--hold'])).actions).toEqual(['update ConfigMap a']);
+  expect((await site.report()).actions).toEqual([]);
+  expect(await site.get('ConfigMap', 'both')).toBeDefined();
+});
+
 test('force makes an object anew when an immutable field changes', async () => {
   const site = await fluxSite();
   const home = { namespace: site.name };
