@@ -10,7 +10,7 @@ import { withNamespace } from '../../render/namespace.js';
 import { merged } from '../../render/rendering.js';
 import { fieldError, readFields } from '../units/fields.js';
 import type { Definition, ListedUnit, ResolvedUnit, UnitGraph, UnitScope } from '../units/types.js';
-import { type Cluster, destinationOf } from './clusters.js';
+import { type Destination, destinationOf } from './clusters.js';
 import { Project } from './project.js';
 import { type Application, applicationSchema, outerSchema } from './schema.js';
 import type { SettingsInUse } from './settings-reader.js';
@@ -22,7 +22,7 @@ interface Admitted {
   definition: Definition;
   spec: Application;
   sources: PlacedSource[];
-  destination: Cluster & { key: string };
+  destination: Destination;
   project: Project;
   argocdCm: SettingsInUse;
 }

@@ -16,19 +16,30 @@ export interface Cluster {
   key?: string;
 }
 
+export interface Destination extends Cluster {
+  key: string;
+  /** Every name and address that leads to it. Argo CD has one of each, and a project's rule may use any of these. */
+  names: string[];
+  servers: string[];
+}
+
 export function isLocal(server = ''): boolean {
   return /^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?$/.test(server);
 }
 
-async function keyFor(scope: UnitScope, { name, server }: Partial<Cluster>): Promise<string | undefined> {
-  if (isLocal(server) || (!server && name === IN_CLUSTER.name)) return scope.cluster;
+function aliasOwner(scope: UnitScope, { name, server }: Partial<Cluster>): string | undefined {
   const isMeant = (alias: string): boolean => alias === name || alias.replace(/\/$/, '') === server?.replace(/\/$/, '');
   const aliased = [...scope.context.settings.clusters.values()].filter(({ aliases }) => aliases?.some(isMeant));
   if (aliased.length > 1) {
     const message = `${aliased.map((each) => `[clusters.${each.name}]`).join(' and ')} in config.toml each have an alias for ${name || server}`;
     throw new TrueupError('unknown-cluster', message);
   }
-  return aliased[0]?.name ?? scope.clusterFor({ name, server });
+  return aliased[0]?.name;
+}
+
+async function keyFor(scope: UnitScope, { name, server }: Partial<Cluster>): Promise<string | undefined> {
+  if (isLocal(server) || (!server && name === IN_CLUSTER.name)) return scope.cluster;
+  return aliasOwner(scope, { name, server }) ?? scope.clusterFor({ name, server });
 }
 
 /** In one of Argo CD's namespaces. */
@@ -71,10 +82,28 @@ export async function destinationOf(
   scope: UnitScope,
   namespaces: string[],
   { name, server }: Partial<Cluster>,
-): Promise<(Cluster & { key: string }) | undefined> {
+): Promise<Destination | undefined> {
   const clusters = await clustersOf(scope, await secretsOfType(scope, namespaces, 'cluster'));
-  const named = clusters.find((cluster) => (server ? cluster.server === server : cluster.name === name));
+  const matching = clusters.filter((cluster) => (server ? cluster.server === server : cluster.name === name));
+  const aliased = aliasOwner(scope, { name, server });
+  const rival = aliased && matching.find(({ key }) => key && key !== aliased);
+  if (rival) {
+    const message = `${name || server} means [clusters.${rival.key}], and is also among the aliases of [clusters.${aliased}] in config.toml`;
+    throw new TrueupError('unknown-cluster', message);
+  }
+  const [named] = matching;
   const key = named?.key ?? (await keyFor(scope, { name, server }));
   const cluster = named ?? clusters.find((each) => each.key === key);
-  return cluster && key ? { ...cluster, name: name || cluster.name, server: server || cluster.server, key } : undefined;
+  if (!cluster || !key) return undefined;
+  const written = { name: name || cluster.name, server: server || cluster.server };
+  const same = [
+    written,
+    ...clusters.filter((each) => each.key === key),
+    ...(key === scope.cluster ? [IN_CLUSTER] : []),
+  ];
+  const aliases = scope.context.settings.clusters.get(key)?.aliases ?? [];
+  const addresses = [...same.map((each) => each.server), ...aliases.filter((alias) => alias.includes('://'))];
+  const names = [...same.map((each) => each.name), ...aliases];
+  const servers = addresses.flatMap((address) => [address, address.replace(/\/$/, '')]);
+  return { ...cluster, ...written, key, names: [...new Set(names)], servers: [...new Set(servers)] };
 }

@@ -6,7 +6,7 @@ import { placeOf } from '../../model/problem.js';
 import { describe, groupKind, type Identity, identityOf, type Resource, type StringMap } from '../../model/resource.js';
 import { readFields } from '../units/fields.js';
 import type { Definition, UnitScope } from '../units/types.js';
-import type { Cluster } from './clusters.js';
+import type { Destination } from './clusters.js';
 import { globMatches } from './glob.js';
 import { outerSchema, type ProjectSpec, projectSchema } from './schema.js';
 
@@ -83,16 +83,25 @@ export class Project {
     return !!this.spec.sourceNamespaces?.some((pattern) => globMatches(pattern, namespace));
   }
 
-  allowsDestination(cluster: Cluster, namespace: string): boolean {
-    let allowed = false;
+  /** A denial holds under every name and address of the cluster. */
+  allowsDestination(cluster: Destination, namespace: string): boolean {
+    const { name, server, names, servers, project } = cluster;
+    if (this.spec.permitOnlyProjectScopedClusters && project !== this.name) return false;
+    const isDenied = names.some((each) => servers.some((other) => this.verdictOn(each, other, namespace) === false));
+    return !isDenied && !!this.verdictOn(name, server, namespace);
+  }
+
+  /** Undefined when no entry allows or denies it. */
+  private verdictOn(name: string, server: string, namespace: string): boolean | undefined {
+    let allowed: true | undefined;
     for (const item of this.spec.destinations ?? []) {
-      const [byName, byServer] = [matches(item.name, cluster.name), matches(item.server, cluster.server)];
+      const [byName, byServer] = [matches(item.name, name), matches(item.server, server)];
       const inNamespace = matches(item.namespace, namespace);
       if ((byName || byServer) && inNamespace) allowed = true;
       else if (!byName && item.name?.startsWith('!')) return false;
       else if (inNamespace ? item.server?.startsWith('!') : byServer && item.namespace?.startsWith('!')) return false;
     }
-    return allowed && (!this.spec.permitOnlyProjectScopedClusters || cluster.project === this.name);
+    return allowed;
   }
 
   allowsKind(id: Identity, scope: 'cluster' | 'namespace'): boolean {
@@ -106,21 +115,23 @@ export class Project {
   }
 
   /** `namespace/name`. Empty if the project lists accounts, and none for this destination. */
-  serviceAccountFor(cluster: Cluster, namespace: string, fallback: string): string | undefined {
+  serviceAccountFor(cluster: Destination, namespace: string, fallback: string): string | undefined {
     const accounts = this.spec.destinationServiceAccounts ?? [];
     if (accounts.length === 0) return undefined;
     const account = accounts.find(
-      (item) => globMatches(item.server ?? '', cluster.server) && globMatches(item.namespace ?? '', namespace),
+      (item) =>
+        cluster.servers.some((server) => globMatches(item.server ?? '', server)) &&
+        globMatches(item.namespace ?? '', namespace),
     )?.defaultServiceAccount;
     if (!account) return '';
     return account.includes(':') ? account.replace(':', '/') : `${namespace || fallback}/${account}`;
   }
 
-  hasWindowFor(application: Definition, cluster: Cluster, namespace: string): boolean {
+  hasWindowFor(application: Definition, cluster: Destination, namespace: string): boolean {
     const names = {
       applications: [application.name],
       namespaces: [namespace],
-      clusters: [cluster.name, cluster.server],
+      clusters: [...cluster.names, ...cluster.servers],
     };
     return (this.spec.syncWindows ?? []).some((window) =>
       Object.entries(names).some(([key, own]) =>
@@ -130,7 +141,7 @@ export class Project {
   }
 
   /** Only a server knows the scope of a custom kind, so such an object is marked for the planner to refuse. */
-  limit<R extends Rendering>(rendering: R, cluster: Cluster, defaultNamespace: string): R {
+  limit<R extends Rendering>(rendering: R, cluster: Destination, defaultNamespace: string): R {
     const errors = [...rendering.errors];
     const resources = rendering.resources.map((desired): Desired => {
       const id = identityOf(desired.resource);

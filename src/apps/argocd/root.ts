@@ -27,6 +27,15 @@ function foldersOfApplications(scope: UnitScope, path: string): string[] {
   return [...new Set(folders)].filter((folder) => folder.startsWith(folderOf(path)) && folder !== './').sort();
 }
 
+/** Another repository may well have a folder of the same name. */
+function isRenderedByApplication(scope: UnitScope, path: string): boolean {
+  const sources = scope.all('Application').flatMap(({ resource }) => sourcesOfApplication(resource));
+  return sources.some((source) => {
+    const folder = stringAt(source, 'path');
+    return !!folder && posix.join(folder, '/') === folderOf(path) && isOwnUrl(scope, stringAt(source, 'repoURL') ?? '');
+  });
+}
+
 function folderOf(path: string): string {
   return posix.join(path, '/').replace(/^\/$/, '');
 }
@@ -66,7 +75,7 @@ async function resolveFiles(
   const isOneOfSeveral = !!settings.morePaths?.length;
   if (format !== 'folder' && !isOneOfSeveral) return resolved;
   const rendered = foldersOfApplications(scope, path);
-  const isTaken = isOneOfSeveral && rendered.includes(folderOf(path));
+  const isTaken = isOneOfSeveral && isRenderedByApplication(scope, path);
   const taken = format === 'folder' ? rendered.filter((folder) => folder !== folderOf(path)) : [];
   const isOwn = ({ source = '' }: { source?: string }): boolean =>
     !isTaken && !taken.some((folder) => source.startsWith(folder));

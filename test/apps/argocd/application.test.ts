@@ -331,6 +331,56 @@ test('more_paths share their projects, and one that an Application renders is no
   ]);
 });
 
+test('a folder of the same name in another repository takes no object from one of several paths', async () => {
+  const foreign = application('foreign', applicationSpec('shop', { path: 'root' }, {}, 'https://other.invalid/x.git'));
+  const files = { ...WEB, 'root/all.yaml': [configMap('own'), foreign], 'more/web.yaml': web('web') };
+  expect((await argoTree(files, 'more_paths = ["more"]').apps())['argocd.lab'].names).toEqual(['own']);
+});
+
+test('what a project says of a cluster holds under each of its names and addresses', async () => {
+  const server = 'https://prod.example.invalid';
+  const anywhere = { server: '*', namespace: '*' };
+  const denying = (name, rule) =>
+    appProject(name, { sourceRepos: ['*'], destinations: [anywhere, { ...rule, namespace: '*' }] });
+  const to = (name, project, destination) => web(name, { project, destination: { ...destination, namespace: 'shop' } });
+  const apps = await argoTree(
+    {
+      ...WEB,
+      'root/all.yaml': [
+        denying('by-name', { name: '!production' }),
+        denying('by-server', { server: `!${server}` }),
+        denying('not-here', { name: '!in-cluster' }),
+        appProject('limited', {
+          sourceRepos: ['*'],
+          destinations: [anywhere],
+          destinationServiceAccounts: [
+            { ...anywhere, server, defaultServiceAccount: 'careful' },
+            { ...anywhere, defaultServiceAccount: 'admin' },
+          ],
+          syncWindows: [{ kind: 'deny', schedule: '* * * * *', duration: '1h', clusters: [server] }],
+        }),
+        to('address', 'by-name', { server }),
+        to('key', 'by-name', { name: 'prod' }),
+        to('name', 'by-server', { name: 'production' }),
+        to('slash', 'by-server', { server: `${server}/` }),
+        to('hub', 'not-here', { name: 'hub' }),
+        to('elsewhere', 'by-name', { name: 'hub' }),
+        to('limited', 'limited', { name: 'production' }),
+      ],
+    },
+    `cluster = "hub"\n[clusters.hub]\n[clusters.prod]\naliases = ["production", "${server}"]`,
+  ).apps();
+  const refused = Object.keys(apps).filter((name) => apps[name].error?.includes('is not allowed by project'));
+  expect(refused.sort()).toEqual(['address', 'hub', 'key', 'name', 'slash']);
+  expect(apps.limited.policy).toMatchObject({ serviceAccount: 'shop/careful', approval: true });
+});
+
+test("a destination that is one cluster's name and another's alias is an error", async () => {
+  const files = { ...WEB, 'root/web.yaml': web('web', { destination: { name: 'eu' } }) };
+  const apps = await argoTree(files, 'cluster = "hub"\n[clusters.hub]\naliases = ["eu"]\n[clusters.eu]').apps();
+  expect(apps.web.error).toContain('eu means [clusters.eu], and is also among the aliases of [clusters.hub]');
+});
+
 test('a path that defines nothing gets a warning', async () => {
   const apps = await argoTree({ 'root/a.yaml': configMap('own') }).apps();
   expect(apps['argocd.lab'].warnings).toMatchObject([{ code: 'empty', source: 'root' }]);

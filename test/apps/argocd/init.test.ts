@@ -86,3 +86,14 @@ test('init writes a cluster for each destination, with a context of its own, and
   const twice = await argoTree(files, `${clusters}\n[clusters.other]\naliases = ["us"]`).apps();
   expect(twice.named.error).toContain('each have an alias for us');
 });
+
+test("init does not take a destination named default for the tree's own cluster", async () => {
+  const files = {
+    'web/a.yaml': configMap('web'),
+    'root/web.yaml': app('web', 'web', { destination: { name: 'default' } }),
+  };
+  const text = configText({ ...(await found(files)), url: URL, repository: URL, folders: [] });
+  expect(parse(text).clusters).toEqual({ default: {}, 'default-2': { context: 'default', aliases: ['default'] } });
+  const clusters = 'cluster = "default"\n[clusters.default]\n[clusters.default-2]\naliases = ["default"]';
+  expect((await argoTree(files, clusters).apps()).web.cluster).toBe('default-2');
+});

@@ -42,7 +42,7 @@ function clusterSections(destinations: string[]): string[] {
   const taken = new Set([DEFAULT_CLUSTER, ...destinations]);
   return destinations.map((destination) => {
     const note = '# A destination of the Applications. Check that this is its context.\n';
-    if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/i.test(destination))
+    if (destination !== DEFAULT_CLUSTER && /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/i.test(destination))
       return note + section(`clusters.${destination}`, { context: destination });
     const wanted = asAppName(destination.replace(/^https?:\/\//, ''));
     let name = wanted;
@@ -70,7 +70,7 @@ function treeSections({ repository, trees, remotes }: Findings, cluster?: string
 
 export function configText(findings: Findings): string {
   const { url, repository, ref, context, namespace, folders, aliases } = findings;
-  const others = clusterSections(findings.destinations.filter((name) => name !== DEFAULT_CLUSTER));
+  const others = clusterSections(findings.destinations);
   const own = others.length > 0 ? DEFAULT_CLUSTER : undefined;
   const names = namesOf(repository, folders);
   const apps = folders.map(({ rival, ...keys }, index) => {
