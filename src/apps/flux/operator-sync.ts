@@ -28,6 +28,7 @@ interface PatchedField {
 function fieldsSetBy(patch: Json | undefined): [string, Json | undefined][] {
   if (!Array.isArray(patch)) return entriesOf(objectAt(patch, 'spec'));
   return patch.flatMap((step): [string, Json | undefined][] => {
+    if (stringAt(step, 'path') === '/spec') return entriesOf(objectAt(step, 'value'));
     const [, field] = /^\/spec\/([^/]+)/.exec(stringAt(step, 'path') ?? '') ?? [];
     return field ? [[field, objectAt(step)?.value]] : [];
   });
@@ -37,7 +38,9 @@ function isAimedAt({ kind, name }: ObjectName, target: Json | undefined, patch: 
   const selector = target
     ? { kind: stringAt(target, 'kind'), name: stringAt(target, 'name') }
     : { kind: stringAt(patch, 'kind'), name: stringAt(patch, 'metadata', 'name') };
-  return !!selector.kind && !!parseSelector(selector)?.({ apiVersion: '', kind, metadata: { name } });
+  return (
+    !!(selector.kind || selector.name) && !!parseSelector(selector)?.({ apiVersion: '', kind, metadata: { name } })
+  );
 }
 
 /** An object that the tree defines is read from there, so its patches do not count. */

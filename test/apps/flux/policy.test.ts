@@ -203,6 +203,22 @@ test("a FluxInstance's patch of its sync objects is an error where it would chan
   expect(await said()).toEqual([verify]);
 });
 
+test("a FluxInstance's patch counts when its target has only a name, and when it sets the whole spec", async () => {
+  const { apps } = fluxTree(
+    withInstance(
+      { ...adding('', 'postBuild'), target: { name: 'flux-system' } },
+      {
+        target: { kind: 'Kustomization' },
+        patch: JSON.stringify([{ op: 'add', path: '/spec', value: { images: [] } }]),
+      },
+    ),
+  );
+  expect((await apps()).operator.errors).toMatchObject([
+    { message: expect.stringContaining('patches[0] sets spec.postBuild of Kustomization') },
+    { message: expect.stringContaining('patches[1] sets spec.images of Kustomization') },
+  ]);
+});
+
 test('the ignore that a FluxInstance gives its GitRepository holds for the units, and may not reach the top', async () => {
   const { apps, commit } = fluxTree({
     ...withInstance(adding('GitRepository', 'ignore', 'draft.yaml')),
