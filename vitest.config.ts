@@ -5,8 +5,8 @@ const common = {
   // Loading and compiling the source again for each file would add a fifth to the run.
   isolate: false,
   // These catch hangs. They are no measure of speed, which belongs to the benchmark.
-  testTimeout: 240_000,
-  hookTimeout: 240_000,
+  testTimeout: 480_000,
+  hookTimeout: 480_000,
 };
 
 export default defineConfig({

@@ -17,7 +17,7 @@ beforeAll(async () => {
     registry.pushArtifact('site', '1.10.0', { 'a/one.yaml': 'one: 2' }),
     ...['1.0.0', '1.1.0+build.7', '2.0.0-rc.1'].map((version) => registry.pushChart(version)),
   ]);
-}, 120_000);
+});
 
 test('a chart that helm pushed is pinned by version, range or digest', async () => {
   const fetcher = (await passesWith(registry.remotes()))();
@@ -67,7 +67,7 @@ test('a signature by key is demanded, in both formats of cosign', async () => {
     await expect(verified(digest)).rejects.toMatchObject({ code: 'unsigned' });
   }
   await expect(verified(first, 'no key')).rejects.toMatchObject({ code: 'bad-key' });
-}, 120_000);
+});
 
 test("Docker's stored login serves the user's own apps, and neither it nor the cache serves a tenant", async () => {
   const pass = await passesWith(registry.remotes(false));

@@ -204,4 +204,4 @@ test('people sign in through a proxy, see their own apps, do each action from it
   await tab.getByRole('link', { name: 'Sign in to trueup' }).click();
   await tab.waitForURL(`${home}/?app=docs&cluster=lab`);
   expect(faults).toEqual([]);
-}, 480_000);
+});

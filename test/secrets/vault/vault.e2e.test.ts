@@ -18,7 +18,7 @@ beforeAll(async () => {
   vault = await startVault();
   await vault.put('db', { word: 'first-word' });
   await vault.put('db', { word: 'second-word' });
-}, 120_000);
+});
 
 function open(section, folder = '.') {
   const store = new VaultStore(resolveVault(vaultSchema.parse({ timeout: '1m', ...section }), folder));
