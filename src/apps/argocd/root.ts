@@ -20,20 +20,26 @@ export function isDefinition({ apiVersion, kind }: Resource): boolean {
   return apiVersion.startsWith('argoproj.io/') && ['Application', 'ApplicationSet', 'AppProject'].includes(kind);
 }
 
-/** The folders at or below `path` that Applications render. */
-function foldersOfApplications(scope: UnitScope, path: string): string[] {
+/** The folders at or below `path` that Applications render, from any repository and from the tree's own. */
+function foldersOfApplications(scope: UnitScope, path: string): { all: string[]; own: string[] } {
   const sources = scope.all('Application').flatMap(({ resource }) => sourcesOfApplication(resource));
-  const folders = sources.flatMap((source) => stringAt(source, 'path') ?? []).map((each) => posix.join(each, '/'));
-  return [...new Set(folders)].filter((folder) => folder.startsWith(folderOf(path)) && folder !== './').sort();
+  const foldersOf = (some: Json[]): string[] =>
+    [...new Set(some.flatMap((source) => stringAt(source, 'path') || []).map((each) => posix.join(each, '/')))]
+      .filter((folder) => folder.startsWith(folderOf(path)) && folder !== './')
+      .sort();
+  const own = sources.filter((source) => isOwnUrl(scope, stringAt(source, 'repoURL') ?? ''));
+  return { all: foldersOf(sources), own: foldersOf(own) };
 }
 
-/** Another repository may well have a folder of the same name. */
-function isRenderedByApplication(scope: UnitScope, path: string): boolean {
-  const sources = scope.all('Application').flatMap(({ resource }) => sourcesOfApplication(resource));
-  return sources.some((source) => {
-    const folder = stringAt(source, 'path');
-    return !!folder && posix.join(folder, '/') === folderOf(path) && isOwnUrl(scope, stringAt(source, 'repoURL') ?? '');
-  });
+function isIn(folders: string[], { source = '' }: { source?: string }): boolean {
+  return folders.some((folder) => source.startsWith(folder));
+}
+
+/** The address may be that of a mirror, or of another repository that has a folder of the same name. */
+function inDoubt(folder: string): Problem {
+  const message =
+    "its objects are left to an Application that renders this folder from another address. If that is this repository, add it to the source's aliases. If not, nothing applies them: rename the folder";
+  return { code: 'ambiguous-folder', message, source: folder };
 }
 
 function folderOf(path: string): string {
@@ -75,18 +81,19 @@ async function resolveFiles(
   const isOneOfSeveral = !!settings.morePaths?.length;
   if (format !== 'folder' && !isOneOfSeveral) return resolved;
   const rendered = foldersOfApplications(scope, path);
-  const isTaken = isOneOfSeveral && isRenderedByApplication(scope, path);
-  const taken = format === 'folder' ? rendered.filter((folder) => folder !== folderOf(path)) : [];
-  const isOwn = ({ source = '' }: { source?: string }): boolean =>
-    !isTaken && !taken.some((folder) => source.startsWith(folder));
-  const keyOf = (key: string | undefined): string | undefined => key && digest([key, taken, isTaken]);
+  const isTaken = isOneOfSeveral && rendered.own.includes(folderOf(path));
+  const taken = format === 'folder' ? rendered.all.filter((folder) => folder !== folderOf(path)) : [];
+  const isOwn = (item: { source?: string }): boolean => !isTaken && !isIn(taken, item);
+  const keyOf = (key: string | undefined): string | undefined => key && digest([key, taken, rendered.own]);
   return {
     ...resolved,
     inputKey: keyOf(resolved.inputKey),
     async render() {
       const { resources, warnings, inputKey, ...rest } = await resolved.render();
       const own = resources.filter((desired) => isDefinition(desired.resource) || isOwn(desired));
-      return { ...rest, resources: own, warnings: warnings.filter(isOwn), inputKey: keyOf(inputKey) };
+      const unclaimed = resources.filter((desired) => !isDefinition(desired.resource) && !isIn(rendered.own, desired));
+      const doubts = taken.filter((folder) => unclaimed.some((desired) => isIn([folder], desired))).map(inDoubt);
+      return { ...rest, resources: own, warnings: [...warnings.filter(isOwn), ...doubts], inputKey: keyOf(inputKey) };
     },
   };
 }

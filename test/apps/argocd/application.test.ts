@@ -337,6 +337,18 @@ test('a folder of the same name in another repository takes no object from one o
   expect((await argoTree(files, 'more_paths = ["more"]').apps())['argocd.lab'].names).toEqual(['own']);
 });
 
+test("the root warns when it leaves a folder's objects to an Application with another repository's address", async () => {
+  const warningsWith = async (url) => {
+    const named = application('named', applicationSpec('shop', { path: 'root/extra' }, {}, url));
+    const apps = await argoTree({ 'root/all.yaml': named, 'root/extra/a.yaml': configMap('extra') }).apps();
+    return apps['argocd.lab'].warnings;
+  };
+  expect(await warningsWith('https://other.invalid/x.git')).toMatchObject([
+    { code: 'ambiguous-folder', source: 'root/extra/' },
+  ]);
+  expect(await warningsWith(URL)).toEqual([]);
+});
+
 test('what a project says of a cluster holds under each of its names and addresses', async () => {
   const server = 'https://prod.example.invalid';
   const anywhere = { server: '*', namespace: '*' };
