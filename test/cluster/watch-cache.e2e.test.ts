@@ -82,7 +82,8 @@ it('picks up what a watch that fell silent did not deliver', async () => {
   proxy.silenceWatches();
   await cluster.apply(configMap('missed'), { namespace });
   await eventually(() => moves.includes('missed came'));
-  expect(proxy.requests.filter(({ watch }) => watch).length).toBeGreaterThan(1);
+  // It was found by a list, which the next watch follows.
+  await eventually(() => proxy.requests.filter(({ watch }) => watch).length > 1);
 });
 
 it('checks itself against a list now and then, however well the watch seems to be', async () => {
