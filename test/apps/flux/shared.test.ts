@@ -69,6 +69,6 @@ test('a shared Secret is compared anew by each command, since no digest of it is
   const { metadata, ...rest } = (await apps()).a.objects.login;
   const compared = canonical({ ...rest, metadata: { ...metadata, labels: {}, annotations: {} } });
   expect(everythingIn(cache)).not.toContain(createHash('sha256').update(compared).digest('hex'));
-  configure('# A new session.\n[flux.lab]\npath = "root"\n');
+  configure('# Other settings, so that nothing is remembered.\n[flux.lab]\npath = "root"\n');
   expect(namesIn(await apps(), 'a', 'b')).toEqual([['login'], []]);
 });
