@@ -40,9 +40,6 @@ it('repairs edits and deletions, touches nothing else, and says who did it', asy
   );
   await site.cluster.delete('Service', 'web', site.namespace);
   await eventually(() => site.get('Service', 'web'));
-  expect(new Set(touched(events(), site.namespace))).toEqual(
-    new Set(['configmaps/a', 'deployments/web', 'services/web']),
-  );
 
   await eventuallyPasses(async () => {
     expect(bodies.flatMap((body) => body.events)).toMatchObject([
@@ -58,6 +55,10 @@ it('repairs edits and deletions, touches nothing else, and says who did it', asy
     );
     expect(await site.cluster.list('Event', site.stateNamespace)).toMatchObject([{ reason: 'Synced' }]);
   });
+  // Only now, since the server stores an object before it logs the request.
+  expect(new Set(touched(events(), site.namespace))).toEqual(
+    new Set(['configmaps/a', 'deployments/web', 'services/web']),
+  );
   expect(daemon.complaints()).toEqual([]);
 });
 

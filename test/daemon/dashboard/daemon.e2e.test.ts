@@ -135,7 +135,7 @@ it('every surface tells of a wait, down to the pod, and a dry run tells of a clu
   const proxy = await faultProxy(site.cluster);
   site.routeThrough(proxy);
   const dry = await runDaemon(site, ['--dry-run']);
-  await dry.afterPasses(1);
+  await dry.waitForLog('pass ended');
   proxy.hook = () => 'reset';
   await dry.until({ health: 'unknown', staleSince: expect.any(String) });
   expect(await dry.report()).toMatchObject({ ok: false, errors: [{ code: 'unreachable' }] });
